@@ -1,0 +1,1 @@
+"""Beside the stages: tools, programs and images, made before any job runs."""

@@ -1,0 +1,1 @@
+"""Stage 4: validate every launch; write runs.csv and measurements.csv."""

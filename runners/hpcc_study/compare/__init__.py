@@ -1,0 +1,1 @@
+"""Stage 5: have R write comparisons.csv and summary.csv."""

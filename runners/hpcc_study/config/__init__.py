@@ -1,0 +1,1 @@
+"""Study, site and runtime files, read and checked."""

@@ -1,0 +1,10 @@
+"""How large an input may be. Each limit is far above real use; docs/limits.md states them."""
+
+MAX_CONFIG_BYTES = 1 << 20
+MAX_OUTPUT_BYTES = 256 << 20
+MAX_LAUNCHES = 1_000_000
+MAX_LIST_LENGTH = 10_000
+MAX_NODES = 100_000
+MAX_THREADS = 4096
+MAX_RUNTIMES = 32
+MAX_NAME_LENGTH = 64

@@ -1,0 +1,1 @@
+"""Stage 6: have R draw the figures and the report."""

@@ -1,0 +1,19 @@
+"""Where the shipped source folders are: in the wheel, or at the top of the checkout."""
+
+import os
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+_CHECKOUT = _PACKAGE.parent.parent
+
+ROOT = _CHECKOUT if _PACKAGE.parent.name == "runners" else _PACKAGE / "data"
+DEFINITIONS = ROOT / "definitions"
+SLURM_SCRIPTS = ROOT / "slurm_scripts"
+HPCC_CONFIGS = ROOT / "hpcc_configs"
+
+
+def default_cache() -> Path:
+    """Where tools, programs and images go unless a site names a `cache_dir`."""
+    if chosen := os.environ.get("HPCC_STUDY_CACHE"):
+        return Path(chosen).absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hpcc-study"

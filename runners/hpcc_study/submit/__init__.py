@@ -1,0 +1,1 @@
+"""Stage 3: hand the jobs to Slurm and wait for them."""
