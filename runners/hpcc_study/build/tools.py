@@ -15,7 +15,8 @@ from hpcc_study.errors import StudyError
 from hpcc_study.resources import DEFINITIONS, default_cache
 
 _R_IS_COMPLETE = """
-needed <- c("dplyr", "tidyr", "readr", "purrr", "stringr", "tibble", "forcats", "ggplot2", "rmarkdown", "jsonlite")
+needed <- c("dplyr", "tidyr", "readr", "purrr", "stringr", "tibble", "forcats", "ggplot2",
+  "rmarkdown", "jsonlite")
 stopifnot(getRversion() >= "4.1", nzchar(vapply(needed, function(p) system.file(package = p), "")))
 stopifnot(packageVersion("ggplot2") >= "3.4", packageVersion("dplyr") >= "1.1", rmarkdown::pandoc_available())
 """
