@@ -1,0 +1,72 @@
+"""hpcc-study compare"""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hpcc_study.compare.options import Options, parse_margin
+
+BaselineOption = Annotated[
+    str | None,
+    typer.Option("--baseline", metavar="NAME", help="The runtime to compare with. Default: the study's."),
+]
+AlphaOption = Annotated[
+    float | None,
+    typer.Option("--alpha", help="The accepted chance of a false verdict. Default: the study's, or 0.05."),
+]
+MarginOption = Annotated[
+    float | None,
+    typer.Option(
+        "--margin",
+        parser=parse_margin,
+        metavar="PERCENT",
+        help="The largest overhead that counts as equivalent, as 5% or 0.05. Default: the study's, or 5%.",
+    ),
+]
+
+_MAX_REASONS = 20
+
+
+class FailOn(StrEnum):
+    slower = "slower"
+    inconclusive = "inconclusive"
+
+
+def compare(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that holds measurements.csv.")],
+    baseline: BaselineOption = None,
+    alpha: AlphaOption = None,
+    margin: MarginOption = None,
+    fail_on: Annotated[
+        FailOn | None,
+        typer.Option(help="Exit 1 on this verdict or a worse one, or if a benchmark cannot be compared."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
+) -> None:
+    """Write comparisons.csv and summary.csv, and print the verdicts."""
+    from hpcc_study.compare import gate, run
+    from hpcc_study.compare.table import print_verdicts
+    from hpcc_study.compare.verdicts import Verdicts
+    from hpcc_study.console import say
+    from hpcc_study.results.folder import Results
+
+    results = Results(folder)
+    run.compare(results, Options(baseline, alpha, margin))
+    verdicts = Verdicts.read(results)
+    reasons = gate.failures(verdicts, fail_on) if fail_on else []
+    if as_json:
+        outcome = {"fail_on": fail_on, "passed": not reasons, "reasons": reasons} if fail_on else None
+        document = {"summary": verdicts.summary, "comparisons": verdicts.comparisons, "gate": outcome}
+        typer.echo(json.dumps(document, indent=1))
+    else:
+        print_verdicts(results, detail=True)
+    if reasons:
+        say("\n  ".join(["Gate failed:", *reasons[:_MAX_REASONS]]))
+        if len(reasons) > _MAX_REASONS:
+            say(f"  and {len(reasons) - _MAX_REASONS} more: see {results / 'comparisons.csv'}")
+        raise typer.Exit(1)
+    if fail_on:
+        say(gate.passing_remark(verdicts))

@@ -1,0 +1,94 @@
+# What differed between a runtime and the baseline besides the runtime, as the processes recorded it.
+
+fact_labels <- c(
+  executable = "executable", mpi = "MPI", blas = "BLAS", cpu_masks = "CPU masks", threads = "threads",
+  mpi_settings = "MPI settings", transport = "transport", memlock = "locked memory", work = "work"
+)
+word_facts <- c("mpi_settings", "transport")
+
+# The distinct values of each fact, per cell and runtime. An empty fact is unknown, and is left out.
+recorded_facts <- function(study) {
+  facts <- study$environment |>
+    pivot_longer(-run_id, names_to = "fact", values_to = "value") |>
+    filter(nzchar(value), nzchar(run_id))
+  distinct(study$measurements[c("run_id", cell_columns, "runtime")]) |>
+    distinct(run_id, .keep_all = TRUE) |>
+    inner_join(facts, by = "run_id", multiple = "all") |>
+    select(-run_id) |>
+    distinct() |>
+    arrange(value) |>
+    summarise(values = list(value), .by = all_of(c(cell_columns, "runtime", "fact")))
+}
+
+beside_baseline <- function(facts, baseline) {
+  base <- filter(facts, runtime == baseline) |> select(-runtime, baseline_values = values)
+  inner_join(filter(facts, runtime != baseline), base, by = c(cell_columns, "fact"))
+}
+
+# Run times compare only where every launch of both sides did the same work.
+unequal_work <- function(facts, baseline) {
+  beside_baseline(filter(facts, fact == "work"), baseline) |>
+    filter(lengths(map2(values, baseline_values, union)) > 1) |>
+    select(all_of(cell_columns), runtime)
+}
+
+list_some <- function(values, most = 3) {
+  rest <- if (length(values) > most) paste(length(values) - most, "more")
+  paste(c(head(values, most), rest), collapse = " or ")
+}
+
+# Long values, such as the masks of many ranks, are cut to the stretch where they start to differ.
+shorten_values <- function(values, width = 160) {
+  if (max(nchar(values)) <= width) {
+    return(values)
+  }
+  characters <- strsplit(values, "")
+  shared <- seq_len(min(lengths(characters)))
+  differs <- reduce(characters, \(found, one) found | one[shared] != characters[[1]][shared], .init = FALSE)
+  from <- max(1, which(c(differs, TRUE))[1] - 20)
+  paste0(if (from > 1) "...", str_trunc(substring(values, from), width))
+}
+
+# "FACT: the runtime's vs the baseline's", or "" where they agree.
+describe_difference <- function(fact, own, base) {
+  if (fact %in% word_facts) {
+    words <- map(c(own, base), \(text) sort(unique(str_split(str_squish(text), " ")[[1]]), method = "radix"))
+    common <- reduce(words, intersect)
+    text <- map_chr(words, \(all) paste(setdiff(all, common), collapse = " "))
+    text[text == ""] <- "(none)"
+  } else {
+    text <- c(own, base)
+  }
+  mine <- seq_along(own)
+  if (setequal(text[mine], text[-mine])) {
+    return("")
+  }
+  if (!fact %in% word_facts) {
+    short <- str_replace_all(text, "\\b([0-9a-f]{12})[0-9a-f]{52}\\b", "\\1")
+    text <- shorten_values(if (n_distinct(short) == n_distinct(text)) short else text)
+  }
+  paste0(fact_labels[[fact]], ": ", list_some(unique(text[mine])), " vs ", list_some(unique(text[-mine])))
+}
+
+# One row per cell, runtime and fact that differs, with its `text`.
+find_confounders <- function(facts, baseline) {
+  both <- beside_baseline(facts, baseline) |> filter(!map2_lgl(values, baseline_values, identical))
+  kinds <- distinct(both, fact, values, baseline_values)
+  kinds$text <- pmap_chr(unname(as.list(kinds)), describe_difference)
+  inner_join(both, kinds, by = c("fact", "values", "baseline_values")) |>
+    filter(nzchar(text)) |>
+    arrange(match(fact, names(fact_labels)), across(all_of(cell_columns))) |>
+    select(all_of(cell_columns), runtime, fact, text)
+}
+
+# Adds the column `confounders` to `table`, gathered over the rows of `found` that match it in `by`.
+add_confounders <- function(table, found, by) {
+  first_of <- function(text) {
+    others <- length(text) - 1
+    paste0(text[1], if (others > 0) paste0(" (and ", others, " more in other cells)"))
+  }
+  joined <- distinct(found[c(by, "fact", "text")]) |>
+    summarise(text = first_of(text), .by = all_of(c(by, "fact"))) |>
+    summarise(confounders = paste(text, collapse = "; "), .by = all_of(by))
+  left_join(table, joined, by = by) |> mutate(confounders = coalesce(confounders, ""))
+}

@@ -1,0 +1,81 @@
+# Each comparison's mean log ratio and its standard error. Positive always means that the runtime is worse.
+
+# Below this a standard error of logarithms is rounding, not measurement.
+least_se <- 1e-12
+
+worse_sign <- function(metric, metrics) {
+  unname(c(lower = 1, higher = -1)[metrics$better[match(metric, metrics$metric)]])
+}
+
+positive_log <- function(x) log(if_else(x > 0, x, NA_real_))
+
+# `matched` comes from match_launches(); `unequal_work` lists the cells and runtimes whose work differs.
+# Adds to its series: n, n_baseline, the arithmetic means, the mean logs, estimate, se, df, welch_t, welch_df
+# and `problem`, which is "" or says why there can be no test.
+estimate_cells <- function(matched, metrics, unequal_work = NULL) {
+  series <- matched$series
+  count <- nrow(series)
+  sign <- worse_sign(series$metric, metrics)
+  moments <- function(side, scale) group_moments(scale(side$value), side$id, count)
+  own <- moments(matched$own, identity)
+  base <- moments(matched$base, identity)
+  own_log <- moments(matched$own, positive_log)
+  base_log <- moments(matched$base, positive_log)
+  d <- with(matched$pairs, group_moments(positive_log(value) - positive_log(baseline_value), id, count))
+  logs <- welch_difference(own_log, base_log)
+  raw <- welch_difference(own, base)
+  cut_short <- if (!is.null(unequal_work)) {
+    semi_join(filter(series, metric == "elapsed_s"), unequal_work, by = c(cell_columns, "runtime"))$id
+  }
+
+  series |>
+    mutate(
+      n = if_else(paired, d$n, own$n * (base$n > 0)),
+      n_baseline = base$n,
+      baseline_mean = base$mean,
+      runtime_mean = own$mean,
+      baseline_log = base_log$mean,
+      runtime_log = own_log$mean,
+      estimate = sign * if_else(paired, d$mean, logs$mean),
+      se = if_else(paired, sqrt(d$spread), logs$se),
+      df = if_else(paired, d$n - 1, logs$df),
+      problem = case_when(
+        n_baseline == 0 ~ "no_baseline",
+        n == 0 ~ "no_partner",
+        is.na(sign) ~ "no_direction",
+        is.na(estimate) ~ "not_positive",
+        id %in% cut_short ~ "unequal_work",
+        is.na(se) ~ "one_launch",
+        se < least_se ~ "no_variance",
+        .default = ""
+      ),
+      estimate = if_else(problem %in% c("", "one_launch", "no_variance"), estimate, NA_real_),
+      se = if_else(problem == "", se, NA_real_),
+      df = if_else(problem == "", df, NA_real_),
+      welch_t = if_else(!is.na(estimate) & logs$se >= least_se, sign * raw$mean / raw$se, NA_real_),
+      welch_df = if_else(is.na(welch_t), NA_real_, raw$df)
+    )
+}
+
+mark_headlines <- function(estimates, benchmarks) {
+  declared <- benchmarks$headline[match(estimates$benchmark, benchmarks$benchmark)]
+  estimates$headline <- estimates$metric == declared
+  estimates
+}
+
+# Rows for what should have been measured and was not, so that a runtime that crashed does not vanish.
+absent_cells <- function(study, estimates) {
+  baseline <- study$settings$baseline
+  keys <- c(cell_columns, "metric")
+  base <- filter(study$measurements, runtime == baseline)
+  id <- group_numbers(base, keys)
+  measured <- base[match(seq_len(max(0L, id)), id), keys]
+  measured$baseline_mean <- group_moments(base$value, id, nrow(measured))$mean
+  planned <- distinct(study$plan[cell_columns]) |>
+    inner_join(select(study$benchmarks, benchmark, metric = headline), by = "benchmark") |>
+    anti_join(measured, by = cell_columns)
+  bind_rows(measured, planned) |>
+    cross_join(tibble(runtime = setdiff(study$runtimes, baseline))) |>
+    anti_join(estimates, by = c(keys, "runtime")) |>
+    mutate(n = 0L, paired = FALSE, unmatched = 0L, problem = "no_runtime")
+}

@@ -1,0 +1,83 @@
+# The words beside a verdict: why there is no test, and what else a reader should know.
+
+problem_notes <- c(
+  no_runtime = "no valid launch of this runtime",
+  no_baseline = "no valid launch of the baseline",
+  no_partner = "no block has both this runtime and the baseline",
+  no_direction = "no known direction: say in metrics.csv whether higher or lower is better",
+  not_positive = "a value is zero or negative, so there is no ratio",
+  unequal_work = "the launches did different amounts of work, so their run times do not compare",
+  one_launch = "one block or launch gives no interval: at least 2 are needed",
+  no_variance = "no variance, so no test: the values may be rounded or copied"
+)
+
+counted <- function(n, one, many = paste0(one, "s")) paste(format_whole(n), if_else(n == 1, one, many))
+
+note_if <- function(condition, text) if_else(coalesce(condition, FALSE), text, "")
+
+join_notes <- function(...) {
+  reduce(list(...), \(a, b) paste0(a, if_else(nzchar(a) & nzchar(b), "; ", ""), b))
+}
+
+verdict_notes <- function(judged, settings) {
+  side <- if_else(judged$estimate > 0, "slower", "faster")
+  join_notes(
+    coalesce(unname(problem_notes[judged$problem]), ""),
+    note_if(
+      judged$verdict == "equivalent" & judged$significant,
+      paste0("significantly ", side, ", but within the margin")
+    ),
+    note_if(
+      judged$verdict == "inconclusive" & judged$p_noninferior < settings$alpha,
+      paste0("at most ", format(100 * settings$margin), "% slower")
+    ),
+    note_if(judged$significant & judged$runtime %in% settings$control, "the control differs from the baseline")
+  )
+}
+
+# Where one side is missing from a cell, the sizes and rank counts at which it did run that benchmark.
+elsewhere_notes <- function(judged, study) {
+  ran <- distinct(study$measurements, benchmark, runtime, size, ranks) |>
+    filter(!is.na(size) | !is.na(ranks)) |>
+    arrange(size, ranks) |>
+    mutate(where = str_trim(paste(
+      note_if(!is.na(size), paste("size", format_whole(size))),
+      note_if(!is.na(ranks), paste("on", counted(ranks, "rank")))
+    )))
+  absent <- select(judged, benchmark, runtime, size, ranks, problem) |>
+    mutate(row = row_number(), runtime = if_else(problem == "no_baseline", study$settings$baseline, runtime)) |>
+    filter(problem %in% c("no_baseline", "no_runtime")) |>
+    anti_join(ran, by = c("benchmark", "runtime", "size", "ranks")) |>
+    inner_join(summarise(ran, where = list_some(where), .by = c(benchmark, runtime)), c("benchmark", "runtime"))
+  replace(character(nrow(judged)), absent$row, paste0(absent$runtime, " ran only ", absent$where))
+}
+
+comparison_notes <- function(judged, study) {
+  join_notes(
+    verdict_notes(judged, study$settings),
+    elsewhere_notes(judged, study),
+    note_if(
+      judged$n > 0 & judged$unmatched > 0,
+      paste(counted(judged$unmatched, "launch", "launches"), "without a partner left out")
+    ),
+    note_if(
+      judged$n > 0 & !judged$paired,
+      paste0("unpaired (", judged$n, " against ", judged$n_baseline, "), so drift is not removed")
+    )
+  )
+}
+
+summary_notes <- function(judged, settings) {
+  join_notes(
+    verdict_notes(judged, settings),
+    note_if(
+      judged$cells > 0 & judged$cells_left_out > 0,
+      paste(counted(judged$cells_left_out, "cell"), "could not be pooled")
+    ),
+    note_if(
+      judged$verdict != "slower" & judged$cells_slower > 0,
+      paste("slower in", counted(judged$cells_slower, "single cell"))
+    ),
+    note_if(judged$cells > 0 & !judged$paired, "unpaired, so drift is not removed")
+  )
+}

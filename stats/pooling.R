@@ -1,0 +1,40 @@
+# One estimate per benchmark and runtime: the unweighted mean of its cells' headline estimates.
+# Weights by inverse variance would favour cells whose few blocks agree by chance.
+
+# Takes and returns rows like those of estimate_cells(). `cells` counts those pooled, `cells_left_out` the
+# rest, and `n` the blocks of all pooled cells. The absolute values are geometric means, so that their ratio
+# is the overhead.
+pool_cells <- function(estimates) {
+  rows <- filter(estimates, headline)
+  id <- group_numbers(rows, c("benchmark", "runtime"))
+  count <- max(0L, id)
+  # A cell without a standard error joins only where no cell has one, and then there is no test.
+  testable <- rows$problem %in% c("", "no_variance")
+  any_testable <- group_sums(testable, id, count) > 0
+  used <- if_else(any_testable[id], testable, !is.na(rows$estimate))
+  total <- function(x) group_sums(x[used], id[used], count)
+  k <- tabulate(id[used], count)
+  average <- function(x) if_else(k > 0, total(x) / k, NA_real_)
+  spread <- coalesce(rows$se^2, 0)
+  tested <- total(spread) > 0
+  first <- rows[match(seq_len(count), id), ]
+
+  tibble(
+    first[c("benchmark", "metric", "runtime")],
+    cells = k,
+    cells_left_out = tabulate(id, count) - k,
+    n = as.integer(total(rows$n)),
+    paired = k > 0 & total(rows$paired) == k,
+    baseline_mean = exp(average(rows$baseline_log)),
+    runtime_mean = exp(average(rows$runtime_log)),
+    estimate = average(rows$estimate),
+    se = if_else(tested, sqrt(total(spread)) / k, NA_real_),
+    df = if_else(tested, total(spread)^2 / total(coalesce(spread^2 / rows$df, 0)), NA_real_),
+    problem = case_when(
+      tested ~ "",
+      any_testable ~ "no_variance",
+      k > 0 ~ "one_launch",
+      .default = first$problem
+    )
+  )
+}

@@ -1,0 +1,51 @@
+# From an estimate and its standard error to an interval, tests and a verdict.
+
+verdict_levels <- c("slower", "faster", "equivalent", "inconclusive")
+
+as_percent <- function(log_ratio) 100 * expm1(log_ratio)
+
+# Of the 95% interval, on the log scale.
+half_width <- function(se, df, settings) qt(0.975, pmin(df, settings$max_df)) * se
+
+# Each runtime's rows are one Holm family, so call this once for the single comparisons and once for the
+# pooled ones. Each family gets half of alpha.
+judge <- function(estimates, settings) {
+  bound <- log1p(settings$margin)
+  estimates |>
+    mutate(
+      df = pmin(df, settings$max_df),
+      overhead_pct = as_percent(estimate),
+      ci_low_pct = as_percent(estimate - half_width(se, df, settings)),
+      ci_high_pct = as_percent(estimate + half_width(se, df, settings)),
+      p_worse = pt(estimate / se, df, lower.tail = FALSE),
+      p_different = 2 * pt(-abs(estimate) / se, df),
+      p_noninferior = pt((estimate - bound) / se, df),
+      p_equivalent = pmax(p_noninferior, pt((estimate + bound) / se, df, lower.tail = FALSE))
+    ) |>
+    mutate(p_adjusted = p.adjust(p_different, "holm"), family = sum(!is.na(p_different)), .by = runtime) |>
+    mutate(
+      significant = coalesce(p_adjusted < settings$alpha / 2, FALSE),
+      verdict = case_when(
+        p_equivalent < settings$alpha ~ "equivalent",
+        significant & estimate > 0 ~ "slower",
+        significant ~ "faster",
+        .default = "inconclusive"
+      )
+    )
+}
+
+# How many more blocks a cell needs for about an 80% chance of the nearer verdict, if the estimate and the
+# noise are true. This is the normal sample size with Guenther's correction for the t distribution.
+more_blocks <- function(judged, settings, cells = 1) {
+  blocks <- judged$n / cells
+  to_resolve <- function(distance, level, power) {
+    critical <- qt(level, settings$max_df, lower.tail = FALSE)
+    correction <- if (is.finite(settings$max_df)) 0 else critical^2 / 2 / cells
+    blocks * (judged$se * (critical + qt(power, settings$max_df)) / pmax(distance, 0))^2 + correction
+  }
+  size <- abs(judged$estimate)
+  different <- to_resolve(size, settings$alpha / 4 / pmax(judged$family, 1), 0.8)
+  # Either of the two one-sided tests can fail, so each needs 90%.
+  equivalent <- to_resolve(log1p(settings$margin) - size, settings$alpha, 0.9)
+  if_else(judged$verdict == "inconclusive", pmax(1, ceiling(pmin(different, equivalent) - blocks)), NA_real_)
+}
