@@ -67,7 +67,7 @@ block_ratios <- function(matched, estimates, study) {
     in_study_order(study)
 }
 
-# Returns a list of tibbles in study order. Text is "" and a number is NA where there is none; `note` says why.
+# Returns a list of tibbles in study order. Text is "" and a number is NA where there is none; see `note`.
 #
 # comparisons: a row per cell, metric and runtime but the baseline (`comparison_columns`)
 #   n                           blocks that have both sides; unpaired, the runtime's launches
@@ -88,7 +88,7 @@ block_ratios <- function(matched, estimates, study) {
 #   cell, metric, runtime, headline, block, run_id, value, baseline_run_id, baseline_value, started, d
 # diagnostics: a row per benchmark and runtime
 #   metric, n; drift_rho, drift_p (d against run order); baseline_drift_rho, baseline_drift_p (the
-#   baseline's own values against run order); normality_p; rank_p beside t_p (both two-sided, uncorrected); note
+#   baseline's own values against run order); normality_p; rank_p beside t_p (two-sided, uncorrected); note
 # totals: a row per runtime, over the cells whose elapsed_s compares
 #   cells, baseline_total_s, runtime_total_s, ratio, overhead_pct
 analyse <- function(study) {

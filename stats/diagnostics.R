@@ -54,7 +54,10 @@ diagnose <- function(cells, pooled, pairs, matched, settings) {
     ids <- tested$id[tested$benchmark == one_benchmark & tested$runtime == one_runtime]
     among <- function(table) table[table$id %in% ids, ]
     blocks <- among(pairs)
-    if (nrow(blocks) > 0) diagnose_pairs(blocks) else diagnose_unpaired(among(matched$own), among(matched$base))
+    if (nrow(blocks) > 0) {
+      return(diagnose_pairs(blocks))
+    }
+    diagnose_unpaired(among(matched$own), among(matched$base))
   })
   columns <- c("drift_rho", "drift_p", "baseline_drift_rho", "baseline_drift_p", "normality_p", "rank_p")
   tibble(

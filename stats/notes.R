@@ -31,7 +31,10 @@ verdict_notes <- function(judged, settings) {
       judged$verdict == "inconclusive" & judged$p_noninferior < settings$alpha,
       paste0("at most ", format(100 * settings$margin), "% slower")
     ),
-    note_if(judged$significant & judged$runtime %in% settings$control, "the control differs from the baseline")
+    note_if(
+      judged$verdict %in% c("slower", "faster") & judged$runtime %in% settings$control,
+      "the control differs from the baseline"
+    )
   )
 }
 
@@ -44,11 +47,13 @@ elsewhere_notes <- function(judged, study) {
       note_if(!is.na(size), paste("size", format_whole(size))),
       note_if(!is.na(ranks), paste("on", counted(ranks, "rank")))
     )))
+  places <- summarise(ran, where = list_some(where), .by = c(benchmark, runtime))
   absent <- select(judged, benchmark, runtime, size, ranks, problem) |>
-    mutate(row = row_number(), runtime = if_else(problem == "no_baseline", study$settings$baseline, runtime)) |>
+    rowid_to_column("row") |>
+    mutate(runtime = if_else(problem == "no_baseline", study$settings$baseline, runtime)) |>
     filter(problem %in% c("no_baseline", "no_runtime")) |>
     anti_join(ran, by = c("benchmark", "runtime", "size", "ranks")) |>
-    inner_join(summarise(ran, where = list_some(where), .by = c(benchmark, runtime)), c("benchmark", "runtime"))
+    inner_join(places, by = c("benchmark", "runtime"))
   replace(character(nrow(judged)), absent$row, paste0(absent$runtime, " ran only ", absent$where))
 }
 

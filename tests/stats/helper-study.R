@@ -7,7 +7,7 @@ launches <- function(..., metric = "HPL_Tflops", benchmark = "hpl", ppn = 1L, si
     filter(!is.na(value)) |>
     mutate(
       run_id = paste(benchmark, ppn, size, runtime, block, sep = "-"), block = if (paired) block else NA,
-      benchmark, nodes = 1L, ppn, threads = 1L, threading = "divided", size, metric, unit = ""
+      benchmark, nodes = 1L, ppn, ranks = ppn, threads = 1L, threading = "divided", size, metric, unit = ""
     )
 }
 

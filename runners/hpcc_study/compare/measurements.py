@@ -83,7 +83,7 @@ def _check_names(sheet: Sheet, lines: Lines, declared: Collection[str]) -> None:
             if not name:
                 raise sheet.error(line, f"{column} is empty. Fill it in on every row, or remove the row.")
             check_name(name, f"{sheet.path}, line {line}, {column}")
-            other = spellings.setdefault(name.lower(), name)
+            other = spellings.setdefault(name.lower().rstrip("."), name)
             if other != name and not (name in declared and other in declared):
                 raise sheet.error(
                     line, f"{column} '{name}' is '{other}' on line {first_lines[other]}. Spell it one way."

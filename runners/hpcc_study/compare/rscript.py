@@ -37,7 +37,7 @@ def _checked_rows(results: Results, options: Options) -> list[Row]:
         raise InputError(f"There is no folder {results.path}. Name a results folder, such as results/quick.")
     if not file.exists():
         raise InputError(
-            f"{results.path} has no measurements.csv. Make one with 'hpcc-study sweep', 'collect' or 'import'."
+            f"{results.path} has no measurements.csv. Run 'hpcc-study sweep', 'collect' or 'import'."
         )
     try:
         declared = {str(runtime["name"]) for runtime in results.manifest().get("runtimes") or []}

@@ -114,8 +114,8 @@ def _heading(text: str) -> list[Text]:
 def _pooled(verdicts: Verdicts) -> list[Text]:
     first = verdicts.summary[0]
     lines = _wrapped(
-        "Each benchmark's headline metric, pooled over its cells (geometric means). Overhead is the extra time "
-        f"for the same work, in percent. Equivalent means within {100 * first['margin']:g}%; alpha is "
+        "Each benchmark's headline metric, pooled over its cells (geometric means). Overhead is the extra "
+        f"time for the same work. Equivalent means within {100 * first['margin']:g}%; alpha is "
         f"{first['alpha']:g}."
     )
     order = verdicts.runtimes
@@ -143,8 +143,8 @@ def _closing(verdicts: Verdicts) -> list[str]:
         r["runtime"] in controls and r["verdict"] in ("slower", "faster") for r in verdicts.summary + rows
     ):
         remarks.append(
-            "Warning: the control differs from the baseline that it repeats. Distrust differences of its size, "
-            "and look for other load on the nodes."
+            "Warning: the control differs from the baseline that it repeats. Distrust differences of its "
+            "size, and look for other load on the nodes."
         )
     return remarks
 
@@ -163,4 +163,5 @@ def print_verdicts(results: Results, detail: bool) -> None:
     if out.is_terminal:
         out.print(Text("\n").join(lines))
     else:
-        out.out("\n".join(line.plain for line in lines))
+        text = "\n".join(line.plain for line in lines)
+        out.out(text.encode(out.encoding, "backslashreplace").decode(out.encoding))

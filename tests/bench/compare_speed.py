@@ -1,0 +1,45 @@
+"""Time the compare stage on a made-up study of 10,000 launches: python tests/bench/compare_speed.py"""
+
+import itertools
+import random
+import resource
+import tempfile
+import time
+from pathlib import Path
+
+from hpcc_study.benchmarks.tables import shipped_benchmarks
+from hpcc_study.compare.options import Options
+from hpcc_study.compare.run import compare
+from hpcc_study.results.files import write_table
+from hpcc_study.results.folder import Results
+from hpcc_study.results.schema import ENVIRONMENT, MEASUREMENTS
+
+
+def write_study(folder):
+    chance = random.Random(1)
+    cells = itertools.product(range(1, 41), (1, 2, 4), shipped_benchmarks().items())
+    measurements, environment = [], []
+    for nodes, ppn, (benchmark, about) in itertools.islice(cells, 500):
+        for block, runtime in itertools.product(range(1, 6), ("native", "a", "b", "c")):
+            run_id = f"{benchmark}-{nodes}-{ppn}-{block}-{runtime}"
+            launch = [run_id, block, runtime, benchmark, nodes, ppn, 1, "divided", 2000]
+            for metric in (about["headline"], "elapsed_s", "launch_s"):
+                measurements.append([*launch, metric, chance.lognormvariate(0, 0.1), "", nodes * ppn])
+            masks = " ".join(["0-1"] * nodes * ppn)
+            environment.append([run_id, "hpcc", "mpi", f"blas-{runtime}", masks, 1, "a=1", "tcp", 64, ""])
+    write_table(folder / "measurements.csv", MEASUREMENTS, measurements)
+    write_table(folder / "environment.csv", ENVIRONMENT, environment)
+    return len(environment)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        launches = write_study(Path(scratch))
+        start = time.perf_counter()
+        compare(Results(Path(scratch)), Options())
+        seconds = time.perf_counter() - start
+    own, child = (resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    cpu = own.ru_utime + child.ru_utime
+    print(
+        f"compare: {launches} launches in {seconds:.1f} s ({cpu:.1f} CPU s), R: {child.ru_maxrss >> 10} MiB"
+    )

@@ -1,0 +1,129 @@
+"""The compare command and its functions, with real R."""
+
+import json
+
+import pytest
+
+from compare.fake_study import HEADLINES, folder, read, rows, run
+from hpcc_study.benchmarks.base import Cell
+from hpcc_study.compare.options import Options
+from hpcc_study.compare.precision import imprecise_cells
+from hpcc_study.compare.rscript import run_r
+from hpcc_study.compare.table import print_verdicts
+from hpcc_study.errors import InputError, StudyError
+from hpcc_study.results.files import write_table
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_slower_runtime_fails_the_gate_with_its_confounder_shown(tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("LC_ALL", "C")
+    path = tmp_path / "it's a\n$(folder) \xe9"
+    table = rows({"native": 1, "again": 1, "box": 1.3}, benchmarks=HEADLINES)
+    results = folder(path, table, control="again")
+    libraries = {row[0]: "[bold]r\xe9f" if row[2] == "box" else "OpenBLAS" for row in table}
+    write_table(path / "environment.csv", ["run_id", "blas"], libraries.items())
+    done = run(path, "--fail-on", "slower")
+    assert done.exit_code == 1
+    assert "box is slower on hpl HPL_Tflops, pooled: +" in done.stderr
+    assert "confounded by BLAS: [bold]r\xe9f vs OpenBLAS" in done.stdout
+    assert "1x2x1 2000" in done.stdout
+    assert max(map(len, done.stdout.splitlines())) <= 80
+    assert {(row["runtime"], row["verdict"]) for row in read(path / "comparisons.csv")} == {
+        ("again", "equivalent"),
+        ("box", "slower"),
+    }
+    print_verdicts(results, detail=False)
+    brief = capsys.readouterr().out
+    assert "again against native (the control" in brief
+    pooled = read(path / "summary.csv")[0]
+    assert f"{float(pooled['baseline_mean']):.5f}" in brief
+    assert "1x2x1" not in brief
+
+
+def test_options_reach_r_and_names_stay_text(tmp_path):
+    folder(tmp_path, rows({"NA": 1, "1e3": 1.3}))
+    done = run(
+        tmp_path, "--baseline", "NA", "--margin", "50%", "--alpha", "0.01", "--json", "--fail-on", "slower"
+    )
+    document = json.loads(done.stdout)
+    (row,) = document["summary"]
+    assert (row["runtime"], row["baseline"], row["verdict"]) == ("1e3", "NA", "equivalent")
+    assert (row["alpha"], row["margin"], row["blocks_needed"]) == (0.01, 0.5, None)
+    assert row["overhead_pct"] == pytest.approx(30, abs=1)
+    assert (done.exit_code, document["gate"]["passed"]) == (0, True)
+
+
+def test_inconclusive_fails_only_the_stricter_gate(tmp_path):
+    folder(tmp_path, rows({"native": 1, "box": 1}, noise=0.3))
+    lenient = run(tmp_path, "--fail-on", "slower")
+    assert (lenient.exit_code, run(tmp_path, "--fail-on", "inconclusive").exit_code) == (0, 1)
+    assert "4 of 4 single comparisons are inconclusive" in lenient.stderr
+    assert "more blocks a cell" in lenient.stdout
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        [],
+        rows({"native": 1, "again": 1}),
+        rows({"native": 1, "box": 1}, blocks=1),
+        rows({"native": 1, "box": 1}) + rows({"native": 1}, benchmarks=["randomaccess"]),
+    ],
+    ids=["no rows", "only the control", "one block", "a benchmark missing"],
+)
+def test_the_gate_fails_when_nothing_could_be_compared(tmp_path, table):
+    folder(tmp_path, table, control="again")
+    done = run(tmp_path, "--fail-on", "slower")
+    assert done.exit_code == 1
+    assert "nothing could be compared" in done.stderr
+
+
+def test_a_control_that_differs_warns_and_fails_only_as_an_ordinary_runtime(tmp_path):
+    folder(tmp_path, rows({"native": 1, "again": 1.3, "box": 1}), control="again")
+    done = run(tmp_path, "--fail-on", "slower")
+    assert done.exit_code == 0
+    assert "Warning: the control differs" in done.stdout
+    assert run(tmp_path, "--fail-on", "slower", "--baseline", "box").exit_code == 1
+
+
+def test_a_missing_default_baseline_is_an_outcome_and_an_unknown_one_bad_input(tmp_path):
+    folder(tmp_path, rows({"host": 1, "box": 1}))
+    done = run(tmp_path)
+    assert done.exit_code == 0
+    assert "Choose one with --baseline" in done.stdout
+    assert not {"NA", "NaN"} & {cell for row in read(tmp_path / "summary.csv") for cell in row.values()}
+    with pytest.raises(InputError, match="Did you mean 'host'"):
+        run(tmp_path, "--baseline", "hots")
+
+
+def test_bad_input_leaves_the_last_results(tmp_path):
+    with pytest.raises(InputError, match=r"has no measurements\.csv"):
+        run(tmp_path)
+    folder(tmp_path, rows({"native": 1, "box": 1}))
+    (tmp_path / "comparisons.csv").write_text("earlier")
+    with pytest.raises(InputError, match="could mean 5% or 500%"):
+        run(tmp_path, "--margin", "5")
+    (tmp_path / "metrics.csv").write_text("metric,better\nx,up\n")
+    with pytest.raises(InputError, match=r"metrics\.csv: better is 'up' for x\. Write higher or lower\.$"):
+        run(tmp_path)
+    assert (tmp_path / "comparisons.csv").read_text() == "earlier"
+
+
+def test_failures_in_r_are_told_plainly(tmp_path):
+    results = folder(tmp_path, rows({"native": 1, "box": 1}))
+    script = tmp_path / "script.R"
+    script.write_text('stop("no ", commandArgs(TRUE)[6])')
+    with pytest.raises(StudyError, match=r"R failed in script\.R:\nError: no luck"):
+        run_r(script, results, Options(), "luck")
+    (tmp_path / "comparisons.csv").mkdir()
+    with pytest.raises(StudyError, match=r"^Cannot write .*comparisons\.csv"):
+        run(tmp_path)
+
+
+def test_only_imprecise_cells_get_more_blocks(tmp_path):
+    both = {"native": 1, "box": 1.1}
+    table = rows(both, blocks=10, ppns=[1]) + rows(both, blocks=10, ppns=[2], noise=0.3)
+    assert imprecise_cells(folder(tmp_path, table)) == {}
+    results = folder(tmp_path, table, precision=0.02, max_repetitions=25)
+    assert imprecise_cells(results) == {Cell("hpl", 1, 2, 1, "divided", 2000): 25}
