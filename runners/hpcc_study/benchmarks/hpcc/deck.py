@@ -129,6 +129,13 @@ class _Reader:
         return float(word)
 
 
+def _only_first(line: _Line, values: list[int]) -> str:
+    return (
+        f"line {line.number}: of {len(values)} values of {line.name}, only the first ({values[0]}) is used, "
+        "since HPCC would report the best of several runs."
+    )
+
+
 @lru_cache(maxsize=4096)
 def parse_deck(text: str, where: str = DECK_NAME) -> UserDeck:
     reader = _Reader(text, where)
@@ -142,13 +149,13 @@ def parse_deck(text: str, where: str = DECK_NAME) -> UserDeck:
     grids = list(zip(reader.values(_P), reader.values(_Q), strict=True))
     threshold = reader.threshold()
     tuning, unused = {}, []
+    if len(block_sizes) > 1:
+        unused.append(_only_first(_NB, block_sizes))
     for key, (line, _) in _TUNING.items():
-        tuning[key], *others = reader.values(line)
-        if others:
-            unused.append(
-                f"line {line.number}: of {len(others) + 1} values of {line.name}, only the first "
-                f"({tuning[key]}) is used, since HPCC would report the best of several runs."
-            )
+        values = reader.values(line)
+        tuning[key] = values[0]
+        if len(values) > 1:
+            unused.append(_only_first(line, values))
     if "alignment" in reader.words(_HPL_LINES + 1):
         raise reader.misplaced(_HPL_LINES + 1, "a separator or the end of the deck")
     for number, what in ((33, "sizes"), (35, "block sizes")):

@@ -11,7 +11,7 @@ SUMMARY_END = "End of Summary section."
 _EPSILON = 2.0**-53
 _NUMBER = re.compile(r"-?(?:[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?|inf|nan)")
 _COUNT = re.compile(r"[0-9]{1,20}")
-_PARAMETER = re.compile(r"\n(N|NB|P|Q)[ \t]*:((?:[ \t\n]+[0-9]{1,10}\b)+)")
+_PARAMETER = re.compile(r"\n(N|NB|P|Q)[ \t]*:((?:[ \t\n]*[0-9]{1,10}\b)+)")
 _SECTION = re.compile(r"Begin of (\w+) section\.")
 _THRESHOLD = re.compile(r"scaled residuals are less than\s+(-?[0-9]+\.[0-9]+)")
 
@@ -26,7 +26,7 @@ _FAILURES = [
         ("Failed to allocate", r"Failed to allocate", "HPCC ran out of memory: lower N"),
         ("allocation failed", r"Memory allocation failed", "HPL ran out of memory: lower N"),
         ("with error", r"Node\(s\) with error [1-9]", "some ranks could not run a test: lower N"),
-        ("tests skipped", r"tests skipped(?<! 0 tests skipped)", "HPCC skipped a test"),
+        ("tests skipped", r"tests skipped(?<!\s0 tests skipped)", "HPCC skipped a test"),
     )
 ]
 

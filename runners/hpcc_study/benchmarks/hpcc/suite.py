@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from math import log2
+from math import isqrt, log2
 
 from hpcc_study.benchmarks.base import Benchmark, Cell, Outcome, Tuning
 from hpcc_study.benchmarks.hpcc import sizes
@@ -143,7 +143,7 @@ class _Stream(_Section):
             return ["STREAM cuts each rank's arrays to 2^30 elements at this N. Use more ranks a node."]
         # STREAM's own rule: each array is at least four times the last-level cache.
         if 8 * cell.ppn * sizes.stream_length(cell.size, cell.ranks) < 4 * cache_bytes:
-            enough = int((12 * cache_bytes * cell.nodes / 8) ** 0.5) + cell.ranks + 1
+            enough = isqrt(3 * (cache_bytes * cell.nodes // 2 + cell.ranks + 1)) + 1
             return [
                 f"STREAM's arrays fit in cache, wholly or in part ({cache_bytes / 2**20:.0f} MiB a node), "
                 f"so it overstates memory bandwidth. Use N of at least {enough:,}."
@@ -170,6 +170,11 @@ class _Ptrans(_Section):
 
 
 class _RandomAccess(_Section):
+    def inputs(self, cell: Cell, tuning: Tuning) -> dict[str, str]:
+        # HPCC can hang on a few words a rank. Only a warm-up on many ranks is that small.
+        least = isqrt(64 * cell.ranks) + 1
+        return super().inputs(cell._replace(size=max(cell.size, least)), tuning)
+
     def _rank_bytes(self, cell: Cell, tuning: Tuning) -> int:
         return sizes.table_bytes(cell.size, cell.ranks)
 

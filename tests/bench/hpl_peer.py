@@ -1,0 +1,70 @@
+"""Our HPL against Debian's `hpcc`: the same deck and BLAS, one thread a rank, in alternating order.
+
+Debian's program can only run all of HPCC, which takes a minute or so a launch at the default N. Ours does
+the same unless --alone is given, so that HPL finds the machine in the same state. Exits 1 if ours is
+slower in every pair, which with the default six pairs happens by chance once in 64 times.
+"""
+
+import argparse
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from benchmarks.real_hpcc import cell_of, inputs_of, launch, program
+from hpcc_study.benchmarks.hpcc.output import Output
+
+
+def blas_of(executable):
+    """The folder of the BLAS that it loads. Debian's libblas.so.3 is a link into the chosen one's."""
+    libraries = subprocess.run(["ldd", executable], capture_output=True, text=True, check=True).stdout
+    return {Path(path).resolve().parent for path in re.findall(r"lib(?:open|c)?blas\S* => (/\S+)", libraries)}
+
+
+def gflops(executable, arguments, ranks, inputs):
+    with tempfile.TemporaryDirectory() as folder:
+        mpirun = ["mpirun", "--bind-to", "core"]
+        run = launch(Path(folder), ranks, arguments, inputs, executable=executable, mpirun=mpirun)
+    output = Output(run.text)
+    if failure := output.failure():
+        sys.exit(f"{executable}: {failure}")
+    return 1000 * output.measurement("HPL_Tflops")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", type=int, default=3000)
+    parser.add_argument("--ranks", type=int, default=2)
+    parser.add_argument("--pairs", type=int, default=6)
+    parser.add_argument("--alone", action="store_true", help="run only HPL in our program, as a study does")
+    options = parser.parse_args()
+
+    peer = shutil.which("hpcc") or sys.exit("Debian's hpcc is not on PATH: apt-get install hpcc")
+    programs = {"ours": (program(), ["hpl"] if options.alone else []), "Debian": (peer, [])}
+    if blas_of(program()) != blas_of(peer):
+        sys.exit(f"The two load different BLAS libraries: {blas_of(program())} and {blas_of(peer)}")
+    inputs = inputs_of(cell_of("hpl", options.ranks, options.size))
+    print(f"N={options.size}, {options.ranks} rank(s), BLAS in {os.path.commonpath(blas_of(peer))}")
+
+    rates = {name: [] for name in programs}
+    for pair in range(options.pairs):
+        for name in sorted(programs, reverse=bool(pair % 2)):
+            rates[name].append(gflops(*programs[name], options.ranks, inputs))
+        print(f"pair {pair + 1}:", ", ".join(f"{name} {rates[name][-1]:.2f}" for name in rates), flush=True)
+    for name, values in rates.items():
+        print(
+            f"{name}: median {statistics.median(values):.2f} Gflop/s, {min(values):.2f} to {max(values):.2f}"
+        )
+    ratios = [ours / theirs for ours, theirs in zip(*rates.values(), strict=True)]
+    print(f"ours / Debian: {statistics.geometric_mean(ratios):.3f}, {min(ratios):.3f} to {max(ratios):.3f}")
+    return int(max(ratios) < 1)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
