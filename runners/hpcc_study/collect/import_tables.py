@@ -1,0 +1,153 @@
+"""Judge imported runs, and write the tables that follow from them."""
+
+import csv
+import hashlib
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from hpcc_study.benchmarks.hpcc.output import wrong_world
+from hpcc_study.benchmarks.tables import shipped_metrics
+from hpcc_study.build.cache import file_hash
+from hpcc_study.collect.import_format import Layout, Reading, Result
+from hpcc_study.collect.import_store import ImportedRun
+from hpcc_study.errors import InputError
+from hpcc_study.results import schema
+from hpcc_study.results.files import as_text, write_text
+from hpcc_study.results.folder import Results
+
+_TABLES = {
+    "runs.csv": schema.RUNS,
+    "measurements.csv": schema.MEASUREMENTS,
+    "environment.csv": schema.ENVIRONMENT,
+}
+
+Row = Mapping[str, object]
+
+
+@dataclass
+class JudgedRun:
+    run: ImportedRun
+    reading: Reading
+    layout: Layout  # the user's, completed from the run's own text
+
+
+def judge(runs: Iterable[ImportedRun]) -> list[JudgedRun]:
+    judged = [_with_layout(run, run.format.read(run.piece.text)) for run in runs]
+    first: dict[object, tuple[str, Result]] = {}
+    for each in judged:
+        if each.reading.status == "ok":
+            _keep_comparable(each, first)
+    return judged
+
+
+def _reject(reading: Reading, reason: str) -> None:
+    if reading.status == "ok":
+        reading.status, reading.reason = "invalid", reason
+
+
+def _with_layout(run: ImportedRun, reading: Reading) -> JudgedRun:
+    nodes, ppn, threads = run.layout
+    if ranks := reading.ranks:
+        if nodes and ppn:
+            if nodes * ppn != ranks:
+                mend = "or import it again with the right --nodes and --ppn"
+                _reject(reading, f"{wrong_world(nodes * ppn, ranks)}, {mend}")
+        elif given := nodes or ppn:
+            if ranks % given:
+                option = "--nodes" if nodes else "--ppn"
+                _reject(reading, f"its {ranks} rank(s) do not divide by {option} {given}: import it again")
+            else:
+                nodes, ppn = nodes or ranks // given, ppn or ranks // given
+    if threads and reading.threads and threads != reading.threads:
+        _reject(reading, f"--threads is {threads} and the run saw {reading.threads}: import it again")
+    return JudgedRun(run, reading, Layout(nodes, ppn, threads or reading.threads))
+
+
+def _keep_comparable(each: JudgedRun, first: dict[object, tuple[str, Result]]) -> None:
+    """One size can hide different problems. A cell keeps the problem of its first run."""
+    reading, kept, left_out = each.reading, [], []
+    for result in reading.results:
+        cell = (result.benchmark, result.size, reading.ranks, each.layout)
+        run_id, model = first.setdefault(cell, (each.run.run_id, result))
+        if result.problem != model.problem:
+            left_out.append(
+                f"{result.benchmark} is left out: {result.problem}, but {model.problem} in {run_id}"
+            )
+            continue
+        if result.tuning != model.tuning:
+            reading.warnings.append(
+                f"{result.benchmark} ran with {result.tuning}, but {model.tuning} in {run_id}"
+            )
+        kept.append(result)
+    reading.results = kept
+    if kept:
+        reading.warnings += left_out
+    else:
+        _reject(reading, "; ".join(left_out))
+
+
+def check_ours(results: Results) -> None:
+    """Refuse a folder whose tables could not be made again from its imported runs."""
+    if (results / "plan.csv").exists():
+        raise InputError(
+            f"{results.path} holds a sweep (plan.csv), whose launches are paired. Import into another folder."
+        )
+    for name in _TABLES:
+        path = results / name
+        try:
+            ours = not path.exists() or file_hash(path) in _written(results)
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}. Choose another folder.") from None
+        if not ours:
+            raise InputError(
+                f"{path} was not written by import, or has been edited since, and would be lost. "
+                "Move it away, or choose another folder."
+            )
+
+
+def _written(results: Results) -> list[str]:
+    hashes = results.manifest().get("imported_tables")
+    return hashes if isinstance(hashes, list) else []
+
+
+def write_tables(results: Results, judged: Sequence[JudgedRun]) -> None:
+    rows: dict[str, list[Row]] = {name: [] for name in _TABLES}
+    for each in judged:
+        run, reading = each.run, each.reading
+        launch = {
+            "run_id": run.run_id,
+            "runtime": run.runtime,
+            "ranks": reading.ranks,
+        } | each.layout._asdict()
+        rows["runs.csv"].append(
+            launch
+            | {"benchmark": run.format.name, "size": reading.size, "attempt": 1, "status": reading.status}
+            | {"reason": as_text(reading.reason), "warnings": as_text("; ".join(reading.warnings))}
+        )
+        if reading.status != "ok":
+            continue
+        facts = {name: as_text(fact) for name, fact in reading.facts.items()}
+        rows["environment.csv"].append({"run_id": run.run_id} | facts)
+        rows["measurements.csv"] += [
+            launch
+            | {"benchmark": result.benchmark, "size": result.size}
+            | {"metric": metric, "value": value, "unit": shipped_metrics()[metric].unit}
+            for result in reading.results
+            for metric, value in result.values.items()
+        ]
+    texts = {name: _csv(columns, rows[name]) for name, columns in _TABLES.items()}
+    hashes = [hashlib.sha256(text.encode()).hexdigest() for text in texts.values()]
+    # Both versions count as ours while they are swapped, so that an interruption locks nobody out.
+    results.update_manifest(imported_tables=_written(results) + hashes)
+    for name, text in texts.items():
+        write_text(results / name, text)
+    results.update_manifest(imported_tables=hashes)
+
+
+def _csv(columns: Sequence[str], rows: Iterable[Row]) -> str:
+    buffer = io.StringIO()
+    writer = csv.DictWriter(buffer, columns, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return buffer.getvalue()

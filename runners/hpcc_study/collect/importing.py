@@ -1,0 +1,132 @@
+"""Add runs made elsewhere to a results folder, each of them once."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from hpcc_study.benchmarks.hpcc.text import read_text
+from hpcc_study.collect.import_format import Format, Layout, Piece
+from hpcc_study.collect.import_store import FORMATS, ImportedRun, last_number, load, save
+from hpcc_study.collect.import_tables import JudgedRun, check_ours, judge, write_tables
+from hpcc_study.errors import InputError
+from hpcc_study.limits import MAX_OUTPUT_BYTES
+from hpcc_study.names import check_name
+from hpcc_study.results.folder import Results
+
+Change = Literal["added", "updated", "known"]
+
+_MAX_RUNS_IN_FILE = 20_000
+
+
+class Found(NamedTuple):
+    """What became of one run in a file."""
+
+    file: Path
+    place: int
+    change: Change
+    judged: JudgedRun
+
+
+def is_imported(results: Results) -> bool:
+    return "imported_tables" in results.manifest() or last_number(results) > 0
+
+
+def rebuild(results: Results) -> list[JudgedRun]:
+    """Write the tables again from the raw text in the folder. The caller holds the lock."""
+    check_ours(results)
+    judged = judge(load(results))
+    write_tables(results, judged)
+    return judged
+
+
+def import_files(files: Sequence[Path], runtime: str, layout: Layout, results: Results) -> list[Found]:
+    """Whatever is refused is refused before anything is written."""
+    check_name(runtime, "--runtime")
+    contents = [(file, *_split(file)) for file in files]
+    check_ours(results)  # before the lock leaves its file in someone else's folder
+    with results.locked():
+        check_ours(results)
+        known = _Known(load(results), last_number(results))
+        placed = []
+        for file, format, pieces in contents:
+            taken: set[int] = set()
+            for place, piece in enumerate(pieces, 1):
+                new = ImportedRun(0, format, piece, runtime, layout, file.name, place)
+                placed.append((file, place, *known.place(new, taken)))
+        for _, _, change, run in placed:
+            if change != "known":
+                save(results, run)
+        judged = {each.run.number: each for each in judge(known.runs)}
+        write_tables(results, list(judged.values()))
+    return [Found(file, place, change, judged[run.number]) for file, place, change, run in placed]
+
+
+def _split(file: Path) -> tuple[Format, list[Piece]]:
+    text = read_text(file, MAX_OUTPUT_BYTES, "a benchmark's output")
+    for format in FORMATS.values():
+        pieces = format.split(text, str(file))
+        if len(pieces) > _MAX_RUNS_IN_FILE:
+            raise InputError(f"{file} holds over {_MAX_RUNS_IN_FILE:,} runs, the limit for a file. Split it.")
+        if pieces:
+            return format, pieces
+    known = ", ".join(format.description for format in FORMATS.values())
+    raise InputError(
+        f"{file} holds no run that can be imported. Give the whole output as plain text, from its "
+        f"opening banner on, of: {known}."
+    )
+
+
+class _Known:
+    """The folder's runs, indexed to recognise one that comes again."""
+
+    def __init__(self, runs: list[ImportedRun], last: int) -> None:
+        self.runs, self.last = runs, last
+        self.by_start: defaultdict[str, list[ImportedRun]] = defaultdict(list)
+        for run in runs:
+            self.by_start[run.piece.start].append(run)
+
+    def place(self, new: ImportedRun, taken: set[int]) -> tuple[Change, ImportedRun]:
+        """`taken` holds the runs that earlier parts of the same file turned out to be."""
+        old = self._find(new.piece, taken)
+        if old is None:
+            new.number = self.last = self.last + 1
+            self.runs.append(new)
+            self.by_start[new.piece.start].append(new)
+            taken.add(new.number)
+            return "added", new
+        taken.add(old.number)
+        if old.runtime != new.runtime:
+            raise InputError(
+                f"Run {new.index} of {new.source} is already there as runtime '{old.runtime}' ({old.run_id}, "
+                f"from {old.source}), and one run cannot also be '{new.runtime}'. If '{old.runtime}' was a "
+                f"mistake, delete runs/{old.run_id} in the results folder and import again."
+            )
+        grown = not old.piece.outcome and len(new.piece.content) > len(old.piece.content)
+        layout = _corrected(old.layout, new.layout)
+        if not grown and layout == old.layout:
+            return "known", old
+        old.piece, old.layout = new.piece if grown else old.piece, layout
+        return "updated", old
+
+    def _find(self, piece: Piece, taken: set[int]) -> ImportedRun | None:
+        candidates = self.by_start[piece.start]
+        for run in candidates:
+            if piece.outcome and piece.outcome == run.piece.outcome:
+                return run
+        # Processes that start together leave equal stubs, which are still separate runs.
+        free = [run for run in candidates if run.number not in taken]
+        for run in free:
+            if piece.content == run.piece.content:
+                return run
+        for run in free:
+            shorter, longer = sorted((piece, run.piece), key=lambda each: len(each.content))
+            if piece.start and not shorter.outcome and longer.content.startswith(shorter.content):
+                return run
+        return None
+
+
+def _corrected(old: Layout, new: Layout) -> Layout:
+    """Options given now replace earlier ones. Nodes and ppn go together, since one implies the other."""
+    nodes, ppn, _ = new if new.nodes or new.ppn else old
+    return Layout(nodes, ppn, new.threads or old.threads)
