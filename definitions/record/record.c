@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <mpi.h>
@@ -130,6 +131,7 @@ static void print_process(FILE *out) {
   int length;
   PMPI_Get_library_version(version, &length);
   fprintf(out, "mpi\t%.*s\n", (int)strcspn(version, ",\n"), version);
+  fprintf(out, "libc\t%s\n", gnu_get_libc_version());
   struct rlimit limit;
   if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0) {
     if (limit.rlim_cur == RLIM_INFINITY)

@@ -16,3 +16,13 @@ def check_name(name: str, where: str) -> str:
             "and . _ + -, starting with a letter or a digit."
         )
     return name
+
+
+def check_mountable(path: str) -> str:
+    """Return `path`, or refuse one that Slurm's file patterns or a runtime's mount options would misread."""
+    if found := re.search(r'[\x00-\x1f\x7f\ud800-\udfff:,%"\\]', path):
+        raise InputError(
+            f"The path {path!r} holds {found[0]!r}, which Slurm or container runtimes would misread. "
+            'Choose a path without : , % " \\ or control characters.'
+        )
+    return path

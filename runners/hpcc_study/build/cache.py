@@ -4,11 +4,38 @@ import fcntl
 import hashlib
 import shutil
 import subprocess
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from hpcc_study.console import say
 from hpcc_study.errors import StudyError, last_lines
+
+_frozen = ContextVar("frozen", default=False)
+
+
+class NotBuiltError(StudyError):
+    """Something is missing, and building was ruled out."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"Still to do: {what}. Run 'hpcc-study build'.")
+        self.what = what
+
+
+@contextmanager
+def frozen() -> Iterator[None]:
+    """Use only what is there already: inside, nothing is built or installed."""
+    token = _frozen.set(True)
+    try:
+        yield
+    finally:
+        _frozen.reset(token)
+
+
+def may_build(what: str) -> None:
+    if _frozen.get():
+        raise NotBuiltError(what)
 
 
 def file_hash(path: Path) -> str:
@@ -34,6 +61,7 @@ def cached(folder: Path, what: str, make: Callable[[Path], None]) -> Path:
     done = folder / ".done"
     if done.exists():
         return folder
+    may_build(what)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with folder.with_name(f".{folder.name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -1,7 +1,9 @@
 """A results folder: its manifest and its lock."""
 
 import fcntl
+import hashlib
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,6 +25,26 @@ class Results:
 
     def __truediv__(self, name: str) -> Path:
         return self.path / name
+
+    @property
+    def job_prefix(self) -> str:
+        """Starts the name of each of this folder's jobs, which is how they are found in the queue."""
+        return f"hpcc-{hashlib.sha256(os.fsencode(self.path.resolve())).hexdigest()[:8]}-"
+
+    def script_file(self, name: str) -> Path:
+        return self / f"slurm_scripts/{name}.sh"
+
+    def blocks_file(self, name: str) -> Path:
+        """The blocks of each job of a script."""
+        return self / f"slurm_scripts/blocks/{name}.json"
+
+    def input_file(self, cell_name: str, name: str) -> Path:
+        return self / f"hpcc_configs/{cell_name}.{name}"
+
+    def submitted(self) -> set[str]:
+        """The names of the scripts that were handed to Slurm."""
+        file = self / "logs/submitted.txt"
+        return set(file.read_text().split()) if file.exists() else set()
 
     def manifest(self) -> Manifest:
         """The manifest; empty where the folder has none."""

@@ -1,0 +1,52 @@
+STUDY ?= quick
+
+# Paths reach the shell as variables, never as text, so that quotes and $(...) in them stay what they are.
+override STUDY := $(value STUDY)
+override SITE := $(value SITE)
+override RESULTS := $(value RESULTS)
+export STUDY SITE RESULTS
+
+RUN := .venv/bin/hpcc-study
+WHERE := "$$STUDY" $${SITE:+--site "$$SITE"}
+OUT := $${RESULTS:+--out "$$RESULTS"}
+
+.PHONY: help setup sweep plan report doctor test test-quick lint bench
+
+help: ## list these targets
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1\t\2/p' Makefile | expand -t 18
+
+sweep: setup ## measure and report: [STUDY=name|file] [SITE=name|file] [RESULTS=dir] [YES=1]
+	@$(RUN) sweep $(WHERE) $(OUT) $(if $(YES),--yes)
+
+plan: setup ## show the cells and the cost, and write the job scripts: [STUDY=] [SITE=] [RESULTS=]
+	@$(RUN) plan $(WHERE) $(OUT)
+
+report: setup ## rebuild the comparison, figures and report: [RESULTS=dir]
+	@$(RUN) report "$${RESULTS:-results/$$(basename "$$STUDY" .toml)}"
+
+doctor: setup ## check this site: [STUDY=] [SITE=]
+	@$(RUN) doctor $(WHERE)
+
+test: lint ## every check and test, with real Slurm, MPI, runtimes and R
+	.venv/bin/python tests/install.py
+	.venv/bin/pytest
+
+test-quick: .venv/.test ## the tests that need no cluster
+	.venv/bin/pytest -m "not slow"
+
+lint: .venv/.test ## ruff, mypy, shellcheck and lintr
+	.venv/bin/python tests/lint.py
+
+bench: .venv/.bench ## measure the suite's own cost, beside ReFrame's
+	.venv/bin/python tests/bench/run.py
+
+setup: .venv/.setup ## install the command at .venv/bin/hpcc-study
+	@:
+
+.venv/.setup: pyproject.toml
+	@bash runners/bootstrap.sh
+	@touch $@
+
+.venv/.test .venv/.bench: .venv/.%: .venv/.setup
+	@bash runners/bootstrap.sh $*
+	@touch $@

@@ -1,0 +1,10 @@
+# The hybrid model: the same script as in hybrid.def, so both hold the same MPI, BLAS and HPCC.
+#
+#   cd definitions && docker build -f hybrid.Dockerfile -t hpcc-hybrid .
+
+FROM debian:bookworm-slim
+COPY image /opt/source/image
+COPY hpcc /opt/source/hpcc
+COPY record /opt/source/record
+COPY programs /opt/source/programs
+RUN bash /opt/source/image/install.sh

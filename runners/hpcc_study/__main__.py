@@ -1,0 +1,3 @@
+from hpcc_study.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The stages strung together: what `plan`, `sweep` and `doctor` do."""

@@ -1,0 +1,110 @@
+"""What a plan will cost, for people and for scripts."""
+
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+from hpcc_study.campaign.campaign import Campaign
+from hpcc_study.plan.jobs import too_long
+from hpcc_study.plan.sizing import in_bytes
+
+_FILES_PER_LAUNCH = (
+    4  # its folder, launch.txt, output.log and record.txt; the deck and the output come on top
+)
+_FILES_PER_JOB = 2
+_MOST_LINES = 8
+_MOST_CELLS = 80
+
+
+def cost(campaign: Campaign) -> dict[str, Any]:
+    blocks, cluster = campaign.to_run(), campaign.cluster
+    scripts, timing = campaign.pack(blocks), campaign.timing(blocks)
+    planned = campaign.cells.cells
+    own_files = {
+        name: len(p.benchmark.inputs(p.cell, p.tuning)) + bool(p.benchmark.output)
+        for name, p in planned.items()
+    }
+    jobs = sum(len(script.jobs) for script in scripts)
+    files = sum(len(b.order) * (_FILES_PER_LAUNCH + own_files[b.planned.cell.name]) for b in blocks)
+    warnings = list(campaign.cells.cautions)
+    if long := too_long(blocks, timing):
+        warnings.append(
+            f"One block of {long[0]}{f' and {len(long) - 1} more cell(s)' * (len(long) > 1)} may not fit in the "
+            "time limit of a job. Raise 'max_time', or lower the size or the number of runtimes."
+        )
+    return {
+        "study": campaign.study.name,
+        "results": str(campaign.results.path),
+        "cluster": cluster.kind,
+        "runtimes": [runtime.name for runtime in campaign.runtimes],
+        "launches": sum(len(block.order) for block in campaign.blocks),
+        "launches_to_run": sum(len(block.order) for block in blocks),
+        "jobs": jobs,
+        "files": files + _FILES_PER_JOB * jobs + len(scripts) + len(planned),
+        "node_hours": round(sum(script.node_hours for script in scripts), 2),
+        "cells_measured": len(timing.observed),
+        "node_memory_bytes": cluster.memory,
+        "cells": [
+            p.cell._asdict()
+            | {
+                "also": p.also,
+                "overcommitted": p.placement.overcommitted,
+                "memory_per_node_bytes": p.benchmark.memory_per_node(p.cell, p.tuning),
+                "derived": p.benchmark.derived(p.cell),
+            }
+            for p in planned.values()
+        ],
+        "left_out": [{"cell": what, "reason": why} for what, why in campaign.cells.left_out.items()],
+        "warnings": warnings,
+    }
+
+
+def print_cells(summary: dict[str, Any], console: Console) -> None:
+    numbers = (
+        Column(name, justify="right", no_wrap=True)
+        for name in ("nodes", "ppn", "threads", "size", "memory/node")
+    )
+    table = Table(
+        Column("benchmark", no_wrap=True),
+        *numbers,
+        "threading; derived sizes",
+        box=box.SIMPLE_HEAD,
+        pad_edge=False,
+    )
+    for cell in summary["cells"][:_MOST_CELLS]:
+        threading = (
+            " = ".join([cell["threading"], *cell["also"]]) + " (overcommitted)" * cell["overcommitted"]
+        )
+        counts = (f"{cell[key]:,}" for key in ("nodes", "ppn", "threads", "size"))
+        notes = "; ".join(filter(None, (threading, cell["derived"])))
+        table.add_row(cell["benchmark"], *counts, in_bytes(cell["memory_per_node_bytes"]), notes)
+    wide = console if console.is_terminal else Console(file=console.file, width=160, markup=False)
+    wide.print(table)
+    if (more := len(summary["cells"]) - _MOST_CELLS) > 0:
+        console.print(f"... and {more:,} more cells: see plan.csv, or use --json.")
+
+
+def _some(lines: list[str], console: Console) -> None:
+    for line in lines[:_MOST_LINES]:
+        console.print(line)
+    if len(lines) > _MOST_LINES:
+        console.print(f"... and {len(lines) - _MOST_LINES:,} more: see 'hpcc-study plan --json'.")
+
+
+def print_cost(summary: dict[str, Any], console: Console) -> None:
+    _some([f"Left out: {entry['cell']}: {entry['reason']}" for entry in summary["left_out"]], console)
+    _some([f"Warning: {warning}" for warning in summary["warnings"]], console)
+    where = {
+        "slurm": "this machine's Slurm",
+        "embedded": "an embedded Slurm",
+        "elsewhere": "the site file's cluster",
+    }
+    basis = "refined by finished launches" if summary["cells_measured"] else "by the jobs' time limits"
+    console.print(
+        f"Study {summary['study']} on {where[summary['cluster']]}: {len(summary['cells']):,} cells, "
+        f"{len(summary['runtimes'])} runtimes, {summary['launches']:,} launches.\n"
+        f"To run: {summary['launches_to_run']:,} launches in {summary['jobs']:,} jobs, which write about "
+        f"{summary['files']:,} files and cost at most {summary['node_hours']:,.1f} node-hours ({basis})."
+    )

@@ -1,0 +1,181 @@
+"""Check a site before any node-hour is spent."""
+
+import os
+import pwd
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from hpcc_study.build.base_image import NO_SUBUID
+from hpcc_study.build.cache import NotBuiltError, frozen
+from hpcc_study.build.images import build_image
+from hpcc_study.build.runtimes import tool_version, why_missing
+from hpcc_study.build.system import advice, unmet
+from hpcc_study.build.toolchain import find_toolchain, site_environment
+from hpcc_study.build.tools import find_tool, installable, rscript
+from hpcc_study.collect.diagnosis import Finding
+from hpcc_study.config.load import LoadedSite, LoadedStudy, load_site, load_study
+from hpcc_study.config.runtime import Runtime, load_runtime
+from hpcc_study.config.site import Build, Cluster
+from hpcc_study.errors import StudyError
+from hpcc_study.names import check_mountable
+from hpcc_study.plan.cells import plan_cells
+from hpcc_study.plan.sizing import in_bytes
+from hpcc_study.results.folder import Results
+from hpcc_study.submit import embedded
+from hpcc_study.submit.discover import find_cluster
+from hpcc_study.submit.slurm import Slurm, SlurmError
+from hpcc_study.write.jobs import sbatch_options
+
+_CACHE_BYTES = 4 << 30
+
+
+def _attempt(item: str, step: Callable[[], str]) -> Finding:
+    """The suite's own errors name their fix."""
+    try:
+        with frozen():
+            return Finding("ok", item, step())
+    except NotBuiltError as error:
+        return Finding("ok", item, f"'sweep' will see to it ({error.what})")
+    except StudyError as error:
+        return Finding("FAILED", item, str(error))
+
+
+def _runtime_finding(runtime: Runtime, site: LoadedSite, env: dict[str, str]) -> Finding:
+    name, about = runtime.name, runtime.spec.description
+    if runtime.spec.launcher not in (None, site.spec.launcher):
+        return Finding(
+            "FAILED", name, "cannot run here", f'Set launcher = "{runtime.spec.launcher}" in the site file.'
+        )
+    if not runtime.tool:
+        return Finding("ok", name, f"available. {about}")
+    if tool := find_tool(runtime.tool, site.spec.cache, env["PATH"], install=False):
+        return Finding(
+            "ok", name, f"{Path(runtime.tool).name} {tool_version(tool, env)}".strip() + f". {about}"
+        )
+    if runtime.tool in installable():
+        return Finding(
+            "ok", name, f"not installed yet: 'sweep' fetches {runtime.tool}, with no root. {about}"
+        )
+    return Finding("FAILED", name, "cannot run here", why_missing(runtime))
+
+
+def runtime_findings(names: Sequence[str], site: LoadedSite) -> list[Finding]:
+    env, findings = site_environment(site), []
+    for name in names:
+        try:
+            findings.append(_runtime_finding(load_runtime(name), site, env))
+        except StudyError as error:
+            findings.append(Finding("FAILED", name, "its file is broken", str(error)))
+    return findings
+
+
+def _folder(item: str, path: Path, needed: int) -> Finding:
+    existing = next(folder for folder in (path.absolute(), *path.absolute().parents) if folder.exists())
+    fix = "Choose a folder with room, on a file system that the compute nodes share."
+    try:
+        check_mountable(str(path.absolute()))
+        with tempfile.TemporaryDirectory(dir=existing) as trial, Results(Path(trial)).locked():
+            free = shutil.disk_usage(existing).free
+    except (OSError, StudyError) as error:
+        return Finding("FAILED", item, f"{path} cannot be used: {error}", fix)
+    if free < needed:
+        return Finding("warning", item, f"{path} has only {in_bytes(free)} free", fix)
+    return Finding("ok", item, f"{path}, {in_bytes(free)} free")
+
+
+def _queue(cluster: Cluster) -> Iterator[Finding]:
+    slurm = Slurm()
+    with tempfile.NamedTemporaryFile("w", suffix=".sh") as script:
+        script.write(
+            "".join(["#!/bin/bash\n", *(f"#SBATCH {option}\n" for option in sbatch_options(cluster))])
+        )
+        script.flush()
+        try:
+            slurm.run("sbatch", "--test-only", "--time=1", script.name)
+            yield Finding("ok", "submitting", "Slurm would take a job")
+        except SlurmError as error:
+            fix = "Correct 'partition', 'account', 'qos', 'reservation' or 'sbatch' in the site file."
+            yield Finding("FAILED", "submitting", str(error), fix)
+    if cluster.site.launcher == "srun":
+        if "pmix" in slurm.run("sh", "-c", "srun --mpi=list 2>&1"):
+            yield Finding("ok", "launcher", "srun has PMIx")
+        else:
+            yield Finding(
+                "FAILED", "launcher", "this srun has no PMIx", 'Set launcher = "mpirun" in the site file.'
+            )
+
+
+def _packages(needs: list[str]) -> Finding:
+    if not (missing := unmet(needs)):
+        return Finding("ok", "system packages", "all there")
+    if os.geteuid() == 0:
+        return Finding("ok", "system packages", f"'sweep' will install those for {', '.join(missing)}")
+    return Finding("FAILED", "system packages", f"missing for {', '.join(missing)}", advice(missing))
+
+
+def _starts(cluster: Cluster) -> str:
+    with embedded.running(cluster):
+        return "it starts"
+
+
+def _software(study: LoadedStudy, site: LoadedSite) -> Iterator[Finding]:
+    found = []
+
+    def mpi() -> str:
+        found.append(find_toolchain(site))
+        return f"Open MPI {found[0].mpi_version} ({found[0].mpicc}), {found[0].compiler}"
+
+    yield _attempt("MPI", mpi)
+    if not found:
+        return
+    toolchain, unbuilt = found[0], False
+    for runtime in study.runtimes:
+        finding = _runtime_finding(runtime, site, toolchain.env)
+        optional = study.spec.skip_unavailable and finding.level == "FAILED"
+        yield finding._replace(item=f"runtime {runtime.name}", level="warning" if optional else finding.level)
+        try:
+            with frozen():
+                build_image(runtime, site.spec, toolchain)
+        except NotBuiltError:
+            unbuilt = True
+    if unbuilt:
+        ranges, me = Path("/etc/subuid"), f"^({re.escape(pwd.getpwuid(os.getuid()).pw_name)}|{os.getuid()}):"
+        able = os.geteuid() == 0 or (ranges.exists() and re.search(me, ranges.read_text(), re.MULTILINE))
+        yield (
+            Finding("ok", "images", "can be built")
+            if able
+            else Finding("warning", "images", "no subuid range", NO_SUBUID)
+        )
+
+
+def examine(study_name: str, site_name: str | None) -> Iterator[Finding]:
+    study = load_study(study_name)
+    site = load_site(site_name, study)
+    try:
+        cluster = find_cluster(site)
+    except StudyError as error:
+        cluster = None
+        yield Finding("FAILED", "Slurm", str(error))
+
+    own_mpi = site.spec.modules or site.spec.build.mpicc != Build().mpicc
+    needs = ["compiler"] + ([] if own_mpi else ["mpi"] + ["blas"] * (site.spec.build.blas == Build().blas))
+    yield (packages := _packages(needs + ["embedded-slurm"] * bool(cluster and cluster.embedded)))
+    if cluster:
+        shape = f"{cluster.sockets} x {cluster.cores_per_socket} x {cluster.threads_per_core} CPUs"
+        memory = in_bytes(cluster.memory) if cluster.memory else "unknown memory"
+        kind = "none here, so an embedded one is used" if cluster.embedded else "answers"
+        yield Finding("ok", "Slurm", f"{kind}: {cluster.max_nodes} nodes of {shape}, {memory}")
+        if not cluster.embedded:
+            yield from _queue(cluster)
+        elif packages.level == "ok":
+            yield _attempt("embedded Slurm", lambda: _starts(cluster))
+        yield _attempt(
+            f"study {study.name}", lambda: f"{len(plan_cells(study, cluster).cells)} cells fit this site"
+        )
+    yield _folder("cache_dir", site.spec.cache, _CACHE_BYTES)
+    yield _folder("results", Path("results"), 1 << 28)
+    yield from _software(study, site)
+    yield _attempt("R", lambda: str(rscript()[0]))

@@ -1,0 +1,58 @@
+"""The `hpcc-study` command."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from hpcc_study import __version__
+from hpcc_study.cli import compare, importing, plan, report, runtimes, setup, status, sweep
+from hpcc_study.console import err
+from hpcc_study.errors import StudyError
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+
+for command in (sweep.sweep, plan.plan, plan.build, status.status, status.cancel, status.collect):
+    app.command(rich_help_panel="Measure")(command)
+app.command("import", rich_help_panel="Analyse")(importing.import_)
+app.command(rich_help_panel="Analyse")(compare.compare)
+app.command(rich_help_panel="Analyse")(report.report)
+for command in (setup.init, setup.doctor, setup.schema):
+    app.command(rich_help_panel="Set up")(command)
+app.add_typer(runtimes.app, name="runtimes", rich_help_panel="Set up")
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"hpcc-study {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """What does this container runtime cost on my cluster, and how sure can I be?
+
+    Exit status: 0 done, 1 some launch gave no valid result or a gate failed, 2 bad input.
+    """
+
+
+def main() -> None:
+    for stop in (signal.SIGTERM, signal.SIGHUP):  # end as tidily as after Ctrl-C, unless under nohup
+        if signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, signal.default_int_handler)
+    try:
+        app(prog_name="hpcc-study")
+    except StudyError as error:
+        err.print(f"Error: {error}", style="red")
+        sys.exit(error.exit_status)
+    except OSError as error:
+        err.print(
+            f"Error: {error.filename or 'system'}: {error.strerror}. Mend that and run the command again.",
+            style="red",
+        )
+        sys.exit(1)

@@ -1,0 +1,60 @@
+"""`plan` and `build`: everything short of submitting."""
+
+import json
+from contextlib import suppress
+
+from hpcc_study.cli.arguments import JsonOption, OutOption, SiteOption, StudyArgument
+from hpcc_study.console import out as stdout
+from hpcc_study.console import say, warn
+from hpcc_study.errors import StudyError
+
+
+def plan(
+    study: StudyArgument, site: SiteOption = None, out: OutOption = None, as_json: JsonOption = False
+) -> None:
+    """Write plan.csv, the job scripts and the decks, and show the cost. Builds and submits nothing."""
+    from hpcc_study.build.cache import frozen
+    from hpcc_study.campaign.campaign import Campaign
+    from hpcc_study.campaign.cost import cost, print_cells, print_cost
+
+    campaign = Campaign.open(study, site, out, planning_only=True)
+    with campaign.results.locked():
+        campaign.resume()
+        campaign.write_plan()
+        if campaign.cluster.kind != "elsewhere":
+            with (
+                frozen(),
+                suppress(StudyError),
+            ):  # where all is built already, the scripts are ready for sbatch
+                campaign.write_runtimes(campaign.build(campaign.builder()))
+        campaign.write_jobs(campaign.to_run())
+    summary = cost(campaign)
+    if as_json:
+        print(json.dumps(summary, indent=1))
+        return
+    print_cells(summary, stdout)
+    print_cost(summary, stdout)
+    stdout.print(f"Wrote plan.csv, slurm_scripts/ and hpcc_configs/ in {campaign.results.path}.")
+
+
+def build(study: StudyArgument = "quick", site: SiteOption = None, out: OutOption = None) -> None:
+    """Build the programs and images that a study needs, and make its planned scripts ready for sbatch."""
+    from hpcc_study.campaign.campaign import Campaign
+
+    campaign = Campaign.open(study, site, out, planning_only=True)
+    builder = campaign.builder()
+    if (campaign.results / "plan.csv").exists():
+        with campaign.results.locked():
+            campaign.resume()
+            campaign.write_plan()
+            campaign.write_runtimes(built := campaign.build(builder))
+            campaign.write_jobs(campaign.to_run())
+        say(f"The scripts in {campaign.results / 'slurm_scripts'} are ready for sbatch.")
+    else:
+        built = builder.build(campaign.runtimes, campaign.study.spec.skip_unavailable)
+    for name, reason in built.unavailable.items():
+        warn(f"{name} cannot run here: {reason}")
+    stdout.print(f"programs: {builder.folder}")
+    for name, runtime in built.runtimes.items():
+        if runtime.image:
+            stdout.print(f"{name}: {runtime.image.reference}")

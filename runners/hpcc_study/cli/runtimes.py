@@ -1,0 +1,97 @@
+"""`runtimes`: list them, check one, or start a new one."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hpcc_study.cli.arguments import SiteOption
+from hpcc_study.console import out
+from hpcc_study.errors import InputError
+from hpcc_study.names import check_name
+from hpcc_study.resources import DEFINITIONS
+
+app = typer.Typer()
+
+
+def _runtimes(incomplete: str) -> list[str]:
+    from hpcc_study.config.runtime import known_runtimes
+
+    return [name for name in known_runtimes() if name.startswith(incomplete)]
+
+
+@app.callback(invoke_without_command=True)
+def runtimes(context: typer.Context, site: SiteOption = None) -> None:
+    """List the runtimes, each with its version, or why it cannot run here."""
+    if context.invoked_subcommand:
+        return
+    from hpcc_study.campaign.doctor import runtime_findings
+    from hpcc_study.config.load import load_site
+    from hpcc_study.config.runtime import known_runtimes
+
+    findings = runtime_findings(known_runtimes(), load_site(site))
+    width = max(len(finding.item) for finding in findings) + 2
+    for finding in findings:
+        out.print(f"{finding.item:<{width}}{finding.detail}")
+        for line in finding.fix.splitlines():
+            out.print(" " * width + line)
+
+
+@app.command()
+def check(
+    names: Annotated[
+        list[str], typer.Argument(metavar="NAME...", help="Names or files.", autocompletion=_runtimes)
+    ],
+    site: SiteOption = None,
+    timeout: Annotated[int, typer.Option(min=1, help="Seconds after which a launch counts as hanging.")] = 30,
+) -> None:
+    """Launch a short probe through Slurm, and report item by item."""
+    import tempfile
+
+    from hpcc_study.build.runtimes import Builder
+    from hpcc_study.campaign.check import Checker, slurm_for
+    from hpcc_study.config.load import load_site
+    from hpcc_study.config.runtime import load_runtime
+    from hpcc_study.results.folder import Results
+    from hpcc_study.submit.discover import find_cluster
+
+    chosen, loaded = [load_runtime(name) for name in names], load_site(site)
+    cluster = find_cluster(loaded)
+    builder = Builder(loaded, [], cluster.embedded)
+    builder.build(chosen)
+    with (
+        tempfile.TemporaryDirectory(
+            prefix="check-", dir=loaded.spec.cache, ignore_cleanup_errors=True
+        ) as folder,
+        slurm_for(cluster, chosen) as slurm,
+    ):
+        checker = Checker(
+            slurm, Results(Path(folder)), cluster, builder, min(2, cluster.max_nodes or 2), timeout
+        )
+        try:
+            found, _ = checker.check(chosen, [])
+        except KeyboardInterrupt:
+            slurm.cancel(slurm.queue(checker.results.job_prefix))
+            raise
+    for name, diagnosis in found.items():
+        out.print("\n".join([f"{name}:", *map(str, diagnosis.findings)]))
+    raise typer.Exit(int(any(diagnosis.failures for diagnosis in found.values())))
+
+
+@app.command()
+def new(
+    name: Annotated[str, typer.Argument(help="The new runtime's name, or a path that ends in .toml.")],
+) -> None:
+    """Write a commented runtime file to start from."""
+    from hpcc_study.results.files import write_text
+
+    file = (
+        Path(name)
+        if name.endswith(".toml")
+        else Path("definitions/runtimes") / f"{check_name(name, 'NAME')}.toml"
+    )
+    check_name(file.stem, "NAME")
+    if file.exists():
+        raise InputError(f"{file} exists already. Choose another name, or edit it.")
+    write_text(file, (DEFINITIONS / "new-runtime.toml").read_text())
+    out.print(f"Wrote {file}. Edit it, then run: hpcc-study runtimes check {name}")

@@ -1,0 +1,79 @@
+"""`sweep`: from a study file to a report."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from hpcc_study.cli.arguments import OutOption, SiteOption, StudyArgument
+from hpcc_study.cli.status import print_outcome
+from hpcc_study.console import err, say
+from hpcc_study.errors import InputError, StudyError
+
+_LARGE_NODE_HOURS = 10
+
+
+def _confirm(node_hours: float) -> None:
+    if not sys.stdin.isatty():
+        raise InputError(
+            f"This may cost {node_hours:,.1f} node-hours, and there is no terminal to ask at. "
+            "Add --yes (for make: YES=1) to go ahead."
+        )
+    if not typer.confirm(f"Spend up to {node_hours:,.1f} node-hours?", err=True):
+        raise StudyError("Nothing was submitted.")
+
+
+def sweep(
+    study: StudyArgument,
+    site: SiteOption = None,
+    out: OutOption = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before a large submission.")] = False,
+    detach: Annotated[bool, typer.Option("--detach", help="Submit, and return without waiting.")] = False,
+    check: Annotated[bool, typer.Option(help="Check the runtimes in a short job first.")] = True,
+    report: Annotated[bool, typer.Option(help="End with the comparison and the report.")] = True,
+) -> None:
+    """Build, submit, wait, collect and report. Run it again to resume, retry or top up."""
+    from hpcc_study.campaign.campaign import Campaign
+    from hpcc_study.campaign.cost import cost, print_cost
+    from hpcc_study.campaign.sweep import Sweep
+    from hpcc_study.collect.tables import collect
+    from hpcc_study.submit.queue import CANCEL_FILE, CancelledError
+
+    campaign = Campaign.open(study, site, out, planning_only=False)
+    results = campaign.results
+    with results.locked():
+        (results / CANCEL_FILE).unlink(missing_ok=True)
+        campaign.resume()
+        print_cost(summary := cost(campaign), err)
+        if not (yes or campaign.cluster.embedded) and summary["node_hours"] > _LARGE_NODE_HOURS:
+            _confirm(summary["node_hours"])
+        campaign.write_plan()
+        try:
+            ended = Sweep(campaign, check=check).run(detach=detach)
+        except (KeyboardInterrupt, CancelledError) as stop:
+            collect(results)
+            if isinstance(stop, KeyboardInterrupt):
+                queued = (
+                    "" if campaign.cluster.embedded else " Queued jobs go on; 'hpcc-study cancel' ends them."
+                )
+                say(f"\nFinished blocks are kept, and the same command resumes.{queued}")
+            raise
+        if not ended:
+            say(
+                f"Submitted. Follow it with 'hpcc-study status {results.path}'; run 'sweep' again for the report."
+            )
+            return
+        blocks = collect(results)
+        complete = print_outcome(blocks)
+        if not complete:
+            spent = len(campaign.unfinished()) - len(campaign.to_run())
+            say(
+                f"{spent} block(s) have had all their attempts; raise 'max_attempts' to try again."
+                if spent
+                else "Run the same command again to retry the unfinished blocks."
+            )
+        if report:
+            from hpcc_study.cli.report import report as make_report
+
+            make_report(results.path)
+    raise typer.Exit(0 if complete else 1)

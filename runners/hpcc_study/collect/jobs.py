@@ -1,0 +1,35 @@
+"""What the jobs' own logs say: how they ended, and what their nodes were like."""
+
+import re
+from collections import defaultdict
+
+from hpcc_study.collect.launch import read_text
+from hpcc_study.results.folder import Results
+
+_ENDINGS = {
+    "TIME LIMIT|TIMEOUT": "its job reached its time limit",
+    "NODE FAILURE|NODE_FAIL": "a node of its job failed",
+    "oom.kill|OUT_OF_ME": "its job was killed for lack of memory",
+    "PREEMPT": "its job was preempted",
+    "No space left|quota exceeded": "the disk was full",
+    "CANCELLED": "its job was cancelled",
+}
+
+
+def job_end(results: Results, job_id: str) -> str:
+    text = "".join(read_text(f"{results.path}/logs/{job_id}.{kind}") for kind in ("state", "log"))
+    return next((meaning for sign, meaning in _ENDINGS.items() if re.search(sign, text)), "")
+
+
+def node_reports(results: Results) -> tuple[list[dict[str, str]], dict[str, str]]:
+    """Each node's hardware, and for each runtime the flags that the nodes found to work."""
+    nodes: dict[tuple[str, ...], None] = {}
+    flags = defaultdict(set)
+    for file in sorted((results / "logs").glob("*.nodes")):
+        for kind, *row in (line.split("\t") for line in read_text(str(file)).splitlines()):
+            if kind == "node" and len(row) == 4:
+                nodes[tuple(row)] = None
+            elif kind == "runtime" and len(row) == 4:
+                flags[row[1]].add(f"{row[2]} {'(unpacked image)' if row[3] else ''}".strip())
+    hardware = [dict(zip(("name", "cpu", "kernel", "governor"), row, strict=True)) for row in sorted(nodes)]
+    return hardware, {runtime: " or ".join(sorted(found)) for runtime, found in flags.items()}

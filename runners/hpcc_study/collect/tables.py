@@ -1,0 +1,48 @@
+"""Write runs.csv, measurements.csv and environment.csv."""
+
+from collections import Counter
+
+from hpcc_study.benchmarks.tables import shipped_metrics
+from hpcc_study.collect.jobs import node_reports
+from hpcc_study.collect.survey import Run, Survey, survey
+from hpcc_study.results import schema
+from hpcc_study.results.files import as_text, write_table
+from hpcc_study.results.folder import Results
+
+
+def collect(results: Results) -> Survey:
+    blocks = survey(results)
+    runs, measurements, environment = [], [], []
+    for block in blocks.values():
+        cell = block.cell
+        units = {m.metric: as_text(m.unit) for m in (*shipped_metrics().values(), *block.benchmark.metrics)}
+        for name, runtime, attempt, launch in block.runs:
+            key, outcome = (name, block.number, runtime, *cell), launch.outcome
+            notes = as_text(outcome.reason), as_text("; ".join(outcome.warnings))
+            where = as_text(launch.job_id), as_text(launch.nodelist)
+            runs.append((*key, attempt, *where, outcome.status, *notes, launch.started, cell.ranks))
+            if outcome.status == "ok":
+                measurements += [
+                    (*key, m, value, units[m], cell.ranks) for m, value in outcome.values.items()
+                ]
+                environment.append((name, *(as_text(launch.facts.get(fact, "")) for fact in schema.FACTS)))
+    write_table(results / "runs.csv", schema.RUNS, runs)
+    write_table(results / "measurements.csv", schema.MEASUREMENTS, measurements)
+    write_table(results / "environment.csv", schema.ENVIRONMENT, environment)
+
+    nodes, flags = node_reports(results)
+    runtimes = [
+        entry | {"flags": flags.get(entry["name"], "")} for entry in results.manifest().get("runtimes", [])
+    ]
+    results.update_manifest(nodes=nodes, runtimes=runtimes)
+    return blocks
+
+
+def statuses(blocks: Survey) -> Counter[str]:
+    """Each planned launch once, by its status in the attempt that counts."""
+    return Counter(run.launch.outcome.status for block in blocks.values() for run in block.current)
+
+
+def bad_runs(blocks: Survey) -> list[Run]:
+    current = (run for block in blocks.values() for run in block.current)
+    return [run for run in current if run.launch.outcome.status not in ("ok", "pending")]

@@ -1,0 +1,123 @@
+"""Find a study and a site, and resolve all that they name."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hpcc_study.benchmarks.base import Benchmark
+from hpcc_study.benchmarks.catalog import load_benchmark
+from hpcc_study.benchmarks.hpcc.deck import UserDeck, read_deck
+from hpcc_study.config.runtime import Runtime, load_runtime
+from hpcc_study.config.site import Site
+from hpcc_study.config.source import Key, Source, locate
+from hpcc_study.config.study import Study
+from hpcc_study.errors import InputError
+from hpcc_study.names import check_mountable
+from hpcc_study.resources import HPCC_CONFIGS, SLURM_SCRIPTS
+
+
+@dataclass(frozen=True)
+class LoadedStudy:
+    name: str
+    source: Source
+    spec: Study
+    runtimes: list[Runtime]  # the baseline first, then its control if there is one
+    benchmarks: dict[str, Benchmark]  # by the reference in the file
+    decks: dict[str, UserDeck]
+
+    @property
+    def control(self) -> str | None:
+        return self.runtimes[1].name if self.spec.control else None
+
+
+@dataclass(frozen=True)
+class LoadedSite:
+    source: Source
+    spec: Site
+
+
+@contextmanager
+def _blaming(source: Source, key: Key) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise source.error(key, str(error)) from None
+
+
+def load_study(reference: str) -> LoadedStudy:
+    path = locate(reference, "study", [Path("hpcc_configs/studies"), HPCC_CONFIGS / "studies", Path()])
+    source = Source.read(path)
+    spec = source.parse(Study)
+
+    with _blaming(source, ["runtimes"]):
+        runtimes = [load_runtime(name, path.parent) for name in spec.runtimes]
+        if spec.control:
+            baseline = runtimes[0]
+            again = baseline.spec.model_copy(update={"description": f"{baseline.name} again", "isolates": ""})
+            runtimes.insert(1, replace(baseline, name=f"{baseline.name}-control", spec=again))
+        names = [runtime.name for runtime in runtimes]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise InputError(
+                f"two runtimes are named '{twice}'. Drop one, rename its file, or use 'control'."
+            )
+
+    benchmarks: dict[str, Benchmark] = {}
+    decks = {}
+    for index, sweep in enumerate(spec.sweep):
+        with _blaming(source, ["sweep", index, "benchmarks"]):
+            for name in sweep.benchmarks:
+                benchmark = benchmarks[name] = load_benchmark(name, path.parent)
+                if any(other.name == benchmark.name and other != benchmark for other in benchmarks.values()):
+                    raise InputError(f"two benchmarks are named '{benchmark.name}'. Rename one file.")
+        if sweep.deck:
+            with _blaming(source, ["sweep", index, "deck"]):
+                deck = Path(sweep.deck).expanduser()
+                decks[sweep.deck] = read_deck(path.parent / deck if (path.parent / deck).exists() else deck)
+    return LoadedStudy(path.stem, source, spec, runtimes, benchmarks, decks)
+
+
+def load_site(reference: str | None, study: LoadedStudy | None = None) -> LoadedSite:
+    folders = [Path("slurm_scripts/sites"), SLURM_SCRIPTS / "sites", Path()]
+    if reference:
+        path = locate(reference, "site", folders)
+    elif study and study.spec.site:
+        with _blaming(study.source, ["site"]):
+            path = locate(study.spec.site, "site", folders, study.source.path.parent)
+    else:
+        return LoadedSite(Source(Path("site file (none given: see --site)")), Site())
+    source = Source.read(path)
+    return LoadedSite(source, _with_absolute_paths(source, source.parse(Site)))
+
+
+def _with_absolute_paths(source: Source, site: Site) -> Site:
+    def absolute(name: str) -> str:
+        return os.path.abspath(source.path.parent / Path(name).expanduser())  # noqa: PTH100
+
+    def existing(key: str, name: str) -> str:
+        if not Path(absolute(name)).exists():
+            raise source.error(["build", key], f"there is no file {absolute(name)}. Check the path.")
+        return absolute(name)
+
+    old = site.build
+    build: dict[str, object] = {
+        "images": {name: existing("images", file) for name, file in old.images.items()}
+    }
+    if "/" in old.mpicc:
+        build["mpicc"] = absolute(old.mpicc)
+    if old.hpcc_source:
+        build["hpcc_source"] = existing("hpcc_source", old.hpcc_source)
+    if old.openmpi_source and old.openmpi_source != "host":
+        build["openmpi_source"] = existing("openmpi_source", old.openmpi_source)
+    if old.base_image and ".tar" in old.base_image:
+        build["base_image"] = existing("base_image", old.base_image)
+    paths: dict[str, object] = {"build": old.model_copy(update=build)}
+    if site.cache_dir:
+        with _blaming(source, ["cache_dir"]):
+            paths["cache_dir"] = check_mountable(absolute(site.cache_dir))
+    if site.node_tmp:
+        with _blaming(source, ["node_tmp"]):
+            if not check_mountable(site.node_tmp).startswith("/"):
+                raise InputError("give an absolute path. Variables are not expanded; the default is $TMPDIR.")
+    return site.model_copy(update=paths)

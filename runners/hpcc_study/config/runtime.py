@@ -1,0 +1,203 @@
+"""A runtime file: a way to start one rank."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from hpcc_study.config.source import Model, Source, by_name, locate
+from hpcc_study.config.values import Environment, Line, Lines, Text, one_of
+from hpcc_study.errors import InputError, suggest
+from hpcc_study.names import check_name
+from hpcc_study.resources import DEFINITIONS
+
+# A doubled brace is a literal one, and so is the shell's ${NAME}.
+PLACEHOLDER = re.compile(r"\{\{|\}\}|(?<!\$)\{([a-z_]+)\}")
+LISTS = ("program", "flags", "mounts", "env", "devices")
+WORDS = ("tool", "image", "tag", "workdir", "tmp", "job", "rank", "cpus", "uid", "gid", "memlock")
+
+_PLACEHOLDERS = {
+    "command": LISTS + WORDS,
+    "flags": WORDS,
+    "mount_flag": ("source", "target"),
+    "env_flag": ("name", "value"),
+    "device_flag": ("path",),
+    "load": ("tool", "image", "tag", "tmp", "job", "uid"),
+    "cleanup": ("tool", "tag", "tmp", "job", "uid"),
+    "launcher_flags": ("image", "tag", "workdir", "tmp", "job", "mount_list"),
+}
+_ACCUMULATED = ("flags", "mounts", "launcher_flags", "preload")
+_NOT_INHERITED = ("description", "isolates")
+
+
+class RuntimeFile(Model):
+    """An hpcc-study runtime file."""
+
+    description: Text = ""
+    extend: Line | None = None
+    """A runtime to start from. flags, mounts, launcher_flags, preload and env add to its; the rest replace."""
+    command: Annotated[list[Text], Field(min_length=1)] = ["{program}"]
+    """The arguments that start one rank. The first is the tool."""
+    flags: list[Text] = []
+    """Inserted at {flags}."""
+    try_flags: list[list[Text]] = []
+    """Sets of flags, tried in order on each node. The first that starts is inserted at {flags} too."""
+    launcher_flags: list[Text] = []
+    """Further arguments of the launcher, for runtimes that plug into it."""
+    launcher: Annotated[Literal["mpirun", "srun"], one_of("mpirun", "srun")] | None = None
+    """The only launcher that this runtime works under."""
+    image: Line | None = None
+    """A definition file or Dockerfile to build, a ready .sif, .tar or folder, or a reference."""
+    image_args: Environment = {}
+    """Settings of the shipped definitions, such as BLAS = "reference"."""
+    mpi: Annotated[Literal["host", "image"], one_of("host", "image")] = "host"
+    """Whose MPI and programs run: the host's, mounted in (bind), or the image's (hybrid)."""
+    unpack: bool = False
+    """Always run from a folder unpacked on each node."""
+    unpack_when: Text = ""
+    """Unpack if the tool prints this text when it starts the image file."""
+    load: list[Text] = []
+    """A command that loads {image} as {tag} on a node."""
+    mounts: Lines = []
+    """Further folders to mount: "PATH" or "SOURCE:TARGET"."""
+    mount_flag: list[Text] = []
+    """How the tool is told of one mount. Repeated at {mounts}."""
+    env: Environment = {}
+    """Variables to set for the program."""
+    env_flag: list[Text] = []
+    """How the tool is told to pass on one variable. Repeated at {env}."""
+    device_flag: list[Text] = []
+    """How the tool is told of one InfiniBand device. Repeated at {devices}."""
+    preload: Lines = []
+    """Libraries to preload into the program: paths, or the names of the suite's own."""
+    tether: bool = False
+    """End the rank when the command ends. For tools whose daemon starts the rank."""
+    cleanup: list[Text] = []
+    """A command to run on each node after a failed launch and at the end of a job."""
+    isolates: Text = ""
+    """The one thing that this runtime changes, for the report."""
+    install: Text = ""
+    """How to get the tool, for the message that says it is missing."""
+    embedded_service: Line | None = None
+    """A script that starts the tool's daemon on a node of the embedded cluster."""
+
+
+@dataclass(frozen=True)
+class Runtime:
+    name: str
+    source: Source
+    spec: RuntimeFile
+
+    @property
+    def tool(self) -> str | None:
+        return None if PLACEHOLDER.search(self.spec.command[0]) else self.spec.command[0]
+
+    def identity(self) -> dict[str, Any]:
+        """The keys that bear on a measurement. Files count by name, so that an installation can move."""
+        words = {"description", "isolates", "install", "extend", "embedded_service"}
+        keys = self.spec.model_dump(exclude=words, exclude_defaults=True)
+        return keys | ({"image": Path(self.spec.image).name} if self.spec.image else {})
+
+
+def _folders() -> list[Path]:
+    return [Path("definitions/runtimes"), DEFINITIONS / "runtimes"]
+
+
+def known_runtimes() -> list[str]:
+    return sorted(by_name(_folders()))
+
+
+def load_runtime(reference: str, beside: Path = Path()) -> Runtime:
+    path = locate(reference, "runtime", _folders(), beside)
+    source = Source.read(path)
+    spec = source.parse(RuntimeFile, _with_ancestors(source, ()))
+    _check(source, spec)
+    return Runtime(check_name(path.stem, str(path)), source, spec)
+
+
+def _with_ancestors(source: Source, children: tuple[Path, ...]) -> dict[str, Any]:
+    spec = source.parse(RuntimeFile)
+    own = spec.model_dump(exclude_unset=True) | _files(source, spec)
+    if not own.keys() & {"command", "extend", "launcher_flags", "env", "preload", "network"}:
+        raise source.error(["command"], 'this key is required. The simplest is command = ["{program}"].')
+    if not spec.extend:
+        return own
+    me = source.path.resolve()
+    # A runtime in the working folder may extend the shipped one that it hides.
+    folders = _folders()[1:] if spec.extend == source.path.stem else _folders()
+    try:
+        path = locate(
+            spec.extend, "runtime", [source.path.parent] * (len(folders) > 1) + folders, source.path.parent
+        )
+    except InputError as error:
+        raise source.error(["extend"], str(error)) from None
+    if path.resolve() in (*children, me) or len(children) > 20:
+        raise source.error(["extend"], f"'{spec.extend}' leads back to this file. Extend another runtime.")
+    parent = _with_ancestors(Source.read(path), (*children, me))
+    merged = {key: value for key, value in parent.items() if key not in _NOT_INHERITED} | own
+    merged |= {key: parent[key] + own[key] for key in _ACCUMULATED if key in parent and key in own}
+    return merged | {key: parent.get(key, {}) | own.get(key, {}) for key in ("env", "image_args")}
+
+
+def _files(source: Source, spec: RuntimeFile) -> dict[str, Any]:
+    """Make paths absolute: a file is beside the runtime file, in the working folder, or shipped."""
+
+    def find(key: str, name: str) -> str:
+        folders = (source.path.parent, Path(), DEFINITIONS)
+        found = next((f for folder in folders if (f := folder / Path(name).expanduser()).exists()), None)
+        if not found:
+            raise source.error([key], f"there is no file {name} beside this one or in the working folder.")
+        return os.path.abspath(found)  # noqa: PTH100 (links stay, since compute nodes may know only them)
+
+    files: dict[str, Any] = {}
+    if spec.image and ":" not in spec.image and "#" not in spec.image:
+        files["image"] = find("image", spec.image)
+    if spec.embedded_service:
+        files["embedded_service"] = find("embedded_service", spec.embedded_service)
+    if spec.preload:
+        files["preload"] = [find("preload", name) if "/" in name else name for name in spec.preload]
+    if "/" in (tool := spec.command[0]) and (source.path.parent / tool).exists():
+        files["command"] = [find("command", tool), *spec.command[1:]]
+    return files
+
+
+def _check(source: Source, spec: RuntimeFile) -> None:
+    for key, allowed in _PLACEHOLDERS.items():
+        for word in getattr(spec, key):
+            for name in filter(None, PLACEHOLDER.findall(word)):
+                if name not in allowed:
+                    raise source.error(
+                        [key], f"{{{name}}} is not a placeholder here. {suggest(name, allowed)}"
+                    )
+                if name in LISTS and word != f"{{{name}}}":
+                    raise source.error(
+                        [key], f"{{{name}}} stands for several words. Make it an item of its own."
+                    )
+                if name in ("image", "tag") and not spec.image:
+                    raise source.error([key], f"{{{name}}} needs the key 'image'. Add it.")
+    if spec.command.count("{program}") != 1:
+        raise source.error(["command"], 'it must hold "{program}" once, where the benchmark is to go.')
+    for key, slot in (
+        ("flags", "flags"),
+        ("try_flags", "flags"),
+        ("mount_flag", "mounts"),
+        ("env_flag", "env"),
+    ):
+        if getattr(spec, key) and f"{{{slot}}}" not in spec.command:
+            raise source.error([key], f'this would be ignored. Add "{{{slot}}}" to the command.')
+    for key, slot in (("mount_flag", "mounts"), ("env_flag", "env"), ("device_flag", "devices")):
+        if f"{{{slot}}}" in spec.command and not getattr(spec, key):
+            raise source.error(["command"], f"{{{slot}}} needs the key '{key}'. Add it.")
+    if spec.mounts and not spec.mount_flag and not spec.launcher_flags:
+        raise source.error(
+            ["mounts"], "this would be ignored. Add 'mount_flag', and {mounts} to the command."
+        )
+    if spec.mpi == "image" and not spec.image:
+        raise source.error(["mpi"], "\"image\" needs the key 'image'. Add it.")
+    if spec.image and not re.search(
+        r"\{(image|tag)\}", " ".join(spec.command + spec.flags + spec.launcher_flags)
+    ):
+        raise source.error(["image"], 'this would be ignored. Add "{image}" to the command.')

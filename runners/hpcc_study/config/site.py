@@ -1,0 +1,138 @@
+"""A site file: where to measure."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from hpcc_study.config.source import Model
+from hpcc_study.config.values import BitRate, Bytes, Count, Environment, Line, Lines, Seconds, Text, one_of
+from hpcc_study.limits import MAX_NODES, MAX_THREADS
+from hpcc_study.resources import default_cache
+
+SHAPE_KEYS = ("sockets", "cores_per_socket", "threads_per_core")
+QUEUE_KEYS = ("partition", "account", "qos", "constraint", "reservation")
+
+
+def _slurm_word(text: str) -> str:
+    if any(character in text for character in " \"'\\#`$%"):
+        raise ValueError(f"Slurm cannot take {text!r} here. Remove spaces, quotes and \\ # ` $ %.")
+    return text
+
+
+def _option(text: str) -> str:
+    option = text.removeprefix("#SBATCH").strip()
+    if not option.startswith("-"):
+        raise ValueError(f'{text!r} is not an sbatch option. Write it like "--mail-type=END".')
+    ours = (
+        "--job-name",
+        "--nodes",
+        "--array",
+        "--time",
+        "--output",
+        "--error",
+        "--chdir",
+        "--ntasks-per-node",
+    )
+    if option.replace("=", " ").split()[0] in ours or option[:2] in (
+        "-J",
+        "-N",
+        "-a",
+        "-t",
+        "-o",
+        "-e",
+        "-D",
+    ):
+        raise ValueError(f"the suite sets {text!r} itself. Remove it ('max_time' limits a job's length).")
+    return option
+
+
+Word = Annotated[Line, AfterValidator(_slurm_word)]
+Extent = Annotated[int, Field(ge=1, le=MAX_THREADS)]
+
+
+class Build(Model):
+    """How to build the programs and images."""
+
+    mpicc: Line = "mpicc"
+    """The MPI compiler wrapper: a name on PATH (after `modules`) or a path."""
+    cflags: Line = "-O3"
+    blas: Line = "-lopenblas"
+    """The linker flags of a threaded BLAS with the CBLAS interface."""
+    hpcc_source: Line | None = None
+    """The HPCC 1.5.0 tarball, for a machine with no network."""
+    base_image: Line | None = None
+    """What images start from: a registry reference or a root file system tarball. Debian or Ubuntu."""
+    openmpi_source: Line | None = None
+    """An Open MPI tarball to build in hybrid images, or "host" to download the host's version."""
+    images: dict[str, Line] = {}
+    """Images built elsewhere, by the name of the definition that they stand in for."""
+
+
+class Site(Model):
+    """An hpcc-study site file. What is left out is asked of Slurm."""
+
+    partition: Word | None = None
+    account: Word | None = None
+    qos: Word | None = None
+    constraint: Word | None = None
+    reservation: Word | None = None
+    exclusive: bool = True
+    """Whether to pass --exclusive. Without it, a job asks for all of a node's CPUs instead."""
+    sbatch: list[Annotated[Line, AfterValidator(_option)]] = []
+    """Further #SBATCH options."""
+    sockets: Extent | None = None
+    cores_per_socket: Extent | None = None
+    threads_per_core: Extent | None = None
+    memory: Bytes | None = None
+    """The memory of one node."""
+    cpu_cache: Bytes | None = None
+    """The last-level cache of one node, all sockets together."""
+    max_nodes: Annotated[int, Field(ge=1, le=MAX_NODES)] | None = None
+    launcher: Annotated[Literal["mpirun", "srun"], one_of("mpirun", "srun")] = "mpirun"
+    mpi_options: list[Text] = []
+    """Further arguments of the launcher, one word each."""
+    modules: Lines = []
+    """Modules to load, for building and in every job."""
+    env: Environment = {}
+    """Variables to set, for building and in every job."""
+    max_jobs: Count | None = None
+    """The most jobs to have in the queue at once."""
+    max_time: Seconds | None = None
+    """The longest time limit that a job may ask for."""
+    cache_dir: Line | None = None
+    """Where programs and images are kept. The compute nodes must see it."""
+    node_tmp: Line | None = None
+    """Scratch space on each node. Default: the job's TMPDIR, else /tmp."""
+    link_rate: BitRate | None = None
+    """The rate of the embedded cluster's links."""
+    build: Build = Build()
+
+    @property
+    def cache(self) -> Path:
+        return Path(self.cache_dir) if self.cache_dir else default_cache()
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """A site with its gaps filled in."""
+
+    site: Site
+    sockets: int
+    cores_per_socket: int
+    threads_per_core: int
+    memory: int | None
+    max_nodes: int | None
+    max_time: int | None
+    cpus: int  # what Slurm counts on a node: hardware threads or cores, as it is configured
+    kind: Literal["slurm", "embedded", "elsewhere"]
+    host_cpus: int = 0  # what the embedded nodes share
+
+    @property
+    def threads(self) -> int:
+        return self.sockets * self.cores_per_socket * self.threads_per_core
+
+    @property
+    def embedded(self) -> bool:
+        return self.kind == "embedded"

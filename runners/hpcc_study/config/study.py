@@ -1,0 +1,113 @@
+"""A study file: what to measure."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, WithJsonSchema, model_validator
+
+from hpcc_study.config.source import Model
+from hpcc_study.config.values import (
+    BitRate,
+    Count,
+    Counts,
+    CountsOrAuto,
+    Fraction,
+    Line,
+    Lines,
+    OneOrMore,
+    Seconds,
+    Sizes,
+    Text,
+    one_of,
+)
+from hpcc_study.limits import MAX_RUNTIMES
+
+# With fewer blocks than this, stopping on an interval's width inflates false verdicts.
+PRECISION_START = 10
+
+Threadings = Annotated[
+    list[Annotated[str, one_of("divided", "oversubscribed")]],
+    OneOrMore,
+    Field(min_length=1),
+    WithJsonSchema({"type": ["string", "array"], "items": {"enum": ["divided", "oversubscribed"]}}),
+]
+
+
+class Sweep(Model):
+    """Every combination of these values is a cell."""
+
+    benchmarks: Annotated[Lines, Field(min_length=1)]
+    """Names, or paths of benchmark files."""
+    nodes: CountsOrAuto = [1]
+    """A number, a list, a range like "2-8" or "2-16:2", or "auto"."""
+    ppn: CountsOrAuto = "auto"
+    """Ranks per node, in the same forms."""
+    threading: Threadings | None = None
+    """How a rank's threads follow from ppn. Default: divided."""
+    threads: Counts | None = None
+    """Threads per rank, instead of `threading`."""
+    size: Sizes | None = None
+    """HPCC's N, or a message's bytes."""
+    memory: Fraction | None = None
+    """The share of a node's memory to fill, instead of `size`."""
+    deck: Line | None = None
+    """Your own HPL.dat or hpccinf.txt, for N, NB and the tuning lines."""
+    nb: Count | None = None
+    """HPCC's block size."""
+
+    @model_validator(mode="after")
+    def _choose_one(self) -> Self:
+        for first, second in (("threading", "threads"), ("size", "memory")):
+            if getattr(self, first) and getattr(self, second):
+                raise ValueError(
+                    f"'{first}' and '{second}' exclude each other. Keep one, or write two sweeps."
+                )
+        return self
+
+
+class Study(Model):
+    """An hpcc-study study file."""
+
+    description: Text = ""
+    runtimes: Annotated[Lines, Field(min_length=1, max_length=MAX_RUNTIMES)]
+    """Names, or paths of runtime files. The first is the baseline."""
+    skip_unavailable: bool = False
+    """Leave out, and name, the runtimes that cannot run here."""
+    control: bool = False
+    """Run the baseline a second time under another name, to show the noise floor."""
+    repetitions: Count = 5
+    """Blocks for each cell."""
+    precision: Fraction | None = None
+    """Add blocks to a cell until its 95% intervals are this narrow on either side."""
+    max_repetitions: Count = 30
+    """Where `precision` gives up."""
+    alpha: Fraction = 0.05
+    margin: Fraction = 0.05
+    """The overhead that still counts as equivalent."""
+    seed: int = 1
+    """Sets the order of the runtimes in each block."""
+    timeout: Seconds | None = None
+    """The time limit of one launch. Default: estimated for each cell."""
+    max_attempts: Count = 3
+    """How often a block is tried, over all runs of `sweep`."""
+    single_copy: Annotated[Literal["same", "each", "off"], one_of("same", "each", "off")] = "same"
+    """Where a runtime cannot do single-copy transfers: off for all (same), for it alone (each), or always."""
+    site: Line | None = None
+    """The site to use when none is given."""
+    link_rate: BitRate | None = None
+    """The rate of the embedded cluster's links. A real cluster ignores it."""
+    sweep: Annotated[list[Sweep], Field(min_length=1)]
+
+    @property
+    def first_blocks(self) -> int:
+        return max(self.repetitions, PRECISION_START) if self.precision else self.repetitions
+
+    @model_validator(mode="after")
+    def _room_for_precision(self) -> Self:
+        if self.precision and self.max_repetitions < self.first_blocks:
+            raise ValueError(
+                f"with 'precision' this study starts from {self.first_blocks} blocks. "
+                f"Set 'max_repetitions' to at least {self.first_blocks}."
+            )
+        if self.alpha > 0.5:
+            raise ValueError(f"'alpha' is the rate of false verdicts, so {self.alpha} is too high. Try 0.05.")
+        return self

@@ -1,0 +1,37 @@
+"""Blocks: one launch of a cell under every runtime, in a seeded shuffled order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from random import Random
+
+from hpcc_study.plan.cells import PlannedCell
+from hpcc_study.results.launches import block_key
+
+
+@dataclass(frozen=True)
+class Block:
+    planned: PlannedCell
+    number: int
+    order: tuple[str, ...]
+
+    @property
+    def key(self) -> str:
+        return block_key(self.planned.cell.name, self.number)
+
+
+def plan_blocks(
+    cells: Mapping[str, PlannedCell], runtimes: Sequence[str], counts: Mapping[str, int], seed: int
+) -> list[Block]:
+    """Every cell's first block, then every second one, so that a study cut short is still balanced.
+
+    A block's order depends on nothing but the seed and the block, so adding cells or blocks changes no other.
+    """
+    blocks = []
+    for number in range(1, max(counts.values()) + 1):
+        for name, planned in cells.items():
+            if number <= counts[name]:
+                draw = Random(
+                    f"{seed} {name} {number}"
+                ).random  # the one method that is stable across Pythons
+                blocks.append(Block(planned, number, tuple(sorted(runtimes, key=lambda _: draw()))))
+    return blocks

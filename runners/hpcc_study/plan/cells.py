@@ -1,0 +1,174 @@
+"""From a study's sweeps to the cells that will run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import product
+from math import prod
+
+from hpcc_study.benchmarks.base import Benchmark, Cell, Tuning
+from hpcc_study.config.load import LoadedStudy
+from hpcc_study.config.site import Cluster
+from hpcc_study.config.study import Sweep
+from hpcc_study.errors import InputError
+from hpcc_study.limits import MAX_LAUNCHES, MAX_NODES, MAX_THREADS
+from hpcc_study.plan.masks import Placement, place
+from hpcc_study.plan.sizing import in_bytes, largest_size, rounded
+
+_ASSUMED_CACHE_PER_CORE = 4 << 20
+
+
+@dataclass
+class PlannedCell:
+    cell: Cell
+    benchmark: Benchmark
+    tuning: Tuning
+    placement: Placement
+    also: list[str] = field(default_factory=list)  # other threadings that came to this very cell
+
+
+@dataclass
+class Cells:
+    cells: dict[str, PlannedCell] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)  # what, and why
+    cautions: dict[str, None] = field(default_factory=dict)
+
+
+def plan_cells(study: LoadedStudy, cluster: Cluster) -> Cells:
+    result = Cells()
+    sweeps = [_Sweep(study, index, cluster) for index in range(len(study.spec.sweep))]
+    launches = sum(sweep.combinations() for sweep in sweeps) * len(study.runtimes)
+    blocks = study.spec.max_repetitions if study.spec.precision else study.spec.repetitions
+    if launches * blocks > MAX_LAUNCHES:
+        raise study.source.error(
+            ["repetitions"],
+            f"the study has up to {launches * blocks:,} launches, and the limit is {MAX_LAUNCHES:,}. "
+            "Lower the repetitions, or sweep fewer values.",
+        )
+    for sweep in sweeps:
+        sweep.add_to(result)
+    if not result.cells:
+        what, why = next(iter(result.left_out.items()))
+        raise study.source.error(
+            ["sweep", 0], f"every combination is left out ({what}: {why}). Change the sweep."
+        )
+    return result
+
+
+def _doubling(first: int, last: int) -> list[int]:
+    return [first << power for power in range((last // first).bit_length())]
+
+
+class _Sweep:
+    def __init__(self, study: LoadedStudy, index: int, cluster: Cluster) -> None:
+        self.study, self.index, self.cluster = study, index, cluster
+        self.spec: Sweep = study.spec.sweep[index]
+        self.benchmarks = [study.benchmarks[name] for name in self.spec.benchmarks]
+        deck = study.decks.get(self.spec.deck or "")
+        self.tuning = Tuning(
+            self.spec.nb or (deck.block_sizes[0] if deck else None), deck.text if deck else None
+        )
+        self.sizes = self.spec.size or (deck.sizes if deck and not self.spec.memory else [])
+        self.threadings: list[str | int] = [*(self.spec.threads or self.spec.threading or ["divided"])]
+        self.nodes, self.ppn = self._nodes(), self._ppn()
+        if max(self.spec.threads or [1]) > MAX_THREADS:
+            raise self._error("threads", f"the limit is {MAX_THREADS} threads a rank.")
+        for benchmark in self.benchmarks:
+            if benchmark.size_unit and not self.sizes and not self.spec.memory:
+                raise self._error("size", f"{benchmark.name} needs a size. Add 'size', 'memory' or 'deck'.")
+
+    def _error(self, key: str, message: str) -> InputError:
+        return self.study.source.error(["sweep", self.index, key], message)
+
+    def _nodes(self) -> list[int]:
+        most = self.cluster.max_nodes
+        if self.spec.nodes == "auto":
+            return _doubling(1, min(most or 1, 8))
+        if max(self.spec.nodes) > (most := most or MAX_NODES):
+            raise self._error(
+                "nodes",
+                f"{max(self.spec.nodes)} is more than the site offers. The nearest valid value is {most}.",
+            )
+        return self.spec.nodes
+
+    def _ppn(self) -> list[int]:
+        cluster = self.cluster
+        if self.spec.ppn == "auto":  # a rank for each socket, and one for each core
+            return sorted({cluster.sockets, cluster.sockets * cluster.cores_per_socket})
+        if max(self.spec.ppn) > cluster.threads:
+            raise self._error(
+                "ppn",
+                f"{max(self.spec.ppn)} is more than a node's {cluster.threads} hardware threads. "
+                f"The nearest valid value is {cluster.threads}.",
+            )
+        return self.spec.ppn
+
+    def combinations(self) -> int:
+        return prod(map(len, (self.benchmarks, self.nodes, self.ppn, self.threadings))) * (
+            len(self.sizes) or 1
+        )
+
+    def add_to(self, result: Cells) -> None:
+        for benchmark, nodes in product(self.benchmarks, self.nodes):
+            unsized = list(self._shapes(benchmark, nodes, result))
+            for shape, size in product(unsized, self._sizes(benchmark, unsized) if unsized else []):
+                cell = shape._replace(size=size)
+                if reason := benchmark.unsupported(cell):
+                    result.left_out[cell.name] = reason
+                else:
+                    self._add(benchmark, cell, result)
+
+    def _shapes(self, benchmark: Benchmark, nodes: int, result: Cells) -> Iterator[Cell]:
+        total, sockets = self.cluster.threads, self.cluster.sockets
+        for ppn, threading in product(self.ppn, self.threadings):
+            what = f"{benchmark.name}-n{nodes}-p{ppn}-{threading}"
+            if isinstance(threading, int):
+                yield Cell(benchmark.name, nodes, ppn, threading, "explicit", 0)
+            elif ppn < sockets:
+                result.left_out[what] = f"it needs at least one rank for each of the {sockets} sockets"
+            elif threading == "divided" and total % ppn:
+                result.left_out[what] = f"{ppn} ranks do not divide a node's {total} hardware threads"
+            else:
+                threads = total // (ppn if threading == "divided" else sockets)
+                yield Cell(benchmark.name, nodes, ppn, threads, threading, 0)
+
+    def _sizes(self, benchmark: Benchmark, cells: list[Cell]) -> list[int]:
+        """One size for all of a node count's cells, so that they can be compared across ppn."""
+        if not benchmark.size_unit:
+            return [0]
+        if not self.spec.memory:
+            return self.sizes
+        if benchmark.size_unit != "N":
+            raise self._error("memory", f"{benchmark.name} is not sized by memory. Give it a 'size'.")
+        if not self.cluster.memory:
+            raise self._error("memory", "a node's memory is not known. Set 'memory' in the site file.")
+        budget = int(self.cluster.memory * self.spec.memory)
+        size = min(largest_size(benchmark, cell, self.tuning, budget) for cell in cells)
+        if not size:
+            raise self._error(
+                "memory", f"{benchmark.name} cannot run in {in_bytes(budget)} a node. Allow more."
+            )
+        return [rounded(size)]
+
+    def _add(self, benchmark: Benchmark, cell: Cell, result: Cells) -> None:
+        if twin := result.cells.get(cell.name):
+            if twin.tuning != self.tuning:
+                raise self._error(
+                    "deck", f"another sweep gives {cell.name} another deck or 'nb'. Use two studies."
+                )
+            if cell.threading not in (twin.cell.threading, *twin.also):
+                twin.also.append(cell.threading)
+            return
+        memory = self.cluster.memory
+        if memory and (needed := benchmark.memory_per_node(cell, self.tuning)) > memory:
+            raise self._error(
+                "size" if self.spec.size else "deck",
+                f"{benchmark.name} at size {cell.size} on {cell.nodes} node(s) with ppn {cell.ppn} needs "
+                f"{in_bytes(needed)} of memory a node, and a node has {in_bytes(memory)}. "
+                f"The largest size that fits is {largest_size(benchmark, cell, self.tuning, memory)}.",
+            )
+        cores = self.cluster.sockets * self.cluster.cores_per_socket
+        for caution in benchmark.cautions(
+            cell, self.cluster.site.cpu_cache or cores * _ASSUMED_CACHE_PER_CORE
+        ):
+            result.cautions[caution] = None
+        result.cells[cell.name] = PlannedCell(cell, benchmark, self.tuning, place(cell, self.cluster))

@@ -1,0 +1,87 @@
+"""Pack blocks into jobs that fit the site's time limit, and bound their cost."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from math import ceil
+
+from hpcc_study.config.site import Cluster
+from hpcc_study.plan.blocks import Block
+from hpcc_study.plan.cells import PlannedCell
+
+_START_SECONDS = 3  # to start one launch
+_SETUP_SECONDS = 30  # for each runtime: unpack or load its image, and warm up
+_MIN_LAUNCH_LIMIT = 60
+_LONGEST_WISH = 4 * 3600  # where the site sets no max_time: short jobs start sooner
+_MAX_ARRAY = 1000  # Slurm's default MaxArraySize is 1001
+
+
+@dataclass
+class Script:
+    """Jobs of one node count. With more than one, it is submitted as an array."""
+
+    nodes: int
+    jobs: list[list[Block]] = field(default_factory=list)
+    minutes: int = 0  # the time limit of each
+
+    @property
+    def node_hours(self) -> float:
+        return self.nodes * len(self.jobs) * self.minutes / 60
+
+
+@dataclass(frozen=True)
+class Timing:
+    """How long launches may take. `observed` holds the longest finished launch of each cell."""
+
+    timeout: int | None
+    max_time: int | None
+    observed: Mapping[str, float]
+    slack: float = 1  # grows with each attempt, since a retry may follow a job that ran out of time
+
+    def expected(self, planned: PlannedCell) -> float:
+        if seen := self.observed.get(planned.cell.name):
+            return (1.5 * seen + 1) * self.slack
+        guess = (_START_SECONDS + planned.benchmark.seconds(planned.cell)) * self.slack
+        return min(guess, self.timeout or guess)
+
+    def limit(self, planned: PlannedCell) -> int:
+        # From the estimate, not from what was observed: a runtime may be many times slower than the rest.
+        guess = 3 * max(_START_SECONDS + planned.benchmark.seconds(planned.cell), self.expected(planned))
+        return self.timeout or ceil(min(max(_MIN_LAUNCH_LIMIT, guess * self.slack), self.max_time or 1e9))
+
+
+def pack(blocks: Sequence[Block], cluster: Cluster, timing: Timing) -> list[Script]:
+    """A block is never split, as its launches are only comparable within one allocation."""
+    room = cluster.site.max_time or min(cluster.max_time or _LONGEST_WISH, _LONGEST_WISH)
+    scripts: list[Script] = []
+    last: dict[int, tuple[Script, float]] = {}
+    costs: dict[str, tuple[float, float]] = {}
+    for block in blocks:
+        cell, runtimes = block.planned.cell, len(block.order)
+        if cell.name not in costs:
+            costs[cell.name] = timing.expected(block.planned), timing.limit(block.planned)
+        each, limit = costs[cell.name]
+        setup = min(_SETUP_SECONDS * runtimes, room / 4)
+        script, used = last.get(cell.nodes) or (None, 0.0)
+        if not script or used + each * runtimes > room:
+            if not script or len(script.jobs) == _MAX_ARRAY:
+                scripts.append(script := Script(cell.nodes))
+            script.jobs.append([])
+            used = setup
+        script.jobs[-1].append(block)
+        used += each * runtimes
+        last[cell.nodes] = script, used
+        # Room for one launch that hangs, where the site allows it.
+        minutes = ceil(max(used, min(used + limit, room)) / 60)
+        most = max(1, cluster.max_time // 60) if cluster.max_time else minutes
+        script.minutes = max(script.minutes, min(minutes, most))
+    return scripts
+
+
+def too_long(blocks: Sequence[Block], timing: Timing) -> list[str]:
+    """The cells of which even one block may not fit in a job."""
+    first = {block.planned.cell.name: block for block in blocks}
+    return [
+        name
+        for name, block in first.items()
+        if timing.max_time and timing.expected(block.planned) * len(block.order) > timing.max_time
+    ]

@@ -1,0 +1,122 @@
+# shellcheck shell=bash disable=SC2154
+# What every job does. The job script sets: results, runs, nodes, node_tmp, and the function set_launcher.
+
+lib=$results/slurm_scripts/lib
+export HPCC_STUDY_RESULTS=$results
+export HPCC_STUDY_STORE=$node_tmp/hpcc-study-$UID
+export HPCC_STUDY_TMP=$HPCC_STUDY_STORE/job-$SLURM_JOB_ID
+export SLURM_EXPORT_ENV=ALL
+# Inherited from a submitting shell, these would override the placement on the launcher's line.
+unset SLURM_CPU_BIND SLURM_HINT SLURM_DISTRIBUTION SRUN_CPUS_PER_TASK OMP_PLACES GOMP_CPU_AFFINITY OMP_THREAD_LIMIT
+((EUID)) || export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+
+# Microseconds since the epoch, in $now. Bash 5 needs no new process for it.
+clock() {
+  now=${EPOCHREALTIME:-$(date +%s%6N)}
+  now=${now//[^0-9]/}
+}
+
+stop_job() {
+  echo "hpcc-study: $*" >&2
+  exit 1
+}
+
+on_every_node() {
+  if ((nodes == 1)); then
+    bash "$lib/node.sh" "$@" "${runtimes[@]}"
+  else
+    srun --nodes="$nodes" --ntasks="$nodes" --ntasks-per-node=1 --whole --cpu-bind=none --mpi=none \
+      bash "$lib/node.sh" "$@" "${runtimes[@]}"
+  fi </dev/null
+}
+
+# Slurm starts no new step in a job that is being ended, so only this node can be cleared.
+interrupted() {
+  trap '' TERM INT
+  trap - EXIT
+  if [[ ${child:-} ]]; then
+    kill "$child"
+    wait "$child"
+  fi
+  bash "$lib/node.sh" down "${runtimes[@]}"
+  stop_job "the job was ended by a signal"
+}
+
+# start_job RUNTIME...: make every node ready for these runtimes before anything is timed.
+start_job() {
+  runtimes=("$@")
+  for runtime; do
+    [[ -r $results/slurm_scripts/runtimes/$runtime.sh ]] ||
+      stop_job "$runtime is not built: run 'hpcc-study build' with this study, site and folder first"
+  done
+  mkdir -p "$runs" "$results/logs" || stop_job "cannot write in $results"
+  trap interrupted TERM INT
+  trap 'on_every_node down' EXIT
+  on_every_node up >"$results/logs/$SLURM_JOB_ID.nodes" || stop_job "the nodes could not be prepared"
+  # MPI keeps its session files here, where every runtime can see them.
+  export TMPDIR=$HPCC_STUDY_TMP OMPI_MCA_orte_tmpdir_base=$HPCC_STUDY_TMP
+}
+
+# cell NAME PPN THREADS STEP_CPUS MASKS YIELD LIMIT PROGRAM [ARGUMENT...]: what the next launches run.
+# shellcheck disable=SC2034
+cell() {
+  name=$1 ppn=$2 threads=$3 step_cpus=$4 masks=$5 limit=$7 ranks=$((nodes * $2))
+  export OMPI_MCA_mpi_yield_when_idle=$6
+  program=("${@:8}")
+}
+
+# launch FOLDER RUNTIME: one timed launch. Whatever happens to it, the job goes on.
+launch() {
+  local input status began launcher launcher_flags=() mounted=()
+  cd "$1" || stop_job "cannot enter $1"
+  for input in "$results/hpcc_configs/$name".*; do
+    [[ ! -e $input ]] || cp "$input" "${input##*/"$name".}" || stop_job "cannot write in $1"
+  done
+  # shellcheck source=/dev/null
+  source "$results/slurm_scripts/runtimes/$2.sh" job
+  set_launcher
+  clock
+  printf 'job_id\t%s\nnodelist\t%s\nlimit_s\t%s\nstarted_us\t%s\n' \
+    "$SLURM_JOB_ID" "$SLURM_JOB_NODELIST" "$limit" "$now" >launch.txt || stop_job "cannot write in $1"
+
+  clock
+  began=$now
+  timeout --foreground --kill-after=10 "$limit" "${launcher[@]}" "${launcher_flags[@]}" \
+    bash "$lib/rank.sh" "$2" "$ppn" "$threads" "$masks" "${program[@]}" >output.log 2>&1 </dev/null &
+  child=$!
+  wait "$child"
+  status=$?
+  clock
+  child=
+
+  printf 'wall_us\t%s\nexit\t%s\n' $((now - began)) "$status" >>launch.txt || stop_job "cannot write in $1"
+  ((status == 0)) || on_every_node clear
+}
+
+# warm_up: one discarded launch of the current cell under each runtime.
+warm_up() {
+  local runtime folder=$results/logs/$SLURM_JOB_ID.warm-up
+  for runtime in "${runtimes[@]}"; do
+    mkdir "$folder" || stop_job "cannot write in $results/logs"
+    launch "$folder" "$runtime"
+    echo "warm-up $runtime: $(tr '\t\n' '= ' <launch.txt)"
+    cd "$results" && rm -rf "$folder"
+  done
+}
+
+# block NUMBER RUNTIME...: the current cell under each runtime, in this order.
+# All its launches share one attempt number, the first that no earlier job has used.
+block() {
+  local runtime suffix='' attempt=1 stem=$runs/$name-b$1
+  for (( ; ; attempt++)); do
+    ((attempt == 1)) || suffix=@$attempt
+    for runtime in "${@:2}"; do
+      [[ ! -e $stem-$runtime$suffix ]] || continue 2
+    done
+    break
+  done
+  for runtime in "${@:2}"; do
+    mkdir "$stem-$runtime$suffix" || stop_job "cannot make a launch's folder"
+    launch "$stem-$runtime$suffix" "$runtime"
+  done
+}

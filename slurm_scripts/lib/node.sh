@@ -1,0 +1,99 @@
+#!/bin/bash
+# Usage: node.sh up|clear|down RUNTIME...
+#   up     describe this node, and make each runtime ready on it
+#   clear  end whatever a failed launch has left running
+#   down   clear, and remove the job's files
+# Unpacked images stay in $HPCC_STUDY_STORE for the next job on this node.
+
+# shellcheck source=slurm_scripts/lib/runtime.sh
+source "${BASH_SOURCE[0]%/*}/runtime.sh"
+read -r node </proc/sys/kernel/hostname
+
+# The CPUs that the job may use, socket by socket and core by core, whatever the kernel's numbering.
+list_cpus() {
+  lscpu --parse=SOCKET,CORE,CPU | sort -t, -k1,1n -k2,2n -k3,3n | awk -F, -v allowed="$cpus" '
+    BEGIN { for (i = split(allowed, ranges); i; i--) { n = split(ranges[i], ends, "-")
+                                                       for (c = +ends[1]; c <= +ends[n]; c++) may[c] } }
+    !/^#/ && $3 in may { printf "%s ", $3 }
+    END { print "" }'
+}
+
+describe() {
+  local model governor=none file=/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor
+  model=$(LC_ALL=C lscpu | sed -n 's/^ *Model name: *//p;T;q')
+  [[ ! -r $file ]] || read -r governor <$file
+  printf 'node\t%s\t%s\t%s\t%s\n' "$node" "$model" "$(uname -r)" "$governor"
+}
+
+# Try each set of flags, as they depend on the tool's version and on our privileges here.
+starts() {
+  local flags output
+  for flags in "${try_flags[@]}"; do
+    eval "probed=($flags)"
+    output=$(timeout --kill-after=5 120 bash "${BASH_SOURCE[0]}" try "$1" "$image" "${probed[@]}" 2>&1) ||
+      { echo "$1 does not start on $node with [$flags]: ${output: -600}" >&2; continue; }
+    [[ $unpack_when && $output == *"$unpack_when"* ]] && return 1
+    { declare -p image probed; } >"$HPCC_STUDY_TMP/$1.choice"
+    printf 'runtime\t%s\t%s\t%s\t%s\n' "$node" "$1" "${probed[*]}" "$([[ -d $image ]] && echo unpacked)"
+    return 0
+  done
+  return 1
+}
+
+# A runtime that cannot be made ready stops no other: its launches fail with its own message.
+make_ready() {
+  load_runtime "$1"
+  [[ $probe ]] || return 0
+  [[ $probe == as-is ]] && starts "$1" && return 0
+  declare -F prepare_image >/dev/null || return 0
+  if [[ $unpacked ]]; then
+    (
+      flock 8
+      [[ -e $unpacked.done ]] || { rm -rf "$unpacked" && prepare_image && touch "$unpacked.done"; }
+    ) 8>"$unpacked.lock" >&2
+    image=$unpacked
+    declare -p image >"$HPCC_STUDY_TMP/$1.choice"
+  else
+    prepare_image >&2
+  fi
+  starts "$1" || true
+}
+
+clear_node() {
+  local runtime file
+  while read -r file; do
+    kill -KILL "${file//[^0-9]/}"
+  done < <(grep -lzxsF "HPCC_STUDY_RANK_OF=$HPCC_STUDY_TMP" /proc/[0-9]*/environ) 2>/dev/null
+  for runtime; do
+    (load_runtime "$runtime" && declare -F cleanup >/dev/null && cleanup) >/dev/null 2>&1
+  done
+  return 0
+}
+
+rank=trial-$$
+cpus=$(sed -n 's/^Cpus_allowed_list:\s*//p' /proc/self/status)
+case $1 in
+up)
+  (umask 077 && mkdir -p "$HPCC_STUDY_TMP") || exit
+  if [[ -L $HPCC_STUDY_STORE || ! -O $HPCC_STUDY_STORE ]]; then
+    echo "hpcc-study: $HPCC_STUDY_STORE on $node is not yours; set node_tmp in the site file" >&2
+    exit 1
+  fi
+  export TMPDIR=$HPCC_STUDY_TMP
+  cd "$HPCC_STUDY_RESULTS/logs" || exit
+  list_cpus >"$HPCC_STUDY_TMP/cpus" || exit
+  describe
+  for runtime in "${@:2}"; do (make_ready "$runtime"); done
+  ;;
+try)
+  export HPCC_STUDY_RANK_OF=$HPCC_STUDY_TMP
+  load_runtime "$2"
+  image=$3 probed=("${@:4}")
+  become true
+  ;;
+clear) clear_node "${@:2}" ;;
+down)
+  clear_node "${@:2}"
+  rm -rf "$HPCC_STUDY_TMP"
+  ;;
+esac

@@ -1,0 +1,38 @@
+#!/bin/bash
+# Usage: rank.sh RUNTIME PPN THREADS MASKS PROGRAM [ARGUMENT...]
+# Pins one rank, then becomes the runtime, so that binding never depends on a launcher's defaults.
+#
+# MASKS holds a range FIRST-LAST for each rank, and repeats if there are more ranks. The ranges count
+# the node's hardware threads socket by socket and core by core; node.sh has listed their real numbers.
+
+rank=${OMPI_COMM_WORLD_RANK:-$SLURM_PROCID}
+read -ra masks <<<"$4"
+mask=${masks[rank % ${#masks[@]}]}
+read -ra node_cpus <"$HPCC_STUDY_TMP/cpus" || exit
+if ((${mask#*-} >= ${#node_cpus[@]})); then
+  echo "hpcc-study: this job has only ${#node_cpus[@]} CPUs a node; correct the node shape in the site file" >&2
+  exit 1
+fi
+printf -v cpus '%s,' "${node_cpus[@]:${mask%-*}:${mask#*-} - ${mask%-*} + 1}"
+cpus=${cpus%,}
+
+read -r HPCC_STUDY_NODE </proc/sys/kernel/hostname
+export HPCC_STUDY_NODE HPCC_STUDY_CPUS=$cpus HPCC_STUDY_PPN=$2 HPCC_STUDY_RANK_OF=$HPCC_STUDY_TMP
+export OMP_NUM_THREADS=$3 OPENBLAS_NUM_THREADS=$3 MKL_NUM_THREADS=$3 BLIS_NUM_THREADS=$3
+
+# shellcheck source=slurm_scripts/lib/runtime.sh
+source "${BASH_SOURCE[0]%/*}/runtime.sh"
+load_runtime "$1"
+if [[ -e $HPCC_STUDY_TMP/$1.choice ]]; then
+  # shellcheck source=/dev/null
+  source "$HPCC_STUDY_TMP/$1.choice"
+fi
+
+# A bare name is one of the suite's programs. Any other gets the recorder preloaded.
+program=("${@:5}")
+if [[ $5 == */* ]]; then
+  preload+=(librecord.so)
+else
+  program[0]=$programs/$5
+fi
+become "${program[@]}"

@@ -1,0 +1,60 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# Turns a generated runtimes/NAME.sh into a running command. Needs $rank and $cpus.
+
+load_runtime() {
+  programs='' image='' unpacked='' unpack_when='' tether='' probe=''
+  inside=() preload=() library_path=() try_flags=('') probed=() mounted=()
+  unset -f prepare_image cleanup
+  # shellcheck source=/dev/null
+  source "$HPCC_STUDY_RESULTS/slurm_scripts/runtimes/$1.sh" rank
+}
+
+# The variables that a rank needs, for runtimes that pass on only those that are named.
+rank_variables() {
+  variables=("${!OMPI_@}" "${!PMIX_@}" "${!PMI_@}" "${!PRTE_@}" "${!OPAL_@}" "${!SLURM_@}" "${!SLURMD_@}"
+    "${!UCX_@}" "${!FI_@}" "${!PSM@}" "${!HFI_@}" "${!IPATH_@}" "${!OMP_@}" "${!GOMP_@}" "${!OPENBLAS_@}" "${!MKL_@}"
+    "${!BLIS_@}" "${!HPCC_STUDY_@}" TMPDIR "$@")
+}
+
+# Add to the mounts those folders that exist only once a job or a step runs.
+job_folders() {
+  mounted+=("$PWD:$PWD" "$HPCC_STUDY_TMP:$HPCC_STUDY_TMP")
+  local folder
+  for folder in "${PMIX_SERVER_TMPDIR:-}" "${PMIX_SYSTEM_TMPDIR:-}"; do
+    folder=${folder%/}
+    [[ ! -d $folder || $folder == /tmp || $folder/ == "$HPCC_STUDY_TMP"/* ]] ||
+      [[ ${mounted[-1]} == "$folder:$folder" ]] || mounted+=("$folder:$folder")
+  done
+}
+
+locked_memory() {
+  memlock=$(ulimit -l)
+  if [[ $memlock == unlimited ]]; then memlock=-1; else memlock=$((memlock * 1024)); fi
+}
+
+# become PROGRAM [ARGUMENT...]: replace this process with the runtime's command.
+become() {
+  local IFS=: start=("$@")
+  if ((${#preload[@]})); then
+    inside+=("LD_PRELOAD=${preload[*]}")
+    library_path+=("$programs")
+  fi
+  if ((${#library_path[@]})); then
+    [[ $image ]] || library_path+=(${LD_LIBRARY_PATH:+"$LD_LIBRARY_PATH"})
+    inside+=("LD_LIBRARY_PATH=${library_path[*]}")
+  fi
+  unset IFS
+  ((${#inside[@]} == 0)) || start=(env "${inside[@]}" "${start[@]}")
+
+  # A daemon starts the rank outside Slurm's control. Our process holds a lock for as long as it lives,
+  # and a watcher in the container ends the rank once it can take that lock, even after a SIGKILL here.
+  if [[ $tether ]]; then
+    exec 9>"$HPCC_STUDY_TMP/tether-$$" && flock 9 || exit
+    # shellcheck disable=SC2016
+    start=(sh -c '(flock "$0" true && kill -KILL $$) >/dev/null 2>&1 & exec "$@"'
+      "$HPCC_STUDY_TMP/tether-$$" "${start[@]}")
+  fi
+
+  set_command "${start[@]}"
+  exec taskset --cpu-list "$cpus" "${command[@]}"
+}
