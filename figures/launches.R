@@ -1,0 +1,96 @@
+# Figures of the single launches: a point for each, and a line through each runtime's means.
+# `rows` are launches of study_view(), with a factor `panel` that keeps all else about a cell apart.
+
+metric_title <- function(rows) {
+  paste0(
+    fold_text(rows$metric_label, 25), "\n",
+    join_words(clip_text(rows$shown_unit, 12), show_direction(rows$better))
+  )
+}
+
+# Calls `describe` once for each distinct row of `columns`, as launches are many and labels few.
+label_by <- function(rows, columns, describe) {
+  kinds <- distinct(rows, across(all_of(columns)), .keep_all = TRUE)
+  kinds$.label <- describe(kinds)
+  text <- left_join(rows[columns], kinds[c(columns, ".label")], by = columns)$.label
+  factor(text, unique(kinds$.label))
+}
+
+overcommitted_bands <- function(rows, axis) {
+  marked <- distinct(filter(rows, overcommitted), across(any_of(c("panel", "metric_row"))), x)
+  if (nrow(marked) == 0) {
+    return(NULL)
+  }
+  key <- "overcommitted: ranks shared cores"
+  marked <- mutate(marked, from = axis$at(x) - axis$gap * 0.499, to = axis$at(x) + axis$gap * 0.499)
+  list(
+    geom_rect(
+      aes(xmin = from, xmax = to, fill = key), marked,
+      ymin = -Inf, ymax = Inf, inherit.aes = FALSE, alpha = 0.22
+    ),
+    scale_fill_manual(values = "#d9c58b", guide = guide_legend(order = 2))
+  )
+}
+
+launch_layers <- function(rows, styles, axis, log = FALSE) {
+  styles <- filter(styles, runtime %in% rows$runtime)
+  rows$place <- dodged(axis, rows$x, rows$runtime, styles)
+  if (!"line" %in% names(rows)) rows$line <- ""
+  series <- intersect(c("panel", "metric_row", "runtime", "line"), names(rows))
+  means <- summarise(rows, value = mean(value), .by = all_of(c(series, "place")))
+  joined <- filter(means, n() > 1, .by = all_of(series))
+  crowded <- axis$count * nrow(styles) > 48
+  dashed <- n_distinct(rows$line) > 1
+  line <- aes(group = paste(runtime, line))
+  if (dashed) line <- aes(group = paste(runtime, line), linetype = line)
+  ggplot(rows, aes(place, value, colour = runtime)) +
+    list(
+      overcommitted_bands(rows, axis),
+      geom_point(aes(shape = runtime), size = if (crowded) 0.6 else 1.3, alpha = 0.55, stroke = 0.4),
+      if (nrow(joined) > 0) geom_line(line, data = joined, linewidth = if (crowded) 0.35 else 0.5),
+      if (!crowded) geom_point(data = means, shape = 95, size = 5, show.legend = FALSE),
+      runtime_scales(styles), axis$scale, value_scale(rows, log), theme_study()
+    )
+}
+
+# A row for each metric and a column for each panel, against `rows$x`.
+plot_metrics <- function(rows, styles, x_title, label = show_count, log = FALSE) {
+  rows$metric_row <- label_by(rows, c("metric", "metric_label"), metric_title)
+  rows$scale_group <- rows$metric_row
+  ticks <- (if (log) 12 else 32) / n_distinct(rows$panel)
+  launch_layers(rows, styles, count_axis(rows$x, ticks, label, log), log) +
+    facet_grid(metric_row ~ panel, scales = "free_y", switch = "y") +
+    labs(x = x_title, y = NULL)
+}
+
+# Panels with a scale each, against `rows$x`. Their titles carry the metric and its unit.
+plot_panels <- function(rows, styles, x_title, columns = 3) {
+  rows$scale_group <- rows$panel
+  launch_layers(rows, styles, count_axis(rows$x, 24 / columns)) +
+    facet_wrap(~panel, ncol = columns, scales = "free_y") +
+    labs(x = x_title, y = NULL)
+}
+
+# Run time against the headline metric: `rows` has `elapsed` beside `value`.
+plot_time_against_metric <- function(rows, styles, columns = 3) {
+  ggplot(rows, aes(value, elapsed, colour = runtime, shape = runtime)) +
+    geom_point(size = if (nrow(rows) > 1500) 0.7 else 1.3, alpha = 0.6, stroke = 0.4) +
+    facet_wrap(~panel, ncol = columns, scales = "free", strip.position = "bottom") +
+    runtime_scales(filter(styles, runtime %in% rows$runtime)) +
+    scale_x_continuous(labels = plain_numbers, n.breaks = 4) +
+    scale_y_continuous(labels = plain_numbers, n.breaks = 4) +
+    labs(x = NULL, y = "Run time (s, lower is better)") +
+    theme_study()
+}
+
+# What a launch costs besides the benchmark. Cells of one rank count differ, so no line joins them.
+plot_launch_cost <- function(rows, styles) {
+  styles <- filter(styles, runtime %in% rows$runtime)
+  axis <- count_axis(rows$ranks, 20)
+  rows <- mutate(rows, place = dodged(axis, ranks, runtime, styles), scale_group = 1)
+  ggplot(rows, aes(place, value, colour = runtime, shape = runtime)) +
+    geom_point(size = if (nrow(rows) > 1500) 0.7 else 1.4, alpha = 0.55, stroke = 0.4) +
+    list(runtime_scales(styles), axis$scale, value_scale(rows)) +
+    labs(x = "Ranks", y = metric_title(rows[1, ])) +
+    theme_study()
+}

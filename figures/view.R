@@ -1,0 +1,109 @@
+# A study and its analysis, made ready to show: labels, readable units and the marks of the plan.
+
+shown_units <- tibble(unit = c("Tflop/s", "us"), shown = c("Gflop/s", "\u00b5s"), factor = c(1000, 1))
+
+# A metric labelled "... per rank" gets a twin per node.
+shown_metrics <- function(metrics) {
+  found <- match(metrics$unit, shown_units$unit)
+  metrics |>
+    mutate(
+      metric_label = one_line(label),
+      shown_unit = one_line(coalesce(shown_units$shown[found], unit)),
+      factor = coalesce(shown_units$factor[found], 1),
+      per_rank = str_ends(metric_label, " per rank")
+    ) |>
+    select(metric, metric_label, shown_unit, factor, better, per_rank)
+}
+
+# One row per cell, in study order.
+shown_cells <- function(study) {
+  marks <- study$plan |>
+    summarise(
+      overcommitted = any(overcommitted, na.rm = TRUE), also = first(also), .by = all_of(cell_columns)
+    )
+  cells <- distinct(bind_rows(map(study[c("measurements", "plan", "runs")], \(table) table[cell_columns]))) |>
+    left_join(marks, by = cell_columns) |>
+    left_join(select(study$benchmarks, benchmark, size_unit), by = "benchmark") |>
+    mutate(
+      overcommitted = coalesce(overcommitted, FALSE),
+      planned = !is.na(also),
+      also = coalesce(also, ""),
+      placed = coalesce(ranks == as.numeric(nodes) * ppn, FALSE),
+      size_text = show_size(size, size_unit)
+    ) |>
+    arrange(match(benchmark, study$benchmarks$benchmark), across(all_of(cell_columns[-1])))
+  mutate(cells, cell = row_number(), cell_text = show_cell(cells))
+}
+
+# Adds labels to any table of the study or the analysis, and turns its values into the unit shown.
+labelled <- function(table, view) {
+  if (all(cell_columns %in% names(table))) table <- left_join(table, view$cells, by = cell_columns)
+  table$benchmark_label <- view$benchmarks$label[match(table$benchmark, view$benchmarks$benchmark)]
+  left_join(table, view$metrics, by = "metric") |>
+    mutate(across(any_of(c("value", "baseline_mean", "runtime_mean")), \(x) x * factor))
+}
+
+# What every figure and table is drawn from.
+study_view <- function(study, analysis) {
+  settings <- study$settings
+  cells <- shown_cells(study)
+  view <- list(
+    study = study,
+    analysis = analysis,
+    settings = settings,
+    styles = runtime_styles(study$runtimes, settings$baseline, settings$control),
+    cells = cells,
+    metrics = shown_metrics(study$metrics),
+    benchmarks = filter(study$benchmarks, benchmark %in% cells$benchmark) |>
+      mutate(label = make.unique(one_line(label), sep = " #"))
+  )
+  view$launches <- labelled(study$measurements, view) |>
+    mutate(headline = metric == view$benchmarks$headline[match(benchmark, view$benchmarks$benchmark)])
+  view$comparisons <- labelled(analysis$comparisons, view)
+  view$summary <- labelled(analysis$summary, view)
+  view$isolation <- isolation_steps(view)
+  view
+}
+
+# A cell that several threadings share ran once. This repeats its rows under each of them.
+under_each_threading <- function(rows) {
+  shared <- filter(rows, nzchar(also)) |>
+    separate_longer_delim(also, ";") |>
+    filter(str_trim(also) != threading) |>
+    mutate(threading = str_trim(also))
+  bind_rows(rows, shared)
+}
+
+per_node <- function(launches) {
+  filter(launches, per_rank, placed) |>
+    mutate(value = value * ppn, metric_label = str_replace(metric_label, "rank$", "node"))
+}
+
+# A manifest's list of records as a table of text, with "" for what is absent.
+records <- function(entries, fields) {
+  text <- function(entry, field) one_line(paste(unlist(as.list(entry)[[field]]), collapse = " "))
+  as_tibble(map(set_names(fields), \(field) unname(map_chr(entries, text, field))))
+}
+
+# The pooled results of each runtime that isolates one thing, against the runtime that it extends.
+# `parent` is the baseline where the extended runtime is not in the study.
+isolation_steps <- function(view) {
+  study <- view$study
+  baseline <- study$settings$baseline
+  steps <- records(study$manifest[["runtimes"]], c("name", "isolates", "extends")) |>
+    filter(nzchar(isolates), name %in% study$runtimes, name != baseline) |>
+    mutate(parent = if_else(extends %in% study$runtimes & extends != name, extends, baseline)) |>
+    select(runtime = name, isolates, parent)
+  against <- function(parent) {
+    if (parent == baseline) {
+      return(view$summary)
+    }
+    study$runtimes <- c(parent, steps$runtime[steps$parent == parent])
+    study$measurements <- filter(study$measurements, runtime %in% study$runtimes)
+    study$settings$baseline <- parent
+    labelled(analyse(study)$summary, view)
+  }
+  bind_rows(view$summary[0, ], map(unique(steps$parent), against)) |>
+    inner_join(steps, by = c("runtime", baseline = "parent")) |>
+    arrange(match(benchmark, view$benchmarks$benchmark), match(runtime, study$runtimes))
+}

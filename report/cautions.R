@@ -1,0 +1,77 @@
+# What a reader must know before trusting the verdicts. Each caution is a `lead` and a `text`, in plain text.
+
+caution <- function(when, lead, ...) if (isTRUE(when)) tibble(lead = lead, text = paste0(...))
+
+progress_cautions <- function(view) {
+  study <- view$study
+  pending <- nrow(pending_launches(study))
+  failed <- failed_launches(study)
+  unavailable <- records(study$manifest[["unavailable"]], "name")$name
+  bind_rows(
+    caution(
+      pending > 0, "The study is not finished.", how_many(pending, "launch is", "launches are"),
+      " still pending, so every figure and verdict may change."
+    ),
+    caution(
+      nrow(failed) > 0, paste(how_many(nrow(failed), "launch", "launches"), "gave no valid result"),
+      "(", in_a_row(unique(failed$runtime), 4), "). The statistics leave them out; the reasons are below."
+    ),
+    caution(
+      length(unavailable) > 0, "Could not run here:", in_a_row(unavailable, 32), ". The reasons are below."
+    )
+  )
+}
+
+# Significant counts even where the verdict is `equivalent`, which outranks it.
+control_differences <- function(view) {
+  differs <- function(rows) filter(rows, runtime %in% view$settings$control, p_adjusted < view$settings$alpha / 2)
+  list(pooled = differs(view$summary), single = differs(view$comparisons))
+}
+
+control_caution <- function(view) {
+  found <- control_differences(view)
+  where <- c(
+    paste0("on ", found$pooled$benchmark_label, " (", show_percent(found$pooled$overhead_pct), ")", recycle0 = TRUE),
+    if (nrow(found$single) > 0) paste("in", how_many(nrow(found$single), "single comparison"))
+  )
+  caution(
+    length(where) > 0, "The control itself differs.", view$settings$control, " is ", view$settings$baseline,
+    " under another name, yet it differs significantly ", in_a_row(where),
+    ". Distrust differences of that size: something besides the runtime varies."
+  )
+}
+
+design_cautions <- function(view) {
+  cells <- filter(view$cells, cell %in% view$launches$cell)
+  crowded <- sum(cells$overcommitted)
+  overcommitted <- paste0(
+    "In ", crowded, " of ", how_many(nrow(cells), "cell"), " ranks shared cores (overcommitted: shaded, or ",
+    "marked ", dagger, ")."
+  )
+  embedded <- isTRUE(as.list(view$study$manifest[["site"]])[["embedded"]])
+  confounded <- filter(view$comparisons, nzchar(confounders))$runtime
+  compared <- filter(view$comparisons, n > 0)
+  bind_rows(
+    caution(
+      embedded, "The nodes shared one machine,",
+      "so these are not a cluster's timings, least of all between nodes.", if (crowded > 0) " ",
+      if (crowded > 0) overcommitted
+    ),
+    caution(!embedded && crowded > 0, "Some cells were overcommitted.", overcommitted),
+    caution(
+      length(confounded) > 0, "Some verdicts are confounded (*).", "More than the runtime differed between ",
+      view$settings$baseline, " and ", in_a_row(unique(confounded)), ", and that may be the cause."
+    ),
+    caution(
+      !all(compared$paired), if (any(compared$paired)) "Some launches are unpaired." else "The launches are unpaired.",
+      "They did not run in shared blocks, so a machine that changed between them would look like overhead."
+    )
+  )
+}
+
+cautions <- function(view) {
+  bind_rows(
+    tibble(lead = character(), text = character()),
+    progress_cautions(view), control_caution(view), design_cautions(view)
+  )
+}

@@ -1,0 +1,180 @@
+# The answer in plain sentences. They repeat the analysis's verdicts and add no judgement of their own.
+
+with_interval <- function(rows) {
+  interval <- show_interval(rows$ci_low_pct, rows$ci_high_pct)
+  join_words(show_percent(rows$overhead_pct), if_else(nzchar(interval), paste("interval", interval), ""))
+}
+
+each_with_interval <- function(rows) in_a_row(paste0(rows$benchmark_label, " (", with_interval(rows), ")"))
+
+sentence_if <- function(rows, ...) if (nrow(rows) > 0) paste0(..., ".")
+
+show_blocks <- function(blocks) {
+  if_else(blocks > 1000, "over 1,000", paste("about", show_count(blocks)), missing = "")
+}
+
+more_needed <- function(rows) {
+  needed <- rows$blocks_needed[!is.na(rows$blocks_needed)]
+  if (length(needed) == 0) {
+    return("")
+  }
+  unit <- if (all(rows$paired)) c("more block", "more blocks") else c("more launch", "more launches")
+  first <- paste(show_blocks(min(needed)), unit[1 + (min(needed) != 1)], "a cell")
+  if (nrow(rows) == 1) {
+    return(paste0("; a verdict would take ", first))
+  }
+  paste0("; the nearest verdict, on ", rows$benchmark_label[which.min(rows$blocks_needed)], ", would take ", first)
+}
+
+verdict_sentences <- function(pooled, settings) {
+  of <- function(verdict) pooled[pooled$verdict == verdict, ]
+  open <- filter(of("inconclusive"), !is.na(ci_high_pct))
+  untested <- filter(of("inconclusive"), is.na(ci_high_pct))
+  widest <- open[which.max(open$ci_high_pct), ]
+  c(
+    sentence_if(of("slower"), "Slower on ", each_with_interval(of("slower"))),
+    sentence_if(of("faster"), "Faster on ", each_with_interval(of("faster"))),
+    sentence_if(
+      of("equivalent"), "Within ", show_fraction(settings$margin), " on ",
+      in_a_row(of("equivalent")$benchmark_label)
+    ),
+    sentence_if(
+      open, "Not settled on ", if (nrow(open) == 1) each_with_interval(open) else in_a_row(open$benchmark_label),
+      if (nrow(open) > 1) {
+        paste0(": the intervals reach up to ", show_percent(widest$ci_high_pct), " (", widest$benchmark_label, ")")
+      },
+      more_needed(open)
+    ),
+    map_chr(unique(untested$note), function(note) {
+      rows <- untested[untested$note == note, ]
+      estimate <- if_else(is.na(rows$overhead_pct), "", paste0(" (", show_percent(rows$overhead_pct), ")"))
+      paste0("No test on ", in_a_row(paste0(rows$benchmark_label, estimate)), ": ", note, ".")
+    })
+  )
+}
+
+where_sentence <- function(single) {
+  slower <- filter(single, verdict == "slower", metric != "launch_s" | headline)
+  worst <- slower[which.max(slower$overhead_pct), ]
+  sentence_if(
+    slower, "Slower in ", how_many(nrow(slower), "single comparison"), if (nrow(slower) > 1) ", most" else "",
+    " at ", worst$benchmark_label, ", ", worst$cell_text, " (",
+    if (!identical(worst$metric_label, worst$benchmark_label)) paste0(worst$metric_label, " "),
+    show_percent(worst$overhead_pct), ")"
+  )
+}
+
+launch_sentence <- function(single) {
+  rows <- filter(single, metric == "launch_s", !headline, !is.na(overhead_pct))
+  seconds <- function(x) join_words(show_number(mean(x)), rows$shown_unit[1], sep = " ")
+  sentence_if(
+    rows, "Starting and ending a launch takes ", seconds(rows$runtime_mean), " on average, against ",
+    seconds(rows$baseline_mean)
+  )
+}
+
+# A library's name is what explains a verdict, so where one hangs on it the differences are spelled out.
+confounder_sentence <- function(pooled, single) {
+  parts <- unique(unlist(split_confounders(unique(c(pooled$confounders, single$confounders)))))
+  if (length(parts) == 0) {
+    return(NULL)
+  }
+  kinds <- str_remove(parts, ": .*")
+  spelled <- any(pooled$verdict %in% c("slower", "faster")) & kinds != fact_labels[["executable"]]
+  detail <- str_trunc(str_remove(parts, "^.*?: "), 160)
+  named <- if_else(spelled, paste0(kinds, " (", detail, ")"), kinds)[!duplicated(kinds)]
+  paste0("Confounded by a different ", in_a_row(named, 9), ".")
+}
+
+control_sentences <- function(pooled, view) {
+  known <- filter(pooled, !is.na(overhead_pct))
+  furthest <- known[which.max(abs(log_ratio(known$overhead_pct))), ]
+  differs <- sum(map_int(control_differences(view), nrow)) > 0
+  tested <- any(!is.na(pooled$p_adjusted))
+  c(
+    paste0("The control: ", view$settings$baseline, " again, so its overhead is the noise floor."),
+    sentence_if(known, "It strays furthest on ", each_with_interval(furthest)),
+    if (differs) {
+      "It differs significantly, which it should not."
+    } else if (tested) {
+      "No test finds it different."
+    } else {
+      "It could not be tested."
+    }
+  )
+}
+
+# A row for each runtime but the baseline, the control last: runtime, text.
+findings <- function(view) {
+  names <- intersect(view$study$runtimes, view$summary$runtime)
+  names <- names[order(names %in% view$settings$control)]
+  tibble(runtime = names, text = map_chr(names, function(name) {
+    pooled <- view$summary[view$summary$runtime == name, ]
+    single <- view$comparisons[view$comparisons$runtime == name, ]
+    sentences <- if (name %in% view$settings$control) {
+      control_sentences(pooled, view)
+    } else {
+      c(verdict_sentences(pooled, view$settings), where_sentence(single), launch_sentence(single))
+    }
+    paste(c(sentences, confounder_sentence(pooled, single)), collapse = " ")
+  }))
+}
+
+nothing_compared <- function(view) {
+  baseline <- view$settings$baseline
+  measured <- intersect(view$study$runtimes, view$launches$runtime)
+  if (length(measured) == 0) {
+    "No launch has given a valid result, so there is nothing to compare."
+  } else if (!baseline %in% measured) {
+    paste0("The baseline, ", baseline, ", has no valid launch, so nothing is compared. --baseline picks another.")
+  } else if (length(measured) == 1) {
+    paste0("Only ", baseline, " was measured, so there is nothing to compare it with.")
+  } else if (all(view$summary$control)) {
+    paste0("Only ", baseline, " and its control were measured: this shows the machine's noise.")
+  }
+}
+
+# The whole study in a sentence or three.
+headline <- function(view) {
+  if (!is.null(reason <- nothing_compared(view))) {
+    return(reason)
+  }
+  standing <- filter(view$summary, !control) |>
+    summarise(
+      kind = case_when(
+        any(verdict == "slower") ~ "slower",
+        any(cells_slower > 0) ~ "locally",
+        all(verdict == "equivalent") ~ "equivalent",
+        all(verdict != "inconclusive") ~ "no_worse",
+        .default = "open"
+      ),
+      on = sum(verdict == "slower"), of = n(), mark = if_else(any(nzchar(confounders)), "*", ""), .by = runtime
+    ) |>
+    arrange(match(runtime, view$study$runtimes))
+  say <- function(kind, text) {
+    rows <- standing[standing$kind == kind, ]
+    sentence_if(rows, in_a_row(paste0(rows$runtime, rows$mark), 5), if (nrow(rows) == 1) " is " else " are ", text)
+  }
+  baseline <- view$settings$baseline
+  within <- paste("within", show_fraction(view$settings$margin), "of", baseline)
+  slower <- unique(filter(view$summary, !control, verdict == "slower")$benchmark_label)
+  alike <- all(standing$on[standing$kind == "slower"] == length(slower))
+  paste(c(
+    say("slower", paste0("slower than ", baseline, " on ", if (!alike) "one or more of ", in_a_row(slower))),
+    say("locally", paste("slower than", baseline, "in single cells")),
+    say("equivalent", paste(within, "on every benchmark measured")),
+    say("no_worse", paste0(within, ", or faster, on every benchmark measured")),
+    say("open", paste("not shown to be slower, nor to be", within, "throughout"))
+  ), collapse = " ")
+}
+
+# A row for each runtime that isolates one thing: lead, text.
+isolation_findings <- function(view) {
+  steps <- distinct(view$isolation, runtime, isolates, baseline)
+  tibble(
+    lead = paste0(steps$isolates, " (", steps$runtime, " against ", steps$baseline, ").", recycle0 = TRUE),
+    text = map_chr(steps$runtime, function(name) {
+      paste(verdict_sentences(view$isolation[view$isolation$runtime == name, ], view$settings), collapse = " ")
+    })
+  )
+}

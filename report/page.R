@@ -1,0 +1,104 @@
+# The parts of the page that report.Rmd puts together. Users' text reaches it only as escaped HTML, which
+# pandoc passes on unread, or as an escaped heading.
+
+raw_html <- function(...) c("", "```{=html}", ..., "```", "")
+
+in_section <- function(parts, section) keep(parts, \(part) part$section == section)
+
+html_figure <- function(figure) {
+  c(
+    paste0("<figure id=\"figure-", figure$name, "\"><div class=\"scroll\" tabindex=\"0\">"),
+    paste0(
+      "<img alt=\"", as_html(figure$alt), "\" width=\"", round(108 * figure$width), "\" height=\"",
+      round(108 * figure$height), "\" src=\"", xfun::base64_uri(figure$png), "\">"
+    ),
+    paste0(
+      "</div><figcaption>", as_html(figure$caption), " <span class=\"file\">figures/", figure$name,
+      ".pdf</span></figcaption></figure>"
+    )
+  )
+}
+
+html_points <- function(points, class) {
+  if (nrow(points) > 0) {
+    items <- paste0("<li><strong>", as_html(points$lead), "</strong> ", as_html(points$text), "</li>")
+    c(paste0("<ul class=\"", class, "\">"), items, "</ul>")
+  }
+}
+
+html_findings <- function(view) {
+  found <- left_join(findings(view), view$styles, by = "runtime")
+  paste0(
+    "<p class=\"finding\" style=\"border-color: ", found$colour, "\"><strong>", as_html(found$runtime),
+    "</strong> ", as_html(found$text), "</p>",
+    recycle0 = TRUE
+  )
+}
+
+reading_key <- function(view) {
+  if (any(!is.na(view$summary$overhead_pct))) {
+    paste0(
+      "Overhead is the extra time for the same work against ", view$settings$baseline,
+      ", so half the rate is +100%. Intervals are 95%. \u201cNot settled\u201d does not mean \u201cno overhead\u201d."
+    )
+  }
+}
+
+first_screen <- function(page) {
+  view <- page$view
+  cat(raw_html(
+    "<header id=\"answer\">",
+    paste0("<h1>", as_html(page$title), "</h1>"),
+    paste0("<p class=\"scope\">", as_html(scope_line(view)), "</p>"),
+    paste0("<p class=\"headline\">", as_html(headline(view)), "</p>"),
+    "<div class=\"answer\"><div>",
+    html_points(cautions(view), "cautions"), html_findings(view),
+    paste0("<p class=\"key\">", as_html(reading_key(view)), "</p>", recycle0 = TRUE),
+    "</div>", unlist(map(in_section(page$figures, "overview"), html_figure)), "</div></header>"
+  ), sep = "\n")
+}
+
+has_section <- function(page, id) length(in_section(c(page$figures, page$tables), id)) > 0
+
+# A heading, `prose` (Markdown of our own), `html`, and the section's figures and tables. Nothing where it
+# has neither.
+section <- function(page, id, title, prose = NULL, html = NULL, level = 2) {
+  if (has_section(page, id)) {
+    parts <- c(map(in_section(page$figures, id), html_figure), map(in_section(page$tables, id), html_table))
+    heading <- paste0(strrep("#", level), " ", as_markdown(title), " {#", id, "}")
+    cat("", heading, "", prose, raw_html(html, unlist(parts)), sep = "\n")
+  }
+}
+
+benchmark_sections <- function(page) {
+  benchmarks <- page$view$benchmarks
+  ids <- paste0("benchmark-", file_stems(benchmarks$benchmark), recycle0 = TRUE)
+  walk2(ids, benchmarks$label, \(id, label) section(page, id, label, level = 3))
+}
+
+method_notes <- function(view) {
+  notes <- as_html(unlist(view$study$manifest[["notes"]]))
+  if (length(notes) > 0) cat(raw_html("<ul class=\"notes\">", paste0("<li>", notes, "</li>"), "</ul>"), sep = "\n")
+}
+
+summary_markdown <- function(page) {
+  view <- page$view
+  points <- function(lead, text) c(paste0("- **", as_markdown(lead), "** ", as_markdown(text), recycle0 = TRUE), "")
+  warned <- cautions(view)
+  found <- findings(view)
+  steps <- isolation_findings(view)
+  overview <- in_section(page$figures, "overview")
+  tables <- keep(page$tables, \(table) table$name %in% c("pooled", "confounders", "totals", "unavailable"))
+  c(
+    paste("#", as_markdown(page$title)), "", paste0(as_markdown(scope_line(view)), "."), "",
+    paste0("**", as_markdown(headline(view)), "**"), "",
+    if (nrow(warned) > 0) c("## Before you rely on this", "", points(warned$lead, warned$text)),
+    if (nrow(found) > 0) c("## By runtime", "", points(paste0(found$runtime, ":"), found$text)),
+    if (length(overview) > 0) {
+      c(as_markdown(reading_key(view)), "", paste0("![", as_markdown(overview[[1]]$alt), "](../figures/overview.png)"), "")
+    },
+    if (nrow(steps) > 0) c("## Where the cost comes from", "", points(steps$lead, steps$text)),
+    if (length(tables) > 0) c("## Tables", "", unlist(map(tables, markdown_table))),
+    "The figures, the method and the machine are in [report.html](report.html)."
+  )
+}

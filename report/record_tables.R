@@ -1,0 +1,95 @@
+# The tables of what was left out, and of the machine and the software.
+
+titled <- function(table, ...) set_names(table, c(...))
+
+omission_tables <- function(view) {
+  study <- view$study
+  failed <- failed_launches(study)
+  warned <- filter(study$runs, nzchar(warnings)) |>
+    separate_longer_delim(warnings, "; ") |>
+    summarise(
+      launches = show_count(n()), runtimes = in_a_row(unique(runtime)), first = first(run_id), .by = warnings
+    )
+  pending <- count(pending_launches(study), benchmark, runtime) |> mutate(n = show_count(n))
+  c(
+    study_table(
+      "unavailable", "left-out", "Runtimes that could not run.",
+      titled(records(study$manifest[["unavailable"]], c("name", "reason")), "Runtime", "Reason")
+    ),
+    study_table(
+      "left-out-launches", "left-out", "Launches with no valid result. A retry may have made up for them.",
+      titled(failed[c("run_id", "runtime", "status", "reason")], "Launch", "Runtime", "Status", "Reason"),
+      failed,
+      folded = nrow(failed) > 24
+    ),
+    study_table("pending", "left-out", "Launches still to run.", titled(pending, "Benchmark", "Runtime", "Launches")),
+    study_table(
+      "left-out-cells", "left-out", "Combinations that the plan left out.",
+      titled(records(study$manifest[["left_out"]], c("cell", "reason")), "Combination", "Reason")
+    ),
+    study_table(
+      "warnings", "left-out", "Warnings. A warning alone keeps no launch out of the statistics.",
+      titled(warned, "Warning", "Launches", "Runtimes", "First launch"),
+      folded = nrow(warned) > 24
+    )
+  )
+}
+
+# A manifest's mapping as a table. What is unset is left out.
+entries <- function(mapping, ...) {
+  values <- map_chr(as.list(mapping), function(value) {
+    one_line(paste(map_chr(unlist(value), format, scientific = FALSE, digits = 15), collapse = " "))
+  })
+  titled(tibble(name = names2_of(values), value = unname(values))[nzchar(values), ], ...)
+}
+
+names2_of <- function(values) if (is.null(names(values))) rep("", length(values)) else names(values)
+
+site_facts <- function(manifest) {
+  site <- as.list(manifest[["site"]])
+  memory <- site[["memory_bytes"]]
+  embedded <- site[["embedded"]]
+  list(
+    "Study" = manifest[["name"]], "Created" = manifest[["created"]], "Seed" = manifest[["seed"]],
+    "Cluster" = if (isTRUE(embedded)) "embedded: the nodes shared one machine" else if (isFALSE(embedded)) "the site's Slurm",
+    "Launcher" = site[["launcher"]], "Partition" = site[["partition"]], "Sockets a node" = site[["sockets"]],
+    "Cores a socket" = site[["cores_per_socket"]], "Hardware threads a core" = site[["threads_per_core"]],
+    "Memory a node" = if (is.numeric(memory)) paste(show_number(memory / 2^30), "GiB"),
+    "Link rate" = site[["link_rate"]], "Results format" = manifest[["format_version"]]
+  )
+}
+
+software_versions <- function(manifest) {
+  c(
+    list("hpcc-study" = manifest[["suite_version"]]), as.list(manifest[["software"]]),
+    list(
+      "R (this report)" = as.character(getRversion()),
+      "ggplot2 (this report)" = as.character(packageVersion("ggplot2"))
+    )
+  )
+}
+
+provenance_tables <- function(view) {
+  manifest <- view$study$manifest
+  fields <- c(
+    Description = "description", Version = "version", Extends = "extends", Isolates = "isolates",
+    Network = "network", Flags = "flags", Command = "command", `Image SHA-256` = "image_sha256"
+  )
+  runtimes <- records(manifest[["runtimes"]], c("name", unname(fields))) |>
+    titled("Runtime", names(fields)) |>
+    pivot_longer(-Runtime, names_to = "Fact", values_to = "Detail") |>
+    filter(nzchar(Detail))
+  nodes <- records(manifest[["nodes"]], c("name", "cpu", "kernel", "governor")) |>
+    summarise(name = paste(name, collapse = ", "), .by = c(cpu, kernel, governor)) |>
+    relocate(name) |>
+    titled("Nodes", "CPU", "Kernel", "Governor")
+  table <- function(name, caption, shown, ...) study_table(name, "machine", caption, shown, ...)
+  c(
+    table("site", "The study and its site.", entries(site_facts(manifest), "Fact", "Detail")),
+    table("nodes", "The nodes.", nodes),
+    table("software", "Software.", entries(software_versions(manifest), "Software", "Version")),
+    table("runtimes", "The runtimes.", runtimes),
+    table("settings", "Settings given to every launch.", entries(manifest[["settings"]], "Variable", "Setting")),
+    table("programs", "The programs that ran.", entries(manifest[["programs"]], "Program", "SHA-256"))
+  )
+}

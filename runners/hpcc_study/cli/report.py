@@ -1,0 +1,27 @@
+"""hpcc-study report"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hpcc_study.cli.compare import AlphaOption, BaselineOption, MarginOption
+from hpcc_study.compare.options import Options
+
+
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that holds measurements.csv.")],
+    baseline: BaselineOption = None,
+    alpha: AlphaOption = None,
+    margin: MarginOption = None,
+) -> None:
+    """Compare the runtimes, draw the figures and write report/report.html."""
+    from hpcc_study.compare.table import print_verdicts
+    from hpcc_study.console import out
+    from hpcc_study.report import run
+    from hpcc_study.results.folder import Results
+
+    results = Results(folder)
+    page = run.report(results, Options(baseline, alpha, margin))
+    print_verdicts(results, detail=False)
+    out.print(f"Report: {page}")
