@@ -218,7 +218,8 @@ def test_the_tables_follow_from_the_folder_alone(folder):
     for table in folder.path.glob("*.csv"):
         table.unlink()
     assert is_imported(Results(folder.path))
-    assert not is_imported(Results(folder.root))
+    with pytest.raises(InputError, match="no runs to collect"):
+        rebuild(Results(folder.root))
     rebuild(Results(folder.path))
     assert folder.files() == before
     (folder.path / "runs/import-0001/import.json").write_text("[]")

@@ -34,6 +34,8 @@ def is_imported(results: Results) -> bool:
 
 def rebuild(results: Results) -> list[JudgedRun]:
     """Write the tables again from the raw text in the folder. The caller holds the lock."""
+    if not is_imported(results):
+        raise InputError(f"{results.path} holds no runs to collect. Give a folder made by sweep or import.")
     check_ours(results)
     judged = judge(load(results))
     write_tables(results, judged)
