@@ -75,6 +75,7 @@ launch() {
   # shellcheck source=/dev/null
   source "$results/slurm_scripts/runtimes/$2.sh" job
   set_launcher
+  export HPCC_STUDY_STEP=$((${HPCC_STUDY_STEP:-0} + 1))
   clock
   printf 'job_id\t%s\nnodelist\t%s\nlimit_s\t%s\nstarted_us\t%s\n' \
     "$SLURM_JOB_ID" "$SLURM_JOB_NODELIST" "$limit" "$now" >launch.txt || stop_job "cannot write in $1"

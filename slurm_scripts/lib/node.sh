@@ -86,7 +86,7 @@ up)
   for runtime in "${@:2}"; do (make_ready "$runtime"); done
   ;;
 try)
-  export HPCC_STUDY_RANK_OF=$HPCC_STUDY_TMP
+  export HPCC_STUDY_RANK_OF=$HPCC_STUDY_TMP HPCC_STUDY_PPN=1 HPCC_STUDY_STEP=$rank
   load_runtime "$2"
   image=$3 probed=("${@:4}")
   become true

@@ -51,7 +51,7 @@ class SifBuilder:
         run_logged([*command, *arguments], self.log, fix=NO_SUBUID, cwd=cwd, env=self.env)
 
     def can_pull(self, reference: str) -> bool:
-        pull = [self.tool.path, "pull", self.work / "pulled.sif", f"docker://{reference}"]
+        pull: list[str | Path] = [self.tool.path, "pull", self.work / "pulled.sif", f"docker://{reference}"]
         return subprocess.run(pull, env=self.env, capture_output=True).returncode == 0
 
     def build(self, text: str, context: Path, base: str | Path, out: Path) -> None:

@@ -114,7 +114,8 @@ class Builder:
         tool = self._tool(runtime)
         image = build_image(runtime, self.site, self.toolchain)
         preload = [self._library(runtime, name) for name in spec.preload]
-        unpack, unpacker = [], None
+        unpack: list[str] = []
+        unpacker = None
         if image and image.file and not spec.load and not spec.launcher_flags:
             unpack, unpacker = unpack_command(image.file, self.site.cache, env["PATH"])
 

@@ -18,8 +18,8 @@ for command in (sweep.sweep, plan.plan, plan.build, status.status, status.cancel
 app.command("import", rich_help_panel="Analyse")(importing.import_)
 app.command(rich_help_panel="Analyse")(compare.compare)
 app.command(rich_help_panel="Analyse")(report.report)
-for command in (setup.init, setup.doctor, setup.schema):
-    app.command(rich_help_panel="Set up")(command)
+for helper in (setup.init, setup.doctor, setup.schema):
+    app.command(rich_help_panel="Set up")(helper)
 app.add_typer(runtimes.app, name="runtimes", rich_help_panel="Set up")
 
 

@@ -17,7 +17,7 @@ from hpcc_study.resources import DEFINITIONS
 # A doubled brace is a literal one, and so is the shell's ${NAME}.
 PLACEHOLDER = re.compile(r"\{\{|\}\}|(?<!\$)\{([a-z_]+)\}")
 LISTS = ("program", "flags", "mounts", "env", "devices")
-WORDS = ("tool", "image", "tag", "workdir", "tmp", "job", "rank", "cpus", "uid", "gid", "memlock")
+WORDS = ("tool", "image", "tag", "workdir", "tmp", "job", "step", "rank", "ppn", "cpus", "uid", "gid", "memlock")
 
 _PLACEHOLDERS = {
     "command": LISTS + WORDS,

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
-from math import prod
 
 from hpcc_study.benchmarks.base import Benchmark, Cell, Tuning
 from hpcc_study.config.load import LoadedStudy
@@ -103,9 +102,8 @@ class _Sweep:
         return self.spec.ppn
 
     def combinations(self) -> int:
-        return prod(map(len, (self.benchmarks, self.nodes, self.ppn, self.threadings))) * (
-            len(self.sizes) or 1
-        )
+        shapes = len(self.nodes) * len(self.ppn) * len(self.threadings)
+        return len(self.benchmarks) * shapes * (len(self.sizes) or 1)
 
     def add_to(self, result: Cells) -> None:
         for benchmark, nodes in product(self.benchmarks, self.nodes):

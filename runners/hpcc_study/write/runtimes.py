@@ -17,6 +17,8 @@ _SHELL = {
     "workdir": '"$PWD"',
     "tmp": '"$HPCC_STUDY_TMP"',
     "job": '"$SLURM_JOB_ID"',
+    "step": '"$HPCC_STUDY_STEP"',
+    "ppn": '"$HPCC_STUDY_PPN"',
     "rank": '"$rank"',
     "cpus": '"$cpus"',
     "uid": '"$UID"',
