@@ -19,7 +19,13 @@ _HOST = "/opt/hpcc-study/host"
 _GLIBC = re.compile(r"ld-|ld64|libnss_|lib(c|m|mvec|dl|rt|pthread|util|resolv|anl)(-[\d.]+)?\.so")
 
 # Folders beside a library, from which it loads more at run time. ldd does not show these.
-_PLUG_INS = {"libpmix": "pmix", "libucs": "ucx", "libibverbs": "libibverbs", "libfabric": "libfabric"}
+_PLUG_INS = {
+    "libpmix": "pmix",
+    "libucs": "ucx",
+    "libibverbs": "libibverbs",
+    "libfabric": "libfabric",
+    "libhwloc": "hwloc",
+}
 _SETTINGS = ("/etc/libibverbs.d", "/etc/ucx", "/etc/rdma")
 
 
