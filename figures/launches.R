@@ -1,11 +1,10 @@
 # Figures of the single launches: a point for each, and a line through each runtime's means.
 # `rows` are launches of study_view(), with a factor `panel` that keeps all else about a cell apart.
 
+with_unit <- function(name, unit) paste0(name, if_else(nzchar(unit), paste0(" (", unit, ")"), ""))
+
 metric_title <- function(rows) {
-  paste0(
-    fold_text(rows$metric_label, 25), "\n",
-    join_words(clip_text(rows$shown_unit, 12), show_direction(rows$better))
-  )
+  paste0(fold_text(with_unit(rows$metric_label, rows$shown_unit), 24, 3), "\n", show_direction(rows$better))
 }
 
 # Calls `describe` once for each distinct row of `columns`, as launches are many and labels few.
@@ -34,21 +33,26 @@ overcommitted_bands <- function(rows, axis) {
 
 launch_layers <- function(rows, styles, axis, log = FALSE) {
   styles <- filter(styles, runtime %in% rows$runtime)
-  rows$place <- dodged(axis, rows$x, rows$runtime, styles)
   if (!"line" %in% names(rows)) rows$line <- ""
-  series <- intersect(c("panel", "metric_row", "runtime", "line"), names(rows))
-  means <- summarise(rows, value = mean(value), .by = all_of(c(series, "place")))
-  joined <- filter(means, n() > 1, .by = all_of(series))
-  crowded <- axis$count * nrow(styles) > 48
   dashed <- n_distinct(rows$line) > 1
+  rows$place <- dodged(axis, rows$x, rows$runtime, styles)
+  if (dashed) rows$place <- (rows$place + axis$at(rows$x)) / 2 + axis$gap * (rows$line == max(rows$line)) * 0.36 - axis$gap * 0.18
+  series <- intersect(c("panel", "metric_row", "runtime", "line"), names(rows))
+  means <- summarise(rows, value = mean(value), .by = all_of(c(series, "x", "place")))
+  # The lines do not step aside as the points do: on a slope that would pull equal runtimes apart.
+  joined <- mutate(filter(means, n() > 1, .by = all_of(series)), place = axis$at(x))
+  dash <- axis$gap * min(0.045, 0.3 / nrow(styles))
+  crowded <- axis$count * nrow(styles) > 48
   line <- aes(group = paste(runtime, line))
   if (dashed) line <- aes(group = paste(runtime, line), linetype = line)
   ggplot(rows, aes(place, value, colour = runtime)) +
     list(
       overcommitted_bands(rows, axis),
       geom_point(aes(shape = runtime), size = if (crowded) 0.6 else 1.3, alpha = 0.55, stroke = 0.4),
-      if (nrow(joined) > 0) geom_line(line, data = joined, linewidth = if (crowded) 0.35 else 0.5),
-      if (!crowded) geom_point(data = means, shape = 95, size = 5, show.legend = FALSE),
+      if (nrow(joined) > 0) geom_line(line, data = joined, linewidth = 0.4, alpha = 0.8),
+      if (!crowded) {
+        geom_segment(aes(x = place - dash, xend = place + dash, yend = value), means, show.legend = FALSE)
+      },
       runtime_scales(styles), axis$scale, value_scale(rows, log), theme_study()
     )
 }

@@ -6,11 +6,11 @@ with_log_ratios <- function(rows) {
 
 verdict_text <- function(rows) paste0(rows$verdict, if_else(nzchar(rows$confounders), "*", ""))
 
-margin_key <- function(rows, margin, joiner = " ") {
+margin_key <- function(rows, margin) {
   join_words(
     paste0("Bars: 95% intervals. Green band: the ", show_fraction(margin), " margin."),
     if (any(nzchar(rows$confounders))) "* Confounded." else "",
-    sep = joiner
+    sep = " "
   )
 }
 
@@ -55,10 +55,16 @@ verdict_shapes <- function() {
   )
 }
 
+# Names have no spaces to fold at, so a long one breaks after a mark near its middle.
+break_name <- function(names, width) {
+  if_else(nchar(names) > width, str_replace(names, "^(.{4,14}[-_.]|.{14})(?=.{3})", "\\1\n"), names)
+}
+
 by_benchmark_and_runtime <- function(rows, styles) {
+  marks <- if_else(styles$runtime %in% rows$runtime[nzchar(rows$confounders)], "*", "")
   with_log_ratios(rows) |>
     mutate(
-      column = factor(runtime, styles$runtime, str_replace(styles$label, "^(.{9,}?[-_.])(?=.{8})", "\\1\n")),
+      column = factor(runtime, styles$runtime, paste0(break_name(styles$label, 18), marks)),
       row = factor(benchmark, unique(benchmark), make.unique(fold_text(unique(benchmark_label), 14)))
     )
 }
@@ -66,7 +72,11 @@ by_benchmark_and_runtime <- function(rows, styles) {
 # A line for each cell, and a column for each runtime.
 plot_cells <- function(rows, styles, margin, against) {
   rows <- by_benchmark_and_runtime(rows, styles)
-  cells <- distinct(rows, cell, cell_text)
+  cells <- distinct(rows, cell, .keep_all = TRUE)
+  cells <- mutate(cells, size_text = if (n_distinct(size) > 1) size_text else "", .by = benchmark)
+  short <- cells$placed & !is.na(cells$threads)
+  text <- join_words(cells$size_text, paste(cells$nodes, cells$ppn, cells$threads, sep = " \u00d7 "))
+  text <- if_else(short, paste0(if_else(cells$overcommitted, paste0(dagger, " "), ""), text), cells$cell_text)
   rows$line <- factor(rows$cell, rev(cells$cell))
   ggplot(rows, aes(estimate, line)) +
     geom_blank() +
@@ -75,12 +85,15 @@ plot_cells <- function(rows, styles, margin, against) {
     geom_point(aes(colour = runtime, shape = verdict), size = 1.8, stroke = 0.6) +
     facet_grid(row ~ column, scales = "free_y", space = "free_y") +
     list(runtime_scales(styles, legend = FALSE)[[1]], verdict_shapes()) +
-    overhead_scale(scale_x_continuous, most = 3, guide = guide_axis(check.overlap = TRUE)) +
-    scale_y_discrete(labels = set_names(cells$cell_text, cells$cell)) +
+    overhead_scale(scale_x_continuous, most = 4, guide = guide_axis(check.overlap = TRUE)) +
+    scale_y_discrete(labels = set_names(text, cells$cell)) +
     coord_cartesian(xlim = overhead_limits(rows, margin)) +
-    labs(x = overhead_title(against), y = NULL, caption = margin_key(list(), margin)) +
+    labs(
+      x = overhead_title(against), y = if (any(short)) "Nodes \u00d7 ranks a node \u00d7 threads",
+      caption = margin_key(rows, margin)
+    ) +
     theme_study() +
-    theme(strip.text.y = element_text(angle = 0, hjust = 0), axis.text = element_text(size = 7.5))
+    theme(strip.text.y = element_text(angle = 0, hjust = 0))
 }
 
 # The same for more cells than there is room to name.
@@ -95,7 +108,7 @@ plot_cells_by_ranks <- function(rows, styles, margin, against) {
     facet_grid(row ~ column, scales = "free_y") +
     list(runtime_scales(styles, legend = FALSE)[[1]], verdict_shapes(), axis$scale) +
     overhead_scale(scale_y_continuous, most = 4) +
-    labs(x = "Ranks", y = overhead_title(against), caption = margin_key(list(), margin)) +
+    labs(x = "Ranks", y = overhead_title(against), caption = margin_key(rows, margin)) +
     theme_study()
 }
 
@@ -105,7 +118,7 @@ plot_overhead_by_size <- function(rows, styles, margin, against) {
   axis <- count_axis(rows$size, 12 / n_distinct(rows$panel), show_bytes, log = TRUE)
   rows <- with_log_ratios(rows) |>
     mutate(place = dodged(axis, size, runtime, styles), metric_row = fct_inorder(fold_text(metric_label, 22)))
-  joined <- filter(rows, n() > 1, .by = c(panel, metric, runtime))
+  joined <- mutate(filter(rows, n() > 1, .by = c(panel, metric, runtime)), place = axis$at(size))
   ggplot(rows, aes(place, estimate, colour = runtime)) +
     margin_band(margin, "y") +
     geom_segment(aes(xend = place, y = low, yend = high), linewidth = 0.35, na.rm = TRUE) +
@@ -114,7 +127,7 @@ plot_overhead_by_size <- function(rows, styles, margin, against) {
     facet_grid(metric_row ~ panel, switch = "y") +
     list(runtime_scales(styles), axis$scale, overhead_scale(scale_y_continuous)) +
     coord_cartesian(ylim = overhead_limits(rows, margin)) +
-    labs(x = "Message size", y = overhead_title(against), caption = margin_key(list(), margin)) +
+    labs(x = "Message size", y = overhead_title(against), caption = margin_key(rows, margin)) +
     theme_study()
 }
 
@@ -125,7 +138,7 @@ plot_levels <- function(rows, styles) {
     mutate(
       level = fct_inorder(fold_text(level, 14, 3)),
       line = factor(benchmark, rev(unique(benchmark)), rev(make.unique(clip_text(unique(benchmark_label), 20)))),
-      column = factor(runtime, styles$runtime, str_replace(styles$label, "^(.{5,}?[-_.])(?=.{4})", "\\1\n")),
+      column = factor(runtime, styles$runtime, break_name(styles$label, 76 / n_distinct(runtime))),
       text = join_words(show_percent(overhead_pct), verdict_text(rows), sep = "\n")
     )
   ggplot(rows, aes(column, line)) +

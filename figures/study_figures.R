@@ -42,7 +42,7 @@ cell_figures <- function(view) {
     figure(
       paste0("overhead-by-cell", suffix), "cells",
       draw(page, view$styles, view$settings$margin, view$settings$baseline),
-      1.5 + if (named) 0.18 * cells + 0.17 * benchmarks else max(2.8, 1.25 * benchmarks),
+      1.5 + if (named) 0.6 * (cells < 9) + 0.18 * cells + 0.17 * benchmarks else max(2.8, 1.25 * benchmarks),
       paste0(
         "Overhead on the headline metric in each cell.",
         if (named && any(page$overcommitted)) paste0(" ", dagger, " Overcommitted."), remark
@@ -57,7 +57,7 @@ headline_title <- function(kinds, width = 36) {
     str_starts(kinds$metric_label, fixed(kinds$benchmark_label)), kinds$metric_label,
     paste0(kinds$benchmark_label, ": ", kinds$metric_label)
   )
-  lines_of(clip_text(name, width), join_words(clip_text(kinds$shown_unit, 12), show_direction(kinds$better)))
+  lines_of(fold_text(with_unit(name, kinds$shown_unit), width), show_direction(kinds$better))
 }
 
 panel_figures <- function(rows, view, name, title, x_title, remark = "", extra = NULL) {
@@ -67,7 +67,7 @@ panel_figures <- function(rows, view, name, title, x_title, remark = "", extra =
     columns <- if (panels == 4) 2 else min(columns, panels)
     figure(
       paste0(name, suffix), name, plot_panels(page, view$styles, x_title, columns) + extra,
-      0.75 + top_height(page, view$styles) + 2.3 * ceiling(panels / columns),
+      0.95 + top_height(page, view$styles) + 2.3 * ceiling(panels / columns),
       paste0(title, ". ", launch_key, remark, page_remark), paste0(title, ". ", describe_values(page))
     )
   })
@@ -112,9 +112,9 @@ threading_figures <- function(view) {
       lines_of(headline_title(kinds), join_words(how_many(kinds$nodes, "node"), kinds$size_text))
     })
   panel_figures(
-    rows, view, "threading", "Divided (solid) against oversubscribed threads (dashed)", "Ranks per node",
+    rows, view, "threading", "Divided threads (left, solid) against oversubscribed ones (right, dashed)", "Ranks per node",
     remark = if (several) " Each benchmark is shown on its most nodes." else "",
-    extra = scale_linetype_manual(values = c(divided = "solid", oversubscribed = "22"), guide = "none")
+    extra = scale_linetype_manual(values = c(divided = "solid", oversubscribed = "22"), guide = guide_legend(order = 3))
   )
 }
 

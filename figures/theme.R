@@ -5,12 +5,13 @@ faint_ink <- "#566070"
 margin_fill <- "#dcebe0"
 verdict_fills <- c(slower = "#f6cdb8", faster = "#c9e0f2", equivalent = "#cfe8d8", inconclusive = "#eef0f3")
 
-theme_study <- function() {
+make_theme <- function() {
   theme_minimal(base_size = 10) +
     theme(
       text = element_text(colour = ink),
       axis.text = element_text(colour = faint_ink, size = 8.5),
       axis.title = element_text(size = 9),
+      axis.title.x.top = element_text(margin = margin(b = 6)),
       legend.position = "top",
       legend.box = "vertical",
       legend.title = element_blank(),
@@ -31,6 +32,11 @@ theme_study <- function() {
       strip.text = element_text(colour = ink, size = 8.5, lineheight = 1.05)
     )
 }
+
+# Made once: a theme takes as long to make as a small figure to draw.
+delayedAssign("study_theme", make_theme())
+
+theme_study <- function() study_theme
 
 # Okabe and Ito's colours, with Tol's wine in place of the yellow, which fades on white. Beyond eight
 # runtimes the colours come round again, each time with other shapes.
@@ -153,6 +159,6 @@ count_axis <- function(values, ticks = 8, label = show_count, log = FALSE) {
 # Runtimes stand side by side at each value, always in the same order.
 dodged <- function(axis, values, runtimes, styles) {
   count <- nrow(styles)
-  step <- axis$gap * min(0.12, 0.7 / count)
+  step <- axis$gap * min(0.09, 0.6 / count)
   axis$at(values) + (match(runtimes, styles$runtime) - (count + 1) / 2) * step
 }

@@ -33,7 +33,7 @@ show_percent <- function(x) {
     size >= 99.95 & x > 0 ~ show_count(size),
     .default = sprintf("%.1f", size)
   )
-  if_else(is.na(x), "", paste0(if_else(x < 0, "\u2212", "+"), text, "%"))
+  if_else(is.na(x), "", paste0(case_when(text == "0.0" ~ "", x < 0 ~ "\u2212", .default = "+"), text, "%"))
 }
 
 show_interval <- function(low, high) {

@@ -5,7 +5,12 @@ with_interval <- function(rows) {
   join_words(show_percent(rows$overhead_pct), if_else(nzchar(interval), paste("interval", interval), ""))
 }
 
-each_with_interval <- function(rows) in_a_row(paste0(rows$benchmark_label, " (", with_interval(rows), ")"))
+# The largest first. In a long list only that one keeps its interval: the plot and the table have the others.
+each_with_interval <- function(rows) {
+  rows <- arrange(rows, desc(abs(log_ratio(overhead_pct))))
+  if (nrow(rows) > 2) rows$ci_low_pct[-1] <- NA
+  in_a_row(paste0(rows$benchmark_label, " (", with_interval(rows), ")"))
+}
 
 sentence_if <- function(rows, ...) if (nrow(rows) > 0) paste0(..., ".")
 
@@ -148,7 +153,7 @@ headline <- function(view) {
         all(verdict != "inconclusive") ~ "no_worse",
         .default = "open"
       ),
-      on = sum(verdict == "slower"), of = n(), mark = if_else(any(nzchar(confounders)), "*", ""), .by = runtime
+      mark = if_else(any(nzchar(confounders)), "*", ""), .by = runtime
     ) |>
     arrange(match(runtime, view$study$runtimes))
   say <- function(kind, text) {
@@ -157,14 +162,22 @@ headline <- function(view) {
   }
   baseline <- view$settings$baseline
   within <- paste("within", show_fraction(view$settings$margin), "of", baseline)
-  slower <- unique(filter(view$summary, !control, verdict == "slower")$benchmark_label)
-  alike <- all(standing$on[standing$kind == "slower"] == length(slower))
+  slower <- filter(view$summary, !control, verdict == "slower")
+  worst <- slower[which.max(slower$overhead_pct), ]
+  place <- paste0(worst$benchmark_label, " (", show_percent(worst$overhead_pct), ")")
+  extent <- if (nrow(slower) == 1) {
+    paste("on", place)
+  } else if (n_distinct(slower$runtime) == 1) {
+    paste0("on ", nrow(slower), " of ", n_distinct(view$summary$benchmark), " benchmarks, most on ", place)
+  } else {
+    paste0("on at least one benchmark; the largest cost is ", worst$runtime, "'s on ", place)
+  }
   paste(c(
-    say("slower", paste0("slower than ", baseline, " on ", if (!alike) "one or more of ", in_a_row(slower))),
+    say("slower", paste("slower than", baseline, extent)),
     say("locally", paste("slower than", baseline, "in single cells")),
     say("equivalent", paste(within, "on every benchmark measured")),
     say("no_worse", paste0(within, ", or faster, on every benchmark measured")),
-    say("open", paste("not shown to be slower, nor to be", within, "throughout"))
+    say("open", paste0("not settled: neither shown to be slower, nor ", within, " on every benchmark"))
   ), collapse = " ")
 }
 

@@ -134,3 +134,47 @@ def large():
     names = ("box-bind", "box-hybrid", "whale-bind", "whale-hybrid", "pod", "cloud-of-charlie")
     runtimes = {"native": 1, "control": 1} | {name: 1 + 0.02 * i**1.5 for i, name in enumerate(names)}
     return Synthetic(cells, runtimes)
+
+
+HOSTILE = "<script>document.title='x'</script> `r stop()` $a_b$ 5% | & \\input{x} ``` *b* [l](u) #1 ~^"
+
+
+def messages_and_steps(folder):
+    """Users' own benchmarks, runtimes that isolate one thing, failures, and hostile text throughout."""
+    cells = sweep(("pingpong",), (2,), (1,), [4**power for power in range(1, 12)], 1)
+    cells += sweep(("step",), (1, 2), (1, 2), (0,))
+    runtimes = [
+        {"name": "native", "description": HOSTILE},
+        {"name": "box", "command": HOSTILE},
+        {"name": "box-ipc", "extends": "box", "isolates": "IPC namespace"},
+        {"name": "NA", "extends": "box", "isolates": HOSTILE},
+    ]
+    study = Synthetic(
+        cells,
+        {"native": 1, "control": 1.2, "box": 2, "box-ipc": 3, "NA": 2},
+        noise=0.01,
+        metrics={
+            "pingpong": {"latency": ("us", 5, False), "bandwidth": ("MB/s", 100, True)},
+            "step": {},
+        },
+        blas={"NA": HOSTILE},
+        outcomes={3: ("invalid", HOSTILE), 30: ("pending", ""), 31: ("pending", "")},
+        overcommit_above=2,
+        manifest={
+            "name": f"synthetic {HOSTILE}",
+            "runtimes": runtimes,
+            "unavailable": [{"name": "whale", "reason": f"={HOSTILE}"}],
+            "left_out": [{"cell": "step on 3 nodes", "reason": HOSTILE}],
+            "notes": [HOSTILE],
+            "site": {"embedded": True},
+            "software": {"MPI": "4.1"},
+            "settings": {"OMP_PLACES": HOSTILE},
+            "nodes": [{"name": f"n{i}", "cpu": "Some CPU", "kernel": "6.1"} for i in (1, 2)],
+        },
+    )
+    study.write(folder)
+    metrics = [("latency", "Latency", "us", "lower"), ("bandwidth", HOSTILE, "MB/s", "higher")]
+    write_table(folder / "metrics.csv", schema.METRICS, metrics)
+    benchmarks = [("pingpong", HOSTILE, "latency", "network", "bytes"), ("step", "Step", "launch_s", "", "")]
+    write_table(folder / "benchmarks.csv", schema.BENCHMARKS, benchmarks)
+    return folder
