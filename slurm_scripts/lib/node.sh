@@ -31,7 +31,7 @@ starts() {
   for flags in "${try_flags[@]}"; do
     eval "probed=($flags)"
     output=$(timeout --kill-after=5 120 bash "${BASH_SOURCE[0]}" try "$1" "$image" "${probed[@]}" 2>&1) ||
-      { echo "$1 does not start on $node with [$flags]: ${output: -600}" >&2; continue; }
+      { echo "$1 does not start on $node with [$flags]: $(tail -n 2 <<<"$output")" >&2; continue; }
     [[ $unpack_when && $output == *"$unpack_when"* ]] && return 1
     { declare -p image probed; } >"$HPCC_STUDY_TMP/$1.choice"
     printf 'runtime\t%s\t%s\t%s\t%s\n' "$node" "$1" "${probed[*]}" "$([[ -d $image ]] && echo unpacked)"
@@ -40,22 +40,28 @@ starts() {
   return 1
 }
 
+prepare_once() {
+  [[ $unpacked ]] || { prepare_image; return; }
+  {
+    flock 8
+    [[ -e $unpacked.done ]] || { rm -rf "$unpacked" && prepare_image && touch "$unpacked.done"; }
+  } 8>"$unpacked.lock"
+}
+
 # A runtime that cannot be made ready stops no other: its launches fail with its own message.
 make_ready() {
   load_runtime "$1"
   [[ $probe ]] || return 0
   [[ $probe == as-is ]] && starts "$1" && return 0
   declare -F prepare_image >/dev/null || return 0
-  if [[ $unpacked ]]; then
-    (
-      flock 8
-      [[ -e $unpacked.done ]] || { rm -rf "$unpacked" && prepare_image && touch "$unpacked.done"; }
-    ) 8>"$unpacked.lock" >&2
-    image=$unpacked
-    declare -p image >"$HPCC_STUDY_TMP/$1.choice"
-  else
-    prepare_image >&2
+  local said
+  if ! said=$(prepare_once 2>&1); then
+    printf 'echo %q >&2\nexit 1\n' "its image could not be made ready on $node: $(tail -n 4 <<<"$said")" \
+      >"$HPCC_STUDY_TMP/$1.choice"
+    return 0
   fi
+  image=${unpacked:-$image}
+  declare -p image >"$HPCC_STUDY_TMP/$1.choice"
   starts "$1" || true
 }
 

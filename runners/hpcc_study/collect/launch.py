@@ -15,6 +15,10 @@ PMI_ADVICE = "the runtime must pass on the launcher's PMI variables (PMIX_*, OMP
 _NO_PMI = re.compile(
     r"PMI.{0,40}(support|ERROR)|orte_init|orte_ess_init|PMIx_Init|OPAL ERROR.*pmix", re.IGNORECASE
 )
+_STOCK_PHRASE = re.compile(
+    "Primary job |a non-zero exit code|mpirun detected that|the job to be terminated|Process name:|Exit code:"
+    "|srun: cluster configuration lacks"
+)
 _NO_INPUT = re.compile(r"cannot open file \S+")
 _KILLED = re.compile(r"oom.kill|out of memory|signal 9 \(Killed\)|: Killed$", re.IGNORECASE | re.MULTILINE)
 
@@ -44,8 +48,10 @@ def read_text(path: str) -> str:
 
 
 def last_words(log: str, count: int = 6) -> str:
-    lines = [line.strip() for line in log[-4000:].splitlines() if line.strip(" -=*\t")]
-    return " | ".join(lines[-count:])[-600:]
+    """The end of a log on one line. What ranks repeat counts once, and stock phrases not at all."""
+    lines = [line.strip() for line in log[-8000:].splitlines() if line.strip(" -=*\t")]
+    telling = list(dict.fromkeys(line for line in lines if not _STOCK_PHRASE.match(line))) or lines
+    return " | ".join(telling[-count:])[-600:]
 
 
 def _number(fields: Mapping[str, str], key: str) -> int | None:
