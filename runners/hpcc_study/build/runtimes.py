@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hpcc_study.benchmarks.base import Benchmark
+from hpcc_study.benchmarks.locating import site_program
 from hpcc_study.build.cache import NotBuiltError, file_hash
 from hpcc_study.build.formats import unpack_command
 from hpcc_study.build.host_mpi import HostMpi, find_host_mpi
@@ -17,7 +18,7 @@ from hpcc_study.build.tools import Tool, find_tool
 from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.site import Site
-from hpcc_study.errors import InputError, StudyError
+from hpcc_study.errors import StudyError
 from hpcc_study.names import check_mountable
 from hpcc_study.resources import DEFINITIONS
 
@@ -66,11 +67,9 @@ class Builder:
         self.programs = {b.program: self._find(b) for b in benchmarks}
 
     def _find(self, benchmark: Benchmark) -> Path:
-        if (own := self.folder / benchmark.program).is_file():
+        if "/" not in benchmark.program and (own := self.folder / benchmark.program).is_file():
             return own
-        raise InputError(
-            f"Benchmark {benchmark.name}: there is no program {benchmark.program}. Give its path."
-        )
+        return site_program(benchmark, self.toolchain.env["PATH"])
 
     def build(self, runtimes: Sequence[Runtime], optional: bool = False, probed: Sequence[str] = ()) -> Built:
         """With `optional`, any runtime but the first may turn out to be unavailable."""

@@ -1,10 +1,12 @@
 """A study bound to a cluster and a results folder."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from hpcc_study.benchmarks.locating import located
 from hpcc_study.build.runtimes import Builder, Built
 from hpcc_study.campaign import provenance
 from hpcc_study.campaign.comparable import Commitments, Identity
@@ -15,7 +17,7 @@ from hpcc_study.config.site import Cluster
 from hpcc_study.errors import InputError
 from hpcc_study.names import check_mountable
 from hpcc_study.plan.blocks import Block, plan_blocks
-from hpcc_study.plan.cells import Cells, plan_cells
+from hpcc_study.plan.cells import Cells, PlannedCell, plan_cells
 from hpcc_study.plan.jobs import Script, Timing, pack
 from hpcc_study.results.files import write_text
 from hpcc_study.results.folder import Results
@@ -49,6 +51,7 @@ class Campaign:
     extra_blocks: dict[str, int] = field(default_factory=dict)  # totals that the precision rule asked for
     blocks: list[Block] = field(default_factory=list)
     state: Survey = field(default_factory=dict)
+    queued: set[str] = field(default_factory=set)  # blocks that a job in the queue will run, or is running
     bound: Commitments = field(init=False)
 
     @classmethod
@@ -76,14 +79,20 @@ class Campaign:
 
     def resume(self) -> None:
         """Take up what the folder holds, or refuse to. Needs the folder's lock."""
-        results, queued = self.results, set()
-        if self.cluster.kind == "slurm" and results.submitted():
-            queued = blocks_in(results, Slurm().queue(results.job_prefix))
+        results = self.results
+        if self.cluster.kind == "slurm" and (results / "slurm_scripts").exists():  # maybe submitted by hand
+            self.queued = blocks_in(results, Slurm().queue(results.job_prefix))
         self.state = survey(results) if (results / "plan.csv").exists() else {}
-        self.bound = Commitments.of(results, self.state, queued)
+        self.bound = Commitments.of(results, self.state, self.queued)
         if self.bound.blocks:
             manifest = results.manifest()
-            self.extra_blocks = manifest.get("extra_blocks", {})
+            # Blocks that were added for precision and have not run go with the wish for it.
+            spec = self.study.spec
+            wanted = spec.max_repetitions if spec.precision else 0
+            self.extra_blocks = {
+                name: min(total, max(wanted, self.bound.blocks.get(name, 0)))
+                for name, total in manifest.get("extra_blocks", {}).items()
+            }
             if self.study.spec.skip_unavailable:
                 self.unavailable = {
                     entry["name"]: entry["reason"] for entry in manifest.get("unavailable", [])
@@ -117,16 +126,18 @@ class Campaign:
         )
         write_text(results / "study.toml", self.study.source.text)
         write_benchmarks(results, self.study.benchmarks.values())
-        write_inputs(
-            results, (planned for name, planned in self.cells.cells.items() if not self._has_run(name))
-        )
+        write_inputs(results, (p for p in self.cells.cells.values() if not self._keeps_inputs(p)))
         write_library(results)
         write_plan(results, self.blocks)
         remove_unsubmitted(results)
 
-    def _has_run(self, cell_name: str) -> bool:
-        """Then its deck stays as it is, even where another release would word it differently."""
-        return cell_name in self.bound.blocks
+    def _keeps_inputs(self, planned: PlannedCell) -> bool:
+        """The deck of a cell that has run stays as it is, even where another release would word it differently."""
+        cell = planned.cell
+        return cell.name in self.bound.blocks and all(
+            self.results.input_file(cell.name, name).exists()
+            for name in planned.benchmark.inputs(cell, planned.tuning)
+        )
 
     def builder(self) -> Builder:
         return Builder(self.site, self.study.benchmarks.values(), self.cluster.embedded)
@@ -135,6 +146,10 @@ class Campaign:
         optional = self.study.spec.skip_unavailable and not self.bound.blocks
         built = builder.build(self.runtimes, optional, self.results.manifest().get("probed_libraries", []))
         self.bound.check(provenance.built_identity(built))
+        for name, planned in self.cells.cells.items():
+            benchmark = located(planned.benchmark, builder.programs, builder.folder)
+            self.cells.cells[name] = replace(planned, benchmark=benchmark)
+        self._plan_blocks()
         if built.unavailable:
             self.change_plan(unavailable=built.unavailable)
         return built
@@ -170,8 +185,18 @@ class Campaign:
         return self.state[block.key].attempts if block.key in self.state else 0
 
     def to_run(self) -> list[Block]:
-        """The plan minus the finished blocks, minus those that have had all their attempts."""
-        return [block for block in self.unfinished() if self._attempts(block) < self.study.spec.max_attempts]
+        """The plan minus the blocks that are finished, are in the queue, or have had all their attempts."""
+        most = self.study.spec.max_attempts
+        return [b for b in self.unfinished() if b.key not in self.queued and self._attempts(b) < most]
+
+    def precision_node_hours(self) -> float:
+        """The most that the precision rule can add to the cost of the plan."""
+        spec, planned = self.study.spec, Counter(block.planned.cell.name for block in self.blocks)
+        if not spec.precision:
+            return 0
+        one_each = [block for block in self.blocks if block.number == 1]
+        further = [b for b in one_each for _ in range(spec.max_repetitions - planned[b.planned.cell.name])]
+        return sum(script.node_hours for script in self.pack(further))
 
     def timing(self, blocks: Sequence[Block]) -> Timing:
         observed: dict[str, float] = {}
@@ -184,7 +209,10 @@ class Campaign:
         return pack(blocks, self.cluster, self.timing(blocks))
 
     def write_jobs(self, blocks: Sequence[Block]) -> list[Written]:
-        timing = self.timing(blocks)
-        return [
-            write_script(self.results, s, self.cluster, timing) for s in pack(blocks, self.cluster, timing)
-        ]
+        timing, scripts = self.timing(blocks), self.pack(blocks)
+        arrays = self.cluster.kind == "slurm" and any(len(script.jobs) > 1 for script in scripts)
+        if arrays and (most := Slurm().largest_array()):
+            scripts = [
+                replace(s, jobs=s.jobs[n : n + most]) for s in scripts for n in range(0, len(s.jobs), most)
+            ]
+        return [write_script(self.results, script, self.cluster, timing) for script in scripts]
