@@ -55,7 +55,8 @@ against_ppn <- function(rows, view, stem, section, label) {
 
 # For imported launches, whose placement is unknown.
 against_ranks <- function(rows, view, stem, section, label) {
-  rows <- with_panels(mutate(rows, x = ranks), c("size", "nodes", "ppn", "threading", "threads"), function(kinds) {
+  rows$x <- rows$ranks
+  rows <- with_panels(rows, c("size", "nodes", "ppn", "threading", "threads"), function(kinds) {
     lines_of(
       kinds$size_text, join_words(how_many(kinds$nodes, "node"), show_ppn(kinds$ppn)),
       show_threading(kinds$threading, kinds$threads)
@@ -81,9 +82,10 @@ step_figures <- function(rows, view, stem, section, label) {
 against_size <- function(rows, view, stem, section, label) {
   by_placement <- function(rows) {
     with_panels(rows, c("nodes", "ppn", "ranks", "threading", "threads"), function(kinds) {
+      ranks <- if_else(kinds$placed, "", how_many(kinds$ranks, "rank"))
       lines_of(
         join_words(how_many(kinds$nodes, "node"), show_ppn(kinds$ppn)),
-        join_words(if_else(kinds$placed, "", how_many(kinds$ranks, "rank")), show_threading(kinds$threading, kinds$threads))
+        join_words(ranks, show_threading(kinds$threading, kinds$threads))
       )
     })
   }

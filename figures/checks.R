@@ -32,7 +32,7 @@ normality_rows <- function(view) {
 }
 
 residual_panels <- function(rows, styles, x) {
-  rows$panel <- factor(rows$benchmark, unique(rows$benchmark), make.unique(clip_text(unique(rows$benchmark_label), 34)))
+  rows$panel <- benchmark_factor(rows, \(label) clip_text(label, 34))
   ggplot(rows, aes(.data[[x]], residual, colour = runtime)) +
     geom_hline(yintercept = 0, colour = faint_ink, linewidth = 0.35) +
     geom_point(aes(shape = runtime), size = if (nrow(rows) > 1500) 0.6 else 1.2, alpha = 0.65, stroke = 0.4) +

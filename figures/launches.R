@@ -36,7 +36,10 @@ launch_layers <- function(rows, styles, axis, log = FALSE) {
   if (!"line" %in% names(rows)) rows$line <- ""
   dashed <- n_distinct(rows$line) > 1
   rows$place <- dodged(axis, rows$x, rows$runtime, styles)
-  if (dashed) rows$place <- (rows$place + axis$at(rows$x)) / 2 + axis$gap * (rows$line == max(rows$line)) * 0.36 - axis$gap * 0.18
+  if (dashed) {
+    side <- if_else(rows$line == max(rows$line), 1, -1)
+    rows$place <- (rows$place + axis$at(rows$x)) / 2 + 0.18 * side * axis$gap
+  }
   series <- intersect(c("panel", "metric_row", "runtime", "line"), names(rows))
   means <- summarise(rows, value = mean(value), .by = all_of(c(series, "x", "place")))
   # The lines do not step aside as the points do: on a slope that would pull equal runtimes apart.

@@ -42,7 +42,7 @@ plot_forest <- function(rows, styles, margin, against) {
       breaks = rows$y, labels = rows$label, expand = expansion(0),
       sec.axis = dup_axis(labels = result, name = NULL)
     ) +
-    coord_cartesian(xlim = overhead_limits(rows, margin), ylim = c(min(rows$y) - 0.7, max(headings$y) + 0.5)) +
+    coord_cartesian(overhead_limits(rows, margin), c(min(rows$y) - 0.7, max(headings$y) + 0.5)) +
     labs(x = overhead_title(against), y = NULL, caption = margin_key(rows, margin)) +
     theme_study() +
     theme(panel.grid.major.y = element_blank(), axis.text.y = element_text(colour = ink))
@@ -65,7 +65,7 @@ by_benchmark_and_runtime <- function(rows, styles) {
   with_log_ratios(rows) |>
     mutate(
       column = factor(runtime, styles$runtime, paste0(break_name(styles$label, 18), marks)),
-      row = factor(benchmark, unique(benchmark), make.unique(fold_text(unique(benchmark_label), 14)))
+      row = benchmark_factor(rows, \(label) fold_text(label, 14))
     )
 }
 
@@ -132,12 +132,12 @@ plot_overhead_by_size <- function(rows, styles, margin, against) {
 }
 
 # Which level of the memory hierarchy each benchmark stresses, and what each runtime costs there.
-# `rows` has a `level`; a benchmark with no comparison has one row, with an empty `runtime`.
+# `rows` are pooled results with a `level`.
 plot_levels <- function(rows, styles) {
   rows <- rows |>
     mutate(
       level = fct_inorder(fold_text(level, 14, 3)),
-      line = factor(benchmark, rev(unique(benchmark)), rev(make.unique(clip_text(unique(benchmark_label), 20)))),
+      line = fct_rev(benchmark_factor(rows, \(label) clip_text(label, 20))),
       column = factor(runtime, styles$runtime, break_name(styles$label, 76 / n_distinct(runtime))),
       text = join_words(show_percent(overhead_pct), verdict_text(rows), sep = "\n")
     )
@@ -154,7 +154,7 @@ plot_levels <- function(rows, styles) {
     ) +
     theme_study() +
     theme(
-      panel.grid.major = element_blank(), axis.text = element_text(colour = ink), panel.spacing = unit(5, "pt"),
-      strip.text.y.left = element_text(angle = 0, hjust = 0, face = "bold")
+      panel.grid.major = element_blank(), axis.text = element_text(colour = ink),
+      panel.spacing = unit(5, "pt"), strip.text.y.left = element_text(angle = 0, hjust = 0, face = "bold")
     )
 }

@@ -5,7 +5,7 @@ forest_figure <- function(rows, view, name, section, against, caption) {
   if (nrow(known) == 0) {
     return(NULL)
   }
-  rows <- mutate(rows, group = make.unique(clip_text(unique(benchmark_label), 30))[match(benchmark, unique(benchmark))])
+  rows$group <- benchmark_factor(rows, \(label) clip_text(label, 30))
   figure(
     name, section, plot_forest(rows, view$styles, view$settings$margin, against), forest_height(rows),
     caption, paste("Forest plot of pooled overheads with 95% intervals.", describe_verdicts(known)),
@@ -57,7 +57,10 @@ headline_title <- function(kinds, width = 36) {
     str_starts(kinds$metric_label, fixed(kinds$benchmark_label)), kinds$metric_label,
     paste0(kinds$benchmark_label, ": ", kinds$metric_label)
   )
-  lines_of(fold_text(with_unit(name, kinds$shown_unit), width), show_direction(kinds$better))
+  lines_of(
+    fold_text(with_unit(name, kinds$shown_unit), width),
+    join_words(kinds$size_text, show_direction(kinds$better))
+  )
 }
 
 panel_figures <- function(rows, view, name, title, x_title, remark = "", extra = NULL) {
@@ -90,10 +93,10 @@ scaling_figures <- function(view) {
         n_distinct(nodes, size) == n_distinct(nodes),
       .by = all_of(layout)
     ) |>
-    mutate(size = if_else(grows, NA, size), size_text = if_else(grows, "size varies with nodes", size_text)) |>
+    mutate(size = if_else(grows, NA, size), size_text = if_else(grows, "size follows nodes", size_text)) |>
     filter(n_distinct(nodes) > 1, .by = all_of(c(layout, "size"))) |>
     with_panels(c(layout, "size"), function(kinds) {
-      lines_of(headline_title(kinds), join_words(show_ppn(kinds$ppn), kinds$threading_text), kinds$size_text)
+      lines_of(headline_title(kinds), join_words(show_ppn(kinds$ppn), kinds$threading_text))
     })
   panel_figures(rows, view, "scaling", "Each benchmark's headline metric against nodes", "Nodes")
 }
@@ -101,7 +104,7 @@ scaling_figures <- function(view) {
 threading_figures <- function(view) {
   rows <- under_each_threading(placed_headlines(view)) |>
     filter(threading %in% c("divided", "oversubscribed")) |>
-    filter(n_distinct(threading) > 1, n_distinct(cell) > n_distinct(ppn) | !any(nzchar(also)), .by = c(order, nodes, size))
+    filter(n_distinct(threading) > 1, n_distinct(cell) > 1, .by = c(order, nodes, size))
   if (nrow(rows) == 0) {
     return(NULL)
   }
@@ -109,12 +112,15 @@ threading_figures <- function(view) {
   rows <- filter(rows, nodes == max(nodes), .by = order) |>
     mutate(x = ppn, line = threading) |>
     with_panels(c("order", "size"), function(kinds) {
-      lines_of(headline_title(kinds), join_words(how_many(kinds$nodes, "node"), kinds$size_text))
+      lines_of(headline_title(kinds), how_many(kinds$nodes, "node"))
     })
   panel_figures(
-    rows, view, "threading", "Divided threads (left, solid) against oversubscribed ones (right, dashed)", "Ranks per node",
+    rows, view, "threading", "Divided threads (left, solid) against oversubscribed ones (right, dashed)",
+    "Ranks per node",
     remark = if (several) " Each benchmark is shown on its most nodes." else "",
-    extra = scale_linetype_manual(values = c(divided = "solid", oversubscribed = "22"), guide = guide_legend(order = 3))
+    extra = scale_linetype_manual(
+      values = c(divided = "solid", oversubscribed = "22"), guide = guide_legend(order = 3)
+    )
   )
 }
 
@@ -126,7 +132,7 @@ time_figures <- function(view) {
   rows <- filter(view$launches, headline, !metric %in% c("elapsed_s", "launch_s"), size_unit != "bytes") |>
     inner_join(times, by = launch) |>
     mutate(order = match(benchmark, view$benchmarks$benchmark)) |>
-    with_panels(c("order", "size"), \(kinds) lines_of(headline_title(kinds), kinds$size_text))
+    with_panels(c("order", "size"), headline_title)
   title <- "Run time against the benchmark's own figure"
   paginate(rows, 12, most_pages = 2, function(page, suffix, remark) {
     panels <- n_distinct(page$panel)

@@ -58,35 +58,37 @@ legend_columns <- function(styles) max(1, min(nrow(styles), 95 %/% (max(nchar(st
 legend_height <- function(styles) 0.2 * ceiling(nrow(styles) / legend_columns(styles)) + 0.15
 
 runtime_scales <- function(styles, legend = TRUE) {
-  guide <- "none"
-  if (legend) {
-    guide <- guide_legend(
-      ncol = legend_columns(styles), byrow = TRUE, order = 1, override.aes = list(alpha = 1, size = 2.2)
-    )
-  }
-  manual <- function(scale, values) {
+  manual <- function(scale, values, ...) {
+    guide <- guide_legend(ncol = legend_columns(styles), byrow = TRUE, order = 1, ...)
     scale(
       values = set_names(values, styles$runtime), breaks = styles$runtime, labels = styles$label,
-      guide = guide
+      guide = if (legend) guide else "none"
     )
   }
-  list(manual(scale_colour_manual, styles$colour), manual(scale_shape_manual, styles$shape))
+  list(
+    manual(scale_colour_manual, styles$colour, override.aes = list(alpha = 1, size = 2.2)),
+    manual(scale_shape_manual, styles$shape)
+  )
 }
 
 # Overheads are drawn as log ratios, so that twice and half the time lie equally far from zero.
 log_ratio <- function(percent) pmin(pmax(log1p(percent / 100), -50), 50)
 
 overhead_breaks <- function(limits, most = 5) {
-  steps <- log(c(2, 4, 10^(2^(0:5))))
-  if (diff(limits) < log(3.2) && max(abs(limits)) < log(4)) {
+  if (diff(limits) < log(2.6)) {
     return(log_ratio(keep(pretty(as_percent(limits), most - 1), \(x) x > -100)))
   }
+  if (diff(limits) < log(4.5) && max(abs(limits)) < log(5)) {
+    return(log_ratio(c(-75, -50, 0, 50, 100, 200, 300)))
+  }
+  steps <- log(c(2, 4, 10^(2^(0:5))))
   step <- steps[c(which(diff(limits) / steps <= most), length(steps))[1]]
   step * seq(floor(limits[1] / step), ceiling(limits[2] / step))
 }
 
 overhead_labels <- function(x) {
   percent <- signif(round(as_percent(x), 8), 6)
+  percent <- if_else(percent < -90, signif(100 + percent, 2) - 100, percent)
   text <- if_else(abs(percent) >= 1e7, sprintf("%.0e", abs(percent)), plain_numbers(abs(percent)))
   paste0(c("\u2212", "", "+")[sign(percent) + 2], text, "%")
 }
@@ -127,11 +129,11 @@ overhead_title <- function(against) {
 # From zero, so that a small difference looks small; logarithmic where the values span too much for that.
 value_scale <- function(rows, log = FALSE) {
   span <- tapply(rows$value, rows$scale_group, \(value) max(value) / min(value))
-  if (all(rows$value > 0) && (log || any(span > 50, na.rm = TRUE))) {
+  if (all(rows$value > 0) && (log || any(span > 15, na.rm = TRUE))) {
     return(scale_y_log10(labels = plain_numbers))
   }
   scale_y_continuous(
-    limits = \(found) range(0, found), labels = plain_numbers, expand = expansion(c(0, 0.08)), n.breaks = 4
+    limits = \(found) range(0, found), labels = plain_numbers, expand = expansion(c(0, 0.08)), n.breaks = 5
   )
 }
 
@@ -146,11 +148,16 @@ count_axis <- function(values, ticks = 8, label = show_count, log = FALSE) {
   places <- at(shown)
   gap <- if (length(places) > 1) max(min(diff(places)), diff(range(places)) / 60) else 1
   room <- (diff(range(places)) + gap) / ticks
-  kept <- reduce(seq_along(places), \(kept, i) c(kept, if (places[i] - places[last(kept)] >= room) i))
+  if (length(known) > max(ticks, 12)) {
+    round <- if (log) 2^(0:62) else pretty(known, ticks)
+    shown <- unique(c(shown[1], round[between(round, min(known), max(known))]))
+  }
+  marks <- at(shown)
+  kept <- reduce(seq_along(marks), \(kept, i) c(kept, if (marks[i] - marks[last(kept)] >= room) i))
   list(
     at = at, gap = gap, count = length(places),
     scale = scale_x_continuous(
-      breaks = places[kept], labels = if_else(is.na(shown[kept]), "not recorded", label(shown[kept])),
+      breaks = marks[kept], labels = if_else(is.na(shown[kept]), "not recorded", label(shown[kept])),
       limits = range(places) + c(-0.5, 0.5) * gap, expand = expansion(0.01)
     )
   )

@@ -65,6 +65,12 @@ study_view <- function(study, analysis) {
   view
 }
 
+# The benchmarks of `rows` in their order, under labels that `shorten` has made to fit.
+benchmark_factor <- function(rows, shorten) {
+  kinds <- distinct(rows, benchmark, benchmark_label)
+  factor(rows$benchmark, kinds$benchmark, make.unique(shorten(kinds$benchmark_label), sep = " #"))
+}
+
 # A cell that several threadings share ran once. This repeats its rows under each of them.
 under_each_threading <- function(rows) {
   shared <- filter(rows, nzchar(also)) |>

@@ -14,7 +14,7 @@ progress_cautions <- function(view) {
     ),
     caution(
       nrow(failed) > 0, paste(how_many(nrow(failed), "launch", "launches"), "gave no valid result"),
-      "(", in_a_row(unique(failed$runtime), 4), "). The statistics leave them out; the reasons are below."
+      "(", in_a_row(unique(failed$runtime), 4), "). Only valid launches count; the reasons are below."
     ),
     caution(
       length(unavailable) > 0, "Could not run here:", in_a_row(unavailable, 32), ". The reasons are below."
@@ -24,19 +24,20 @@ progress_cautions <- function(view) {
 
 # Significant counts even where the verdict is `equivalent`, which outranks it.
 control_differences <- function(view) {
-  differs <- function(rows) filter(rows, runtime %in% view$settings$control, p_adjusted < view$settings$alpha / 2)
+  settings <- view$settings
+  differs <- function(rows) filter(rows, runtime %in% settings$control, p_adjusted < settings$alpha / 2)
   list(pooled = differs(view$summary), single = differs(view$comparisons))
 }
 
 control_caution <- function(view) {
   found <- control_differences(view)
   where <- c(
-    paste0("on ", found$pooled$benchmark_label, " (", show_percent(found$pooled$overhead_pct), ")", recycle0 = TRUE),
+    if (nrow(found$pooled) > 0) paste("on", each_with_interval(found$pooled)),
     if (nrow(found$single) > 0) paste("in", how_many(nrow(found$single), "single comparison"))
   )
   caution(
     length(where) > 0, "The control itself differs.", view$settings$control, " is ", view$settings$baseline,
-    " under another name, yet it differs significantly ", in_a_row(where),
+    " under another name, yet it differs significantly ", paste(where, collapse = ", and "),
     ". Distrust differences of that size: something besides the runtime varies."
   )
 }
@@ -63,7 +64,7 @@ design_cautions <- function(view) {
       view$settings$baseline, " and ", in_a_row(unique(confounded)), ", and that may be the cause."
     ),
     caution(
-      !all(compared$paired), if (any(compared$paired)) "Some launches are unpaired." else "The launches are unpaired.",
+      !all(compared$paired), paste(if (any(compared$paired)) "Some" else "The", "launches are unpaired."),
       "They did not run in shared blocks, so a machine that changed between them would look like overhead."
     )
   )

@@ -8,7 +8,9 @@ as_html <- function(text) {
 }
 
 # Markdown has no escape for the start of a line, so callers put a mark of their own there.
-as_markdown <- function(text) str_replace_all(one_line(text), "[\\\\`*_\\[\\]<>|$&~#{}^@]|:(?=\\S)", "\\\\\\0")
+as_markdown <- function(text) {
+  str_replace_all(one_line(text), "[\\\\`*_\\[\\]<>|$&~#{}^@]|:(?=\\S)", "\\\\\\0")
+}
 
 latex_words <- c(
   "\\" = "\\textbackslash{}", "~" = "\\textasciitilde{}", "^" = "\\textasciicircum{}", "<" = "\\textless{}",

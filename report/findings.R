@@ -28,15 +28,19 @@ more_needed <- function(rows) {
   if (nrow(rows) == 1) {
     return(paste0("; a verdict would take ", first))
   }
-  paste0("; the nearest verdict, on ", rows$benchmark_label[which.min(rows$blocks_needed)], ", would take ", first)
+  nearest <- rows$benchmark_label[which.min(rows$blocks_needed)]
+  paste0("; the nearest verdict, on ", nearest, ", would take ", first)
 }
 
 verdict_sentences <- function(pooled, settings) {
   of <- function(verdict) pooled[pooled$verdict == verdict, ]
   open <- filter(of("inconclusive"), !is.na(ci_high_pct))
-  untested <- filter(of("inconclusive"), is.na(ci_high_pct))
+  untested <- filter(of("inconclusive"), is.na(ci_high_pct)) |> mutate(note = str_remove(note, "[;:] .*"))
   widest <- open[which.max(open$ci_high_pct), ]
+  reach <- paste0(show_percent(widest$ci_high_pct), " (", widest$benchmark_label, ")")
+  unsettled <- if (nrow(open) == 1) each_with_interval(open) else in_a_row(open$benchmark_label)
   c(
+    if (nrow(pooled) == 0) "No headline metric was measured, so nothing is pooled.",
     sentence_if(of("slower"), "Slower on ", each_with_interval(of("slower"))),
     sentence_if(of("faster"), "Faster on ", each_with_interval(of("faster"))),
     sentence_if(
@@ -44,10 +48,8 @@ verdict_sentences <- function(pooled, settings) {
       in_a_row(of("equivalent")$benchmark_label)
     ),
     sentence_if(
-      open, "Not settled on ", if (nrow(open) == 1) each_with_interval(open) else in_a_row(open$benchmark_label),
-      if (nrow(open) > 1) {
-        paste0(": the intervals reach up to ", show_percent(widest$ci_high_pct), " (", widest$benchmark_label, ")")
-      },
+      open, "Not settled on ", unsettled,
+      if (nrow(open) > 1) paste0(": the cost may be as high as ", reach),
       more_needed(open)
     ),
     map_chr(unique(untested$note), function(note) {
@@ -58,8 +60,11 @@ verdict_sentences <- function(pooled, settings) {
   )
 }
 
+# Of any metric but the cost of launching, which has a sentence of its own.
+slower_singles <- function(single) filter(single, verdict == "slower", metric != "launch_s" | headline)
+
 where_sentence <- function(single) {
-  slower <- filter(single, verdict == "slower", metric != "launch_s" | headline)
+  slower <- slower_singles(single)
   worst <- slower[which.max(slower$overhead_pct), ]
   sentence_if(
     slower, "Slower in ", how_many(nrow(slower), "single comparison"), if (nrow(slower) > 1) ", most" else "",
@@ -88,7 +93,7 @@ confounder_sentence <- function(pooled, single) {
   spelled <- any(pooled$verdict %in% c("slower", "faster")) & kinds != fact_labels[["executable"]]
   detail <- str_trunc(str_remove(parts, "^.*?: "), 160)
   named <- if_else(spelled, paste0(kinds, " (", detail, ")"), kinds)[!duplicated(kinds)]
-  paste0("Confounded by a different ", in_a_row(named, 9), ".")
+  paste0("Confounded by differences in ", in_a_row(named, 9), ".")
 }
 
 control_sentences <- function(pooled, view) {
@@ -97,7 +102,7 @@ control_sentences <- function(pooled, view) {
   differs <- sum(map_int(control_differences(view), nrow)) > 0
   tested <- any(!is.na(pooled$p_adjusted))
   c(
-    paste0("The control: ", view$settings$baseline, " again, so its overhead is the noise floor."),
+    paste0("This is ", view$settings$baseline, " again, as a control: its overhead is the noise floor."),
     sentence_if(known, "It strays furthest on ", each_with_interval(furthest)),
     if (differs) {
       "It differs significantly, which it should not."
@@ -111,7 +116,7 @@ control_sentences <- function(pooled, view) {
 
 # A row for each runtime but the baseline, the control last: runtime, text.
 findings <- function(view) {
-  names <- intersect(view$study$runtimes, view$summary$runtime)
+  names <- intersect(view$study$runtimes, view$comparisons$runtime)
   names <- names[order(names %in% view$settings$control)]
   tibble(runtime = names, text = map_chr(names, function(name) {
     pooled <- view$summary[view$summary$runtime == name, ]
@@ -131,11 +136,15 @@ nothing_compared <- function(view) {
   if (length(measured) == 0) {
     "No launch has given a valid result, so there is nothing to compare."
   } else if (!baseline %in% measured) {
-    paste0("The baseline, ", baseline, ", has no valid launch, so nothing is compared. --baseline picks another.")
+    paste0("Nothing is compared: the baseline, ", baseline, ", has no valid launch. See --baseline.")
   } else if (length(measured) == 1) {
     paste0("Only ", baseline, " was measured, so there is nothing to compare it with.")
-  } else if (all(view$summary$control)) {
+  } else if (all(measured %in% c(baseline, view$settings$control))) {
     paste0("Only ", baseline, " and its control were measured: this shows the machine's noise.")
+  } else if (all(view$comparisons$n == 0)) {
+    paste0("Nothing is compared: no runtime shares a cell and a block with ", baseline, ".")
+  } else if (nrow(view$summary) == 0) {
+    "No benchmark's headline metric was measured, so there are only single comparisons."
   }
 }
 
@@ -148,7 +157,8 @@ headline <- function(view) {
     summarise(
       kind = case_when(
         any(verdict == "slower") ~ "slower",
-        any(cells_slower > 0) ~ "locally",
+        first(runtime) %in% slower_singles(view$comparisons)$runtime ~ "locally",
+        all(is.na(ci_high_pct)) ~ "untested",
         all(verdict == "equivalent") ~ "equivalent",
         all(verdict != "inconclusive") ~ "no_worse",
         .default = "open"
@@ -158,7 +168,8 @@ headline <- function(view) {
     arrange(match(runtime, view$study$runtimes))
   say <- function(kind, text) {
     rows <- standing[standing$kind == kind, ]
-    sentence_if(rows, in_a_row(paste0(rows$runtime, rows$mark), 5), if (nrow(rows) == 1) " is " else " are ", text)
+    verb <- if (nrow(rows) == 1) " is " else " are "
+    sentence_if(rows, in_a_row(paste0(rows$runtime, rows$mark), 5), verb, text)
   }
   baseline <- view$settings$baseline
   within <- paste("within", show_fraction(view$settings$margin), "of", baseline)
@@ -173,8 +184,10 @@ headline <- function(view) {
     paste0("on at least one benchmark; the largest cost is ", worst$runtime, "'s on ", place)
   }
   paste(c(
+    if (nrow(pending_launches(view$study)) > 0) "So far:",
     say("slower", paste("slower than", baseline, extent)),
-    say("locally", paste("slower than", baseline, "in single cells")),
+    say("locally", paste("slower than", baseline, "in single comparisons, though not when pooled")),
+    say("untested", "untested: the data allow no interval"),
     say("equivalent", paste(within, "on every benchmark measured")),
     say("no_worse", paste0(within, ", or faster, on every benchmark measured")),
     say("open", paste0("not settled: neither shown to be slower, nor ", within, " on every benchmark"))
@@ -187,7 +200,8 @@ isolation_findings <- function(view) {
   tibble(
     lead = paste0(steps$isolates, " (", steps$runtime, " against ", steps$baseline, ").", recycle0 = TRUE),
     text = map_chr(steps$runtime, function(name) {
-      paste(verdict_sentences(view$isolation[view$isolation$runtime == name, ], view$settings), collapse = " ")
+      rows <- view$isolation[view$isolation$runtime == name, ]
+      paste(c(verdict_sentences(rows, view$settings), confounder_sentence(rows, rows)), collapse = " ")
     })
   )
 }

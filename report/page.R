@@ -39,7 +39,8 @@ reading_key <- function(view) {
   if (any(!is.na(view$summary$overhead_pct))) {
     paste0(
       "Overhead is the extra time for the same work against ", view$settings$baseline,
-      ", so half the rate is +100%. Intervals are 95%. \u201cNot settled\u201d does not mean \u201cno overhead\u201d."
+      ", so half the rate is +100%. Intervals are 95%. ",
+      "\u201cNot settled\u201d does not mean \u201cno overhead\u201d."
     )
   }
 }
@@ -78,12 +79,14 @@ benchmark_sections <- function(page) {
 
 method_notes <- function(view) {
   notes <- as_html(unlist(view$study$manifest[["notes"]]))
-  if (length(notes) > 0) cat(raw_html("<ul class=\"notes\">", paste0("<li>", notes, "</li>"), "</ul>"), sep = "\n")
+  if (length(notes) > 0) {
+    cat(raw_html("<ul class=\"notes\">", paste0("<li>", notes, "</li>"), "</ul>"), sep = "\n")
+  }
 }
 
 summary_markdown <- function(page) {
   view <- page$view
-  points <- function(lead, text) c(paste0("- **", as_markdown(lead), "** ", as_markdown(text), recycle0 = TRUE), "")
+  points <- function(lead, text) c(paste0("- **", as_markdown(lead), "** ", as_markdown(text)), "")
   warned <- cautions(view)
   found <- findings(view)
   steps <- isolation_findings(view)
@@ -95,7 +98,8 @@ summary_markdown <- function(page) {
     if (nrow(warned) > 0) c("## Before you rely on this", "", points(warned$lead, warned$text)),
     if (nrow(found) > 0) c("## By runtime", "", points(paste0(found$runtime, ":"), found$text)),
     if (length(overview) > 0) {
-      c(as_markdown(reading_key(view)), "", paste0("![", as_markdown(overview[[1]]$alt), "](../figures/overview.png)"), "")
+      picture <- paste0("![", as_markdown(overview[[1]]$alt), "](../figures/overview.png)")
+      c(as_markdown(reading_key(view)), "", picture, "")
     },
     if (nrow(steps) > 0) c("## Where the cost comes from", "", points(steps$lead, steps$text)),
     if (length(tables) > 0) c("## Tables", "", unlist(map(tables, markdown_table))),

@@ -30,8 +30,8 @@ scope_line <- function(view) {
     how_many(count_valid(view$study$measurements), "valid launch", "valid launches"),
     if (nrow(measured) > 0) {
       join_words(
-        how_many(n_distinct(measured$runtime), "runtime"), how_many(n_distinct(measured$benchmark), "benchmark"),
-        how_many(n_distinct(measured$cell), "cell"),
+        how_many(n_distinct(measured$runtime), "runtime"),
+        how_many(n_distinct(measured$benchmark), "benchmark"), how_many(n_distinct(measured$cell), "cell"),
         sep = " \u00b7 "
       )
     } else {

@@ -22,7 +22,9 @@ omission_tables <- function(view) {
       failed,
       folded = nrow(failed) > 24
     ),
-    study_table("pending", "left-out", "Launches still to run.", titled(pending, "Benchmark", "Runtime", "Launches")),
+    study_table(
+      "pending", "left-out", "Launches still to run.", titled(pending, "Benchmark", "Runtime", "Launches")
+    ),
     study_table(
       "left-out-cells", "left-out", "Combinations that the plan left out.",
       titled(records(study$manifest[["left_out"]], c("cell", "reason")), "Combination", "Reason")
@@ -37,13 +39,13 @@ omission_tables <- function(view) {
 
 # A manifest's mapping as a table. What is unset is left out.
 entries <- function(mapping, ...) {
-  values <- map_chr(as.list(mapping), function(value) {
+  mapping <- as.list(mapping)
+  names(mapping) <- rlang::names2(mapping)
+  values <- map_chr(mapping, function(value) {
     one_line(paste(map_chr(unlist(value), format, scientific = FALSE, digits = 15), collapse = " "))
   })
-  titled(tibble(name = names2_of(values), value = unname(values))[nzchar(values), ], ...)
+  titled(tibble(name = as.character(names(values)), value = unname(values))[nzchar(values), ], ...)
 }
-
-names2_of <- function(values) if (is.null(names(values))) rep("", length(values)) else names(values)
 
 site_facts <- function(manifest) {
   site <- as.list(manifest[["site"]])
@@ -51,7 +53,7 @@ site_facts <- function(manifest) {
   embedded <- site[["embedded"]]
   list(
     "Study" = manifest[["name"]], "Created" = manifest[["created"]], "Seed" = manifest[["seed"]],
-    "Cluster" = if (isTRUE(embedded)) "embedded: the nodes shared one machine" else if (isFALSE(embedded)) "the site's Slurm",
+    "Cluster" = if (isTRUE(embedded)) "embedded: nodes on one machine" else if (isFALSE(embedded)) "the site's",
     "Launcher" = site[["launcher"]], "Partition" = site[["partition"]], "Sockets a node" = site[["sockets"]],
     "Cores a socket" = site[["cores_per_socket"]], "Hardware threads a core" = site[["threads_per_core"]],
     "Memory a node" = if (is.numeric(memory)) paste(show_number(memory / 2^30), "GiB"),
@@ -89,7 +91,7 @@ provenance_tables <- function(view) {
     table("nodes", "The nodes.", nodes),
     table("software", "Software.", entries(software_versions(manifest), "Software", "Version")),
     table("runtimes", "The runtimes.", runtimes),
-    table("settings", "Settings given to every launch.", entries(manifest[["settings"]], "Variable", "Setting")),
+    table("settings", "Settings of every launch.", entries(manifest[["settings"]], "Variable", "Setting")),
     table("programs", "The programs that ran.", entries(manifest[["programs"]], "Program", "SHA-256"))
   )
 }

@@ -9,7 +9,8 @@ study_table <- function(name, section, caption, shown, data = shown, folded = FA
 
 remarks <- function(rows) {
   unit <- if_else(rows$paired, "more blocks", "more launches")
-  needed <- paste("needs", show_blocks(rows$blocks_needed), if_else(rows$blocks_needed == 1, str_remove(unit, "e?s$"), unit))
+  unit <- if_else(rows$blocks_needed == 1, str_remove(unit, "e?s$"), unit)
+  needed <- paste("needs", show_blocks(rows$blocks_needed), unit, recycle0 = TRUE)
   kinds <- confounder_kinds(rows$confounders)
   join_words(
     if_else(nzchar(kinds), paste("confounded:", kinds), ""), rows$note,
@@ -21,7 +22,8 @@ remarks <- function(rows) {
 result_text <- function(rows) {
   tibble(
     Runtime = rows$runtime, n = show_count(rows$n), Baseline = show_number(rows$baseline_mean),
-    Value = show_number(rows$runtime_mean), Unit = rows$shown_unit, Overhead = show_percent(rows$overhead_pct),
+    Value = show_number(rows$runtime_mean), Unit = rows$shown_unit,
+    Overhead = show_percent(rows$overhead_pct),
     `95% interval` = show_interval(rows$ci_low_pct, rows$ci_high_pct), `p adj.` = show_p(rows$p_adjusted),
     `p equiv.` = show_p(rows$p_equivalent), Verdict = verdict_text(rows), Remarks = remarks(rows)
   )
@@ -40,14 +42,14 @@ pooled_table <- function(view) {
 }
 
 confounder_table <- function(view) {
-  rows <- bind_rows(view$summary) |>
-    transmute(runtime, benchmark_label, difference = split_confounders(confounders)) |>
-    unnest_longer(difference, ptype = character()) |>
+  parts <- split_confounders(view$summary$confounders)
+  rows <- view$summary[rep(seq_along(parts), lengths(parts)), ] |>
+    mutate(difference = as.character(unlist(parts))) |>
     summarise(where = in_a_row(benchmark_label), .by = c(runtime, difference)) |>
     arrange(match(runtime, view$study$runtimes))
   study_table(
     "confounders", "verdicts",
-    paste0("Confounders (*): what the processes recorded differently, as the runtime's vs ", view$settings$baseline, "'s."),
+    "Confounders (*): what the processes recorded differently, as the runtime's vs the baseline's.",
     tibble(Runtime = rows$runtime, Difference = rows$difference, Benchmarks = rows$where)
   )
 }
@@ -62,11 +64,16 @@ totals_table <- function(view) {
     ),
     tibble(
       Runtime = rows$runtime, Cells = show_count(rows$cells),
-      `Baseline total (s)` = show_number(rows$baseline_total_s), `Total (s)` = show_number(rows$runtime_total_s),
+      `Baseline total (s)` = show_number(rows$baseline_total_s),
+      `Total (s)` = show_number(rows$runtime_total_s),
       Ratio = sprintf("%.3f", rows$ratio), Overhead = show_percent(rows$overhead_pct)
     ),
     rows
   )
+}
+
+bracketed <- function(rows) {
+  with_unit(show_percent(rows$overhead_pct), show_interval(rows$ci_low_pct, rows$ci_high_pct))
 }
 
 isolation_table <- function(view) {
@@ -75,12 +82,16 @@ isolation_table <- function(view) {
   numbers <- c("baseline_mean", "overhead_pct", "ci_low_pct", "ci_high_pct", "verdict", "confounders")
   study_table(
     "isolation", "isolation",
-    paste0("Each runtime against the one it extends (step), and against ", view$settings$baseline, " (in all)."),
+    paste0(
+      "Each runtime against the one it extends (step) and against ", view$settings$baseline,
+      " (in all), with 95% intervals."
+    ),
     tibble(
-      Benchmark = step$benchmark_label, Runtime = step$runtime, Isolates = step$isolates, Extends = step$baseline,
+      Benchmark = step$benchmark_label, Runtime = step$runtime, Isolates = step$isolates,
+      Extends = step$baseline,
       From = show_number(step$baseline_mean), To = show_number(step$runtime_mean), Unit = step$shown_unit,
-      Step = with_interval(step), `Step verdict` = verdict_text(step),
-      `In all` = with_interval(whole), Verdict = verdict_text(whole), Remarks = remarks(step)
+      Step = bracketed(step), `Step verdict` = verdict_text(step),
+      `In all` = bracketed(whole), Verdict = verdict_text(whole), Remarks = remarks(step)
     ),
     bind_cols(
       select(step, benchmark, metric, runtime, isolates, extends = baseline, unit = shown_unit, runtime_mean),
@@ -116,11 +127,13 @@ launch_table <- function(view) {
 
 level_table <- function(view) {
   rows <- filter(view$benchmarks, nzchar(level))
+  metric <- view$metrics[match(rows$headline, view$metrics$metric), ]
   study_table(
     "benchmarks", "levels", "What each benchmark stresses, and the metric that is pooled for it.",
     tibble(
       Benchmark = rows$label, Stresses = rows$level,
-      `Headline metric` = coalesce(view$metrics$metric_label[match(rows$headline, view$metrics$metric)], rows$headline)
+      `Headline metric` = rows$headline, Unit = coalesce(metric$shown_unit, ""),
+      Better = coalesce(metric$better, "")
     )
   )
 }
@@ -138,102 +151,10 @@ diagnostics_table <- function(view) {
       Benchmark = rows$benchmark_label, Runtime = rows$runtime, n = show_count(rows$n),
       Drift = rho(rows$drift_rho), `p drift` = show_p(rows$drift_p),
       `Baseline drift` = rho(rows$baseline_drift_rho), `p baseline drift` = show_p(rows$baseline_drift_p),
-      `p normal` = show_p(rows$normality_p), `p rank test` = show_p(rows$rank_p), `p t-test` = show_p(rows$t_p),
-      Remarks = rows$note
+      `p normal` = show_p(rows$normality_p), `p rank test` = show_p(rows$rank_p),
+      `p t-test` = show_p(rows$t_p), Remarks = rows$note
     ),
     view$analysis$diagnostics
-  )
-}
-
-# The published study's table: a column for each count of ranks per node.
-t_test_table <- function(rows, name, section, title, baseline) {
-  key <- c("nodes", "size", "threads_text", "metric", "runtime")
-  rows <- arrange(rows, nodes, size, threads_text, metric_order, runtime_order) |>
-    mutate(p = paste0(
-      if_else(is.na(p_worse), "no test", join_words(show_p(p_worse), show_p(p_worse_welch), sep = " / ")),
-      if_else(overcommitted, dagger, "")
-    ))
-  wide <- pivot_wider(
-    rows,
-    id_cols = all_of(c(key, "size_text", "metric_label", "better")), names_from = ppn, values_from = p,
-    names_sort = TRUE, names_prefix = "ppn ", values_fill = "", values_fn = \(p) paste(p, collapse = "; ")
-  )
-  side <- coalesce(c(lower = ">", higher = "<")[wide$better], "worse than")
-  study_table(
-    name, section,
-    paste0(
-      title, ": one-sided p-values, on log ratios / Welch's on raw values, uncorrected. A small one supports ",
-      "the hypothesis; a large one does not show that there is no overhead."
-    ),
-    bind_cols(
-      tibble(
-        Cell = join_words(how_many(wide$nodes, "node"), wide$threads_text, wide$size_text),
-        Hypothesis = paste0(wide$metric_label, " ", side, " ", baseline, "'s"), Runtime = wide$runtime
-      ),
-      select(wide, starts_with("ppn "))
-    ),
-    pivot_wider(
-      mutate(rows, threads = if_else(nzchar(threads_text), threads, NA)),
-      id_cols = c(nodes, threads, size, metric, runtime, baseline), names_from = ppn,
-      values_from = c(p_worse, p_worse_welch), names_glue = "{.value}_ppn_{ppn}", names_sort = TRUE,
-      values_fn = \(p) if (length(p) == 1) p else NA_real_
-    ),
-    folded = nrow(wide) > 12
-  )
-}
-
-benchmark_tables <- function(view, benchmark, stem) {
-  chosen <- view$comparisons$benchmark == benchmark
-  rows <- view$comparisons[chosen, ]
-  section <- paste0("benchmark-", stem)
-  tested <- under_each_threading(filter(rows, placed, metric != "launch_s" | headline)) |>
-    mutate(
-      threading = if_else(nzchar(threading), threading, "explicit"),
-      threads_text = if_else(threading == "explicit", show_threading(threading, threads), ""),
-      metric_order = match(metric, view$metrics$metric), runtime_order = match(runtime, view$study$runtimes)
-    )
-  threadings <- file_stems(sort(unique(tested$threading)))
-  c(
-    list_c(unname(imap(threadings, function(suffix, threading) {
-      title <- paste0(rows$benchmark_label[1], " t-tests", if (threading != "explicit") paste0(", ", threading))
-      t_test_table(
-        tested[tested$threading == threading, ], paste0(stem, "-t-tests-", suffix), section, title,
-        view$settings$baseline
-      )
-    }))),
-    study_table(
-      paste0(stem, "-comparisons"), section,
-      paste0(rows$benchmark_label[1], ": every comparison with ", view$settings$baseline, "."),
-      bind_cols(tibble(Cell = rows$cell_text, Metric = rows$metric_label), result_text(rows)),
-      view$analysis$comparisons[chosen, ],
-      folded = nrow(rows) > 12
-    ),
-    means_table(view, benchmark, stem)
-  )
-}
-
-# These stand even where nothing can be compared.
-means_table <- function(view, benchmark, stem) {
-  launches <- view$launches[view$launches$benchmark == benchmark, ]
-  if (nrow(launches) == 0) {
-    return(NULL)
-  }
-  rows <- bind_rows(launches, per_node(launches)) |>
-    summarise(
-      launches = n(), mean = mean(value), least = min(value), most = max(value),
-      .by = all_of(c("cell", cell_columns, "cell_text", "metric", "metric_label", "runtime", "shown_unit"))
-    ) |>
-    arrange(cell, match(metric, view$metrics$metric), desc(metric_label), match(runtime, view$study$runtimes))
-  study_table(
-    paste0(stem, "-means"), paste0("benchmark-", stem),
-    paste0(launches$benchmark_label[1], ": the values of all valid launches."),
-    tibble(
-      Cell = rows$cell_text, Metric = rows$metric_label, Runtime = rows$runtime,
-      Launches = show_count(rows$launches), Mean = show_number(rows$mean), Least = show_number(rows$least),
-      Most = show_number(rows$most), Unit = rows$shown_unit
-    ),
-    rename(select(rows, -cell, -cell_text), label = metric_label, unit = shown_unit),
-    folded = TRUE
   )
 }
 

@@ -7,7 +7,7 @@ most_page_rows <- 400
 column_kinds <- function(shown) {
   map_chr(shown, function(text) {
     text <- text[nzchar(text)]
-    number <- str_detect(text, paste0("^([-+\u2212<>0-9.,%/e ", dagger, "]| to |no test)+$"))
+    number <- str_detect(text, paste0("^([-+\u2212<>0-9.,%/e() ", dagger, "]| to |no test)+$"))
     if (length(text) > 0 && all(number)) "number" else if (any(nchar(text) > 24)) "prose" else "word"
   })
 }
@@ -32,20 +32,22 @@ html_table <- function(table) {
   cut <- nrow(table$shown) > nrow(shown)
   caption <- paste0(
     as_html(table$caption),
-    if (cut) paste0(" The first ", most_page_rows, " of ", show_count(nrow(table$shown)), " rows; the file has all."),
+    if (cut) paste(" Here are", most_page_rows, "of", show_count(nrow(table$shown)), "rows; all are in"),
     " <span class=\"file\">tables/", table$name, ".csv</span>"
   )
   grid <- c(
-    paste0("<div class=\"scroll\" tabindex=\"0\"><table aria-label=\"", as_html(table$caption), "\"><thead><tr>"),
+    "<div class=\"scroll\" tabindex=\"0\">",
+    paste0("<table aria-label=\"", as_html(table$caption), "\"><thead><tr>"),
     paste0("<th scope=\"col\" class=\"", kinds, "\">", as_html(names(shown)), "</th>", collapse = ""),
     "</tr></thead><tbody>",
     paste0(if_else(starts, "<tr class=\"starts\">", "<tr>"), paste_columns(cells, ""), "</tr>"),
     "</tbody></table></div>"
   )
+  names <- paste0(" class=\"table\" id=\"table-", table$name, "\">")
   if (table$folded) {
-    c(paste0("<details class=\"table\" id=\"table-", table$name, "\"><summary>", caption, "</summary>"), grid, "</details>")
+    c(paste0("<details", names, "<summary>", caption, "</summary>"), grid, "</details>")
   } else {
-    c(paste0("<div class=\"table\" id=\"table-", table$name, "\"><p class=\"caption\">", caption, "</p>"), grid, "</div>")
+    c(paste0("<div", names, "<p class=\"caption\">", caption, "</p>"), grid, "</div>")
   }
 }
 
@@ -67,12 +69,14 @@ latex_table <- function(table) {
   widths <- map2_dbl(shown, names(shown), \(text, name) max(nchar(c(text, name))) + 2)
   share <- max(0.1, (1 - sum(widths[kinds != "prose"]) / 150) / sum(kinds == "prose") - 0.02)
   prose <- sprintf("p{%.2f\\linewidth}", pmin(share, widths / 120))
+  columns <- if_else(kinds == "prose", prose, if_else(kinds == "number", "r", "l"))
   line <- function(text) paste0(text, " \\\\")
   header <- c("\\toprule", line(paste(as_latex(names(shown)), collapse = " & ")), "\\midrule")
   c(
-    "% Needs \\usepackage[T1]{fontenc} and \\usepackage{booktabs,longtable}. Wide tables want a landscape page.",
+    "% Needs \\usepackage[T1]{fontenc} and \\usepackage{booktabs,longtable}.",
+    "% A wide table wants a landscape page.",
     "\\begingroup\\scriptsize\\setlength{\\tabcolsep}{3pt}",
-    paste0("\\begin{longtable}{", paste(if_else(kinds == "prose", prose, if_else(kinds == "number", "r", "l")), collapse = ""), "}"),
+    paste0("\\begin{longtable}{", paste(columns, collapse = ""), "}"),
     line(paste0("\\caption{", as_latex(table$caption), "}\\label{tab:", table$name, "}")),
     header, "\\endfirsthead", header, "\\endhead",
     line(paste_columns(map(shown, as_latex), " & ")),

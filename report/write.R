@@ -16,7 +16,8 @@ open_png <- function(file, width, height) {
   if (requireNamespace("ragg", quietly = TRUE)) {
     ragg::agg_png(file, width, height, units = "in", res = 170)
   } else {
-    png(file, width, height, units = "in", res = 170, type = if (capabilities("cairo")) "cairo" else getOption("bitmapType"))
+    type <- if (capabilities("cairo")) "cairo" else getOption("bitmapType")
+    png(file, width, height, units = "in", res = 170, type = type)
   }
 }
 

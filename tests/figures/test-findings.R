@@ -1,0 +1,61 @@
+test_that("the headline follows the verdicts", {
+  say <- function(slow, ...) headline(view_of(made_up(c(native = 1, slow), ...)))
+  expect_match(say(c(box = 1.5)), "^box is slower than native on HPL \\(\\+(49|50)[.].%\\)[.]$")
+  expect_equal(say(c(box = 1)), "box is within 5% of native on every benchmark measured.")
+  expect_equal(say(c(box = 0.5)), "box is within 5% of native, or faster, on every benchmark measured.")
+  expect_match(say(c(box = 1), noise = 0.3), "^box is not settled")
+  expect_match(say(c(box = 1.5), blocks = 1), "^box is untested")
+  expect_match(say(c(a = 1.5, b = 2, c = 1)), "^a and b are slower .* the largest cost is b's .* c is within 5%")
+  expect_match(say(NULL), "^Only native was measured")
+})
+
+test_that("a loss on a metric that is not pooled is not hidden by an equivalent headline metric", {
+  view <- view_of(bind_rows(
+    made_up(c(native = 1, box = 1), "beff", "RandomlyOrderedRingLatency_usec"),
+    made_up(c(native = 1, box = 400), "beff", "RandomlyOrderedRingBandwidth_GBytes")
+  ))
+  expect_match(headline(view), "^box is slower than native in single comparisons")
+  expect_match(findings(view)$text, "Within 5% on b_eff. Slower in 2 single .*Random ring bandwidth \\+(39|40),")
+})
+
+test_that("an inconclusive result says how many more blocks it would take", {
+  view <- view_of(made_up(c(native = 1, box = 1), noise = 0.06))
+  expect_match(findings(view)$text, paste("about", view$summary$blocks_needed, "more blocks a cell"))
+})
+
+test_that("a sound study has no cautions", {
+  launches <- made_up(c(native = 1, again = 1))
+  view <- view_of(launches, plan = planned(launches), manifest = controlled)
+  expect_equal(nrow(cautions(view)), 0)
+  expect_match(findings(view)$text, "noise floor.*No test finds it different")
+})
+
+test_that("a control that differs is a caution, even within the margin", {
+  view <- view_of(made_up(c(native = 1, again = 1.02)), manifest = controlled)
+  expect_equal(view$summary$verdict, "equivalent")
+  expect_equal(cautions(view)$lead, "The control itself differs.")
+})
+
+test_that("pending launches are counted from the plan and from runs.csv, once each", {
+  launches <- made_up()
+  done <- filter(launches, block <= 3)
+  runs <- planned(filter(launches, block <= 4), status = if_else(block <= 3, "ok", "pending"))
+  runs$status[runs$block == 4][1] <- "timeout"
+  view <- view_of(done, plan = planned(launches), runs = runs)
+  expect_match(cautions(view)$text[1], "^7 launches are still pending")
+  expect_equal(cautions(view)$lead[2], "1 launch gave no valid result")
+  expect_match(headline(view), "^So far: ")
+})
+
+test_that("a confounded verdict names both libraries", {
+  launches <- made_up()
+  facts <- transmute(launches, run_id, blas = if_else(runtime == "box", "reference", "OpenBLAS"))
+  view <- view_of(launches, environment = facts)
+  expect_match(headline(view), "^box\\* is slower")
+  expect_match(findings(view)$text, "BLAS (reference vs OpenBLAS)", fixed = TRUE)
+  expect_equal(tables_of(view)$pooled$shown$Verdict, "slower*")
+})
+
+test_that("unpaired launches are a caution", {
+  expect_equal(cautions(view_of(unplaced(made_up())))$lead, "The launches are unpaired.")
+})

@@ -1,0 +1,99 @@
+"""A whole report of a made-up study, with hostile text throughout, as files and in a browser."""
+
+import csv
+import subprocess
+
+import pytest
+
+from hpcc_study.compare.options import Options
+from hpcc_study.report.run import report
+from hpcc_study.results.folder import Results
+from report.browser import browser_tab
+from report.synthetic import HOSTILE, messages_and_steps
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    folder = messages_and_steps(tmp_path_factory.mktemp("report") / "a 100%d $(b) 'c' é")
+    return report(Results(folder), Options())
+
+
+@pytest.fixture(scope="module")
+def tab():
+    with browser_tab() as opened:
+        yield opened
+
+
+def rows(file):
+    with file.open(encoding="utf-8", newline="") as opened:
+        return list(csv.DictReader(opened))
+
+
+def texts(tab, selector):
+    return tab.value(f"[...document.querySelectorAll('{selector}')].map(each => each.textContent)")
+
+
+def test_each_figure_and_table_is_written_twice(page):
+    figures, tables = page.parent.parent / "figures", page.parent / "tables"
+    names = {file.stem for file in figures.glob("*.png")}
+    assert names >= {"overview", "isolation", "pingpong-size", "pingpong-size-overhead", "step-steps"}
+    assert names == {file.stem for file in figures.glob("*.pdf")}
+    assert {file.stem for file in tables.glob("*.csv")} == {file.stem for file in tables.glob("*.tex")}
+    drawn = subprocess.check_output(["pdftotext", figures / "overview.pdf", "-"], text=True)
+    assert "Extra time against native (lower is better)" in drawn
+
+
+def test_tables_hold_the_analysis_and_no_formula(page):
+    assert rows(page.parent / "tables/pooled.csv") == rows(page.parent.parent / "summary.csv")
+    assert rows(page.parent / "tables/unavailable.csv") == [{"Runtime": "whale", "Reason": f"'={HOSTILE}"}]
+    totals = {row["runtime"]: float(row["ratio"]) for row in rows(page.parent / "tables/totals.csv")}
+    assert totals == pytest.approx({"box": 2, "box-ipc": 3, "NA": 2, "control": 1.2}, rel=0.02)
+
+
+def test_no_markup_of_the_users_reaches_markdown_or_latex(page):
+    summary = (page.parent / "summary.md").read_text(encoding="utf-8")
+    assert r"\<script\>" in summary
+    assert "<script>" not in summary
+    latex = (page.parent / "tables/left-out-launches.tex").read_text(encoding="utf-8")
+    assert r"\$a\_b\$ 5\% \textbar{} \& \textbackslash{}input\{x\}" in latex
+
+
+def test_the_first_screen_warns_of_everything(page, tab):
+    tab.open(page, 1440, 900)
+    assert texts(tab, ".cautions strong") == [
+        "The study is not finished.",
+        "1 launch gave no valid result",
+        "Could not run here:",
+        "The control itself differs.",
+        "The nodes shared one machine,",
+        "Some verdicts are confounded (*).",
+    ]
+    for part in (".headline", ".cautions", "#figure-overview"):
+        assert tab.value(f"document.querySelector('{part}').getBoundingClientRect().bottom") < 900
+
+
+def test_users_text_stays_text(page, tab):
+    tab.open(page, 1440, 900)
+    assert tab.value("document.querySelectorAll('script, main a').length") == 0
+    assert tab.value("document.title").endswith(HOSTILE)
+    for place in ("h3", "nav a", ".notes li", "#table-left-out-launches td", "#table-runtimes td"):
+        assert HOSTILE in texts(tab, place)
+    assert "R (this report)" in texts(tab, "#table-software td")
+
+
+@pytest.mark.parametrize("width", [360, 1000, 1440])
+def test_the_page_is_whole_fits_and_fetches_nothing(page, tab, width):
+    tab.open(page, width, 900)
+    requests = [sent["request"]["url"] for sent in tab.heard("Network.requestWillBeSent")]
+    assert len([url for url in requests if not url.startswith("data:")]) == 1
+    assert tab.heard("Log.entryAdded") == []
+    images = tab.value("[...document.images].map(image => [image.naturalWidth, image.alt.length])")
+    assert len(images) == len(list((page.parent.parent / "figures").glob("*.png")))
+    assert all(pixels > 800 and words > 40 for pixels, words in images)
+    tab.value("document.querySelectorAll('details').forEach(each => each.open = true)")
+    assert tab.value("document.documentElement.scrollWidth") <= width
+    targets = tab.value("[...document.querySelectorAll('nav a')].map(a => !!document.querySelector(a.hash))")
+    assert len(targets) > 10
+    assert all(targets)
