@@ -1,0 +1,79 @@
+"""Faults that a real launch cannot be made to show on demand, edited into a launch's files."""
+
+from pathlib import Path
+
+import pytest
+
+from hpcc_study.benchmarks.base import Cell
+from hpcc_study.benchmarks.probe import PROBE
+from hpcc_study.collect.diagnosis import diagnose
+from hpcc_study.collect.launch import judge
+from hpcc_study.collect.record import parse_record
+
+CELL = Cell("probe", 2, 1, 3, "explicit", 0)
+FILES = {
+    "launch.txt": "job_id\t5\nnodelist\tn[1-2]\nlimit_s\t60\nstarted_us\t1000000\nwall_us\t2500000\nexit\t0\n",
+    "output.log": "probe: launcher=yes input=yes output=yes\n" * 2 + "probe: world=2 single_copy=yes\n",
+    "probe.out": "",
+    "record.txt": "world\t2\nelapsed_s\t1.5\nrank\tn1\tn1\t0,1,2\t0-2\t3\t3\nrank\tn2\tn2\t0,1,2\t0-2\t3\t3\n"
+    "mpi\tOpen MPI v4.1.4\nlibc\t2.36\nmemlock\tunlimited\ndevice\t/dev/infiniband/uverbs0\n"
+    "library\t08:01\t1\t/lib/openmpi/mca_pml_ucx.so\nlibrary\t08:01\t2\t/lib/ucx/libuct_ib.so.0.0.0\nend\n",
+}
+
+
+def folder_with(tmp_path: Path, *edits):
+    for name, text in FILES.items():
+        for old, new in edits:
+            text = text.replace(old, new)
+        (tmp_path / name).write_text(text)
+    return tmp_path
+
+
+def judged(tmp_path, *edits):
+    return judge(str(folder_with(tmp_path, *edits)), PROBE, CELL, {}, lambda job: "")
+
+
+def test_a_good_launch(tmp_path):
+    launch = judged(tmp_path)
+    assert (launch.outcome.values, launch.outcome.warnings) == ({"elapsed_s": 1.5, "launch_s": 1.0}, [])
+    assert launch.facts["transport"] == "infiniband/uverbs pml_ucx uct_ib"
+    assert (launch.facts["cpu_masks"], launch.facts["threads"]) == ("0-2", "3")
+
+
+@pytest.mark.parametrize(
+    ("edits", "status", "reason"),
+    [
+        ([("rank\tn2", "rank\tn1")], "invalid", "2 on n1"),
+        ([("elapsed_s\t1.5", "elapsed_s\t9")], "invalid", "clock"),
+        ([("exit\t0\n", "exit\t")], "incomplete", "did not end"),
+        ([("\nend\n", "\nen")], "incomplete", "disk full"),
+        ([("exit\t0", "exit\t137"), ("probe: world", "")], "failed", "memory"),
+        ([("exit\t0", "exit\t1"), ("probe: world", "Detected 1 oom-kill event")], "failed", "memory"),
+        ([("exit\t0", "exit\t124"), ("2500000", "60000001")], "timeout", "60 s"),
+    ],
+)
+def test_faults(tmp_path, edits, status, reason):
+    outcome = judged(tmp_path, *edits).outcome
+    assert (outcome.status, outcome.values) == (status, {})
+    assert reason in outcome.reason
+
+
+def test_a_record_cut_anywhere_is_never_read():
+    whole = FILES["record.txt"]
+    assert [length for length in range(len(whole) + 1) if parse_record(whole[:length])] == [len(whole)]
+
+
+@pytest.mark.parametrize(
+    ("edit", "level", "item", "detail"),
+    [
+        (("v4.1.4", "v4.0.2"), "warning", "libraries", "v4.0.2 here, Open MPI v4.1.4 on the host"),
+        (("mca_pml_ucx", "mca_btl_tcp"), "warning", "MPI transport", "btl_tcp"),
+        (("libc\t2.36", "libc\t2.4"), "FAILED", "C library", "needs 2.34"),
+        (("probe: world", "version `GLIBC_2.34' not found"), "FAILED", "C library", "too old"),
+    ],
+)
+def test_diagnoses(tmp_path, edit, level, item, detail):
+    found = diagnose(folder_with(tmp_path, edit), CELL, parse_record(FILES["record.txt"]), "2.34")
+    (finding,) = [finding for finding in found.findings if finding.level != "ok"]
+    assert (finding.level, finding.item) == (level, item)
+    assert detail in finding.detail

@@ -1,0 +1,19 @@
+"""Install all that the tests need on a fresh machine, as the suite itself would."""
+
+import sys
+
+from hpcc_study.build.system import ensure_packages, known_needs
+from hpcc_study.build.tools import rscript
+from hpcc_study.errors import StudyError
+
+known_needs()["tests"] = {
+    "test": "command -v chromium && command -v pgrep && command -v setpriv && command -v fc-list",
+    "apt": ["chromium", "procps", "util-linux", "fontconfig", "fonts-dejavu-core"],
+}
+
+try:
+    ensure_packages(["compiler", "mpi"])
+    ensure_packages(known_needs())
+    rscript()
+except StudyError as error:
+    sys.exit(f"Error: {error}")

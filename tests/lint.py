@@ -1,0 +1,40 @@
+"""Run ruff, mypy, shellcheck and lintr over the project."""
+
+import subprocess
+import sys
+
+from hpcc_study.build.tools import find_tool, install_prefix, installable, rscript
+from hpcc_study.resources import ROOT, default_cache
+
+FOLDERS = ("definitions", "slurm_scripts", "runners", "stats", "figures", "report", "tests")
+
+
+def r_with_lintr():
+    path, env = rscript()
+    if subprocess.run([path, "-e", "library(lintr)"], env=env, capture_output=True).returncode:
+        prefix = install_prefix(default_cache() / "tools" / "lintr", installable()["Rscript"], "lintr")
+        path = prefix / "bin" / "Rscript"
+    return path, env
+
+
+def main():
+    scripts = [".ci/run", *(str(f.relative_to(ROOT)) for d in FOLDERS for f in (ROOT / d).rglob("*.sh"))]
+    r, r_env = r_with_lintr()
+    lintr = (
+        "found <- lapply(c('stats', 'figures', 'report', 'tests'), lintr::lint_dir);"
+        "for (lints in found) print(lints); quit(status = sum(lengths(found)) > 0)"
+    )
+    checks = {
+        "ruff": ([sys.executable, "-m", "ruff", "check", "."], None),
+        "ruff format": ([sys.executable, "-m", "ruff", "format", "--check", "."], None),
+        "mypy": ([sys.executable, "-m", "mypy"], None),
+        "shellcheck": ([find_tool("shellcheck", default_cache()).path, "--external-sources", *scripts], None),
+        "lintr": ([r, "-e", lintr], r_env),
+    }
+    running = {name: subprocess.Popen(command, env=env, cwd=ROOT) for name, (command, env) in checks.items()}
+    if failed := [name for name, process in running.items() if process.wait()]:
+        sys.exit(f"Failed: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()

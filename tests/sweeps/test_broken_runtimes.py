@@ -1,0 +1,73 @@
+"""Runtimes that break a launch while it looks right: the check names the cause, and no number gets through."""
+
+import re
+
+import pytest
+
+from as_user import hpcc_study, table, write_study
+
+pytestmark = pytest.mark.slow
+
+BROKEN = {
+    "cleared": '["env", "-i", "PATH=/usr/bin:/bin", "{program}"]',
+    "hidden": '["env", "--chdir={tmp}", "{program}"]',
+    "pinned": """["sh", "-c", 'exec taskset -c "$(cut -d" " -f1 "$0/cpus")" "$@"', "{tmp}", "{program}"]""",
+    "threaded": '["env", "OMP_NUM_THREADS=5", "{program}"]',
+    "hanging": '["sh", "-c", "exec sleep 600", "{program}"]',
+    "grumpy": """["sh", "-c", '"$@"; exit 3', "sh", "{program}"]""",
+    "crashing": """["sh", "-c", "echo =no such image >&2; exit 9", "{program}"]""",
+}
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("broken")
+    (folder / "definitions/runtimes").mkdir(parents=True)
+    for name, command in BROKEN.items():
+        (folder / f"definitions/runtimes/{name}.toml").write_text(f"command = {command}\n")
+    return folder
+
+
+def test_check_gives_each_its_diagnosis_and_a_fix(home):
+    said = hpcc_study("runtimes", "check", *BROKEN, "--timeout", 6, cwd=home, expect=1)
+    sections = dict(re.findall(r"^(\S+):\n((?: .*\n)+)", said, re.MULTILINE))
+    failed = {
+        name: dict(re.findall(r"FAILED +(.*?): (.*)\n +Fix: ", text)) for name, text in sections.items()
+    }
+
+    assert "the environment is cleared" in failed["cleared"]["one world"]
+    assert list(failed["hidden"]) == ["deck", "output folder"]
+    assert list(failed["pinned"]) == ["CPU masks"]
+    assert list(failed["threaded"]) == ["threads"]
+    assert "hangs before the program started" in failed["hanging"]["starts and ends"]
+    assert "no such image" in failed["crashing"]["starts and ends"]
+    assert failed["grumpy"] == {}
+
+
+def test_sweep_checks_first_and_measures_nothing(home):
+    said = hpcc_study(
+        "sweep", write_study(home, ["native", "pinned"]), "--out", "stopped", cwd=home, expect=1
+    )
+    assert "CPU masks" in said
+    assert not list((home / "stopped").glob("runs/*"))
+
+
+def test_a_bad_launch_is_listed_with_its_reason_and_stops_no_other(home):
+    study = write_study(home, ["native", *BROKEN], top='repetitions = 1\ntimeout = "5s"')
+    hpcc_study("sweep", study, "--out", "out", "--no-check", "--no-report", cwd=home, expect=1)
+    runs = {run["runtime"]: run for run in table(home / "out/runs.csv")}
+
+    assert {name: run["status"] for name, run in runs.items() if run["status"] != "ok"} == {
+        "cleared": "invalid",
+        "hidden": "invalid",
+        "hanging": "timeout",
+        "crashing": "failed",
+    }
+    assert re.search("2 ranks were asked for, but the program saw 1.*PMI", runs["cleared"]["reason"])
+    assert "deck is not visible" in runs["hidden"]["reason"]
+    assert runs["crashing"]["reason"].startswith("exit status 9: =no such image")
+    assert "exit status 3" in runs["grumpy"]["warnings"]
+    assert "not on the planned" in runs["pinned"]["warnings"]
+    assert "5 OpenMP thread(s)" in runs["threaded"]["warnings"]
+    measured = {row["runtime"] for row in table(home / "out/measurements.csv")}
+    assert measured == {"native", "pinned", "threaded", "grumpy"}
