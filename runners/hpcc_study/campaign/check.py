@@ -35,11 +35,12 @@ _THREADS = 3  # what no default arrives at by chance
 
 
 @contextmanager
-def slurm_for(cluster: Cluster, runtimes: Sequence[Runtime]) -> Iterator[Slurm]:
+def slurm_for(cluster: Cluster, runtimes: Sequence[Runtime], first_job: int = 1) -> Iterator[Slurm]:
     if not cluster.embedded:
         yield Slurm()
         return
-    with embedded.running(cluster, sorted({r.spec.embedded_service or "" for r in runtimes} - {""})) as slurm:
+    services = sorted({r.spec.embedded_service or "" for r in runtimes} - {""})
+    with embedded.running(cluster, services, {"EXTRA_CONF": f"FirstJobId={first_job}"}) as slurm:
         yield slurm
 
 

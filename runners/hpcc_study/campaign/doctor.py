@@ -94,13 +94,13 @@ def _queue(cluster: Cluster) -> Iterator[Finding]:
         )
         script.flush()
         try:
-            slurm.run("sbatch", "--test-only", "--time=1", script.name)
+            slurm.sbatch(Path(script.name), "--test-only", "--time=1")
             yield Finding("ok", "submitting", "Slurm would take a job")
         except SlurmError as error:
             fix = "Correct 'partition', 'account', 'qos', 'reservation' or 'sbatch' in the site file."
             yield Finding("FAILED", "submitting", str(error), fix)
     if cluster.site.launcher == "srun":
-        if "pmix" in slurm.run("sh", "-c", "srun --mpi=list 2>&1"):
+        if "pmix" in slurm.run("sh", "-c", "srun --mpi=list 2>&1 || true"):
             yield Finding("ok", "launcher", "srun has PMIx")
         else:
             yield Finding(
@@ -141,6 +141,8 @@ def _software(study: LoadedStudy, site: LoadedSite) -> Iterator[Finding]:
                 build_image(runtime, site.spec, toolchain)
         except NotBuiltError:
             unbuilt = True
+        except StudyError as error:
+            yield Finding("FAILED", f"image of {runtime.name}", str(error))
     if unbuilt:
         ranges, me = Path("/etc/subuid"), f"^({re.escape(pwd.getpwuid(os.getuid()).pw_name)}|{os.getuid()}):"
         able = os.geteuid() == 0 or (ranges.exists() and re.search(me, ranges.read_text(), re.MULTILINE))

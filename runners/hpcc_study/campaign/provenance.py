@@ -33,7 +33,7 @@ def planned_identity(
         "site key": site.model_dump(include=keys)
         | {key: getattr(cluster, key) for key in (*SHAPE_KEYS, "embedded")}
         | {"env": _hashed(site.env), "build": site.build.model_dump(include={"cflags", "blas"})},
-        "study key": {"single_copy": study.spec.single_copy},
+        "study key": {"single_copy": study.spec.single_copy, "seed": study.spec.seed},
         "benchmark": {b.name: _hashed(definition_of(b) or {}) for b in study.benchmarks.values()},
         "deck of": {name: digest([p.tuning.deck or "", str(p.tuning.nb)]) for name, p in cells.cells.items()},
     }

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from hpcc_study.build.cache import digest
 from hpcc_study.build.runtimes import Builder, Built
 from hpcc_study.build.toolchain import site_setup
+from hpcc_study.build.tools import rscript
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.check import TIME_LIMIT, Checker, slurm_for
+from hpcc_study.collect.jobs import last_job_id
 from hpcc_study.collect.launch import last_words, read_text
 from hpcc_study.collect.survey import survey
 from hpcc_study.collect.tables import collect
@@ -18,32 +20,38 @@ from hpcc_study.errors import StudyError
 from hpcc_study.plan.blocks import Block
 from hpcc_study.results.folder import Results
 from hpcc_study.submit.progress import progress
-from hpcc_study.submit.queue import Queue, blocks_in
+from hpcc_study.submit.queue import Queue, blocks_in, record_ends
 from hpcc_study.submit.slurm import Slurm
 from hpcc_study.write.runtimes import runtime_script
 
 
 class Sweep:
-    def __init__(self, campaign: Campaign, *, check: bool) -> None:
+    def __init__(self, campaign: Campaign, *, check: bool, report: bool) -> None:
         self.campaign, self.results, self.wants_check = campaign, campaign.results, check
+        self.needs_r = report or bool(campaign.study.spec.precision)
         self.tried: set[str] = set()
 
     def run(self, *, detach: bool) -> bool:
         """Says whether it saw the jobs to their end."""
         campaign = self.campaign
         self._add_precision()
-        if not campaign.to_run():
+        if not campaign.to_run() and not campaign.queued:
             return True
         builder = campaign.builder()
         built = campaign.build(builder)
         if detach and campaign.cluster.embedded:
+            if self.needs_r:
+                rscript()  # installing it takes threads, which a fork does not keep
             if _fork_away(self.results):
                 return False
             detach = False
-        with slurm_for(campaign.cluster, campaign.runtimes) as slurm:
+        with slurm_for(campaign.cluster, campaign.runtimes, last_job_id(self.results) + 1) as slurm:
             queue = Queue(slurm, self.results, campaign.cluster.site.max_jobs)
             # Jobs that are under way read the runtimes' scripts, which the check rewrites.
-            if self.wants_check and not blocks_in(self.results, queue.look()) & campaign.state.keys():
+            if self.wants_check and not campaign.queued & campaign.state.keys():
+                if stale := [job for job in queue.look() if job.name.startswith("checks-")]:
+                    slurm.cancel(stale)  # of a sweep that was killed: it would write into our check
+                    queue.drain(lambda _: None)
                 built = self._check(slurm, builder, built)
             campaign.write_runtimes(built)
             for name, reason in campaign.unavailable.items():
@@ -91,7 +99,7 @@ class Sweep:
 
     def _add_precision(self) -> None:
         campaign = self.campaign
-        if campaign.study.spec.precision and campaign.state and not campaign.to_run():
+        if campaign.study.spec.precision and campaign.state and not (campaign.to_run() or campaign.queued):
             collect(self.results)
             if wanted := imprecise_cells(self.results):
                 say(f"{len(wanted)} cell(s) are not yet as precise as asked: adding blocks.")
@@ -101,13 +109,14 @@ class Sweep:
         """Submit what is neither finished nor under way, and wait. Says whether there was anything."""
         campaign = self.campaign
         jobs = queue.look()  # before the survey: a job that ends in between is then seen by one of the two
-        under_way = blocks_in(self.results, jobs)
+        campaign.queued = blocks_in(self.results, jobs)
         campaign.state = survey(self.results)
-        if not jobs and self.tried:
+        runs = (run for block in campaign.state.values() for run in block.current)
+        cut_short = {run.launch.job_id for run in runs if run.launch.outcome.status != "ok"}
+        record_ends(queue.slurm, self.results, cut_short)
+        if queue.seen:
             self._add_precision()
-        blocks = [
-            block for block in campaign.to_run() if block.key not in under_way and block.key not in self.tried
-        ]
+        blocks = [block for block in campaign.to_run() if block.key not in self.tried]
         if not blocks and not jobs:
             return False
         if jobs:
@@ -119,9 +128,8 @@ class Sweep:
             if queue.held:
                 warn(f"{queue.held} job(s) did not fit in the queue. The next 'sweep' submits them.")
             return True
-        self._wait(
-            queue, [*blocks, *(block for block in campaign.unfinished() if block.key in under_way)], blocks
-        )
+        picked_up = [block for block in campaign.unfinished() if block.key in campaign.queued]
+        self._wait(queue, [*blocks, *picked_up], blocks)
         return True
 
     def _wait(self, queue: Queue, blocks: Sequence[Block], new: Sequence[Block]) -> None:

@@ -47,13 +47,14 @@ def compare(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
 ) -> None:
     """Write comparisons.csv and summary.csv, and print the verdicts."""
+    from hpcc_study.collect.tables import refresh
     from hpcc_study.compare import gate, run
     from hpcc_study.compare.table import print_verdicts
     from hpcc_study.compare.verdicts import Verdicts
     from hpcc_study.console import say
     from hpcc_study.results.folder import Results
 
-    results = Results(folder)
+    refresh(results := Results(folder))
     run.compare(results, Options(baseline, alpha, margin))
     verdicts = Verdicts.read(results)
     reasons = gate.failures(verdicts, fail_on) if fail_on else []

@@ -16,12 +16,13 @@ def report(
     margin: MarginOption = None,
 ) -> None:
     """Compare the runtimes, draw the figures and write report/report.html."""
+    from hpcc_study.collect.tables import refresh
     from hpcc_study.compare.table import print_verdicts
     from hpcc_study.console import out
     from hpcc_study.report import run
     from hpcc_study.results.folder import Results
 
-    results = Results(folder)
+    refresh(results := Results(folder))
     page = run.report(results, Options(baseline, alpha, margin))
     print_verdicts(results, detail=False)
     out.print(f"Report: {page}")

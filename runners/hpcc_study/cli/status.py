@@ -84,17 +84,20 @@ def cancel(folder: FolderArgument) -> None:
     from hpcc_study.submit.slurm import Slurm
 
     results = _opened(Results(folder))
-    jobs = _jobs(results)
-    if was_busy := results.busy():  # first, or the sweep would go on submitting
-        (results / CANCEL_FILE).touch()
-    Slurm().cancel(jobs)
-    deadline = time.monotonic() + _CANCEL_SECONDS
-    while results.busy():
-        if time.monotonic() > deadline:
-            out.print("The sweep is still building or reporting. It will submit nothing more.")
-            return
-        time.sleep(0.2)
-    (results / CANCEL_FILE).unlink(missing_ok=True)
+    try:
+        if was_busy := results.busy():  # first, or the sweep would go on submitting
+            (results / CANCEL_FILE).touch()
+    finally:
+        Slurm().cancel(jobs := _jobs(results))
+    if was_busy:
+        deadline = time.monotonic() + _CANCEL_SECONDS
+        while results.busy():
+            if time.monotonic() > deadline:
+                out.print("The sweep is still building or reporting. It will submit nothing more.")
+                return
+            time.sleep(0.2)
+        (results / CANCEL_FILE).unlink(missing_ok=True)
+        Slurm().cancel(_jobs(results))  # any that it submitted meanwhile
     ended = [f"{len(jobs)} job(s)"] * bool(jobs) + ["the running sweep"] * was_busy
     out.print(
         f"Cancelled {' and '.join(ended)}. Finished blocks are kept." if ended else "Nothing was under way."

@@ -1,6 +1,8 @@
 """`sweep`: from a study file to a report."""
 
+import re
 import sys
+from shlex import quote
 from typing import Annotated
 
 import typer
@@ -9,6 +11,7 @@ from hpcc_study.cli.arguments import OutOption, SiteOption, StudyArgument
 from hpcc_study.cli.status import print_outcome
 from hpcc_study.console import err, say
 from hpcc_study.errors import InputError, StudyError
+from hpcc_study.results.folder import Results
 
 _LARGE_NODE_HOURS = 10
 
@@ -21,6 +24,17 @@ def _confirm(node_hours: float) -> None:
         )
     if not typer.confirm(f"Spend up to {node_hours:,.1f} node-hours?", err=True):
         raise StudyError("Nothing was submitted.")
+
+
+def _report(results: Results) -> None:
+    from hpcc_study.build.toolchain import output_of
+    from hpcc_study.build.tools import rscript
+    from hpcc_study.cli.report import report
+
+    command, env = rscript()
+    if version := re.search(r"\d+\.[\d.]+", output_of([command, "--version"], env)):
+        results.update_manifest(software=results.manifest().get("software", {}) | {"R": version[0]})
+    report(results.path)
 
 
 def sweep(
@@ -36,6 +50,7 @@ def sweep(
     from hpcc_study.campaign.campaign import Campaign
     from hpcc_study.campaign.cost import cost, print_cost
     from hpcc_study.campaign.sweep import Sweep
+    from hpcc_study.collect.survey import valid_runs
     from hpcc_study.collect.tables import collect
     from hpcc_study.submit.queue import CANCEL_FILE, CancelledError
 
@@ -45,11 +60,13 @@ def sweep(
         (results / CANCEL_FILE).unlink(missing_ok=True)
         campaign.resume()
         print_cost(summary := cost(campaign), err)
-        if not (yes or campaign.cluster.embedded) and summary["node_hours"] > _LARGE_NODE_HOURS:
-            _confirm(summary["node_hours"])
+        if further := campaign.precision_node_hours():
+            say(f"Reaching the study's precision may take up to {further:,.1f} node-hours more.")
+        if not (yes or campaign.cluster.embedded) and summary["node_hours"] + further > _LARGE_NODE_HOURS:
+            _confirm(summary["node_hours"] + further)
         campaign.write_plan()
         try:
-            ended = Sweep(campaign, check=check).run(detach=detach)
+            ended = Sweep(campaign, check=check, report=report).run(detach=detach)
         except (KeyboardInterrupt, CancelledError) as stop:
             collect(results)
             if isinstance(stop, KeyboardInterrupt):
@@ -59,9 +76,12 @@ def sweep(
                 say(f"\nFinished blocks are kept, and the same command resumes.{queued}")
             raise
         if not ended:
-            say(
-                f"Submitted. Follow it with 'hpcc-study status {results.path}'; run 'sweep' again for the report."
+            rest = (
+                f"its messages go to {results / 'logs/sweep.log'}"
+                if campaign.cluster.embedded
+                else "run 'sweep' again for the report"
             )
+            say(f"Submitted. Follow it with: hpcc-study status {quote(str(results.path))}; {rest}.")
             return
         blocks = collect(results)
         complete = print_outcome(blocks)
@@ -72,8 +92,6 @@ def sweep(
                 if spent
                 else "Run the same command again to retry the unfinished blocks."
             )
-        if report:
-            from hpcc_study.cli.report import report as make_report
-
-            make_report(results.path)
+        if report and any(valid_runs(blocks)):
+            _report(results)
     raise typer.Exit(0 if complete else 1)

@@ -8,7 +8,7 @@ from hpcc_study.results.folder import Results
 
 _ENDINGS = {
     "TIME LIMIT|TIMEOUT": "its job reached its time limit",
-    "NODE FAILURE|NODE_FAIL": "a node of its job failed",
+    "NODE FAILURE|NODE_FAIL|Node failure": "a node of its job failed",
     "oom.kill|OUT_OF_ME": "its job was killed for lack of memory",
     "PREEMPT": "its job was preempted",
     "No space left|quota exceeded": "the disk was full",
@@ -19,6 +19,12 @@ _ENDINGS = {
 def job_end(results: Results, job_id: str) -> str:
     text = "".join(read_text(f"{results.path}/logs/{job_id}.{kind}") for kind in ("state", "log"))
     return next((meaning for sign, meaning in _ENDINGS.items() if re.search(sign, text)), "")
+
+
+def last_job_id(results: Results) -> int:
+    """Each embedded cluster counts on from here, so that no job takes the name, and the logs, of an earlier one."""
+    ids = (file.name.partition(".")[0] for file in (results / "logs").glob("*"))
+    return max((int(job) for job in ids if job.isdecimal()), default=0)
 
 
 def node_reports(results: Results) -> tuple[list[dict[str, str]], dict[str, str]]:

@@ -2,10 +2,12 @@
 
 import csv
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import islice
 from typing import NamedTuple
 
 from hpcc_study.benchmarks.base import Benchmark, Cell, Outcome
@@ -15,6 +17,8 @@ from hpcc_study.collect.launch import Launch, judge, read_text
 from hpcc_study.errors import InputError
 from hpcc_study.results.folder import Results
 from hpcc_study.results.launches import attempt_id, block_key, run_id, split_attempt
+
+_INPUT_OF = re.compile(r"(.+?-n\d+-p\d+-t\d+-s\d+)\.")
 
 
 class Run(NamedTuple):
@@ -65,9 +69,8 @@ def _read_plan(results: Results) -> Survey:
     blocks: Survey = {}
     try:
         with (results / "plan.csv").open(encoding="utf-8-sig", newline="") as file:
-            for _, number, runtime, name, nodes, ppn, threads, threading, size, *_ in list(csv.reader(file))[
-                1:
-            ]:
+            rows = islice(csv.reader(file), 1, None)
+            for _, number, runtime, name, nodes, ppn, threads, threading, size, *_ in rows:
                 cell = Cell(name, int(nodes), int(ppn), int(threads), threading, int(size))
                 if (key := block_key(cell.name, number)) not in blocks:
                     blocks[key] = BlockState(cell, benchmark(name), int(number))
@@ -90,7 +93,8 @@ def survey(results: Results) -> Survey:
         attempts[first].add(attempt)
     inputs = defaultdict(list)
     for name in _names(results, "hpcc_configs"):
-        inputs[name.rpartition("-s")[0] + "-s" + name.rpartition("-s")[2].partition(".")[0]].append(name)
+        if cell := _INPUT_OF.match(name):
+            inputs[cell[1]].append(name)
 
     @cache
     def given(cell: str) -> dict[str, str]:

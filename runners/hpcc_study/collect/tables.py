@@ -1,16 +1,20 @@
 """Write runs.csv, measurements.csv and environment.csv."""
 
+import csv
+import os
 from collections import Counter
+from pathlib import Path
 
 from hpcc_study.benchmarks.tables import shipped_metrics
 from hpcc_study.collect.jobs import node_reports
+from hpcc_study.collect.launch import read_text
 from hpcc_study.collect.survey import Run, Survey, survey
 from hpcc_study.results import schema
 from hpcc_study.results.files import as_text, write_table
 from hpcc_study.results.folder import Results
 
 
-def collect(results: Results) -> Survey:
+def _write_tables(results: Results) -> Survey:
     blocks = survey(results)
     runs, measurements, environment = [], [], []
     for block in blocks.values():
@@ -29,13 +33,42 @@ def collect(results: Results) -> Survey:
     write_table(results / "runs.csv", schema.RUNS, runs)
     write_table(results / "measurements.csv", schema.MEASUREMENTS, measurements)
     write_table(results / "environment.csv", schema.ENVIRONMENT, environment)
+    return blocks
 
+
+def collect(results: Results) -> Survey:
+    """Needs the folder's lock."""
+    blocks = _write_tables(results)
     nodes, flags = node_reports(results)
     runtimes = [
         entry | {"flags": flags.get(entry["name"], "")} for entry in results.manifest().get("runtimes", [])
     ]
     results.update_manifest(nodes=nodes, runtimes=runtimes)
     return blocks
+
+
+def _rows(file: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(read_text(str(file)).splitlines()))
+
+
+def refresh(results: Results) -> None:
+    """Collect what jobs have measured since the tables were written, even while a sweep waits for the rest."""
+    if not (
+        (results / "runs").is_dir() and (results / "plan.csv").exists() and os.access(results.path, os.W_OK)
+    ):
+        return
+    if "identity" not in results.manifest():
+        return
+    folders = {folder.name for folder in (results / "runs").iterdir()}
+    known = {row.get("run_id"): row.get("status") for row in _rows(results / "runs.csv")}
+    if any(status == "ok" and name not in folders for name, status in known.items()):
+        return  # raw output was cleared away, so the tables know more than it does
+    if any(known.get(name, "pending") in ("pending", "incomplete") for name in folders):
+        if results.busy():
+            _write_tables(results)
+            return
+        with results.locked():
+            collect(results)
 
 
 def statuses(blocks: Survey) -> Counter[str]:

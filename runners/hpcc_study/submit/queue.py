@@ -1,6 +1,7 @@
 """Feed scripts to Slurm within the site's limits, and wait until the folder's jobs have left the queue."""
 
 import json
+import sys
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
@@ -15,6 +16,7 @@ from hpcc_study.write.jobs import Written
 CANCEL_FILE = ".cancel"
 
 _MAX_REFUSALS = 60  # in a row, while none of our own jobs holds a place
+_SHORTEST_PAUSE = 0.3
 
 
 class CancelledError(StudyError):
@@ -23,8 +25,16 @@ class CancelledError(StudyError):
 
 def blocks_in(results: Results, jobs: Sequence[Job]) -> set[str]:
     files = {name: results.blocks_file(name) for name in {job.name for job in jobs}}
-    keys = {name: json.loads(file.read_text()) for name, file in files.items() if file.exists()}
-    return {key for job in jobs if job.name in keys for key in keys[job.name][job.task]}
+    keys = {name: dict(enumerate(json.loads(f.read_text()))) for name, f in files.items() if f.exists()}
+    return {key for job in jobs for key in keys.get(job.name, {}).get(job.task, ())}
+
+
+def record_ends(slurm: Slurm, results: Results, ids: set[str]) -> None:
+    """Keep how jobs ended, since a job on a dead node or a full disk cannot say so in its log."""
+    unknown = sorted(job for job in ids if job.isdecimal() and not (results / f"logs/{job}.state").exists())
+    for job, state in slurm.end_states(unknown).items() if unknown else ():
+        if state not in ("COMPLETED", "COMPLETING", "RUNNING", "PENDING"):
+            write_text(results / f"logs/{job}.state", f"{state}\n")
 
 
 def summarise(jobs: Sequence[Job], held: int = 0) -> str:
@@ -44,6 +54,7 @@ class Queue:
         self.seen: set[str] = set()  # job ids
         self._refusals = 0
         self._in_doubt = False
+        self._at_once = sys.maxsize  # jobs in one request; it shrinks at a submit limit
 
     @property
     def held(self) -> int:
@@ -89,17 +100,20 @@ class Queue:
         self._in_doubt = False
         while self.waiting and room > 0:
             script, tasks = self.waiting[0]
-            tasks = tasks[:room]
+            tasks = tasks[: min(room, self._at_once)]
             try:
                 self._submit(script, tasks)
-            except NoAnswerError:
+            except NoAnswerError as error:
                 self._in_doubt = True
+                self._refused(f"{error}\nTrying again.")
                 break
             except QueueFullError as error:
-                room = len(tasks) // 2
-                if not room:
-                    self._refused(error, ours_ahead=bool(jobs) or fed)
-                continue
+                self._at_once = max(1, len(tasks) // 2)
+                if len(tasks) > 1:
+                    continue
+                if not (jobs or fed):  # else one of ours will make room
+                    self._refused(f"{error}\nThis is a submit limit, which counts your other jobs too.")
+                break
             self._advance(len(tasks))
             room, fed, self._refusals = room - len(tasks), True, 0
         return fed
@@ -117,15 +131,13 @@ class Queue:
         if rest := tasks[count:]:
             self.waiting.appendleft((script, rest))
 
-    def _refused(self, error: QueueFullError, ours_ahead: bool) -> None:
-        if ours_ahead:
-            return
+    def _refused(self, why: str) -> None:
         self._refusals += 1
         if self._refusals == 1:
-            warn(f"{error}\nThis is a submit limit, which counts your other jobs too. Waiting for room.")
+            warn(why)
         if self._refusals >= _MAX_REFUSALS:
             raise StudyError(
-                f"Slurm refused {_MAX_REFUSALS} times. Run the same command once your queue is shorter."
+                f"Slurm took no job in {_MAX_REFUSALS} tries. Nothing is lost: run the same command later."
             )
 
     def drain(self, report: Callable[[str], None]) -> None:
@@ -136,11 +148,8 @@ class Queue:
             if not self.feed(jobs):
                 report(summarise(jobs, self.held))
                 if not jobs and not self.waiting:
-                    break
-            pause = min(self.slurm.longest_pause, max(0.3, (time.monotonic() - began) / 10, self._refusals))
-            until = time.monotonic() + pause
-            while time.monotonic() < until and not (self.results / CANCEL_FILE).exists():
-                time.sleep(min(1, pause))
-        for job, state in self.slurm.end_states(sorted(self.seen)).items() if self.seen else ():
-            if state != "COMPLETED":
-                write_text(self.results / f"logs/{job}.state", f"{state}\n")
+                    return
+            pause = max(_SHORTEST_PAUSE, (time.monotonic() - began) / 10, self._refusals)
+            until = time.monotonic() + min(self.slurm.longest_pause, pause)
+            while (left := until - time.monotonic()) > 0 and not (self.results / CANCEL_FILE).exists():
+                time.sleep(min(1, left))

@@ -2,22 +2,34 @@
 
 import os
 import re
+import signal
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from hpcc_study.errors import StudyError, last_lines
 
-_TIMEOUT = 300  # sbatch itself retries a full controller for two minutes
+_TIMEOUT = 300
 _SILENT = re.compile(
     "Unable to contact|Socket timed out|Zero Bytes|Connection re|Communication connection|standby"
 )
-_FULL = re.compile("MaxSubmit|GrpSubmit|SubmitJobs|temporarily unable|temporarily unavailable|MaxJobCount")
+_FULL = re.compile("MaxSubmit|GrpSubmit|SubmitJobs|temporarily unable|temporarily unavailable|queue full")
 
-# Slurm's commands take options from these, ahead of a script's #SBATCH lines.
-_OVERRIDES = re.compile("SQUEUE_|SINFO_|SCANCEL_|SBATCH_(JOB_NAME|TIMELIMIT|ARRAY_INX|EXPORT|WAIT|REQUEUE)")
+# At a full controller sbatch would keep trying for two minutes, in which nothing could cancel us.
+_RETRYING = b"sleeping and retrying"
+
+# Slurm's commands take options from these, ahead of a script's #SBATCH lines. Those with SLURM_ are left by an
+# allocation that we were started in, and would reach our jobs' steps.
+_OVERRIDES = re.compile(
+    "SQUEUE_|SINFO_|SCANCEL_|SACCT_|SBATCH_(?!ACCOUNT|QOS|RESERVATION|WCKEY)"
+    "|SLURM_(MEM_PER_|CPU_BIND|CPUS_PER_|TRES_PER_|NTASKS|NPROCS|HINT|ARRAY_)"
+)
+# Sites set these three for their users, so they stand unless the script has its own.
+_DEFAULTED = re.compile(r"^#SBATCH (--(?:account|qos|reservation)=\S+)$", re.MULTILINE)
 
 
 class SlurmError(StudyError):
@@ -40,6 +52,32 @@ class Job(NamedTuple):
     reason: str
 
 
+def refusal(command: str, stderr: str) -> SlurmError:
+    """The kind of error tells whether waiting may cure it."""
+    said = last_lines(stderr, 5)
+    # The general refusal covers size and time limits too, which no waiting cures; those name themselves.
+    unnamed_limit = "job submit limit" in said and not re.search(r"(QOS|Assoc)\w+", said)
+    kind = NoAnswerError if _SILENT.search(said) else SlurmError
+    return (QueueFullError if _FULL.search(said) or unnamed_limit else kind)(f"{command} failed: {said}")
+
+
+def _await(process: subprocess.Popen[bytes], timeout: float) -> None:
+    deadline = time.monotonic() + timeout
+    try:
+        while time.monotonic() < deadline:
+            try:
+                process.communicate(timeout=0.2)
+                return
+            except subprocess.TimeoutExpired as waiting:
+                if _RETRYING in (waiting.stderr or b""):
+                    return
+    finally:
+        if process.poll() is None:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+    raise TimeoutError
+
+
 @dataclass(frozen=True)
 class Slurm:
     env: Mapping[str, str] = field(default_factory=lambda: os.environ)
@@ -51,64 +89,64 @@ class Slurm:
     def run(self, *arguments: str | Path, timeout: float = _TIMEOUT) -> str:
         env = {name: value for name, value in self.env.items() if not _OVERRIDES.match(name)}
         try:
-            done = subprocess.run(
+            with subprocess.Popen(
                 [*self.enter, *arguments],
                 env=env,
                 stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                errors="replace",
-                timeout=timeout,
-            )
-        except subprocess.TimeoutExpired:
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                process_group=0,
+            ) as process:
+                _await(process, timeout)
+                stdout, stderr = (text.decode(errors="replace") for text in process.communicate())
+        except TimeoutError:
             raise NoAnswerError(f"{arguments[0]} gave no answer in {timeout:.0f} s.") from None
         except OSError as error:
             raise SlurmError(f"{arguments[0]} cannot be run: {error.strerror}.") from None
-        if done.returncode == 0:
-            return done.stdout
-        said = last_lines(done.stderr, 5)
-        # The general refusal covers size and time limits too, which no waiting cures; those name themselves.
-        unnamed_limit = "job submit limit" in said and not re.search(r"(QOS|Assoc)\w+", said)
-        kind = NoAnswerError if _SILENT.search(said) else SlurmError
-        raise (QueueFullError if _FULL.search(said) or unnamed_limit else kind)(
-            f"{arguments[0]} failed: {said}"
-        )
+        if process.returncode:
+            raise refusal(str(arguments[0]), stderr)
+        return stdout
+
+    def _squeue(self, *options: str) -> list[str]:
+        user = "0" if self.enter else str(os.getuid())
+        return self.run("squeue", f"--user={user}", "--all", "--array", "--noheader", *options).splitlines()
 
     def queue(self, prefix: str) -> list[Job]:
         """The user's queued and running jobs whose names start with `prefix`, in one request."""
-        user = "0" if self.enter else str(os.getuid())
-        rows = self.run(
-            "squeue", f"--user={user}", "--all", "--array", "--noheader", "--format=%K|%A|%T|%r|%j"
-        )
         jobs = []
-        for row in (line.split("|", 4) for line in rows.splitlines()):
+        for row in (line.split("|", 4) for line in self._squeue("--format=%K|%A|%T|%r|%j")):
             if len(row) == 5 and row[4].startswith(prefix):
-                jobs.append(
-                    Job(row[4].removeprefix(prefix), int(row[0]) if row[0].isdigit() else 0, *row[1:4])
-                )
+                task = int(row[0]) if row[0].isdigit() else 0
+                jobs.append(Job(row[4].removeprefix(prefix), task, *row[1:4]))
         return jobs
 
+    def sbatch(self, script: Path, *options: str) -> str:
+        own = _DEFAULTED.findall(script.read_text(errors="replace"))
+        return self.run("sbatch", *own, *self.submit_options, *options, script.absolute())
+
     def submit(self, script: Path, folder: Path, tasks: range | None) -> str:
-        array = [f"--array={tasks[0]}-{tasks[-1]}"] if tasks else []
-        options = [
-            "--parsable",
-            f"--chdir={folder.absolute()}",
-            "--output=logs/%j.log",
-            *self.submit_options,
-            *array,
-        ]
-        return self.run("sbatch", *options, script.absolute()).strip().partition(";")[0]
+        options = ["--parsable", f"--chdir={folder.absolute()}", "--output=logs/%j.log"]
+        options += [f"--array={tasks[0]}-{tasks[-1]}"] if tasks else []
+        return self.sbatch(script, *options).strip().rpartition("\n")[2].partition(";")[0]
+
+    def largest_array(self) -> int | None:
+        """1 where the site has turned arrays off; None where it does not say."""
+        with suppress(SlurmError):
+            if found := re.search(r"^MaxArraySize *= *(\d+)", self.run("scontrol", "show", "config"), re.M):
+                return max(1, int(found[1]))
+        return None
 
     def cancel(self, jobs: Sequence[Job]) -> None:
         if jobs:
             self.run("scancel", *sorted({job.id for job in jobs}))
 
     def end_states(self, ids: Sequence[str]) -> dict[str, str]:
-        """How jobs ended, where the site keeps accounts; else nothing."""
-        try:
-            rows = self.run("sacct", "-nPX", "--format=JobIDRaw,State", f"--jobs={','.join(ids)}", timeout=30)
-        except SlurmError:
-            return {}
-        return {
-            job: state for job, _, state in (row.partition("|") for row in rows.splitlines()) if job.isdigit()
-        }
+        """How jobs ended, by the site's accounts, or else as far as the controller still remembers."""
+        rows: list[str] = []
+        with suppress(SlurmError):
+            accounts = ("sacct", "-nPX", "--format=JobIDRaw,State", f"--jobs={','.join(ids)}")
+            rows = self.run(*accounts, timeout=30).splitlines()
+        with suppress(SlurmError):
+            rows = rows or self._squeue("--states=all", "--format=%A|%T")
+        states = dict(row.partition("|")[::2] for row in rows)
+        return {job: states[job] for job in ids if job in states}

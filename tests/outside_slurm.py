@@ -1,0 +1,228 @@
+"""A real Slurm that the command under test did not start, and studies to run on it as a user would."""
+
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from hpcc_study.build.programs import build_programs
+from hpcc_study.build.toolchain import find_toolchain
+from hpcc_study.config.load import load_site
+from hpcc_study.config.site import Cluster, Site
+from hpcc_study.resources import SLURM_SCRIPTS
+from hpcc_study.submit import embedded
+
+COMMAND = (sys.executable, "-m", "hpcc_study")
+QUICK = ("--no-report", "--no-check")
+PATIENCE = 200
+
+# While the file `hold` exists, this stops at the second launch of block 2: one of the pair is then finished.
+GATE = """#!/bin/bash
+here=${0%/*}
+begun=("$PWD"/../*-b2-*)
+if [[ $PWD == *-b2-* && ${#begun[@]} == 2 && -e $here/hold ]]; then
+  touch "$here/reached"
+  while [[ -e $here/hold ]]; do sleep 0.2; done
+fi
+[[ $1 == --version ]] || exec "$@"
+"""
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.2)
+    return value
+
+
+def toml(keys):
+    return "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items() if value is not None)
+
+
+class Machine:
+    """Runs commands, on a cluster's login node if `enter` leads there."""
+
+    def __init__(self, enter=(), env=os.environ):
+        self.enter, self.env, self.started = list(enter), dict(env), []
+
+    def start(self, *command, cwd="/", env=None, stdin=subprocess.DEVNULL):
+        process = subprocess.Popen(
+            [*self.enter, "env", "-C", cwd, *command],
+            env=self.env | (env or {}),
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+        self.started.append(process)
+        return process
+
+    def run(self, *command, status=0, **options):
+        return finish(self.start(*command, **options), status)
+
+    def stop(self):
+        for process in self.started:
+            if process.poll() is None:
+                kill(process)
+
+
+class Outside(Machine):
+    def shell(self, script, *arguments):
+        return self.run("bash", "-ec", script, "-", *arguments).stdout
+
+    def jobs(self, *options):
+        return self.run("squeue", "--noheader", "--array", "--format=%i", *options).stdout.split()
+
+    def wait_until_idle(self):
+        wait_for(lambda: not self.jobs())
+
+    def kill_node(self, node):
+        """As at a power cut: every process of the node ends at once. Only this cluster's are in sight."""
+        self.shell('while pids=$(ip netns pids "$1") && [[ $pids ]]; do kill -KILL $pids || :; done', node)
+
+    def boot_node(self, node):
+        """The node then sees what is mounted on the login node."""
+        script = (
+            'setsid -f nsenter --net="/run/netns/$1" unshare --mount --uts --ipc bash "$2" "$1" &>/dev/null'
+        )
+        self.shell(script, node, SLURM_SCRIPTS / "embedded/node.sh")
+        wait_for(lambda: self.shell('nsenter --net="/run/netns/$1" ss -Hltn "sport = 6818"', node))
+        wait_for(lambda: self.shell('sinfo --noheader --responding --states=idle --nodes="$1" -o %N', node))
+
+    def stop_controller(self):
+        self.shell(
+            'pid=$(</run/cluster/controller.pid); kill "$pid"; while [[ -e /proc/$pid/fd/0 ]]; do sleep 0.1; done'
+        )
+
+    def start_controller(self):
+        self.shell("PATH=$PATH:/usr/sbin setsid -f slurmctld -D &>/dev/null")
+
+
+def finish(process, status=0):
+    stdout, stderr = process.communicate(timeout=PATIENCE)
+    said = stdout + stderr
+    assert process.returncode == status and "Traceback" not in said, (
+        f"exit status {process.returncode}\n{said}"
+    )
+    done = subprocess.CompletedProcess(process.args, status, stdout, stderr)
+    done.said = said
+    return done
+
+
+def kill(process, how=signal.SIGKILL):
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, how)
+    return process.communicate(timeout=PATIENCE)
+
+
+@contextmanager
+def outside_slurm(nodes=1, conf=""):
+    """Nodes of one socket and two cores. `conf` is added to slurm.conf."""
+    cluster = Cluster(Site(), 1, 2, 1, 2 << 30, nodes, None, 2, "embedded")
+    with embedded.running(cluster, extra={"EXTRA_CONF": conf}) as slurm:
+        outside = Outside(slurm.enter, slurm.env)
+        try:
+            yield outside
+        finally:
+            outside.stop()
+
+
+class Study:
+    """A folder with a tiny study and its site. Its runtime, `gate`, can hold a job in the middle of a block."""
+
+    def __init__(self, machine, folder, command=COMMAND):
+        self.machine, self.folder, self.command = machine, folder, command
+        self.results = folder / "results/study"
+        self.keys = {"runtimes": ["gate.toml"], "control": True, "repetitions": 3, "timeout": "150s"}
+        self.cells = {"benchmarks": ["hpl"], "nodes": 1, "ppn": 1, "threads": 1, "size": 200}
+        # There is no fabric here, and searching for one slows every start.
+        self.site = {"env.OMPI_MCA_pml": "ob1", "env.OMPI_MCA_btl": "self,vader,tcp"}
+        folder.mkdir(parents=True, exist_ok=True)
+        self.runtime("gate", GATE)
+
+    def runtime(self, name, script):
+        (tool := self.folder / f"{name}.sh").write_text(script)
+        tool.chmod(0o755)
+        (self.folder / f"{name}.toml").write_text(toml({"command": [str(tool), "{program}"]}))
+
+    def start(self, *arguments, **options):
+        return self.machine.start(*self.command, *arguments, cwd=self.folder, **options)
+
+    def run(self, *arguments, status=0, **options):
+        return finish(self.start(*arguments, **options), status)
+
+    def files(self):
+        (self.folder / "study.toml").write_text(f"{toml(self.keys)}[[sweep]]\n{toml(self.cells)}")
+        (self.folder / "site.toml").write_text(toml(self.site))
+        return "study.toml", "--site", "site.toml", "--out", self.results
+
+    def start_sweep(self, *arguments, **options):
+        return self.start("sweep", *self.files(), *QUICK, *arguments, **options)
+
+    def sweep(self, *arguments, status=0, **options):
+        return finish(self.start_sweep(*arguments, **options), status)
+
+    def held_sweep(self, *arguments):
+        """A sweep whose job has finished block 1, and half of block 2."""
+        (self.folder / "hold").touch()
+        process = self.start_sweep(*arguments)
+        wait_for(lambda: (self.folder / "reached").exists() or process.poll())
+        assert not process.returncode, process.communicate()
+        return process
+
+    def release(self):
+        (self.folder / "hold").unlink()
+
+    def status(self):
+        return json.loads(self.run("status", self.results, "--json").stdout)
+
+    def table(self, name):
+        return list(csv.DictReader((self.results / name).read_text().splitlines()))
+
+    def manifest(self):
+        return json.loads((self.results / "manifest.json").read_text())
+
+    def raw_output(self):
+        return {file: file.read_bytes() for file in self.results.glob("runs/*/*")}
+
+    def assert_complete(self, launches=6):
+        """Every planned launch is counted exactly once, and every block comes from one job."""
+        planned = Counter(row["run_id"] for row in self.table("plan.csv"))
+        valid = [row for row in self.table("runs.csv") if row["status"] == "ok"]
+        assert planned.total() == len(planned) == launches
+        assert Counter(row["run_id"].partition("@")[0] for row in valid) == planned
+        timed = [row["run_id"] for row in self.table("measurements.csv") if row["metric"] == "elapsed_s"]
+        assert sorted(timed) == sorted(row["run_id"] for row in valid)
+        jobs = defaultdict(set)
+        for row in valid:
+            jobs[row["run_id"].partition(f"-b{row['block']}-")[0], row["block"]].add(row["job_id"])
+        assert all(len(ids) == 1 for ids in jobs.values()), jobs
+        return valid
+
+
+@contextmanager
+def side_by_side(request, arguments_for):
+    """Start every selected `story` of a module at once, as they mostly wait. Gives each one's future."""
+    site = load_site(None)
+    build_programs(site.spec, find_toolchain(site))
+    items = (item for item in request.session.items if item.module is request.module)
+    stories = [item.callspec.params["story"] for item in items if "story" in item.fixturenames]
+    with ThreadPoolExecutor(6) as pool:
+        yield {story: pool.submit(story, *arguments_for(story)) for story in stories}
+
+
+def stand_in(folder: Path, name, script):
+    """The environment in which `name` is this script. It finds the real command by PATH=$REAL_PATH."""
+    (file := folder / "bin" / name).parent.mkdir(exist_ok=True)
+    file.write_text(f"#!/bin/bash\n{script}\n")
+    file.chmod(0o755)
+    return {"PATH": f"{file.parent}:{os.environ['PATH']}", "REAL_PATH": os.environ["PATH"]}
