@@ -1,5 +1,6 @@
 """What a plan will cost, for people and for scripts."""
 
+from math import ceil
 from typing import Any
 
 from rich import box
@@ -10,9 +11,8 @@ from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.plan.jobs import too_long
 from hpcc_study.plan.sizing import in_bytes
 
-_FILES_PER_LAUNCH = (
-    4  # its folder, launch.txt, output.log and record.txt; the deck and the output come on top
-)
+# Its folder, launch.txt, output.log and record.txt. The deck and the output come on top.
+_FILES_PER_LAUNCH = 4
 _FILES_PER_JOB = 2
 _MOST_LINES = 8
 _MOST_CELLS = 80
@@ -22,12 +22,12 @@ def cost(campaign: Campaign) -> dict[str, Any]:
     blocks, cluster = campaign.to_run(), campaign.cluster
     scripts, timing = campaign.pack(blocks), campaign.timing(blocks)
     planned = campaign.cells.cells
-    own_files = {
-        name: len(p.benchmark.inputs(p.cell, p.tuning)) + bool(p.benchmark.output)
-        for name, p in planned.items()
-    }
+    samples = {p.cell.benchmark: p for p in planned.values()}
+    inputs = {name: len(p.benchmark.inputs(p.cell, p.tuning)) for name, p in samples.items()}
+    each = {name: _FILES_PER_LAUNCH + inputs[name] + bool(p.benchmark.output) for name, p in samples.items()}
     jobs = sum(len(script.jobs) for script in scripts)
-    files = sum(len(b.order) * (_FILES_PER_LAUNCH + own_files[b.planned.cell.name]) for b in blocks)
+    files = sum(len(block.order) * each[block.planned.cell.benchmark] for block in blocks)
+    files += sum(inputs[p.cell.benchmark] for p in planned.values())
     warnings = list(campaign.cells.cautions)
     if long := too_long(blocks, timing):
         warnings.append(
@@ -42,8 +42,8 @@ def cost(campaign: Campaign) -> dict[str, Any]:
         "launches": sum(len(block.order) for block in campaign.blocks),
         "launches_to_run": sum(len(block.order) for block in blocks),
         "jobs": jobs,
-        "files": files + _FILES_PER_JOB * jobs + len(scripts) + len(planned),
-        "node_hours": round(sum(script.node_hours for script in scripts), 2),
+        "files": files + _FILES_PER_JOB * jobs + len(scripts),
+        "node_hours": ceil(round(100 * sum(script.node_hours for script in scripts), 6)) / 100,
         "cells_measured": len(timing.observed),
         "node_memory_bytes": cluster.memory,
         "cells": [
@@ -72,6 +72,7 @@ def print_cells(summary: dict[str, Any], console: Console) -> None:
         "threading; derived sizes",
         box=box.SIMPLE_HEAD,
         pad_edge=False,
+        show_edge=False,
     )
     for cell in summary["cells"][:_MOST_CELLS]:
         threading = (
@@ -93,6 +94,10 @@ def _some(lines: list[str], console: Console) -> None:
         console.print(f"... and {len(lines) - _MOST_LINES:,} more: see 'hpcc-study plan --json'.")
 
 
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("es" if noun.endswith("ch") else "s") * (number != 1)
+
+
 def print_cost(summary: dict[str, Any], console: Console) -> None:
     _some([f"Left out: {entry['cell']}: {entry['reason']}" for entry in summary["left_out"]], console)
     _some([f"Warning: {warning}" for warning in summary["warnings"]], console)
@@ -103,8 +108,8 @@ def print_cost(summary: dict[str, Any], console: Console) -> None:
     }
     basis = "refined by finished launches" if summary["cells_measured"] else "by the jobs' time limits"
     console.print(
-        f"Study {summary['study']} on {where[summary['cluster']]}: {len(summary['cells']):,} cells, "
-        f"{len(summary['runtimes'])} runtimes, {summary['launches']:,} launches.\n"
-        f"To run: {summary['launches_to_run']:,} launches in {summary['jobs']:,} jobs, which write about "
-        f"{summary['files']:,} files and cost at most {summary['node_hours']:,.1f} node-hours ({basis})."
+        f"Study {summary['study']} on {where[summary['cluster']]}: {_count(len(summary['cells']), 'cell')}, "
+        f"{_count(len(summary['runtimes']), 'runtime')}, {_count(summary['launches'], 'launch')}.\n"
+        f"To run: {_count(summary['launches_to_run'], 'launch')} in {_count(summary['jobs'], 'job')}, writing about "
+        f"{summary['files']:,} files, for at most {summary['node_hours']:,.2f} node-hours ({basis})."
     )

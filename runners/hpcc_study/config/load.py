@@ -1,21 +1,28 @@
 """Find a study and a site, and resolve all that they name."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from math import prod
 from pathlib import Path
 
 from hpcc_study.benchmarks.base import Benchmark
 from hpcc_study.benchmarks.catalog import load_benchmark
 from hpcc_study.benchmarks.hpcc.deck import UserDeck, read_deck
 from hpcc_study.config.runtime import Runtime, load_runtime
-from hpcc_study.config.site import Site
-from hpcc_study.config.source import Key, Source, locate
+from hpcc_study.config.site import SHAPE_KEYS, Site
+from hpcc_study.config.source import Key, Source, find_file, is_path, locate
 from hpcc_study.config.study import Study
+from hpcc_study.config.values import has_unit
+from hpcc_study.console import warn
 from hpcc_study.errors import InputError
+from hpcc_study.limits import MAX_THREADS
 from hpcc_study.names import check_mountable
 from hpcc_study.resources import HPCC_CONFIGS, SLURM_SCRIPTS
+
+_VARIABLE = re.compile(r"\$\{?\w")
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,8 @@ def _blaming(source: Source, key: Key) -> Iterator[None]:
 
 def load_study(reference: str) -> LoadedStudy:
     path = locate(reference, "study", [Path("hpcc_configs/studies"), HPCC_CONFIGS / "studies", Path()])
+    if not is_path(reference) and (own := find_file(f"{reference}.toml", Path())) and not own.samefile(path):
+        warn(f"'{reference}' is {path}. For the file in this folder, write {own}.")
     source = Source.read(path)
     spec = source.parse(Study)
 
@@ -65,17 +74,28 @@ def load_study(reference: str) -> LoadedStudy:
 
     benchmarks: dict[str, Benchmark] = {}
     decks = {}
-    for index, sweep in enumerate(spec.sweep):
+    for index, (sweep, written) in enumerate(zip(spec.sweep, source.table()["sweep"], strict=True)):
         with _blaming(source, ["sweep", index, "benchmarks"]):
             for name in sweep.benchmarks:
                 benchmark = benchmarks[name] = load_benchmark(name, path.parent)
                 if any(other.name == benchmark.name and other != benchmark for other in benchmarks.values()):
                     raise InputError(f"two benchmarks are named '{benchmark.name}'. Rename one file.")
-        if sweep.deck:
+        with _blaming(source, ["sweep", index, "size"]):
+            _check_units(written.get("size"), [benchmarks[name] for name in sweep.benchmarks])
+        if sweep.deck and sweep.deck not in decks:
             with _blaming(source, ["sweep", index, "deck"]):
-                deck = Path(sweep.deck).expanduser()
-                decks[sweep.deck] = read_deck(path.parent / deck if (path.parent / deck).exists() else deck)
+                decks[sweep.deck] = read_deck(find_file(sweep.deck, path.parent) or path.parent / sweep.deck)
     return LoadedStudy(path.stem, source, spec, runtimes, benchmarks, decks)
+
+
+def _check_units(written: object, benchmarks: list[Benchmark]) -> None:
+    """Read as bytes, "60k" would quietly be an N of 61,440."""
+    size = next(filter(has_unit, written if isinstance(written, list) else [written]), None)
+    if size and (name := next((b.name for b in benchmarks if b.size_unit == "N"), None)):
+        raise InputError(
+            f"{name}'s size is a matrix order N, and {size!r} is in bytes. "
+            "Write a plain number such as 60_000, or use 'memory'."
+        )
 
 
 def load_site(reference: str | None, study: LoadedStudy | None = None) -> LoadedSite:
@@ -88,15 +108,22 @@ def load_site(reference: str | None, study: LoadedStudy | None = None) -> Loaded
     else:
         return LoadedSite(Source(Path("site file (none given: see --site)")), Site())
     source = Source.read(path)
-    return LoadedSite(source, _with_absolute_paths(source, source.parse(Site)))
+    site = source.parse(Site)
+    shape = {key: getattr(site, key) or 1 for key in SHAPE_KEYS}
+    if (threads := prod(shape.values())) > MAX_THREADS:
+        raise source.error(
+            [max(shape, key=lambda key: shape[key])],
+            f"a node would have {threads:,} hardware threads, and the limit is {MAX_THREADS:,}. Describe one node.",
+        )
+    return LoadedSite(source, _with_absolute_paths(source, site))
 
 
 def _with_absolute_paths(source: Source, site: Site) -> Site:
     def absolute(name: str) -> str:
-        return os.path.abspath(source.path.parent / Path(name).expanduser())  # noqa: PTH100
+        return os.path.abspath(source.path.parent / os.path.expanduser(name))  # noqa: PTH100, PTH111
 
     def existing(key: str, name: str) -> str:
-        if not Path(absolute(name)).exists():
+        if not find_file(absolute(name), Path()):
             raise source.error(["build", key], f"there is no file {absolute(name)}. Check the path.")
         return absolute(name)
 
@@ -115,9 +142,13 @@ def _with_absolute_paths(source: Source, site: Site) -> Site:
     paths: dict[str, object] = {"build": old.model_copy(update=build)}
     if site.cache_dir:
         with _blaming(source, ["cache_dir"]):
+            if _VARIABLE.search(site.cache_dir):
+                raise InputError(
+                    "variables are not expanded. Write the path out; ~ stands for your home folder."
+                )
             paths["cache_dir"] = check_mountable(absolute(site.cache_dir))
     if site.node_tmp:
         with _blaming(source, ["node_tmp"]):
-            if not check_mountable(site.node_tmp).startswith("/"):
+            if not check_mountable(site.node_tmp).startswith("/") or _VARIABLE.search(site.node_tmp):
                 raise InputError("give an absolute path. Variables are not expanded; the default is $TMPDIR.")
     return site.model_copy(update=paths)

@@ -1,6 +1,7 @@
 """Read a TOML file into a model. Every error names the file, the line, the key and the fix."""
 
 import codecs
+import os
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,24 @@ from hpcc_study.errors import InputError, suggest
 from hpcc_study.limits import MAX_CONFIG_BYTES
 
 Key = Sequence[str | int]
+
+_PART = r""""[^"\n]*"|'[^'\n]*'|[\w-]+"""
+_DOTTED = rf"(?:{_PART})(?:[ \t]*\.[ \t]*(?:{_PART}))*"
+_TOKEN = re.compile(
+    rf"^[ \t]*\[(?P<array>\[)?[ \t]*(?P<header>{_DOTTED})[ \t]*\]\]?[ \t]*(?=#|$)"
+    rf"|^[ \t]*(?P<key>{_DOTTED})[ \t]*="
+    r'''|#.*|"""(?s:\\.|.)*?"{3,5}|"(?:\\.|[^"\\\n])*"|'''
+    r"""'''(?s:.)*?'{3,5}|'[^'\n]*'|(?P<open>[\[{])|(?P<close>[\]}])""",
+    re.MULTILINE,
+)
+
+
+class KeyProblem(ValueError):
+    """From a check of a whole table: which of its keys to point at."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
 
 
 class Model(BaseModel):
@@ -56,19 +75,45 @@ class Source:
         try:
             return tomllib.loads(self.text)
         except (ValueError, RecursionError) as error:
-            fix = "Put text in straight quotes, lists in [ ], and give each key once."
-            if odd := re.search("[\u2018\u2019\u201c\u201d\u00a0]", self.text):
-                fix = f"Replace the word processor's {odd[0]!r} by a plain quote or space."
-            raise InputError(f"{self.path} is not valid TOML: {error}. {fix}") from None
+            raise self._not_toml(str(error)) from None
+
+    def _not_toml(self, problem: str) -> InputError:
+        lines = self.text.rstrip().split("\n")
+        at = re.search(r" \(at (?:line (\d+), column \d+|end of document)\)$", problem)
+        if not at:
+            return InputError(f"{self.path} is not valid TOML: {problem[:80]}. Is it the right file?")
+        number = min(int(at[1] or len(lines)), len(lines))
+        line, problem = lines[number - 1], problem[: at.start()]
+        fix = 'Write key = value, with text and ranges in quotes ("2-8"), lists in [ ], and numbers like 60_000.'
+        if odd := re.search("[\u2018\u2019\u201c-\u201e\u00a0\u200b\ufeff]", line.split("#")[0]):
+            fix = f"Replace the word processor's {odd[0]!r} by a plain quote or space."
+        elif problem.startswith("Cannot"):
+            fix = "Give each key once in a table, and start each sweep with [[sweep]]."
+        return InputError(
+            f"{self.path}, line {number}: {line.strip()[:60]!r} is not valid TOML ({problem}). {fix}"
+        )
 
     def parse(self, model: type[M], table: dict[str, Any] | None = None) -> M:
         try:
-            return model.model_validate(self.table() if table is None else table)
+            spec = model.model_validate(self.table() if table is None else table)
         except ValidationError as error:
             # A misspelt key also shows as a missing one; the misspelling is the useful half.
             problems = [p for p in error.errors() if p["type"] == "extra_forbidden"] or error.errors()
-            messages = [str(self.error(p["loc"], _explain(model, p))) for p in problems[:10]]
+            self._refuse_strays(model)
+            messages = [str(self.error(_key_of(p), _explain(model, p))) for p in problems[:10]]
             raise InputError("\n".join(messages)) from None
+        self._refuse_strays(model)
+        return spec
+
+    def _refuse_strays(self, model: type[Model]) -> None:
+        """A key below a header belongs to that table. Under [env] it would quietly become a variable."""
+        for key, _ in self._keys():
+            if len(key) > 1 and key[0] in model.model_fields and key[-1] in model.model_fields:
+                table = _table_at(model, key[:-1])
+                if not table or key[-1] not in table.model_fields:
+                    raise self.error(
+                        key, "this key does not belong in a table. Move it to the top of the file."
+                    )
 
     def error(self, key: Key, message: str) -> InputError:
         names = [part for part in key if isinstance(part, str) and part != "[key]"]
@@ -78,21 +123,34 @@ class Source:
 
     def _line(self, key: Key) -> int:
         """The line of `key`, or else of the innermost table that holds it; 0 if the file has neither."""
-        lines = dict(self._keys())
+        lines: dict[tuple[str | int, ...], int] = {}
+        for found, line in self._keys():
+            for length in range(1, len(found) + 1):
+                lines.setdefault(found[:length], line)
         return next((lines[part] for n in range(len(key), 0, -1) if (part := tuple(key[:n])) in lines), 0)
 
     def _keys(self) -> Iterator[tuple[tuple[str | int, ...], int]]:
+        """Each header and each key that starts a line. tomllib keeps no positions."""
         table: tuple[str | int, ...] = ()
-        seen: dict[str, int] = {}
-        for number, line in enumerate(self.text.split("\n"), 1):
-            if header := re.match(r"\s*\[(\[)?\s*([\w.-]+)\s*\]\]?\s*(#|$)", line):
-                table = tuple(header[2].split("."))
-                if header[1]:
-                    seen[header[2]] = seen.get(header[2], -1) + 1
-                    table += (seen[header[2]],)
-                yield table, number
-            elif entry := re.match(r"""\s*["']?([\w-]+)["']?\s*=""", line):
-                yield (*table, entry[1]), number
+        seen: dict[tuple[str | int, ...], int] = {}
+        line, position, depth = 1, 0, 0
+        for token in _TOKEN.finditer(self.text):
+            depth += bool(token["open"]) - bool(token["close"])
+            if depth and token["header"]:  # a row of a list of lists, which may close the outer list too
+                depth += bool(token["array"]) - token[0].rstrip().endswith("]]")
+                continue
+            if depth or not (name := token["header"] or token["key"]):
+                continue
+            line, position = line + self.text.count("\n", position, token.start()), token.start()
+            parts: tuple[str | int, ...] = tuple(part.strip("\"'") for part in re.findall(_PART, name))
+            if token["key"]:
+                yield (*table, *parts), line
+                continue
+            table = parts
+            if token["array"]:
+                seen[parts] = seen.get(parts, -1) + 1
+                table += (seen[parts],)
+            yield table, line
 
 
 def _inner_model(annotation: object) -> type[Model] | None:
@@ -101,25 +159,60 @@ def _inner_model(annotation: object) -> type[Model] | None:
     return next(filter(None, map(_inner_model, get_args(annotation))), None)
 
 
+def _table_at(model: type[Model], key: Key) -> type[Model] | None:
+    """The model of the table at `key`; None for a table whose keys are the user's own."""
+    for part in key:
+        if isinstance(part, str):
+            field = model.model_fields.get(part)
+            if not field or not (inner := _inner_model(field.annotation)):
+                return None
+            model = inner
+    return model
+
+
+def _key_of(problem: ErrorDetails) -> Key:
+    cause = problem.get("ctx", {}).get("error")
+    return (*problem["loc"], cause.key) if isinstance(cause, KeyProblem) else problem["loc"]
+
+
+def _unknown_key(table: type[Model], name: str) -> str:
+    for holder, field in table.model_fields.items():
+        if (inner := _inner_model(field.annotation)) and name in inner.model_fields:
+            header = f"[{holder}]" if inner is field.annotation else f"[[{holder}]]"
+            return f"this key belongs in a table. Move it below {header}."
+    return f"no such key. {suggest(name[:80], table.model_fields)}"
+
+
 def _explain(model: type[Model], problem: ErrorDetails) -> str:
-    kind, key = problem["type"], problem["loc"]
+    kind, key, given = problem["type"], problem["loc"], problem["input"]
+    context, shown = problem.get("ctx", {}), repr(given)[:80]
     if kind == "extra_forbidden":
-        table = model
-        for part in key[:-1]:
-            if field := table.model_fields.get(str(part)):
-                table = _inner_model(field.annotation) or table
-        if table is not model and key[-1] in model.model_fields:
-            return "this key does not belong in a table. Move it to the top of the file."
-        return f"no such key. {suggest(str(key[-1]), table.model_fields)}"
-    if kind == "missing":
-        return "this key is required. Add it."
+        return _unknown_key(_table_at(model, key[:-1]) or model, str(key[-1]))
     if kind == "value_error":
-        return str(problem["ctx"]["error"])
-    if kind == "too_short":
-        return "the list is empty. Give at least one value."
-    if kind == "list_type" and isinstance(problem["input"], dict):
+        return str(context["error"])
+    if kind == "list_type" and isinstance(given, dict) and _table_at(model, key):
         return f"write this table's header as [[{key[-1]}]]."
-    return f"{problem['msg'].replace('Input should', 'this should')}, not {repr(problem['input'])[:80]}."
+    least, most = context.get("ge"), context.get("le")
+    return {
+        "missing": "this key is required. Add it.",
+        "too_short": "the list is empty. Give at least one value.",
+        "too_long": f"the limit is {context.get('max_length')} items. Give fewer.",
+        "greater_than_equal": f"{shown} is too small. The nearest valid value is {least}.",
+        "less_than_equal": f"{shown} is too large. The nearest valid value is {most}.",
+        "int_type": f"{shown} is not a whole number. Write one, without quotes or a decimal point.",
+        "bool_type": f"{shown} is not a switch. Write true or false, without quotes.",
+        "string_type": f"{shown} is not text. Write one value, in quotes.",
+        "list_type": f'{shown} is not a list. Write it like ["first", "second"], one word an item.',
+        "model_type": f"{shown} is not a table. Give it a header, and its keys below that.",
+        "dict_type": f'{shown} is not a table. Write it like {{ NAME = "value" }}.',
+    }.get(kind, f"{problem['msg'].replace('Input should', 'this should')}, not {shown}.")
+
+
+def find_file(name: str, beside: Path) -> Path | None:
+    """A relative path starts at `beside`, or else in the working folder."""
+    # Path's own methods raise on an unknown ~user and on a name that is too long.
+    path = Path(os.path.expanduser(name))  # noqa: PTH111
+    return next(filter(os.path.exists, (beside / path, path)), None)
 
 
 def is_path(reference: str) -> bool:
@@ -132,13 +225,12 @@ def by_name(folders: Sequence[Path]) -> dict[str, Path]:
 
 
 def locate(reference: str, kind: str, folders: Sequence[Path], beside: Path = Path()) -> Path:
-    """The file for a name or a path. A relative path starts at `beside`, or else in the working folder."""
+    """The file for a name or a path."""
     if is_path(reference):
-        path = Path(reference).expanduser()
-        if found := next((file for file in (beside / path, path) if file.exists()), None):
+        if found := find_file(reference, beside):
             return found
-        raise InputError(f"There is no {kind} file {beside / path}. Check the path.")
-    known = by_name(folders)
+        raise InputError(f"There is no {kind} file {beside / reference}. Check the path.")
+    known = {name: file for name, file in by_name(folders).items() if name != "pyproject"}
     if reference not in known:
         raise InputError(
             f"There is no {kind} '{reference}'. {suggest(reference, known)} Or give a file's path."

@@ -1,10 +1,11 @@
 """A study file: what to measure."""
 
+from math import prod
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, WithJsonSchema, model_validator
 
-from hpcc_study.config.source import Model
+from hpcc_study.config.source import KeyProblem, Model
 from hpcc_study.config.values import (
     BitRate,
     Count,
@@ -19,23 +20,26 @@ from hpcc_study.config.values import (
     Text,
     one_of,
 )
-from hpcc_study.limits import MAX_RUNTIMES
+from hpcc_study.limits import MAX_LAUNCHES, MAX_RUNTIMES
 
 # With fewer blocks than this, stopping on an interval's width inflates false verdicts.
 PRECISION_START = 10
+MAX_SWEEPS = 1000
+
+_THREADING = {"enum": ["divided", "oversubscribed"]}
 
 Threadings = Annotated[
     list[Annotated[str, one_of("divided", "oversubscribed")]],
     OneOrMore,
     Field(min_length=1),
-    WithJsonSchema({"type": ["string", "array"], "items": {"enum": ["divided", "oversubscribed"]}}),
+    WithJsonSchema({"anyOf": [_THREADING, {"type": "array", "items": _THREADING, "minItems": 1}]}),
 ]
 
 
 class Sweep(Model):
     """Every combination of these values is a cell."""
 
-    benchmarks: Annotated[Lines, Field(min_length=1)]
+    benchmarks: Annotated[Lines, Field(min_length=1, json_schema_extra={"minItems": 1})]
     """Names, or paths of benchmark files."""
     nodes: CountsOrAuto = [1]
     """A number, a list, a range like "2-8" or "2-16:2", or "auto"."""
@@ -51,16 +55,26 @@ class Sweep(Model):
     """The share of a node's memory to fill, instead of `size`."""
     deck: Line | None = None
     """Your own HPL.dat or hpccinf.txt, for N, NB and the tuning lines."""
-    nb: Count | None = None
+    nb: Annotated[int, Field(ge=1, le=2**31 - 1)] | None = None
     """HPCC's block size."""
 
     @model_validator(mode="after")
     def _choose_one(self) -> Self:
         for first, second in (("threading", "threads"), ("size", "memory")):
             if getattr(self, first) and getattr(self, second):
-                raise ValueError(
-                    f"'{first}' and '{second}' exclude each other. Keep one, or write two sweeps."
+                raise KeyProblem(
+                    second, f"'{first}' and '{second}' exclude each other. Keep one, or write two sweeps."
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _not_too_many(self) -> Self:
+        lists = {key: len(value) for key, value in self if isinstance(value, list)}
+        if (cells := prod(lists.values())) > MAX_LAUNCHES:
+            raise KeyProblem(
+                max(lists, key=lambda key: lists[key]),
+                f"this sweep has {cells:,} cells, and the limit is {MAX_LAUNCHES:,} launches. Sweep fewer values.",
+            )
         return self
 
 
@@ -68,7 +82,9 @@ class Study(Model):
     """An hpcc-study study file."""
 
     description: Text = ""
-    runtimes: Annotated[Lines, Field(min_length=1, max_length=MAX_RUNTIMES)]
+    runtimes: Annotated[
+        Lines, Field(min_length=1, max_length=MAX_RUNTIMES, json_schema_extra={"minItems": 1})
+    ]
     """Names, or paths of runtime files. The first is the baseline."""
     skip_unavailable: bool = False
     """Leave out, and name, the runtimes that cannot run here."""
@@ -81,6 +97,7 @@ class Study(Model):
     max_repetitions: Count = 30
     """Where `precision` gives up."""
     alpha: Fraction = 0.05
+    """The accepted rate of false verdicts."""
     margin: Fraction = 0.05
     """The overhead that still counts as equivalent."""
     seed: int = 1
@@ -95,19 +112,26 @@ class Study(Model):
     """The site to use when none is given."""
     link_rate: BitRate | None = None
     """The rate of the embedded cluster's links. A real cluster ignores it."""
-    sweep: Annotated[list[Sweep], Field(min_length=1)]
+    sweep: Annotated[list[Sweep], Field(min_length=1, max_length=MAX_SWEEPS, fail_fast=True)]
 
     @property
     def first_blocks(self) -> int:
         return max(self.repetitions, PRECISION_START) if self.precision else self.repetitions
 
     @model_validator(mode="after")
-    def _room_for_precision(self) -> Self:
+    def _consistent(self) -> Self:
         if self.precision and self.max_repetitions < self.first_blocks:
-            raise ValueError(
+            raise KeyProblem(
+                "max_repetitions" if "max_repetitions" in self.model_fields_set else "repetitions",
                 f"with 'precision' this study starts from {self.first_blocks} blocks. "
-                f"Set 'max_repetitions' to at least {self.first_blocks}."
+                f"Set 'max_repetitions' to at least {self.first_blocks}.",
+            )
+        if not self.precision and "max_repetitions" in self.model_fields_set:
+            raise KeyProblem(
+                "max_repetitions", "this would be ignored. Add 'precision', or use 'repetitions'."
             )
         if self.alpha > 0.5:
-            raise ValueError(f"'alpha' is the rate of false verdicts, so {self.alpha} is too high. Try 0.05.")
+            raise KeyProblem(
+                "alpha", f"it is the rate of false verdicts, so {self.alpha} is too high. Try 0.05."
+            )
         return self

@@ -1,7 +1,8 @@
 """The kinds of value that users type: counts, ranges, sizes, durations and percentages."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from decimal import Decimal
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
@@ -27,7 +28,7 @@ def _quantity(value: object, units: dict[str, int], example: str) -> int:
     if (
         not match
         or match[2].lower() not in units
-        or (amount := int(float(match[1]) * units[match[2].lower()])) < 1
+        or (amount := int(Decimal(match[1]) * units[match[2].lower()])) < 1
     ):
         raise ValueError(f"{value!r} is not a positive number with a known unit. Write it like {example}.")
     return amount
@@ -51,24 +52,29 @@ def _bit_rate(value: object) -> int:
 def _fraction(value: object) -> float:
     number = value
     if isinstance(value, str) and (match := re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*%\s*", value, re.ASCII)):
-        number = float(match[1]) / 100
+        number = float(Decimal(match[1]) / 100)
     if not isinstance(number, float) or not 0 < number < 1:
-        raise ValueError(f'{value!r} is not a share between 0 and 100%. Write it like "5%" or 0.05.')
+        raise ValueError(f'{value!r} is not a share above 0 and below 100%. Write it like "5%" or 0.05.')
     return number
 
 
-def _expand(item: object, sizes: bool) -> Iterable[int]:
+def has_unit(size: object) -> bool:
+    return isinstance(size, str) and bool(_QUANTITY.fullmatch(size.strip()))
+
+
+def _expand(item: object, sizes: bool) -> Sequence[int]:
     if isinstance(item, str):
         if match := _RANGE.fullmatch(item.strip()):
             first, last, step = int(match[1]), int(match[2]), int(match[3] or 1)
             if first > last or step == 0:
-                raise ValueError(
-                    f'the range "{item}" is empty. Did you mean "{min(first, last)}-{max(first, last)}"?'
+                forwards = f"{min(first, last)}-{max(first, last)}" + (f":{step}" if step else "") * bool(
+                    match[3]
                 )
+                raise ValueError(f'the range "{item}" is empty. Did you mean "{forwards}"?')
             return range(first, last + 1, step)[: MAX_LIST_LENGTH + 1]
         if re.fullmatch(r"\s*\d{1,18}\s*", item, re.ASCII):
             return [int(item)]
-        if sizes:
+        if sizes and has_unit(item):
             return [_quantity(item, _BYTES, '2000 or "4MiB"')]
     if type(item) is not int:
         raise ValueError(f'{item!r} is not a whole number. Write a number, a list or a range like "2-8".')
@@ -79,9 +85,11 @@ def _numbers(*, sizes: bool = False, auto: bool = False) -> Callable[[object], o
     def parse(value: object) -> object:
         if auto and value == "auto":
             return value
-        numbers: dict[int, None] = {}
+        if auto and re.fullmatch(r"\W*[A-Za-z]+\W*", str(value)) and not isinstance(value, bool):
+            raise ValueError(f'{value!r} is unknown. Did you mean "auto"? Or give numbers.')
+        numbers: list[int] = []
         for item in value if isinstance(value, list) else [value]:
-            numbers |= dict.fromkeys(_expand(item, sizes))
+            numbers += _expand(item, sizes)
             if len(numbers) > MAX_LIST_LENGTH:
                 raise ValueError(f"this has more than {MAX_LIST_LENGTH:,} values. Give fewer.")
         if not numbers:
@@ -90,7 +98,7 @@ def _numbers(*, sizes: bool = False, auto: bool = False) -> Callable[[object], o
             raise ValueError(f"{min(numbers)} is too small. The nearest valid value is 1.")
         if max(numbers) >= 2**53:
             raise ValueError(f"{max(numbers)} is too large. Give a value below 2^53.")
-        return list(numbers)
+        return list(dict.fromkeys(numbers))
 
     return parse
 
@@ -128,12 +136,12 @@ def one_of(*choices: str) -> BeforeValidator:
     return BeforeValidator(check)
 
 
-def _typed(*kinds: str) -> WithJsonSchema:
+def _typed(*kinds: str, items: Sequence[str] = ()) -> WithJsonSchema:
     schema: dict[str, Any] = {"type": list(kinds)}
-    return WithJsonSchema(schema | ({"items": {"type": ["integer", "string"]}} if "array" in kinds else {}))
+    return WithJsonSchema(schema | ({"items": {"type": list(items)}} if items else {}))
 
 
-_MANY = _typed("integer", "string", "array")
+_MANY = _typed("integer", "string", "array", items=["integer", "string"])
 
 Count = Annotated[int, Field(ge=1)]
 Counts = Annotated[list[int], BeforeValidator(_numbers()), _MANY]
@@ -151,4 +159,4 @@ Environment = dict[
     Annotated[Text, BeforeValidator(lambda v: str(v) if type(v) is int else v), _typed("string", "integer")],
 ]
 OneOrMore = BeforeValidator(_listed)
-Lines = Annotated[list[Line], OneOrMore, _typed("string", "array")]
+Lines = Annotated[list[Line], OneOrMore, _typed("string", "array", items=["string"])]

@@ -30,8 +30,7 @@ def plan_blocks(
     for number in range(1, max(counts.values()) + 1):
         for name, planned in cells.items():
             if number <= counts[name]:
-                draw = Random(
-                    f"{seed} {name} {number}"
-                ).random  # the one method that is stable across Pythons
+                # random() is the one method that is stable across Python versions.
+                draw = Random(f"{seed} {name} {number}").random
                 blocks.append(Block(planned, number, tuple(sorted(runtimes, key=lambda _: draw()))))
     return blocks

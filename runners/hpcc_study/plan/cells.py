@@ -11,9 +11,11 @@ from hpcc_study.config.study import Sweep
 from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_LAUNCHES, MAX_NODES, MAX_THREADS
 from hpcc_study.plan.masks import Placement, place
-from hpcc_study.plan.sizing import in_bytes, largest_size, rounded
+from hpcc_study.plan.sizing import grows, in_bytes, largest_size, rounded, sound_size
 
 _ASSUMED_CACHE_PER_CORE = 4 << 20
+_NOMINAL_SIZE = 1000  # for a benchmark that reads a size and does not use it
+_NEARLY_FULL = 0.9
 
 
 @dataclass
@@ -36,10 +38,11 @@ def plan_cells(study: LoadedStudy, cluster: Cluster) -> Cells:
     result = Cells()
     sweeps = [_Sweep(study, index, cluster) for index in range(len(study.spec.sweep))]
     launches = sum(sweep.combinations() for sweep in sweeps) * len(study.runtimes)
-    blocks = study.spec.max_repetitions if study.spec.precision else study.spec.repetitions
+    key = "max_repetitions" if study.spec.precision else "repetitions"
+    blocks = getattr(study.spec, key)
     if launches * blocks > MAX_LAUNCHES:
         raise study.source.error(
-            ["repetitions"],
+            [key if key in study.spec.model_fields_set else "sweep"],
             f"the study has up to {launches * blocks:,} launches, and the limit is {MAX_LAUNCHES:,}. "
             "Lower the repetitions, or sweep fewer values.",
         )
@@ -50,6 +53,10 @@ def plan_cells(study: LoadedStudy, cluster: Cluster) -> Cells:
         raise study.source.error(
             ["sweep", 0], f"every combination is left out ({what}: {why}). Change the sweep."
         )
+    if not cluster.memory:
+        result.cautions[
+            "A node's memory is not known, so no size was checked. Set 'memory' in the site file."
+        ] = None
     return result
 
 
@@ -70,7 +77,7 @@ class _Sweep:
         self.threadings: list[str | int] = [*(self.spec.threads or self.spec.threading or ["divided"])]
         self.nodes, self.ppn = self._nodes(), self._ppn()
         if max(self.spec.threads or [1]) > MAX_THREADS:
-            raise self._error("threads", f"the limit is {MAX_THREADS} threads a rank.")
+            raise self._error("threads", f"the limit is {MAX_THREADS} threads a rank. Give fewer.")
         for benchmark in self.benchmarks:
             if benchmark.size_unit and not self.sizes and not self.spec.memory:
                 raise self._error("size", f"{benchmark.name} needs a size. Add 'size', 'memory' or 'deck'.")
@@ -108,7 +115,7 @@ class _Sweep:
     def add_to(self, result: Cells) -> None:
         for benchmark, nodes in product(self.benchmarks, self.nodes):
             unsized = list(self._shapes(benchmark, nodes, result))
-            for shape, size in product(unsized, self._sizes(benchmark, unsized) if unsized else []):
+            for shape, size in product(unsized, self._sizes(benchmark, unsized, result) if unsized else []):
                 cell = shape._replace(size=size)
                 if reason := benchmark.unsupported(cell):
                     result.left_out[cell.name] = reason
@@ -129,7 +136,7 @@ class _Sweep:
                 threads = total // (ppn if threading == "divided" else sockets)
                 yield Cell(benchmark.name, nodes, ppn, threads, threading, 0)
 
-    def _sizes(self, benchmark: Benchmark, cells: list[Cell]) -> list[int]:
+    def _sizes(self, benchmark: Benchmark, cells: list[Cell], result: Cells) -> list[int]:
         """One size for all of a node count's cells, so that they can be compared across ppn."""
         if not benchmark.size_unit:
             return [0]
@@ -140,33 +147,54 @@ class _Sweep:
         if not self.cluster.memory:
             raise self._error("memory", "a node's memory is not known. Set 'memory' in the site file.")
         budget = int(self.cluster.memory * self.spec.memory)
-        size = min(largest_size(benchmark, cell, self.tuning, budget) for cell in cells)
+        size = largest_size(benchmark, cells, self.tuning, budget)
         if not size:
             raise self._error(
                 "memory", f"{benchmark.name} cannot run in {in_bytes(budget)} a node. Allow more."
             )
-        return [rounded(size)]
+        if not grows(benchmark, cells[0], self.tuning):
+            return [_NOMINAL_SIZE]
+        if (sound := sound_size(benchmark, cells, size)) < size:
+            caution = f"{benchmark.name} fills less than 'memory' asks for, as a rank would pass the program's limits."
+            result.cautions[f"{caution} More ranks a node would fill it."] = None
+        return [rounded(sound)]
+
+    def _too_large(self, benchmark: Benchmark, cell: Cell, needed: int, memory: int) -> InputError:
+        shapes = [shape for nodes in self.nodes for shape in self._shapes(benchmark, nodes, Cells())]
+        fix = "No size fits: use fewer ranks a node, or a smaller 'nb'."
+        if size := largest_size(benchmark, shapes, self.tuning, memory):
+            fix = f"The largest size that fits is {size}."
+        return self._error(
+            "size" if self.spec.size else "deck",
+            f"{benchmark.name} at size {cell.size} on {cell.nodes} node(s) with ppn {cell.ppn} needs "
+            f"{in_bytes(needed)} of memory a node, and a node has {in_bytes(memory)}. {fix}",
+        )
+
+    def _cautions(self, benchmark: Benchmark, cell: Cell, needed: int) -> Iterator[str]:
+        cluster = self.cluster
+        cache = cluster.site.cpu_cache or cluster.sockets * cluster.cores_per_socket * _ASSUMED_CACHE_PER_CORE
+        yield from benchmark.cautions(cell, cache)
+        if cluster.memory and needed > _NEARLY_FULL * cluster.memory:
+            yield (
+                f"{benchmark.name} at size {cell.size} fills over {_NEARLY_FULL:.0%} of a node's memory, "
+                "and may be killed for it. Lower the size."
+            )
+        if cell.ppn > cluster.sockets and cell.ppn % cluster.sockets:
+            yield f"{cell.ppn} ranks a node cannot be spread evenly over {cluster.sockets} sockets."
 
     def _add(self, benchmark: Benchmark, cell: Cell, result: Cells) -> None:
         if twin := result.cells.get(cell.name):
-            if twin.tuning != self.tuning:
+            if benchmark.inputs(cell, twin.tuning) != benchmark.inputs(cell, self.tuning):
                 raise self._error(
-                    "deck", f"another sweep gives {cell.name} another deck or 'nb'. Use two studies."
+                    "nb" if self.spec.nb else "deck",
+                    f"another sweep gives {cell.name} another deck or 'nb'. Use two studies.",
                 )
             if cell.threading not in (twin.cell.threading, *twin.also):
                 twin.also.append(cell.threading)
             return
-        memory = self.cluster.memory
-        if memory and (needed := benchmark.memory_per_node(cell, self.tuning)) > memory:
-            raise self._error(
-                "size" if self.spec.size else "deck",
-                f"{benchmark.name} at size {cell.size} on {cell.nodes} node(s) with ppn {cell.ppn} needs "
-                f"{in_bytes(needed)} of memory a node, and a node has {in_bytes(memory)}. "
-                f"The largest size that fits is {largest_size(benchmark, cell, self.tuning, memory)}.",
-            )
-        cores = self.cluster.sockets * self.cluster.cores_per_socket
-        for caution in benchmark.cautions(
-            cell, self.cluster.site.cpu_cache or cores * _ASSUMED_CACHE_PER_CORE
-        ):
+        memory, needed = self.cluster.memory, benchmark.memory_per_node(cell, self.tuning)
+        if memory and needed > memory:
+            raise self._too_large(benchmark, cell, needed, memory)
+        for caution in self._cautions(benchmark, cell, needed):
             result.cautions[caution] = None
         result.cells[cell.name] = PlannedCell(cell, benchmark, self.tuning, place(cell, self.cluster))

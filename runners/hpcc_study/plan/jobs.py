@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from math import ceil
+from math import ceil, inf
 
 from hpcc_study.config.site import Cluster
 from hpcc_study.plan.blocks import Block
@@ -49,9 +49,18 @@ class Timing:
         return self.timeout or ceil(min(max(_MIN_LAUNCH_LIMIT, guess * self.slack), self.max_time or 1e9))
 
 
+def _whole_minutes(seconds: float) -> int:
+    """Slurm's time limits are in minutes."""
+    return max(1, int(seconds // 60)) * 60
+
+
+def _setup(runtimes: int, room: int) -> float:
+    return min(_SETUP_SECONDS * runtimes, room / 4)
+
+
 def pack(blocks: Sequence[Block], cluster: Cluster, timing: Timing) -> list[Script]:
     """A block is never split, as its launches are only comparable within one allocation."""
-    room = cluster.site.max_time or min(cluster.max_time or _LONGEST_WISH, _LONGEST_WISH)
+    room = _whole_minutes(min(cluster.site.max_time or _LONGEST_WISH, cluster.max_time or inf))
     scripts: list[Script] = []
     last: dict[int, tuple[Script, float]] = {}
     costs: dict[str, tuple[float, float]] = {}
@@ -60,28 +69,29 @@ def pack(blocks: Sequence[Block], cluster: Cluster, timing: Timing) -> list[Scri
         if cell.name not in costs:
             costs[cell.name] = timing.expected(block.planned), timing.limit(block.planned)
         each, limit = costs[cell.name]
-        setup = min(_SETUP_SECONDS * runtimes, room / 4)
         script, used = last.get(cell.nodes) or (None, 0.0)
         if not script or used + each * runtimes > room:
             if not script or len(script.jobs) == _MAX_ARRAY:
                 scripts.append(script := Script(cell.nodes))
             script.jobs.append([])
-            used = setup
+            used = _setup(runtimes, room)
         script.jobs[-1].append(block)
         used += each * runtimes
         last[cell.nodes] = script, used
         # Room for one launch that hangs, where the site allows it.
         minutes = ceil(max(used, min(used + limit, room)) / 60)
-        most = max(1, cluster.max_time // 60) if cluster.max_time else minutes
+        most = _whole_minutes(cluster.max_time) // 60 if cluster.max_time else minutes
         script.minutes = max(script.minutes, min(minutes, most))
     return scripts
 
 
 def too_long(blocks: Sequence[Block], timing: Timing) -> list[str]:
     """The cells of which even one block may not fit in a job."""
-    first = {block.planned.cell.name: block for block in blocks}
+    if not timing.max_time:
+        return []
+    room = _whole_minutes(timing.max_time)
     return [
         name
-        for name, block in first.items()
-        if timing.max_time and timing.expected(block.planned) * len(block.order) > timing.max_time
+        for name, block in {block.planned.cell.name: block for block in blocks}.items()
+        if _setup(len(block.order), room) + timing.expected(block.planned) * len(block.order) > room
     ]

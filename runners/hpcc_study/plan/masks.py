@@ -1,5 +1,6 @@
 """Which CPUs each rank gets. A node's hardware threads are counted socket by socket, core by core."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 
@@ -16,6 +17,10 @@ class Placement:
         return " ".join(f"{mask[0]}-{mask[-1]}" for mask in self.masks)
 
 
+def _moved(mask: range, by: int) -> range:
+    return range(mask.start + by, mask.stop + by)
+
+
 @cache
 def node_masks(
     sockets: int, cores_per_socket: int, per_core: int, ppn: int, threads: int
@@ -26,9 +31,11 @@ def node_masks(
         if threads > socket:
             return (range(total),) * ppn
         return tuple(range(first := rank * sockets // ppn * socket, first + socket) for rank in range(ppn))
-    if (
-        threads <= cores // ppn * per_core
-    ):  # whole cores, spread evenly: a core for each thread if there are enough
+    if 1 < sockets <= ppn and (fullest := -(-ppn // sockets)) * threads <= socket:  # no rank across sockets
+        slots = node_masks(1, cores_per_socket, per_core, fullest, threads)
+        ranks = Counter(rank * sockets // ppn for rank in range(ppn))
+        return tuple(_moved(slot, number * socket) for number in ranks for slot in slots[: ranks[number]])
+    if threads <= cores // ppn * per_core:  # whole cores, spread evenly: one a thread if there are enough
         width = min(threads, cores // ppn) * per_core
         return tuple(range(first := rank * cores // ppn * per_core, first + width) for rank in range(ppn))
     return tuple(range(first := rank * total // ppn, first + threads) for rank in range(ppn))
@@ -42,11 +49,13 @@ def place(cell: Cell, cluster: Cluster) -> Placement:
 
     # Each embedded node gets a share of the machine, and its masks are squeezed into that share.
     share = max(1, min(cluster.threads, cluster.host_cpus // cell.nodes))
-    squeezed = []
-    for node in range(cell.nodes):
-        base = node * share % cluster.host_cpus
-        for mask in masks:
-            first, last = (base + cpu * share // cluster.threads for cpu in (mask[0], mask[-1]))
-            squeezed.append(range(first, last + 1))
+    if share < cluster.threads and cell.ppn * cell.threads <= share:
+        masks = node_masks(1, share, 1, cell.ppn, cell.threads)
+    else:
+        masks = tuple(
+            range(mask[0] * share // cluster.threads, mask[-1] * share // cluster.threads + 1)
+            for mask in masks
+        )
+    moved = [_moved(mask, node * share % cluster.host_cpus) for node in range(cell.nodes) for mask in masks]
     wanted = cell.nodes * min(cell.ppn * cell.threads, cluster.threads)
-    return Placement(tuple(squeezed), wanted > len(set().union(*squeezed)))
+    return Placement(tuple(moved), wanted > len(set().union(*moved)))

@@ -1,19 +1,43 @@
 """Problem sizes against a node's memory."""
 
 from bisect import bisect_right
+from collections.abc import Iterable
+from functools import partial
 
 from hpcc_study.benchmarks.base import Benchmark, Cell, Tuning
 
 _LARGEST = 1 << 31
 
 
-def largest_size(benchmark: Benchmark, cell: Cell, tuning: Tuning, memory: int) -> int:
-    """The largest size at which the cell needs at most `memory` bytes a node; 0 if there is none."""
+def largest_size(benchmark: Benchmark, cells: Iterable[Cell], tuning: Tuning, memory: int) -> int:
+    """The largest size at which every cell needs at most `memory` bytes a node; 0 if there is none."""
 
-    def needs(size: int) -> int:
+    def needs(cell: Cell, size: int) -> int:
         return benchmark.memory_per_node(cell._replace(size=size), tuning)
 
-    return bisect_right(range(1, _LARGEST), memory, key=needs)
+    size = _LARGEST - 1
+    for cell in cells:
+        if size and needs(cell, size) > memory:
+            size = bisect_right(range(1, size), memory, key=partial(needs, cell))
+    return size
+
+
+def sound_size(benchmark: Benchmark, cells: Iterable[Cell], size: int) -> int:
+    """`size`, or less where the benchmark warns of something that it does not warn of at small sizes."""
+
+    def warnings(cell: Cell, size: int) -> int:
+        return len(benchmark.cautions(cell._replace(size=size), 0))
+
+    for cell in cells:
+        if warnings(cell, size) > (least := warnings(cell, 1)):
+            size = bisect_right(range(1, size), least, key=partial(warnings, cell))
+    return size
+
+
+def grows(benchmark: Benchmark, cell: Cell, tuning: Tuning) -> bool:
+    """Whether a larger size takes more memory."""
+    least, most = (benchmark.memory_per_node(cell._replace(size=size), tuning) for size in (1, _LARGEST - 1))
+    return most > least
 
 
 def rounded(size: int) -> int:

@@ -1,0 +1,84 @@
+import json
+
+import pytest
+
+from hpcc_study.resources import HPCC_CONFIGS, SLURM_SCRIPTS
+from plan.desk import site
+
+DIVIDED = [("divided", ppn, 32 // ppn) for ppn in (2, 4, 8, 16)]
+BOTH = DIVIDED + [("oversubscribed", ppn, 16) for ppn in (2, 4, 6, 8)]
+PUBLISHED = {
+    ("hpl", 25, 200_000): DIVIDED,
+    ("stream", 1, 60_000): [("oversubscribed", ppn, 16) for ppn in range(2, 17, 2)],
+    ("ptrans", 40, 600_000): BOTH,
+    ("randomaccess", 40, 600_000): [("explicit", ppn, 1) for ppn in range(2, 17, 2)],
+    ("fft", 40, 600_000): BOTH,
+    ("beff", 40, 600_000): BOTH,
+}
+
+
+@pytest.fixture
+def das5(desk):
+    return json.loads(desk.run("plan", "das5", "--out", "out", "--json").out)
+
+
+def test_das5_has_exactly_the_published_cells(desk, das5):
+    planned = [
+        ((cell["benchmark"], cell["nodes"], cell["size"]), (threading, cell["ppn"], cell["threads"]))
+        for cell in das5["cells"]
+        for threading in (cell["threading"], *cell["also"])
+    ]
+    assert sorted(planned) == sorted((key, shape) for key, shapes in PUBLISHED.items() for shape in shapes)
+    assert (len(das5["cells"]), das5["left_out"]) == (41, [])
+    assert {file.read_text().splitlines()[7].split()[0] for file in desk.out.glob("hpcc_configs/*")} == {
+        "1000"
+    }
+
+
+def test_das5_has_the_published_sizes(das5):
+    for cell in das5["cells"]:
+        expected = {
+            "ptrans": "order 300,000",
+            "randomaccess": "2^38 words",
+            "fft": "2^34 on 128 of 240 ranks" if cell["ppn"] == 6 else "2^35 ",
+        }
+        assert expected.get(cell["benchmark"], "") in cell["derived"]
+
+
+@pytest.mark.parametrize("nodes", [25, 40])
+def test_hpl_does_not_fit_at_the_size_of_the_others(desk, nodes):
+    text = (HPCC_CONFIGS / "studies/das5.toml").read_text().replace("200_000", "600_000")
+    message = desk.refusal(
+        text.replace("nodes = 25", f"nodes = {nodes}"), (SLURM_SCRIPTS / "sites/das5.toml").read_text()
+    )
+    assert "hpl at size 600000" in message
+    assert 0.75 < 8 * int(message.split("fits is ")[1].rstrip(".\n")) ** 2 / (nodes * 64 << 30) < 1
+
+
+@pytest.mark.parametrize(
+    ("sockets", "cores", "smt", "memory", "nodes"),
+    [
+        (1, 1, 1, "2GiB", 2),
+        (1, 4, 2, "8GiB", 1),
+        (2, 7, 1, "32GiB", 3),
+        (2, 22, 4, "256GiB", 100),
+        (1, 48, 1, "32GiB", 1000),
+        (1, 68, 4, "96GiB", 16),
+        (2, 128, 2, "256GiB", 8),
+        (2, 96, 2, "1.5TiB", 8),
+        (8, 28, 2, "6TiB", 2),
+    ],
+)
+def test_standard_sizes_itself(desk, sockets, cores, smt, memory, nodes):
+    shape = site(
+        sockets=sockets, cores_per_socket=cores, threads_per_core=smt, memory=memory, max_nodes=nodes
+    )
+    summary = desk.summary((HPCC_CONFIGS / "studies/standard.toml").read_text(), shape)
+    cells = summary["cells"]
+    for benchmark in ("hpl", "stream", "ptrans", "randomaccess", "fft", "beff"):
+        own = [cell for cell in cells if cell["benchmark"] == benchmark]
+        assert {cell["ppn"] for cell in own} >= {sockets * cores}, benchmark
+    assert {cell["nodes"] for cell in cells} == {count for count in (1, 2, 4, 8) if count <= nodes}
+    assert max(cell["memory_per_node_bytes"] for cell in cells) <= summary["node_memory_bytes"] / 2
+    assert all("one rank" in entry["reason"] for entry in summary["left_out"])
+    assert [w for w in summary["warnings"] if "power of two" not in w and "fills less" not in w] == []
