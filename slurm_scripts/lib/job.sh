@@ -10,6 +10,9 @@ export SLURM_EXPORT_ENV=ALL
 unset SLURM_CPU_BIND SLURM_HINT SLURM_DISTRIBUTION SRUN_CPUS_PER_TASK OMP_PLACES GOMP_CPU_AFFINITY OMP_THREAD_LIMIT
 ((EUID)) || export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 
+# shellcheck source=slurm_scripts/lib/networks.sh
+source "$lib/networks.sh" || exit
+
 # Microseconds since the epoch, in $now. Bash 5 needs no new process for it.
 clock() {
   now=${EPOCHREALTIME:-$(date +%s%6N)}
@@ -38,6 +41,7 @@ interrupted() {
     kill "$child"
     wait "$child"
   fi
+  stop_networks
   bash "$lib/node.sh" down "${runtimes[@]}"
   stop_job "the job was ended by a signal"
 }
@@ -51,10 +55,11 @@ start_job() {
   done
   mkdir -p "$runs" "$results/logs" || stop_job "cannot write in $results"
   trap interrupted TERM INT
-  trap 'on_every_node down' EXIT
+  trap 'stop_networks; on_every_node down' EXIT
+  start_networks
   on_every_node up >"$results/logs/$SLURM_JOB_ID.nodes" || stop_job "the nodes could not be prepared"
-  # MPI keeps its session files here, where every runtime can see them.
-  export TMPDIR=$HPCC_STUDY_TMP OMPI_MCA_orte_tmpdir_base=$HPCC_STUDY_TMP
+  # MPI keeps its session files here, where every runtime can see them. Under srun they would go to Slurm's TmpFS.
+  export TMPDIR=$HPCC_STUDY_TMP OMPI_MCA_orte_tmpdir_base=$HPCC_STUDY_TMP SLURM_PMIX_TMPDIR=$HPCC_STUDY_TMP
 }
 
 # cell NAME PPN THREADS STEP_CPUS MASKS YIELD LIMIT PROGRAM [ARGUMENT...]: what the next launches run.
@@ -66,8 +71,9 @@ cell() {
 }
 
 # launch FOLDER RUNTIME: one timed launch. Whatever happens to it, the job goes on.
+# shellcheck disable=SC2034
 launch() {
-  local input status began launcher launcher_flags=() mounted=()
+  local input status began launcher launcher_flags=() mounted=() network=''
   cd "$1" || stop_job "cannot enter $1"
   for input in "$results/hpcc_configs/$name".*; do
     [[ ! -e $input ]] || cp "$input" "${input##*/"$name".}" || stop_job "cannot write in $1"
@@ -79,6 +85,13 @@ launch() {
   clock
   printf 'job_id\t%s\nnodelist\t%s\nlimit_s\t%s\nstarted_us\t%s\n' \
     "$SLURM_JOB_ID" "$SLURM_JOB_NODELIST" "$limit" "$now" >launch.txt || stop_job "cannot write in $1"
+  if [[ $network ]]; then
+    printf 'network\t%s\n' "${network%-*}" >>launch.txt
+    if ! note_counters before; then
+      printf 'network_problem\t%s\n' "${network_problem[$network]:-}" >>launch.txt
+      return 0
+    fi
+  fi
 
   clock
   began=$now
@@ -90,6 +103,8 @@ launch() {
   clock
   child=
 
+  # Before the exit status is written, as that marks the launch as ended.
+  [[ ! $network ]] || { note_counters after && ((status == 0)) && note_setup "$2"; }
   printf 'wall_us\t%s\nexit\t%s\n' $((now - began)) "$status" >>launch.txt || stop_job "cannot write in $1"
   ((status == 0)) || on_every_node clear
 }

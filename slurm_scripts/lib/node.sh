@@ -52,6 +52,7 @@ prepare_once() {
 make_ready() {
   load_runtime "$1"
   [[ $probe ]] || return 0
+  [[ ! $network || -e $HPCC_STUDY_TMP/network-$network/ready ]] || return 0
   [[ $probe == as-is ]] && starts "$1" && return 0
   declare -F prepare_image >/dev/null || return 0
   local said
@@ -80,11 +81,7 @@ rank=trial-$$
 cpus=$(sed -n 's/^Cpus_allowed_list:\s*//p' /proc/self/status)
 case $1 in
 up)
-  (umask 077 && mkdir -p "$HPCC_STUDY_TMP") || exit
-  if [[ -L $HPCC_STUDY_STORE || ! -O $HPCC_STUDY_STORE ]]; then
-    echo "hpcc-study: $HPCC_STUDY_STORE on $node is not yours; set node_tmp in the site file" >&2
-    exit 1
-  fi
+  make_job_folder || exit
   export TMPDIR=$HPCC_STUDY_TMP
   cd "$HPCC_STUDY_RESULTS/logs" || exit
   list_cpus >"$HPCC_STUDY_TMP/cpus" || exit

@@ -2,11 +2,25 @@
 # Turns a generated runtimes/NAME.sh into a running command. Needs $rank and $cpus.
 
 load_runtime() {
-  programs='' image='' unpacked='' unpack_when='' tether='' probe=''
+  programs='' image='' unpacked='' unpack_when='' tether='' probe='' network=''
   inside=() preload=() library_path=() try_flags=('') probed=() mounted=()
   unset -f prepare_image cleanup
   # shellcheck source=/dev/null
   source "$HPCC_STUDY_RESULTS/slurm_scripts/runtimes/$1.sh" rank
+}
+
+# Defines the verbs of the script $network. What it keeps on this node is in the folder $state.
+load_network() {
+  lib=$HPCC_STUDY_RESULTS/slurm_scripts/lib state=$HPCC_STUDY_TMP/network-$network
+  # shellcheck source=/dev/null
+  source "$HPCC_STUDY_RESULTS/slurm_scripts/networks/$network.sh"
+}
+
+make_job_folder() {
+  (umask 077 && mkdir -p "$HPCC_STUDY_TMP") || return
+  [[ -L $HPCC_STUDY_STORE || ! -O $HPCC_STUDY_STORE ]] || return 0
+  echo "hpcc-study: $HPCC_STUDY_STORE on $HOSTNAME is not yours; set node_tmp in the site file" >&2
+  return 1
 }
 
 # The variables that a rank needs, for runtimes that pass on only those that are named.
@@ -56,5 +70,10 @@ become() {
   fi
 
   set_command "${start[@]}"
+  if [[ $network ]]; then
+    load_network
+    network_join taskset --cpu-list "$cpus" "${command[@]}"
+    exit
+  fi
   exec taskset --cpu-list "$cpus" "${command[@]}"
 }

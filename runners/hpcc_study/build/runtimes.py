@@ -11,6 +11,7 @@ from hpcc_study.build.cache import NotBuiltError, file_hash
 from hpcc_study.build.formats import unpack_command
 from hpcc_study.build.host_mpi import HostMpi, find_host_mpi
 from hpcc_study.build.images import PROGRAMS_IN_IMAGE, Image, build_image
+from hpcc_study.build.networks import build_joiner
 from hpcc_study.build.programs import build_library, build_programs
 from hpcc_study.build.system import advice, ensure_packages, known_needs
 from hpcc_study.build.toolchain import Toolchain, find_toolchain, output_of
@@ -36,6 +37,7 @@ class BuiltRuntime:
     preload: list[Path] = field(default_factory=list)
     host_mpi: HostMpi | None = None
     site_variables: list[str] = field(default_factory=list)  # names to pass into the container
+    joiner: Path | None = None  # the program through which a rank enters its network
 
 
 @dataclass(frozen=True)
@@ -140,5 +142,6 @@ class Builder:
             mounts=[(check_mountable(s), check_mountable(t)) for s, t in dict.fromkeys(mounts)],
             preload=preload,
             host_mpi=host_mpi,
+            joiner=build_joiner(runtime.network, self.site, self.toolchain, self.embedded),
             site_variables=sorted(self.site.env.keys() - {"PATH", "LD_LIBRARY_PATH"}),
         )

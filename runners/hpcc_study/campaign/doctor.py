@@ -15,6 +15,7 @@ from hpcc_study.build.runtimes import tool_version, why_missing
 from hpcc_study.build.system import advice, unmet
 from hpcc_study.build.toolchain import find_toolchain, site_environment
 from hpcc_study.build.tools import find_tool, installable, rscript
+from hpcc_study.campaign.privilege import network_findings
 from hpcc_study.collect.diagnosis import Finding
 from hpcc_study.config.load import LoadedSite, LoadedStudy, load_site, load_study
 from hpcc_study.config.runtime import Runtime, load_runtime
@@ -180,4 +181,5 @@ def examine(study_name: str, site_name: str | None) -> Iterator[Finding]:
     yield _folder("cache_dir", site.spec.cache, _CACHE_BYTES)
     yield _folder("results", Path("results"), 1 << 28)
     yield from _software(study, site)
+    yield from network_findings(study.runtimes, bool(cluster and cluster.embedded))
     yield _attempt("R", lambda: str(rscript()[0]))

@@ -60,6 +60,8 @@ def _runtime(runtime: Runtime, old: Mapping[str, Any]) -> dict[str, Any]:
         "description": spec.description,
         "command": join(command).replace("'{", "{").replace("}'", "}"),
         "isolates": spec.isolates,
+        # The jobs say what it turned out to be.
+        "network": (old.get("network") or runtime.network.name) if runtime.network else "",
         "extends": Path(spec.extend).name.removesuffix(".toml") if spec.extend else "",
     }
 

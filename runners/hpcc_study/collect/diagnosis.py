@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 
 from hpcc_study.benchmarks.base import Cell
 from hpcc_study.benchmarks.probe import PROBE
-from hpcc_study.collect.launch import PMI_ADVICE, judge, last_words, read_text
+from hpcc_study.collect.extra import BYPASSED, traffic
+from hpcc_study.collect.launch import NO_NETWORK, PMI_ADVICE, judge, last_words, read_text
 from hpcc_study.collect.record import Record, parse_record, wrong_mask, wrong_threads
 
 Level = Literal["ok", "warning", "FAILED"]
@@ -56,6 +57,9 @@ def diagnose(folder: Path, cell: Cell, bare: Record | None, needs_glibc: str = "
     worlds = re.findall(r"probe: world=(\d+) single_copy=(\w+)", log)
     result.single_copy = [copy for _, copy in worlds] == ["yes"]
 
+    if outcome.reason.startswith(NO_NETWORK):
+        result.add("network", outcome.reason, "", "'hpcc-study doctor' names the privilege that it needs.")
+        return result
     if old := re.search(r"version .(GLIBC_[\d.]+). not found", log):
         result.add(
             "C library", f"the image's glibc is too old: the host's programs need {old[1]}", "", _NEWER_BASE
@@ -90,6 +94,11 @@ def diagnose(folder: Path, cell: Cell, bare: Record | None, needs_glibc: str = "
     result.add("output folder", "" if written else "what the program writes does not arrive", "writable", fix)
     if result.record:
         _compare(result, result.record, cell, bare or result.record, needs_glibc)
+    if outcome.reason.startswith(BYPASSED):
+        fix = "The rank must stay in the network namespace that its command starts in, and MPI must use TCP."
+        result.add("network", outcome.reason, "", fix)
+    elif outcome.status == "ok" and cell.nodes > 1 and traffic(read_text(f"{folder}/extra.txt"), cell.nodes):
+        result.add("network", "", "it carried MPI's traffic", "")
     if outcome.status != "ok" and not result.failures:
         result.add("result", outcome.reason, "", "See the launch's output.log.")
     return result

@@ -7,10 +7,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from hpcc_study.benchmarks.base import Benchmark, Cell, Outcome
+from hpcc_study.collect.extra import add_metrics, off_network
 from hpcc_study.collect.record import Record, facts, parse_record, world_size, wrong_mask, wrong_threads
 from hpcc_study.limits import MAX_OUTPUT_BYTES
 
 PMI_ADVICE = "the runtime must pass on the launcher's PMI variables (PMIX_*, OMPI_*) and its session folder"
+NO_NETWORK = "its network could not be set up"
 
 _NO_PMI = re.compile(
     r"PMI.{0,40}(support|ERROR)|orte_init|orte_ess_init|PMIx_Init|OPAL ERROR.*pmix", re.IGNORECASE
@@ -68,6 +70,9 @@ def judge(
     launch = Launch(
         Outcome(), fields.get("job_id", ""), fields.get("nodelist", ""), started and started / 1e6
     )
+    if problem := fields.get("network_problem"):
+        launch.outcome = Outcome("failed", f"{NO_NETWORK}: {fields.get('network')} failed {problem}")
+        return launch
     if wall is None or status is None:
         why = job_end(launch.job_id) or "its job is still running, or was ended"
         launch.outcome = Outcome("incomplete", f"the launch did not end: {why}")
@@ -98,6 +103,11 @@ def judge(
     if outcome.status == "ok" and record:
         outcome = _with_record(outcome, record, cell, launch.wall)
         launch.facts = facts(record) | {"work": outcome.work}
+    if outcome.status == "ok":
+        extra = read_text(f"{folder}/extra.txt")
+        add_metrics(outcome, extra, benchmark)
+        if network := fields.get("network"):
+            outcome = off_network(extra, network, benchmark, cell) or outcome
     launch.outcome = outcome
     return launch
 

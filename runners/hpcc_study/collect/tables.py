@@ -8,6 +8,7 @@ from pathlib import Path
 from hpcc_study.benchmarks.tables import shipped_metrics
 from hpcc_study.collect.jobs import node_reports
 from hpcc_study.collect.launch import read_text
+from hpcc_study.collect.networks import network_reports
 from hpcc_study.collect.survey import Run, Survey, survey
 from hpcc_study.results import schema
 from hpcc_study.results.files import as_text, write_table
@@ -43,6 +44,8 @@ def collect(results: Results) -> Survey:
     runtimes = [
         entry | {"flags": flags.get(entry["name"], "")} for entry in results.manifest().get("runtimes", [])
     ]
+    networks = network_reports(results)
+    runtimes = [entry | networks.get(entry["name"], {}) for entry in runtimes]
     results.update_manifest(nodes=nodes, runtimes=runtimes)
     return blocks
 

@@ -3,11 +3,13 @@
 import os
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from hpcc_study.config.network import Network, find_network
 from hpcc_study.config.source import Model, Source, by_name, locate
 from hpcc_study.config.values import Environment, Line, Lines, Text, one_of
 from hpcc_study.errors import InputError, suggest
@@ -17,7 +19,21 @@ from hpcc_study.resources import DEFINITIONS
 # A doubled brace is a literal one, and so is the shell's ${NAME}.
 PLACEHOLDER = re.compile(r"\{\{|\}\}|(?<!\$)\{([a-z_]+)\}")
 LISTS = ("program", "flags", "mounts", "env", "devices")
-WORDS = ("tool", "image", "tag", "workdir", "tmp", "job", "step", "rank", "ppn", "cpus", "uid", "gid", "memlock")
+WORDS = (
+    "tool",
+    "image",
+    "tag",
+    "workdir",
+    "tmp",
+    "job",
+    "step",
+    "rank",
+    "ppn",
+    "cpus",
+    "uid",
+    "gid",
+    "memlock",
+)
 
 _PLACEHOLDERS = {
     "command": LISTS + WORDS,
@@ -73,6 +89,8 @@ class RuntimeFile(Model):
     """How the tool is told of one InfiniBand device. Repeated at {devices}."""
     preload: Lines = []
     """Libraries to preload into the program: paths, or the names of the suite's own."""
+    network: Line | None = None
+    """A network for the ranks, set up once per job and node: "vxlan", "wireguard", or a script's path."""
     tether: bool = False
     """End the rank when the command ends. For tools whose daemon starts the rank."""
     cleanup: list[Text] = []
@@ -95,10 +113,15 @@ class Runtime:
     def tool(self) -> str | None:
         return None if PLACEHOLDER.search(self.spec.command[0]) else self.spec.command[0]
 
+    @cached_property
+    def network(self) -> Network | None:
+        return Network.read(Path(self.spec.network)) if self.spec.network else None
+
     def identity(self) -> dict[str, Any]:
         """The keys that bear on a measurement. Files count by name, so that an installation can move."""
         words = {"description", "isolates", "install", "extend", "embedded_service"}
         keys = self.spec.model_dump(exclude=words, exclude_defaults=True)
+        keys |= {"network": self.network.key} if self.network else {}
         return keys | ({"image": Path(self.spec.image).name} if self.spec.image else {})
 
 
@@ -157,6 +180,11 @@ def _files(source: Source, spec: RuntimeFile) -> dict[str, Any]:
         files["image"] = find("image", spec.image)
     if spec.embedded_service:
         files["embedded_service"] = find("embedded_service", spec.embedded_service)
+    if spec.network:
+        try:
+            files["network"] = find_network(spec.network, source.path.parent)
+        except InputError as error:
+            raise source.error(["network"], str(error)) from None
     if spec.preload:
         files["preload"] = [find("preload", name) if "/" in name else name for name in spec.preload]
     if "/" in (tool := spec.command[0]) and (source.path.parent / tool).exists():

@@ -100,6 +100,8 @@ def runtime_script(built: BuiltRuntime, single_copy: bool) -> str:
         tag = f"localhost/hpcc-study:{image.sha256[:16]}" if image.file else image.reference
         lines += [f"image={quote(image.reference)}", f"tag={quote(tag)}"]
     lines += _array("mounted", [f"{source}:{target}" for source, target in built.mounts])
+    if network := built.runtime.network:
+        lines += [f"network={quote(network.key)}", f"joiner={quote(str(built.joiner))}"]
     lines += [f"launcher_flags=({_words(spec.launcher_flags)})", "[[ $1 == rank ]] || return 0", ""]
 
     lines += [f"programs={quote(built.programs)}"]
@@ -130,4 +132,6 @@ def write_runtimes(
 ) -> None:
     for built in runtimes:
         name = built.runtime.name
+        if network := built.runtime.network:
+            write_text(results / f"slurm_scripts/networks/{network.key}.sh", network.script)
         write_text(results / f"slurm_scripts/runtimes/{name}.sh", runtime_script(built, single_copy[name]))

@@ -1,0 +1,32 @@
+"""What `doctor` says of a runtime's network."""
+
+from collections.abc import Iterator, Sequence
+
+from hpcc_study.build.networks import packages_of
+from hpcc_study.build.system import advice, unmet
+from hpcc_study.collect.diagnosis import Finding
+from hpcc_study.config.runtime import Runtime
+from hpcc_study.resources import DEFINITIONS
+
+
+def network_findings(runtimes: Sequence[Runtime], embedded: bool) -> Iterator[Finding]:
+    """Whether compute nodes give a privilege cannot be seen from here, so it is a warning at most."""
+    for network, name in {runtime.network: runtime.name for runtime in runtimes}.items():
+        if not network:
+            continue
+        item, needs = f"network {network.name}", f"needs {network.needs or 'whatever its script uses'}"
+        trial = f"'hpcc-study runtimes check {name}' tries it"
+        if not embedded:
+            fix = (
+                f"Ask an administrator to install the prolog and epilog in {DEFINITIONS / 'networks' / 'site'} "
+                f'(see docs/networks.md), and put sbatch = ["--comment=private-network"] in the site file. {trial}.'
+            )
+            yield Finding(
+                "warning", item, f"on each compute node it {needs}. Only the site can give that", fix
+            )
+        elif missing := unmet(packages_of(network)):
+            yield Finding(
+                "warning", item, "its tools are missing; as root, 'sweep' installs them", advice(missing)
+            )
+        else:
+            yield Finding("ok", item, f"it {needs}. The embedded cluster has both capabilities; {trial}")

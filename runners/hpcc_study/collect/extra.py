@@ -1,0 +1,74 @@
+"""Read extra.txt, where the job, a runtime or a preloaded library adds to what a launch measured."""
+
+import math
+from collections import defaultdict
+
+from hpcc_study.benchmarks.base import Benchmark, Cell, Outcome
+from hpcc_study.benchmarks.tables import shipped_metrics
+
+BYPASSED = "MPI bypassed its network"
+
+
+def _rows(text: str, kind: str) -> list[list[str]]:
+    lines = text.split("\n")[:-1]  # a line that a full disk cut short is dropped
+    return [fields for first, *fields in (line.split("\t") for line in lines) if first == kind]
+
+
+def _positive(text: str) -> float | None:
+    try:
+        return value if 0 < (value := float(text)) < math.inf else None
+    except ValueError:
+        return None
+
+
+def add_metrics(outcome: Outcome, text: str, benchmark: Benchmark) -> None:
+    """What cannot be taken is a warning. The launch's own values always stand."""
+    found = defaultdict(set)
+    for row in _rows(text, "metric"):
+        found[row[0] if row else ""].add(_positive(row[1]) if len(row) == 2 else None)
+    for name, (value, *others) in found.items():
+        if name not in shipped_metrics() and all(name != metric.metric for metric in benchmark.metrics):
+            problem = "is in no metric table"
+        elif name in outcome.values:
+            problem = "is measured by the launch itself"
+        elif others:
+            problem = "has several values"
+        elif value is None:
+            problem = "has no positive number"
+        else:
+            outcome.values[name] = value
+            continue
+        outcome.warnings.append(f"extra.txt: '{name[:80]}' {problem}, and is left out")
+
+
+def traffic(text: str, nodes: int) -> list[tuple[int, int]] | None:
+    """The bytes that each node received and sent on the network during the launch; None unless all are known."""
+    readings = {
+        (row[0], int(row[1])): (int(row[2]), int(row[3]))
+        for row in _rows(text, "counters")
+        if len(row) == 4 and all(field.isdecimal() and len(field) <= 20 for field in row[1:])
+    }
+    try:
+        pairs = [(readings["before", n], readings["after", n]) for n in range(1, nodes + 1)]
+    except KeyError:
+        return None
+    moved = [(after[0] - before[0], after[1] - before[1]) for before, after in pairs]
+    return None if any(min(counts) < 0 for counts in moved) else moved
+
+
+def off_network(text: str, network: str, benchmark: Benchmark, cell: Cell) -> Outcome | None:
+    """Why a launch cannot count as a measurement of its network. Every launch ends with a gather from all ranks."""
+    if cell.nodes == 1:
+        return None
+    moved = traffic(text, cell.nodes)
+    if moved is None:
+        return Outcome("incomplete", f"the counters of the network {network} are missing; see the job's log")
+    if silent := sum(not all(counts) for counts in moved):
+        return Outcome(
+            "invalid", f"{BYPASSED}: {silent} of {cell.nodes} nodes exchanged nothing over {network}"
+        )
+    sent = sum(counts[1] for counts in moved)
+    if (benchmark.level, benchmark.size_unit) == ("network", "bytes") and sent < cell.size:
+        reason = f"{BYPASSED}: {network} carried {sent} bytes, less than one message of {cell.size}"
+        return Outcome("invalid", reason)
+    return None

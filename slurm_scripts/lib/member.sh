@@ -1,0 +1,66 @@
+#!/bin/bash
+# Usage: member.sh NETWORK ID JOINER, as one task on each node, for as long as the job lasts.
+# Runs the verbs of a network's script. Orders come on standard input, and each gets one line in answer:
+#   (at the start)    ok MEMBER CARD          the card is what the other members must know of this one
+#   card MEMBER CARD  (none)
+#   connect           ok MEMBER DESCRIPTION
+#   counters          ok MEMBER RECEIVED SENT
+#   down              (none)
+# Once anything fails, the answer is: failed MEMBER REASON
+# shellcheck disable=SC2034
+
+# shellcheck source=slurm_scripts/lib/runtime.sh
+source "${BASH_SOURCE[0]%/*}/runtime.sh"
+network=$1 network_id=$2 joiner=$3 member=$((SLURM_NODEID + 1)) card='' description='' cards=()
+PATH=$PATH:/usr/sbin:/sbin
+
+answer() { echo "$1 $member ${2//$'\n'/ }" >&3; }
+
+refuse() {
+  echo "$*" >&2
+  exit 1
+}
+
+leave() {
+  local status=$?
+  set +e
+  trap '' TERM INT PIPE
+  ((status == 0)) || answer failed "on $SLURMD_NODENAME: $(tail -n 3 "$state/log" | tail -c 500 | grep . || echo "exit status $status")"
+  ! declare -F network_down >/dev/null || network_down
+  rm -rf "$state"
+  exit 0
+}
+
+exec 3>&1 4<&0 </dev/null
+if ! said=$(make_job_folder 2>&1); then
+  answer failed "$said"
+  exit 0
+fi
+state=$HPCC_STUDY_TMP/network-$network
+mkdir "$state" && exec >"$state/log" 2>&1 || exit
+trap leave EXIT
+trap 'refuse "it was ended by a signal"' TERM INT
+set -e -o pipefail
+
+mapfile -t -O 1 members < <(scontrol show hostnames "$SLURM_JOB_NODELIST")
+load_network
+for verb in network_{up,connect,join,counters,down}; do
+  declare -F "$verb" >/dev/null || refuse "its script has no function $verb"
+done
+network_up 3>&- 4<&-
+answer ok "$card"
+
+while read -r -u 4 order number text && [[ $order != down ]]; do
+  case $order in
+  card) cards[number]=$text ;;
+  connect)
+    network_connect 3>&- 4<&-
+    touch "$state/ready"
+    answer ok "$description"
+    ;;
+  counters)
+    text=$(network_counters)
+    answer ok "$text"
+    ;;
+  esac
+done
