@@ -72,6 +72,8 @@ IN_A_SITE = [
     ({"cache_dir": "$SCRATCH/cache"}, 7, "cache_dir", "not expanded"),
     ({"node_tmp": "/local/${USER}"}, 7, "node_tmp", "not expanded"),
     ({"sbatch": ["--time=5"]}, 7, "sbatch", "max_time"),
+    ({"sbatch": ["--comment=x --ntasks=5"]}, 7, "sbatch", "--ntasks"),
+    ({"max_time": "30s"}, 7, "max_time", '"1m"'),
 ]
 
 

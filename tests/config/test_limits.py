@@ -5,7 +5,6 @@ import tracemalloc
 import pytest
 
 from hpcc_study import limits
-from hpcc_study.config.study import MAX_SWEEPS
 from hpcc_study.resources import ROOT
 from plan.desk import site, study, sweep
 
@@ -41,5 +40,5 @@ def test_refused_without_being_expanded(desk, case):
 def test_the_manual_states_every_limit():
     page = (ROOT / "docs/limits.md").read_text()
     stated = {name: value for name, value in vars(limits).items() if name.startswith("MAX_")}
-    for name, value in (stated | {"MAX_SWEEPS": MAX_SWEEPS}).items():
+    for name, value in stated.items():
         assert (f"| {value >> 20:,} MiB" if name.endswith("_BYTES") else f"| {value:,} ") in page, name

@@ -15,6 +15,7 @@ class Kind(StrEnum):
     study = "study"
     site = "site"
     runtime = "runtime"
+    benchmark = "benchmark"
 
 
 def init(
@@ -45,11 +46,17 @@ def doctor(study: StudyArgument = "quick", site: SiteOption = None) -> None:
 
 def schema(kind: Annotated[Kind, typer.Argument(help="The kind of file.")]) -> None:
     """Print the JSON Schema of a kind of file, for editors and validators."""
+    from hpcc_study.benchmarks.file import BenchmarkFile
     from hpcc_study.config.runtime import RuntimeFile
     from hpcc_study.config.site import Site
     from hpcc_study.config.source import Model
     from hpcc_study.config.study import Study
 
-    models: dict[Kind, type[Model]] = {Kind.study: Study, Kind.site: Site, Kind.runtime: RuntimeFile}
+    models: dict[Kind, type[Model]] = {
+        Kind.study: Study,
+        Kind.site: Site,
+        Kind.runtime: RuntimeFile,
+        Kind.benchmark: BenchmarkFile,
+    }
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     print(json.dumps(dialect | models[kind].model_json_schema(), indent=1))

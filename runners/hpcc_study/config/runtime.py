@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from hpcc_study.config.network import Network, find_network
-from hpcc_study.config.source import Model, Source, by_name, locate
+from hpcc_study.config.source import Model, Source, by_name, find_file, locate
 from hpcc_study.config.values import Environment, Line, Lines, Text, one_of
 from hpcc_study.errors import InputError, suggest
 from hpcc_study.names import check_name
@@ -169,8 +169,7 @@ def _files(source: Source, spec: RuntimeFile) -> dict[str, Any]:
     """Make paths absolute: a file is beside the runtime file, in the working folder, or shipped."""
 
     def find(key: str, name: str) -> str:
-        folders = (source.path.parent, Path(), DEFINITIONS)
-        found = next((f for folder in folders if (f := folder / Path(name).expanduser()).exists()), None)
+        found = find_file(name, source.path.parent) or find_file(name, DEFINITIONS)
         if not found:
             raise source.error([key], f"there is no file {name} beside this one or in the working folder.")
         return os.path.abspath(found)  # noqa: PTH100 (links stay, since compute nodes may know only them)

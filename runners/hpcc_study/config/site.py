@@ -14,6 +14,25 @@ from hpcc_study.resources import default_cache
 SHAPE_KEYS = ("sockets", "cores_per_socket", "threads_per_core")
 QUEUE_KEYS = ("partition", "account", "qos", "constraint", "reservation")
 
+_OUR_OPTIONS = {
+    *("--job-name", "--nodes", "--array", "--time", "--output", "--error", "--chdir", "--wait"),
+    *(
+        "--ntasks",
+        "--ntasks-per-node",
+        "--cpus-per-task",
+        "-J",
+        "-N",
+        "-a",
+        "-t",
+        "-o",
+        "-e",
+        "-D",
+        "-W",
+        "-n",
+        "-c",
+    ),
+}
+
 
 def _slurm_word(text: str) -> str:
     if any(character in text for character in " \"'\\#`$%"):
@@ -25,27 +44,18 @@ def _option(text: str) -> str:
     option = text.removeprefix("#SBATCH").strip()
     if not option.startswith("-"):
         raise ValueError(f'{text!r} is not an sbatch option. Write it like "--mail-type=END".')
-    ours = (
-        "--job-name",
-        "--nodes",
-        "--array",
-        "--time",
-        "--output",
-        "--error",
-        "--chdir",
-        "--ntasks-per-node",
-    )
-    if option.replace("=", " ").split()[0] in ours or option[:2] in (
-        "-J",
-        "-N",
-        "-a",
-        "-t",
-        "-o",
-        "-e",
-        "-D",
-    ):
-        raise ValueError(f"the suite sets {text!r} itself. Remove it ('max_time' limits a job's length).")
+    for word in option.split():
+        if word.partition("=")[0] in _OUR_OPTIONS or word[:2] in _OUR_OPTIONS:
+            raise ValueError(
+                f"the suite sets or rules out {word!r}. Remove it ('max_time' limits a job's length)."
+            )
     return option
+
+
+def _a_minute(seconds: int) -> int:
+    if seconds < 60:
+        raise ValueError('Slurm counts time limits in minutes. The nearest valid value is "1m".')
+    return seconds
 
 
 Word = Annotated[Line, AfterValidator(_slurm_word)]
@@ -99,7 +109,7 @@ class Site(Model):
     """Variables to set, for building and in every job."""
     max_jobs: Count | None = None
     """The most jobs to have in the queue at once."""
-    max_time: Seconds | None = None
+    max_time: Annotated[Seconds, AfterValidator(_a_minute)] | None = None
     """The longest time limit that a job may ask for."""
     cache_dir: Line | None = None
     """Where programs and images are kept. The compute nodes must see it."""

@@ -20,11 +20,10 @@ from hpcc_study.config.values import (
     Text,
     one_of,
 )
-from hpcc_study.limits import MAX_LAUNCHES, MAX_RUNTIMES
+from hpcc_study.limits import MAX_LAUNCHES, MAX_RUNTIMES, MAX_SWEEPS
 
 # With fewer blocks than this, stopping on an interval's width inflates false verdicts.
 PRECISION_START = 10
-MAX_SWEEPS = 1000
 
 _THREADING = {"enum": ["divided", "oversubscribed"]}
 

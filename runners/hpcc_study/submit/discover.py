@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.site import QUEUE_KEYS, SHAPE_KEYS, Cluster
+from hpcc_study.console import warn
 from hpcc_study.errors import StudyError, suggest
 from hpcc_study.submit.embedded import embedded_cluster
 from hpcc_study.submit.slurm import Slurm, SlurmError
@@ -146,7 +147,9 @@ def find_cluster(site: LoadedSite, *, planning_only: bool = False) -> Cluster:
         if (nodes := list_nodes()) is not None:
             return _from_slurm(site, usable_nodes(site, nodes))
         return embedded_cluster(site, next((key for key in QUEUE_KEYS if getattr(spec, key)), None))
-    except StudyError:
+    except StudyError as error:
         if planning_only and described:
+            if "no Slurm is configured" not in str(error):
+                warn(f"Planning from the site file alone, as it does not fit this machine's Slurm. {error}")
             return described
         raise
