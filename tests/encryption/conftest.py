@@ -1,0 +1,72 @@
+"""Builds the library and the test programs once, and runs them under the real mpirun."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from hpcc_study.resources import DEFINITIONS
+
+HERE = Path(__file__).parent
+
+
+@dataclass
+class Run:
+    status: int
+    output: str
+    folder: Path
+
+    def files(self, kind):
+        return [file.read_bytes() for file in sorted(self.folder.glob(f"{kind}.*"))]
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("aesgcm")
+    subprocess.run(["bash", DEFINITIONS / "libraries" / "aesgcm" / "build.sh", folder], check=True)
+    targets = {
+        "messages": ["messages.c"],
+        "collectives": ["collectives.c"],
+        "cases": ["cases.c", "-ldl"],
+        "with-fortran": ["cases.c", "-ldl", "-Wl,--no-as-needed", "-lmpi_mpifh"],
+        "network.so": ["network.c", "-shared", "-fPIC", "-ldl", "-lcrypto"],
+        "record.so": [DEFINITIONS / "record" / "record.c", "-shared", "-fPIC", "-fopenmp", "-ldl"],
+    }
+    for name, arguments in targets.items():
+        compiler = ["mpicc", "-O1", "-Wall", "-Wextra", "-Werror", "-o", folder / name]
+        subprocess.run([*compiler, *arguments], cwd=HERE, check=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def mpirun(built, tmp_path_factory):
+    """Further keywords are the program's environment."""
+
+    def run(program, *arguments, ranks=2, btl="vader", preload=("libaesgcm.so", "network.so"), **settings):
+        folder = tmp_path_factory.mktemp("run")
+        options = {
+            "pml": "ob1",
+            "btl": f"self,{btl}",
+            "btl_tcp_if_include": "lo",
+            "mpi_yield_when_idle": "1",
+            "odls_base_sigkill_timeout": "0",
+        }
+        env = {name: value for name, value in os.environ.items() if not name.startswith(("HPCC_", "AESGCM_"))}
+        env |= {f"OMPI_MCA_{name}": value for name, value in options.items()}
+        env |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+        settings["LD_PRELOAD"] = ":".join(str(built / name) for name in preload)
+        command = ["mpirun", "--oversubscribe", "--bind-to", "none", "--timeout", "120", "-n", str(ranks)]
+        command += ["env", *(f"{name}={value}" for name, value in settings.items()), built / program]
+        done = subprocess.run(
+            [*command, *arguments],
+            cwd=folder,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        return Run(done.returncode, done.stdout + done.stderr, folder)
+
+    return run
