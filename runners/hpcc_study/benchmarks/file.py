@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,7 +11,7 @@ from pydantic import AfterValidator, Field, WithJsonSchema
 
 from hpcc_study.benchmarks.patterns import check_figure_pattern, check_pattern, check_placeholders
 from hpcc_study.benchmarks.tables import shipped_metrics
-from hpcc_study.config.source import Model, Source, locate
+from hpcc_study.config.source import Key, Model, Source, locate
 from hpcc_study.config.values import Count, Line, OneOrMore, Seconds, Text, one_of
 from hpcc_study.errors import InputError, suggest
 from hpcc_study.names import check_name
@@ -129,9 +130,37 @@ class BenchmarkFile(Model):
     """A generous guess at one launch's run time, for time limits."""
 
 
+@dataclass(frozen=True)
+class _Source(Source):
+    """Knows that the tables under `metrics` have names of the user's, and keys of ours."""
+
+    within: Key = ()
+
+    def error(self, key: Key, message: str) -> InputError:
+        return super().error([*self.within, *key], message)
+
+    def _refuse_strays(self, model: type[Model]) -> None:
+        for key, _ in self._keys():
+            own = key[0] == "metrics" and (len(key) == 2 or key[-1] in MetricTable.model_fields)
+            if len(key) > 1 and key[-1] in BenchmarkFile.model_fields and not own:
+                raise super().error(
+                    key, "this key does not belong in a table. Move it to the top of the file."
+                )
+
+    def checked(self) -> BenchmarkFile:
+        metrics = self.table().get("metrics")
+        for name, table in metrics.items() if isinstance(metrics, dict) else ():
+            replace(self, within=("metrics", name)).parse(MetricTable, table)
+        return self.parse(BenchmarkFile)
+
+
+def _read(path: Path) -> _Source:
+    return _Source(path, Source.read(path).text)
+
+
 def read_benchmark_file(path: Path) -> BenchmarkFile:
     """With `extend` applied, a program's path made absolute, and each metric described in full."""
-    source = Source.read(path)
+    source = _read(path)
     table = _with_ancestors(source, ())
     spec = source.parse(BenchmarkFile, table)
     _check(source, spec)
@@ -139,8 +168,8 @@ def read_benchmark_file(path: Path) -> BenchmarkFile:
     return spec.model_copy(update={"metrics": metrics, "headline": _headline(source, spec)})
 
 
-def _with_ancestors(source: Source, children: tuple[Path, ...]) -> dict[str, Any]:
-    spec, own = source.parse(BenchmarkFile), source.table()
+def _with_ancestors(source: _Source, children: tuple[Path, ...]) -> dict[str, Any]:
+    spec, own = source.checked(), source.table()
     if spec.program and "/" in spec.program:
         # Not resolved, since compute nodes may know only the link.
         own["program"] = os.path.abspath(source.path.parent / os.path.expanduser(spec.program))  # noqa: PTH100, PTH111
@@ -155,7 +184,7 @@ def _with_ancestors(source: Source, children: tuple[Path, ...]) -> dict[str, Any
         raise source.error(["extend"], str(error)) from None
     if path.resolve() in (*children, me) or len(children) > 20:
         raise source.error(["extend"], f"'{spec.extend}' leads back to this file. Extend another benchmark.")
-    parent = _with_ancestors(Source.read(path), (*children, me))
+    parent = _with_ancestors(_read(path), (*children, me))
     return {key: value for key, value in parent.items() if key != "label"} | own
 
 

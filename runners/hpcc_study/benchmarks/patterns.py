@@ -18,7 +18,7 @@ _NUMBER = (
 )
 # After a figure: a decimal comma, a separator of thousands, a clock's colon, or another rank's line.
 _GOES_ON = re.compile(r"[.,:'_+\u2212\ufffd-][0-9]|[eE][-+]?(?!\w)|(?![0-9])\d")
-_ESCAPE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|\0")
+_ESCAPE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\0\ufeff\u200b]")
 
 
 def tidy(text: str) -> str:

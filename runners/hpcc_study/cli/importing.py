@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 
 def import_(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Outputs, such as hpccoutf.txt.")],
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Outputs of HPCC, OSU, NPB or HPCG.")
+    ],
     runtime: Annotated[
         str, typer.Option(metavar="NAME", help="What they ran under. The default baseline is 'native'.")
     ],
@@ -47,10 +49,13 @@ def _printable(text: object) -> str:
 
 def _describe(found: "Found") -> str:
     run, reading = found.judged.run, found.judged.reading
+    other_sizes = [each for each in reading.results if each.size != reading.size]
     facts = [
+        reading.benchmark,
         f"N={reading.size}" if reading.size else "",
         f"{reading.ranks} rank(s)" if reading.ranks else "",
-        *(f"{each.benchmark} at N={each.size}" for each in reading.results if each.size != reading.size),
+        *(f"{each.benchmark} at N={each.size}" for each in other_sizes if reading.size),
+        f"{len(other_sizes)} sizes" if len(other_sizes) > 1 and not reading.size else "",
         "already there" if found.change == "known" else found.change,
     ]
     head = (

@@ -21,6 +21,8 @@ class Piece(NamedTuple):
     start: str  # when and where it started: shared by a cut-off copy and the whole run
     content: str  # the text without what saving may change; it grows as the run goes on
     outcome: str  # what tells finished runs apart; empty if the run is cut off
+    telling: bool = True  # no other run prints this very text, so a second sight of it is a copy
+    open_ended: bool = False  # nothing marks the end, so it may grow even with an outcome
 
 
 class Result(NamedTuple):
@@ -39,6 +41,8 @@ class Reading:
 
     status: Status = "ok"
     reason: str = ""
+    benchmark: str = ""  # for runs.csv, if the format's name says too little
+    row: tuple[str, str, str, str] | None = None  # of benchmarks.csv, if the shipped table may not do
     size: int | None = None
     ranks: int | None = None
     threads: int | None = None
@@ -48,7 +52,7 @@ class Reading:
 
 
 class Format(Protocol):
-    name: str  # the benchmark in runs.csv, and the key in import.json
+    name: str  # the key in import.json
     description: str
     file_name: str  # of the raw text in a run's folder
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hpcc_study.benchmarks.hpcc.text import read_text
+from hpcc_study.collect.import_described import HpcgFormat, NpbFormat, OsuFormat
 from hpcc_study.collect.import_format import Format, Layout, Piece
 from hpcc_study.collect.import_hpcc import HpccFormat
 from hpcc_study.errors import InputError
@@ -14,7 +15,7 @@ from hpcc_study.names import check_name
 from hpcc_study.results.files import write_text
 from hpcc_study.results.folder import Results
 
-FORMATS: dict[str, Format] = {format.name: format for format in [HpccFormat()]}
+FORMATS: dict[str, Format] = {f.name: f for f in (HpccFormat(), NpbFormat(), HpcgFormat(), OsuFormat())}
 
 _FOLDER = re.compile(r"import-([0-9]{4,9})")
 

@@ -7,11 +7,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from hpcc_study.benchmarks.hpcc.output import wrong_world
-from hpcc_study.benchmarks.tables import shipped_metrics
+from hpcc_study.benchmarks.hpcc.text import read_text
+from hpcc_study.benchmarks.tables import shipped_benchmarks, shipped_metrics
 from hpcc_study.build.cache import file_hash
 from hpcc_study.collect.import_format import Layout, Reading, Result
 from hpcc_study.collect.import_store import ImportedRun
 from hpcc_study.errors import InputError
+from hpcc_study.limits import MAX_CONFIG_BYTES
 from hpcc_study.results import schema
 from hpcc_study.results.files import as_text, write_text
 from hpcc_study.results.folder import Results
@@ -35,9 +37,12 @@ class JudgedRun:
 def judge(runs: Iterable[ImportedRun]) -> list[JudgedRun]:
     judged = [_with_layout(run, run.format.read(run.piece.text)) for run in runs]
     first: dict[object, tuple[str, Result]] = {}
+    twins: dict[str, str] = {}
     for each in judged:
         if each.reading.status == "ok":
             _keep_comparable(each, first)
+            if (twin := twins.setdefault(each.run.piece.content, each.run.run_id)) != each.run.run_id:
+                each.reading.warnings.append(f"it prints the same as {twin}: if it is a copy, remove it")
     return judged
 
 
@@ -59,6 +64,10 @@ def _with_layout(run: ImportedRun, reading: Reading) -> JudgedRun:
                 _reject(reading, f"its {ranks} rank(s) do not divide by {option} {given}: import it again")
             else:
                 nodes, ppn = nodes or ranks // given, ppn or ranks // given
+    elif nodes and ppn:
+        reading.ranks = nodes * ppn
+    elif reading.status == "ok":
+        reading.warnings.append("the output does not say how many ranks ran: give --nodes and --ppn")
     if threads and reading.threads and threads != reading.threads:
         _reject(reading, f"--threads is {threads} and the run saw {reading.threads}: import it again")
     return JudgedRun(run, reading, Layout(nodes, ppn, threads or reading.threads))
@@ -122,7 +131,8 @@ def write_tables(results: Results, judged: Sequence[JudgedRun]) -> None:
         } | each.layout._asdict()
         rows["runs.csv"].append(
             launch
-            | {"benchmark": run.format.name, "size": reading.size, "attempt": 1, "status": reading.status}
+            | {"benchmark": reading.benchmark or run.format.name, "size": reading.size}
+            | {"attempt": 1, "status": reading.status}
             | {"reason": as_text(reading.reason), "warnings": as_text("; ".join(reading.warnings))}
         )
         if reading.status != "ok":
@@ -143,6 +153,22 @@ def write_tables(results: Results, judged: Sequence[JudgedRun]) -> None:
     for name, text in texts.items():
         write_text(results / name, text)
     results.update_manifest(imported_tables=hashes)
+    _describe_benchmarks(results, (each.reading for each in judged))
+
+
+def _describe_benchmarks(results: Results, readings: Iterable[Reading]) -> None:
+    """Add to the folder's benchmarks.csv, whose other rows may be the user's."""
+    shipped = {name: tuple(row.values()) for name, row in shipped_benchmarks().items()}
+    rows = {r.benchmark: r.row for r in readings if r.row and r.row != shipped.get(r.benchmark)}
+    if not rows:
+        return
+    path, header = results / "benchmarks.csv", ",".join(schema.BENCHMARKS)
+    old = read_text(path, MAX_CONFIG_BYTES, "a table").rstrip() if path.exists() else header
+    first, *lines = old.replace('"', "").split("\n")
+    listed = {line.partition(",")[0] for line in lines}
+    new = [dict(zip(schema.BENCHMARKS, (n, *row), strict=True)) for n, row in rows.items() if n not in listed]
+    if new and first == header:
+        write_text(path, old + _csv(schema.BENCHMARKS, new).removeprefix(header))
 
 
 def _csv(columns: Sequence[str], rows: Iterable[Row]) -> str:

@@ -52,10 +52,8 @@ def import_files(files: Sequence[Path], runtime: str, layout: Layout, results: R
         known = _Known(load(results), last_number(results))
         placed = []
         for file, format, pieces in contents:
-            taken: set[int] = set()
-            for place, piece in enumerate(pieces, 1):
-                new = ImportedRun(0, format, piece, runtime, layout, file.name, place)
-                placed.append((file, place, *known.place(new, taken)))
+            runs = [ImportedRun(0, format, p, runtime, layout, file.name, n) for n, p in enumerate(pieces, 1)]
+            placed += [(file, n, *outcome) for n, outcome in enumerate(known.place_all(runs, file), 1)]
         for _, _, change, run in placed:
             if change != "known":
                 save(results, run)
@@ -71,6 +69,12 @@ def _split(file: Path) -> tuple[Format, list[Piece]]:
         if len(pieces) > _MAX_RUNS_IN_FILE:
             raise InputError(f"{file} holds over {_MAX_RUNS_IN_FILE:,} runs, the limit for a file. Split it.")
         if pieces:
+            if other := next(
+                (f for f in FORMATS.values() if f is not format and f.split(text, str(file))), None
+            ):
+                raise InputError(
+                    f"{file} holds both {format.description} and {other.description}. Give each a file of its own."
+                )
             return format, pieces
     known = ", ".join(format.description for format in FORMATS.values())
     raise InputError(
@@ -84,13 +88,44 @@ class _Known:
 
     def __init__(self, runs: list[ImportedRun], last: int) -> None:
         self.runs, self.last = runs, last
+        self.claimed: dict[int, Path] = {}  # the file of this command in which a run was first seen
         self.by_start: defaultdict[str, list[ImportedRun]] = defaultdict(list)
         for run in runs:
             self.by_start[run.piece.start].append(run)
 
-    def place(self, new: ImportedRun, taken: set[int]) -> tuple[Change, ImportedRun]:
+    def place_all(self, runs: list[ImportedRun], file: Path) -> list[tuple[Change, ImportedRun]]:
+        taken: set[int] = set()
+        origins = {(runs[0].runtime, runs[0].source), *self._copied_from(runs)}
+        path, placed = file.resolve(), []
+        by_place = defaultdict(list)
+        for run in self.runs:
+            if (run.runtime, run.source) in origins and self.claimed.get(run.number, path) == path:
+                by_place[run.index].append(run)
+        for new in runs:
+            # Separate runs can print the same few figures. They are then told apart by where they stood.
+            candidates = [run for run in by_place[new.index] if run.piece.start == new.piece.start]
+            if new.piece.telling:
+                candidates += [run for run in self.by_start[new.piece.start] if run.piece.telling]
+            placed.append(self._place(new, _find(new.piece, candidates, taken), taken))
+        self.claimed = dict.fromkeys(taken, path) | self.claimed
+        return placed
+
+    def _copied_from(self, runs: list[ImportedRun]) -> list[tuple[str, str]]:
+        """The runtime and name of each earlier file that has several different runs of this one, in place."""
+        shared = defaultdict(set)
+        for old in self.runs:
+            if 0 < old.index <= len(runs) and old.piece.content == runs[old.index - 1].piece.content:
+                shared[old.runtime, old.source].add(old.index)
+        return [
+            origin
+            for origin, places in shared.items()
+            if max(places) == len(places) and len({runs[n - 1].piece.content for n in places}) >= 3
+        ]
+
+    def _place(
+        self, new: ImportedRun, old: ImportedRun | None, taken: set[int]
+    ) -> tuple[Change, ImportedRun]:
         """`taken` holds the runs that earlier parts of the same file turned out to be."""
-        old = self._find(new.piece, taken)
         if old is None:
             new.number = self.last = self.last + 1
             self.runs.append(new)
@@ -104,28 +139,29 @@ class _Known:
                 f"from {old.source}), and one run cannot also be '{new.runtime}'. If '{old.runtime}' was a "
                 f"mistake, delete runs/{old.run_id} in the results folder and import again."
             )
-        grown = not old.piece.outcome and len(new.piece.content) > len(old.piece.content)
+        may_grow = old.piece.open_ended or not old.piece.outcome
+        grown = may_grow and len(new.piece.content) > len(old.piece.content)
         layout = _corrected(old.layout, new.layout)
         if not grown and layout == old.layout:
             return "known", old
         old.piece, old.layout = new.piece if grown else old.piece, layout
         return "updated", old
 
-    def _find(self, piece: Piece, taken: set[int]) -> ImportedRun | None:
-        candidates = self.by_start[piece.start]
-        for run in candidates:
-            if piece.outcome and piece.outcome == run.piece.outcome:
-                return run
-        # Processes that start together leave equal stubs, which are still separate runs.
-        free = [run for run in candidates if run.number not in taken]
-        for run in free:
-            if piece.content == run.piece.content:
-                return run
-        for run in free:
-            shorter, longer = sorted((piece, run.piece), key=lambda each: len(each.content))
-            if piece.start and not shorter.outcome and longer.content.startswith(shorter.content):
-                return run
-        return None
+
+def _find(piece: Piece, candidates: list[ImportedRun], taken: set[int]) -> ImportedRun | None:
+    for run in candidates:
+        if piece.outcome and piece.outcome == run.piece.outcome:
+            return run
+    # Processes that start together leave equal stubs, which are still separate runs.
+    free = [run for run in candidates if run.number not in taken]
+    for run in free:
+        if piece.content == run.piece.content:
+            return run
+    for run in free:
+        shorter, longer = sorted((piece, run.piece), key=lambda each: len(each.content))
+        if piece.start and not shorter.outcome and longer.content.startswith(shorter.content):
+            return run
+    return None
 
 
 def _corrected(old: Layout, new: Layout) -> Layout:
