@@ -126,9 +126,9 @@ def _compare(result: Diagnosis, record: Record, cell: Cell, bare: Record, needs_
         "warning",
     )
     differs = own["transport"] != host["transport"]
-    problem = f"{own['transport'] or 'none'} here, {host['transport'] or 'none'} on bare metal" * differs
+    problem = f"{own['transport']} here, {host['transport']} on bare metal" * differs
     fix = "Give the image UCX and the verbs providers, and pass in /dev/infiniband."
-    result.add("MPI transport", problem, own["transport"] or "built into the MPI library", fix, "warning")
+    result.add("MPI transport", problem, own["transport"], fix, "warning")
     problem = "" if result.single_copy else "ranks cannot read each other's memory, so MPI must copy twice"
     fix = "None is needed: the sweep turns them off (see 'single_copy'). Sharing user and PID namespaces allows them."
     result.add("single-copy transfers", problem, "possible", fix, "warning")

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-# Open MPI unloads the transports that it did not select. UCX and the verbs library load theirs on demand.
-_TRANSPORT = re.compile(
-    r"/(?:mca_((?:pml|btl|mtl)_\w+)|lib(uct_\w+|ucp|psm2|fabric|mlx[45]|efa|ibverbs|\w+(?=-rdmav)))[\w.-]*\.so"
-)
+# Open MPI 4 unloads the transports that it did not select. Open MPI 5 has them built in and always links their
+# libraries, so there only UCX's modules, which it loads on demand, and the open devices tell.
+_TRANSPORT = re.compile(r"/(?:mca_((?:pml|btl|mtl)_\w+)|lib(uct_\w+))[\w.-]*\.so")
 
 
 class Rank(NamedTuple):
@@ -62,6 +61,8 @@ def _process(text: str) -> Process:
         else:
             facts[key] = value
     facts["mpi_settings"] = " ".join(sorted(s for s in settings if "_NUM_THREADS=" not in s))
+    if not any(name.startswith("pml_") for name in transport):
+        transport.add("built-in")
     facts["transport"] = " ".join(sorted(transport - {""}))
     return Process(facts, tuple(libraries))
 
