@@ -51,7 +51,7 @@ launch_layers <- function(rows, styles, axis, log = FALSE) {
   ggplot(rows, aes(place, value, colour = runtime)) +
     list(
       overcommitted_bands(rows, axis),
-      geom_point(aes(shape = runtime), size = if (crowded) 0.6 else 1.3, alpha = 0.55, stroke = 0.4),
+      geom_point(aes(shape = runtime), size = if (crowded) 0.7 else 1.4, alpha = 0.7, stroke = 0.4),
       if (nrow(joined) > 0) geom_line(line, data = joined, linewidth = 0.4, alpha = 0.8),
       if (!crowded) {
         geom_segment(aes(x = place - dash, xend = place + dash, yend = value), means, show.legend = FALSE)

@@ -130,7 +130,7 @@ overhead_title <- function(against) {
 value_scale <- function(rows, log = FALSE) {
   span <- tapply(rows$value, rows$scale_group, \(value) max(value) / min(value))
   if (all(rows$value > 0) && (log || any(span > 15, na.rm = TRUE))) {
-    return(scale_y_log10(labels = plain_numbers))
+    return(list(scale_y_log10(labels = plain_numbers), labs(caption = "Values on a logarithmic axis.")))
   }
   scale_y_continuous(
     limits = \(found) range(0, found), labels = plain_numbers, expand = expansion(c(0, 0.08)), n.breaks = 5

@@ -16,9 +16,11 @@ t_test_table <- function(rows, name, section, title, baseline) {
   side <- coalesce(c(lower = ">", higher = "<")[wide$better], "worse than")
   study_table(
     name, section,
-    paste0(
-      title, ": one-sided p-values, on log ratios / Welch's on raw values, uncorrected. ",
-      "A small one supports the hypothesis; a large one does not show that there is no overhead."
+    paste0(title, "."),
+    key = paste0(
+      "One-sided p-values, uncorrected: on log ratios (paired where there are blocks) / Welch's on raw ",
+      "values. A small one supports the hypothesis; a large one does not show that there is no overhead.",
+      if (any(rows$overcommitted)) paste("", dagger, "Overcommitted.")
     ),
     bind_cols(
       tibble(
@@ -33,7 +35,7 @@ t_test_table <- function(rows, name, section, title, baseline) {
       values_from = c(p_worse, p_worse_welch), names_glue = "{.value}_ppn_{ppn}", names_sort = TRUE,
       values_fn = \(p) if (length(p) == 1) p else NA_real_
     ),
-    folded = nrow(wide) > 12
+    folded = TRUE
   )
 }
 
@@ -61,7 +63,7 @@ benchmark_tables <- function(view, benchmark, stem) {
       paste0(rows$benchmark_label[1], ": every comparison with ", view$settings$baseline, "."),
       bind_cols(tibble(Cell = rows$cell_text, Metric = rows$metric_label), result_text(rows)),
       view$analysis$comparisons[chosen, ],
-      folded = nrow(rows) > 12
+      folded = TRUE
     ),
     means_table(view, benchmark, stem)
   )

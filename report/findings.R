@@ -21,24 +21,42 @@ show_blocks <- function(blocks) {
 more_needed <- function(rows) {
   needed <- rows$blocks_needed[!is.na(rows$blocks_needed)]
   if (length(needed) == 0) {
-    return("")
+    return(NULL)
   }
   unit <- if (all(rows$paired)) c("more block", "more blocks") else c("more launch", "more launches")
   first <- paste(show_blocks(min(needed)), unit[1 + (min(needed) != 1)], "a cell")
   if (nrow(rows) == 1) {
-    return(paste0("; a verdict would take ", first))
+    return(paste0("A verdict would take ", first, "."))
   }
   nearest <- rows$benchmark_label[which.min(rows$blocks_needed)]
-  paste0("; the nearest verdict, on ", nearest, ", would take ", first)
+  paste0("The nearest verdict, on ", nearest, ", would take ", first, ".")
+}
+
+unsettled_sentences <- function(open) {
+  leaning <- filter(open, ci_low_pct > 0)
+  named <- nrow(open) == 1
+  c(
+    sentence_if(
+      open, "Not settled on ", if (named) each_with_interval(open) else in_a_row(open$benchmark_label),
+      if (!named) {
+        paste0(
+          ": estimates run from ", show_interval(min(open$overhead_pct), max(open$overhead_pct)),
+          ", and intervals up to ", show_percent(max(open$ci_high_pct))
+        )
+      }
+    ),
+    sentence_if(
+      leaning, "It looks slower ", if (named) "there" else paste("on", each_with_interval(leaning)),
+      ", but not significantly after correction"
+    ),
+    more_needed(open)
+  )
 }
 
 verdict_sentences <- function(pooled, settings) {
   of <- function(verdict) pooled[pooled$verdict == verdict, ]
   open <- filter(of("inconclusive"), !is.na(ci_high_pct))
   untested <- filter(of("inconclusive"), is.na(ci_high_pct)) |> mutate(note = str_remove(note, "[;:] .*"))
-  widest <- open[which.max(open$ci_high_pct), ]
-  reach <- paste0(show_percent(widest$ci_high_pct), " (", widest$benchmark_label, ")")
-  unsettled <- if (nrow(open) == 1) each_with_interval(open) else in_a_row(open$benchmark_label)
   c(
     if (nrow(pooled) == 0) "No headline metric was measured, so nothing is pooled.",
     sentence_if(of("slower"), "Slower on ", each_with_interval(of("slower"))),
@@ -47,11 +65,7 @@ verdict_sentences <- function(pooled, settings) {
       of("equivalent"), "Within ", show_fraction(settings$margin), " on ",
       in_a_row(of("equivalent")$benchmark_label)
     ),
-    sentence_if(
-      open, "Not settled on ", unsettled,
-      if (nrow(open) > 1) paste0(": the cost may be as high as ", reach),
-      more_needed(open)
-    ),
+    if (nrow(open) > 0) unsettled_sentences(open),
     map_chr(unique(untested$note), function(note) {
       rows <- untested[untested$note == note, ]
       estimate <- if_else(is.na(rows$overhead_pct), "", paste0(" (", show_percent(rows$overhead_pct), ")"))
@@ -76,10 +90,12 @@ where_sentence <- function(single) {
 
 launch_sentence <- function(single) {
   rows <- filter(single, metric == "launch_s", !headline, !is.na(overhead_pct))
+  slower <- sum(rows$verdict == "slower")
   seconds <- function(x) join_words(show_number(mean(x)), rows$shown_unit[1], sep = " ")
   sentence_if(
     rows, "Starting and ending a launch takes ", seconds(rows$runtime_mean), " on average, against ",
-    seconds(rows$baseline_mean)
+    seconds(rows$baseline_mean),
+    if (slower > 0) paste0(" (significantly longer in ", slower, " of ", how_many(nrow(rows), "cell"), ")")
   )
 }
 
@@ -174,6 +190,7 @@ headline <- function(view) {
   baseline <- view$settings$baseline
   within <- paste("within", show_fraction(view$settings$margin), "of", baseline)
   slower <- filter(view$summary, !control, verdict == "slower")
+  open <- filter(view$summary, runtime %in% standing$runtime[standing$kind == "open"], !is.na(ci_high_pct))
   worst <- slower[which.max(slower$overhead_pct), ]
   place <- paste0(worst$benchmark_label, " (", show_percent(worst$overhead_pct), ")")
   extent <- if (nrow(slower) == 1) {
@@ -190,7 +207,11 @@ headline <- function(view) {
     say("untested", "untested: the data allow no interval"),
     say("equivalent", paste(within, "on every benchmark measured")),
     say("no_worse", paste0(within, ", or faster, on every benchmark measured")),
-    say("open", paste0("not settled: neither shown to be slower, nor ", within, " on every benchmark"))
+    say("open", paste0(
+      "not shown to be slower than ", baseline, ", nor to be within ", show_fraction(view$settings$margin),
+      " of it on every benchmark",
+      if (nrow(open) > 0) paste(": the intervals reach up to", show_percent(max(open$ci_high_pct)))
+    ))
   ), collapse = " ")
 }
 

@@ -53,7 +53,7 @@ site_facts <- function(manifest) {
   embedded <- site[["embedded"]]
   list(
     "Study" = manifest[["name"]], "Created" = manifest[["created"]], "Seed" = manifest[["seed"]],
-    "Cluster" = if (isTRUE(embedded)) "embedded: nodes on one machine" else if (isFALSE(embedded)) "the site's",
+    "Cluster" = if (isTRUE(embedded)) "embedded, on one machine" else if (isFALSE(embedded)) "the site's",
     "Launcher" = site[["launcher"]], "Partition" = site[["partition"]], "Sockets a node" = site[["sockets"]],
     "Cores a socket" = site[["cores_per_socket"]], "Hardware threads a core" = site[["threads_per_core"]],
     "Memory a node" = if (is.numeric(memory)) paste(show_number(memory / 2^30), "GiB"),

@@ -1,9 +1,9 @@
 # The tables of results. Each has `shown`, text for a reader, and `data`, unrounded for a program.
 
-# `folded` tables start closed on the page. A table with no rows is left out.
-study_table <- function(name, section, caption, shown, data = shown, folded = FALSE) {
+# `folded` tables start closed on the page, and show their `key` when opened. No rows, no table.
+study_table <- function(name, section, caption, shown, data = shown, folded = FALSE, key = "") {
   if (nrow(shown) > 0) {
-    list(list(name = name, section = section, caption = caption, shown = shown, data = data, folded = folded))
+    list(lst(name, section, caption, shown, data, folded, key))
   }
 }
 
@@ -21,11 +21,11 @@ remarks <- function(rows) {
 
 result_text <- function(rows) {
   tibble(
-    Runtime = rows$runtime, n = show_count(rows$n), Baseline = show_number(rows$baseline_mean),
-    Value = show_number(rows$runtime_mean), Unit = rows$shown_unit,
-    Overhead = show_percent(rows$overhead_pct),
-    `95% interval` = show_interval(rows$ci_low_pct, rows$ci_high_pct), `p adj.` = show_p(rows$p_adjusted),
-    `p equiv.` = show_p(rows$p_equivalent), Verdict = verdict_text(rows), Remarks = remarks(rows)
+    Runtime = rows$runtime, Overhead = show_percent(rows$overhead_pct),
+    `95% interval` = show_interval(rows$ci_low_pct, rows$ci_high_pct), Verdict = verdict_text(rows),
+    Baseline = show_number(rows$baseline_mean), Value = show_number(rows$runtime_mean),
+    Unit = rows$shown_unit, n = show_count(rows$n), `p adj.` = show_p(rows$p_adjusted),
+    `p equiv.` = show_p(rows$p_equivalent), Remarks = remarks(rows)
   )
 }
 
@@ -105,8 +105,7 @@ launch_table <- function(view) {
   if (nrow(rows) == 0) {
     return(NULL)
   }
-  rows <- mutate(rows, of = if_else(headline, benchmark_label, "all others")) |>
-    mutate(of = if (any(headline)) of else "all") |>
+  rows <- mutate(rows, of = if (any(headline)) if_else(headline, benchmark_label, "all others") else "") |>
     summarise(
       launches = n(), mean = mean(value), median = median(value), least = min(value), most = max(value),
       .by = c(of, ranks, runtime, shown_unit)
@@ -132,7 +131,7 @@ level_table <- function(view) {
     "benchmarks", "levels", "What each benchmark stresses, and the metric that is pooled for it.",
     tibble(
       Benchmark = rows$label, Stresses = rows$level,
-      `Headline metric` = rows$headline, Unit = coalesce(metric$shown_unit, ""),
+      `Headline metric` = coalesce(metric$metric_label, ""), Key = rows$headline,
       Better = coalesce(metric$better, "")
     )
   )

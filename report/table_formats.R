@@ -36,6 +36,7 @@ html_table <- function(table) {
     " <span class=\"file\">tables/", table$name, ".csv</span>"
   )
   grid <- c(
+    if (nzchar(table$key)) paste0("<p class=\"caption\">", as_html(table$key), "</p>"),
     "<div class=\"scroll\" tabindex=\"0\">",
     paste0("<table aria-label=\"", as_html(table$caption), "\"><thead><tr>"),
     paste0("<th scope=\"col\" class=\"", kinds, "\">", as_html(names(shown)), "</th>", collapse = ""),
@@ -77,7 +78,7 @@ latex_table <- function(table) {
     "% A wide table wants a landscape page.",
     "\\begingroup\\scriptsize\\setlength{\\tabcolsep}{3pt}",
     paste0("\\begin{longtable}{", paste(columns, collapse = ""), "}"),
-    line(paste0("\\caption{", as_latex(table$caption), "}\\label{tab:", table$name, "}")),
+    line(paste0("\\caption{", as_latex(paste(table$caption, table$key)), "}\\label{tab:", table$name, "}")),
     header, "\\endfirsthead", header, "\\endhead",
     line(paste_columns(map(shown, as_latex), " & ")),
     "\\bottomrule", "\\end{longtable}", "\\endgroup"

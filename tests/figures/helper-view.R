@@ -16,7 +16,9 @@ made_up <- function(slow = c(native = 1, box = 1.5), benchmark = "hpl", metric =
     )
 }
 
-unplaced <- function(launches) mutate(launches, across(c(block, nodes, ppn, threads), \(x) NA), threading = "")
+unplaced <- function(launches) {
+  mutate(launches, across(c(block, nodes, ppn, threads), \(x) NA), threading = "")
+}
 
 planned <- function(launches, ...) mutate(distinct(select(launches, -metric, -value, -unit)), ...)
 
@@ -45,7 +47,7 @@ drawn <- function(figure, geom = "GeomPoint") {
 panels_of <- function(figure) as.character(sort(unique(figure$plot$data$panel)))
 
 lay_out <- function(figure) {
-  pdf(NULL)
+  open_png(tempfile(), figure$width, figure$height)
   on.exit(dev.off())
   ggplotGrob(figure$plot)
 }

@@ -3,9 +3,9 @@ test_that("the headline follows the verdicts", {
   expect_match(say(c(box = 1.5)), "^box is slower than native on HPL \\(\\+(49|50)[.].%\\)[.]$")
   expect_equal(say(c(box = 1)), "box is within 5% of native on every benchmark measured.")
   expect_equal(say(c(box = 0.5)), "box is within 5% of native, or faster, on every benchmark measured.")
-  expect_match(say(c(box = 1), noise = 0.3), "^box is not settled")
+  expect_match(say(c(box = 1), noise = 0.3), "^box is not shown to be slower .* the intervals reach up to")
   expect_match(say(c(box = 1.5), blocks = 1), "^box is untested")
-  expect_match(say(c(a = 1.5, b = 2, c = 1)), "^a and b are slower .* the largest cost is b's .* c is within 5%")
+  expect_match(say(c(a = 1.5, b = 2, c = 1)), "^a and b are slower .* largest cost is b's .* c is within 5%")
   expect_match(say(NULL), "^Only native was measured")
 })
 
@@ -15,12 +15,24 @@ test_that("a loss on a metric that is not pooled is not hidden by an equivalent 
     made_up(c(native = 1, box = 400), "beff", "RandomlyOrderedRingBandwidth_GBytes")
   ))
   expect_match(headline(view), "^box is slower than native in single comparisons")
-  expect_match(findings(view)$text, "Within 5% on b_eff. Slower in 2 single .*Random ring bandwidth \\+(39|40),")
+  expect_match(findings(view)$text, "Within 5% on b_eff. Slower in 2 single .*ring bandwidth \\+(39|40),")
 })
 
 test_that("an inconclusive result says how many more blocks it would take", {
   view <- view_of(made_up(c(native = 1, box = 1), noise = 0.06))
   expect_match(findings(view)$text, paste("about", view$summary$blocks_needed, "more blocks a cell"))
+})
+
+test_that("an interval above zero that earns no verdict is explained", {
+  open <- tibble(
+    benchmark_label = c("A", "B"), overhead_pct = c(17, -2), ci_low_pct = c(5, -9), ci_high_pct = c(29, 8),
+    blocks_needed = c(1, 40), paired = TRUE
+  )
+  expect_equal(unsettled_sentences(open), c(
+    "Not settled on A and B: estimates run from \u22122.0% to +17.0%, and intervals up to +29.0%.",
+    "It looks slower on A (+17.0%, interval +5.0% to +29.0%), but not significantly after correction.",
+    "The nearest verdict, on A, would take about 1 more block a cell."
+  ))
 })
 
 test_that("a sound study has no cautions", {

@@ -61,7 +61,8 @@ test_that("sizes and thread counts never share a panel", {
 test_that("a scaling line joins sizes only where the plan grew them with the nodes, and says so", {
   launches <- mutate(made_up(nodes = 1:3, ppn = 1L), size = 1000 * nodes)
   expect_null(figures_of(view_of(launches))$scaling)
-  expect_match(panels_of(figures_of(view_of(launches, plan = planned(launches)))$scaling), "size follows nodes")
+  grown <- figures_of(view_of(launches, plan = planned(launches)))
+  expect_match(panels_of(grown$scaling), "size follows nodes")
 })
 
 test_that("40 node counts and 8 runtimes give few figures, which say what they leave out", {
@@ -103,7 +104,8 @@ test_that("a runtime that isolates one thing is set against what it extends and 
     list(name = "box"), list(name = "ipc", extends = "box", isolates = "IPC"),
     list(name = "orphan", extends = "absent", isolates = "UTS")
   )
-  view <- view_of(made_up(c(native = 1, box = 2, ipc = 3, orphan = 1.2)), manifest = list(runtimes = runtimes))
+  launches <- made_up(c(native = 1, box = 2, ipc = 3, orphan = 1.2))
+  view <- view_of(launches, manifest = list(runtimes = runtimes))
   table <- tables_of(view)$isolation$data
   expect_equal(table$extends, c("box", "native"))
   expect_equal(table$step_overhead_pct, c(50, 20), tolerance = 0.03)
