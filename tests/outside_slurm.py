@@ -3,9 +3,13 @@
 import csv
 import json
 import os
+import pwd
+import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
+import tempfile
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +20,7 @@ from hpcc_study.build.programs import build_programs
 from hpcc_study.build.toolchain import find_toolchain
 from hpcc_study.config.load import load_site
 from hpcc_study.config.site import Cluster, Site
-from hpcc_study.resources import SLURM_SCRIPTS
+from hpcc_study.resources import ROOT, SLURM_SCRIPTS, default_cache
 from hpcc_study.submit import embedded
 
 COMMAND = (sys.executable, "-m", "hpcc_study")
@@ -171,10 +175,10 @@ class Study:
     def sweep(self, *arguments, status=0, **options):
         return finish(self.start_sweep(*arguments, **options), status)
 
-    def held_sweep(self, *arguments):
+    def held_sweep(self, *arguments, **options):
         """A sweep whose job has finished block 1, and half of block 2."""
         (self.folder / "hold").touch()
-        process = self.start_sweep(*arguments)
+        process = self.start_sweep(*arguments, **options)
         wait_for(lambda: (self.folder / "reached").exists() or process.poll())
         assert not process.returncode, process.communicate()
         return process
@@ -210,19 +214,53 @@ class Study:
 
 
 @contextmanager
-def side_by_side(request, arguments_for):
+def side_by_side(request, tmp_path_factory):
     """Start every selected `story` of a module at once, as they mostly wait. Gives each one's future."""
     site = load_site(None)
     build_programs(site.spec, find_toolchain(site))
     items = (item for item in request.session.items if item.module is request.module)
     stories = [item.callspec.params["story"] for item in items if "story" in item.fixturenames]
     with ThreadPoolExecutor(6) as pool:
-        yield {story: pool.submit(story, *arguments_for(story)) for story in stories}
+        yield {story: pool.submit(story, tmp_path_factory.mktemp(story.__name__)) for story in stories}
+
+
+@contextmanager
+def unprivileged():
+    """A home folder, and the command as its owner runs it. Under root, that is `nobody`."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
+        home = Path(scratch)
+        if os.geteuid():
+            yield home, COMMAND
+            return
+        # Root's Python, checkout and cache may all be out of reach, so the account gets copies.
+        tools = shutil.ignore_patterns(
+            "__pycache__", "mypy*", "*__mypyc*", "pip*", "rattler", "reframe*", "ruff*"
+        )
+        shutil.copytree(sysconfig.get_path("purelib"), home / "lib", ignore=tools)
+        for name in ("runners", "definitions", "slurm_scripts", "hpcc_configs"):
+            shutil.copytree(ROOT / name, home / "checkout" / name, ignore=tools)
+        for name in ("programs", "sources"):
+            shutil.copytree(default_cache() / name, home / ".cache/hpcc-study" / name)
+        nobody = pwd.getpwnam("nobody")
+        subprocess.run(["chown", "-R", f"{nobody.pw_uid}:{nobody.pw_gid}", home], check=True)
+        become = ["setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"]
+        python = _python_for(become)
+        env = [f"HOME={home}", f"PYTHONPATH={home}/checkout/runners:{home}/lib", "PATH=/usr/bin:/bin"]
+        yield home, (*become, "env", "-i", *env, "SLURM_CONF=/run/cluster/slurm.conf", python, *COMMAND[1:])
+
+
+def _python_for(become):
+    """Compiled packages load only in the version of Python that they were installed for."""
+    version = sysconfig.get_python_version()
+    for python in (str(Path(sys.executable).resolve()), f"/usr/bin/python{version}"):
+        if not subprocess.run([*become, "env", "-i", python, "-c", ""], capture_output=True).returncode:
+            return python
+    raise AssertionError(f"Install a Python {version} that every account can run.")
 
 
 def stand_in(folder: Path, name, script):
-    """The environment in which `name` is this script. It finds the real command by PATH=$REAL_PATH."""
+    """The environment in which `name` is this script."""
     (file := folder / "bin" / name).parent.mkdir(exist_ok=True)
     file.write_text(f"#!/bin/bash\n{script}\n")
     file.chmod(0o755)
-    return {"PATH": f"{file.parent}:{os.environ['PATH']}", "REAL_PATH": os.environ["PATH"]}
+    return {"PATH": f"{file.parent}:{os.environ['PATH']}"}

@@ -133,7 +133,7 @@ def interrupted_sweep(folder):
 
 @pytest.fixture(scope="module")
 def stories(request, tmp_path_factory):
-    with side_by_side(request, lambda story: [tmp_path_factory.mktemp(story.__name__)]) as futures:
+    with side_by_side(request, tmp_path_factory) as futures:
         yield futures
 
 

@@ -86,6 +86,11 @@ def planned_entries(
     }
 
 
+def _slurm_version() -> str:
+    """With no cluster configured, the client commands do not even tell their version."""
+    return (output_of(["srun", "-V"]) or output_of(["/usr/sbin/slurmctld", "-V"])).rpartition(" ")[2]
+
+
 def built_entries(built: Built, single_copy: Mapping[str, bool], old: Mapping[str, Any]) -> dict[str, Any]:
     found = {
         name: {"version": runtime.version, "image_sha256": runtime.image.sha256 if runtime.image else ""}
@@ -109,7 +114,7 @@ def built_entries(built: Built, single_copy: Mapping[str, bool], old: Mapping[st
         "programs": built.programs,
         "software": old.get("software", {})
         | software
-        | {"Slurm": output_of(["env", "srun", "-V"]).rpartition(" ")[2]},
+        | {"Slurm": _slurm_version()},
         "single_copy": dict(single_copy),
         "notes": [note],
     }

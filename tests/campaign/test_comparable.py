@@ -1,0 +1,91 @@
+"""A folder refuses a change that would make its old and new launches incomparable, and takes any other."""
+
+import json
+import shutil
+from copy import copy, deepcopy
+
+import pytest
+
+from outside_slurm import GATE, Study, outside_slurm
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    conf = "PartitionName=other Nodes=ALL"
+    with outside_slurm(conf=conf) as slurm:
+        study = Study(slurm, tmp_path_factory.mktemp("finished"))
+        study.keys |= {"runtimes": ["native", "gate.toml"], "control": False, "repetitions": 2}
+        study.sweep()
+        study.assert_complete(4)
+        yield study
+
+
+@pytest.fixture
+def study(finished, tmp_path):
+    study = copy(finished)
+    study.keys, study.cells, study.site = deepcopy((finished.keys, finished.cells, finished.site))
+    study.results = shutil.copytree(finished.results, tmp_path / "copy")
+    study.keys["repetitions"] = 3
+    study.runtime("gate", GATE)
+    return study
+
+
+def assert_refused(study, naming):
+    before = study.raw_output(), (study.results / "measurements.csv").read_text()
+    said = study.sweep(status=2).said
+    assert naming in said and "new folder" in said
+    assert before == (study.raw_output(), (study.results / "measurements.csv").read_text())
+
+
+@pytest.mark.parametrize(
+    ("file", "change", "naming"),
+    [
+        ("keys", {"runtimes": ["native"]}, "'gate' is no longer"),
+        ("keys", {"control": True}, "'native-control' is new"),
+        ("keys", {"repetitions": 1}, "2 blocks already"),
+        ("keys", {"single_copy": "off"}, "'single_copy'"),
+        ("keys", {"seed": 2}, "'seed'"),
+        ("cells", {"size": 300}, "no longer has the cell hpl-n1-p1-t1-s200"),
+        ("cells", {"nb": 16}, "deck of 'hpl-n1-p1-t1-s200'"),
+        ("site", {"launcher": "srun"}, "'launcher'"),
+        ("site", {"partition": "other"}, "'partition'"),
+        ("site", {"exclusive": False}, "'exclusive'"),
+        ("site", {"mpi_options": ["--mca", "btl", "tcp,self"]}, "'mpi_options'"),
+        ("site", {"modules": ["gcc"]}, "'modules'"),
+        ("site", {"env.UCX_TLS": "tcp"}, "'UCX_TLS'"),
+        ("site", {"build.cflags": "-O1"}, "'cflags'"),
+    ],
+)
+def test_a_changed_file_is_refused(study, file, change, naming):
+    getattr(study, file).update(change)
+    assert_refused(study, naming)
+
+
+def test_a_changed_runtime_is_refused(study):
+    (study.folder / "gate.toml").write_text('command = ["env", "{program}"]')
+    assert_refused(study, "runtime 'gate' changed in 'command'")
+
+
+def test_an_upgraded_tool_is_refused(study):
+    study.runtime("gate", GATE.replace("here=", "[[ $1 != --version ]] || echo gate 2.0\nhere=", 1))
+    assert_refused(study, "version of 'gate'")
+
+
+@pytest.mark.parametrize(("kind", "name"), [("program", "hpcc"), ("software", "Open MPI")])
+def test_a_folder_from_other_software_is_refused(study, kind, name):
+    manifest = study.manifest()
+    manifest["identity"][kind][name] = "another"
+    (study.results / "manifest.json").write_text(json.dumps(manifest))
+    assert_refused(study, f"{kind} '{name}' was 'another'")
+
+
+def test_changes_that_touch_no_measurement_are_taken(study):
+    study.keys |= {"margin": "2%", "alpha": 0.01, "timeout": "100s", "runtimes": ["gate.toml", "native"]}
+    study.site |= {"max_jobs": 5, "max_time": "1h", "account": "another", "sbatch": ["--comment=x"]}
+    (
+        study.results / "hpcc_configs/hpl-n1-p1-t1-s200.hpccinf.txt"
+    ).unlink()  # and a lost deck is written again
+    study.sweep()
+    study.assert_complete()
