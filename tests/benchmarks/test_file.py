@@ -128,6 +128,13 @@ def test_reading_an_output(load, text, expected):
         assert (outcome.status, outcome.values) == ("ok", {"time": expected})
 
 
+@pytest.mark.parametrize("pattern", ["^   BAD  sum", r"^\s+BAD", r"sum\t3", "^BAD sum 3$"])
+def test_a_failure_is_seen_however_its_spaces_are_written(load, pattern):
+    assert (
+        load(f"program = 'x'\nfailed = '{pattern}'").parse("   BAD  sum\t3\n", CELL, {}).status == "invalid"
+    )
+
+
 def reader(pattern, **keys):
     spec = BenchmarkFile.model_validate({"metrics": {"x": {"pattern": pattern, **keys}}})
     return lambda text: Described.of("mine", spec).parse(text, CELL, {}).values

@@ -43,8 +43,10 @@ class Described(Benchmark):
         )
 
     def parse(self, text: str, cell: Cell, inputs: Mapping[str, str]) -> Outcome:
-        text, outcome = tidy(text), Outcome()
-        reason = self.failure(text, cell) or self._unconfirmed(text, cell) or self._read(text, cell, outcome)
+        # A failure's pattern that was written for the untidied text must not pass unnoticed.
+        printed, text, outcome = text, tidy(text), Outcome()
+        failure = self.failure(text, cell) or self.failure(printed, cell)
+        reason = failure or self._unconfirmed(text, cell) or self._read(text, cell, outcome)
         if reason:
             return Outcome("invalid", reason)
         if self.spec.work and (found := compiled(self.spec.work, cell).search(text)):
@@ -52,7 +54,7 @@ class Described(Benchmark):
         return outcome
 
     def failure(self, text: str, cell: Cell) -> str:
-        """What a tidied output says of a check that failed."""
+        """What an output says of a check that failed."""
         for pattern in self.spec.failed:
             if found := compiled(pattern, cell).search(text):
                 return f"its own verification failed: '{line_at(text, found)}'"

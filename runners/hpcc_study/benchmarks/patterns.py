@@ -44,9 +44,10 @@ def check_placeholders(template: str, allowed: tuple[str, ...] = CELL_WORDS) -> 
 
 @lru_cache(maxsize=4096)
 def compiled(pattern: str, cell: Cell) -> re.Pattern[str]:
-    """{size} matches 4 and not the start of 4096. A run of spaces matches the one that `tidy` leaves."""
+    """{size} matches 4 and not the start of 4096. Spaces and indents are tidied as the text's are."""
     whole = {word: f"(?<![0-9]){value}(?![0-9])" for word, value in words_of(cell).items()}
-    return re.compile(fill(re.sub("  +", " ", pattern), whole | {"number": _NUMBER}), re.MULTILINE)
+    pattern = re.sub(r"(?<![\\\[])\^ (?![*+?{])", "^", re.sub("  +", " ", pattern))
+    return re.compile(fill(pattern, whole | {"number": _NUMBER}), re.MULTILINE)
 
 
 def check_pattern(pattern: str, allowed: tuple[str, ...] = CELL_WORDS) -> str:
