@@ -30,8 +30,11 @@ starts() {
   local flags output
   for flags in "${try_flags[@]}"; do
     eval "probed=($flags)"
-    output=$(timeout --kill-after=5 120 bash "${BASH_SOURCE[0]}" try "$1" "$image" "${probed[@]}" 2>&1) ||
-      { echo "$1 does not start on $node with [$flags]: $(tail -n 2 <<<"$output")" >&2; continue; }
+    output=$(timeout --kill-after=5 120 bash "${BASH_SOURCE[0]}" try "$1" "$image" "${probed[@]}" 2>&1)
+    if [[ $output != *rank-is-up*rank-is-up* ]]; then
+      echo "$1 does not start on $node with [$flags]: $(tail -n 2 <<<"$output")" >&2
+      continue
+    fi
     [[ $unpack_when && $output == *"$unpack_when"* ]] && return 1
     { declare -p image probed; } >"$HPCC_STUDY_TMP/$1.choice"
     printf 'runtime\t%s\t%s\t%s\t%s\n' "$node" "$1" "${probed[*]}" "$([[ -d $image ]] && echo unpacked)"
@@ -89,10 +92,15 @@ up)
   for runtime in "${@:2}"; do (make_ready "$runtime"); done
   ;;
 try)
-  export HPCC_STUDY_RANK_OF=$HPCC_STUDY_TMP HPCC_STUDY_PPN=1 HPCC_STUDY_STEP=$rank
+  export HPCC_STUDY_RANK_OF=$HPCC_STUDY_TMP HPCC_STUDY_PPN=2 HPCC_STUDY_STEP=$rank
   load_runtime "$2"
   image=$3 probed=("${@:4}")
-  become true
+  # Two at once, since some flags fail only when a second rank joins the first. As with a launch,
+  # the output counts and not the exit status, which some tools spoil while they clean up.
+  for rank in "$rank-0" "$rank-1"; do
+    become sh -c 'printf "%s-is-up\n" rank; sleep 0.3' &
+  done
+  wait
   ;;
 clear) clear_node "${@:2}" ;;
 down)

@@ -63,10 +63,10 @@ become() {
   # A daemon starts the rank outside Slurm's control. Our process holds a lock for as long as it lives,
   # and a watcher in the container ends the rank once it can take that lock, even after a SIGKILL here.
   if [[ $tether ]]; then
-    exec 9>"$HPCC_STUDY_TMP/tether-$$" && flock 9 || exit
+    exec 9>"$HPCC_STUDY_TMP/tether-$BASHPID" && flock 9 || exit
     # shellcheck disable=SC2016
     start=(sh -c '(flock "$0" true && kill -KILL $$) >/dev/null 2>&1 & exec "$@"'
-      "$HPCC_STUDY_TMP/tether-$$" "${start[@]}")
+      "$HPCC_STUDY_TMP/tether-$BASHPID" "${start[@]}")
   fi
 
   set_command "${start[@]}"

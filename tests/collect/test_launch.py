@@ -58,6 +58,13 @@ def test_faults(tmp_path, edits, status, reason):
     assert reason in outcome.reason
 
 
+def test_failed_single_copy_transfers_are_no_measurement(tmp_path):
+    warning = ("probe: world", "not available due to different user namespaces.\nprobe: world")
+    folder = folder_with(tmp_path, warning, ("rank\tn2", "rank\tn1"))
+    outcome = judge(str(folder), PROBE, CELL._replace(nodes=1, ppn=2), {}, lambda job: "").outcome
+    assert (outcome.status, "single_copy" in outcome.reason) == ("invalid", True)
+
+
 def test_a_record_cut_anywhere_is_never_read():
     whole = FILES["record.txt"]
     assert [length for length in range(len(whole) + 1) if parse_record(whole[:length])] == [len(whole)]

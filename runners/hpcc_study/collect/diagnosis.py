@@ -74,7 +74,8 @@ def diagnose(folder: Path, cell: Cell, bare: Record | None, needs_glibc: str = "
         )
         result.add("starts and ends", f"it hangs {where}: {outcome.reason.partition(';')[0]}", "", fix)
     else:
-        problem = "" if starts else f"the program never started: {last_words(log) or outcome.reason}"
+        said = last_words(re.sub(r"probe: .*", "", log)) or outcome.reason
+        problem = f"{len(starts)} of {cell.ranks} ranks started: {said}" if len(starts) < cell.ranks else ""
         fix = "Check 'command', and that the tool, the image and the cache folder are there on the compute nodes."
         result.add("starts and ends", problem, "yes", fix)
     if not starts:

@@ -21,6 +21,8 @@ _STOCK_PHRASE = re.compile(
     "Primary job |a non-zero exit code|mpirun detected that|the job to be terminated|Process name:|Exit code:"
     "|srun: cluster configuration lacks"
 )
+_NO_SINGLE_COPY = re.compile(r"due to different user namespaces|Read -1, expected \d+")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _NO_INPUT = re.compile(r"cannot open file \S+")
 _KILLED = re.compile(r"oom.kill|out of memory|signal 9 \(Killed\)|: Killed$", re.IGNORECASE | re.MULTILINE)
 
@@ -51,7 +53,7 @@ def read_text(path: str) -> str:
 
 def last_words(log: str, count: int = 6) -> str:
     """The end of a log on one line. What ranks repeat counts once, and stock phrases not at all."""
-    lines = [line.strip() for line in log[-8000:].splitlines() if line.strip(" -=*\t")]
+    lines = [line.strip() for line in _COLOUR.sub("", log[-8000:]).splitlines() if line.strip(" -=*\t")]
     telling = list(dict.fromkeys(line for line in lines if not _STOCK_PHRASE.match(line))) or lines
     return " | ".join(telling[-count:])[-600:]
 
@@ -100,6 +102,9 @@ def judge(
             outcome.reason += f" (later, {why})"
     elif status:
         outcome.warnings.append(f"exit status {status} after a complete run")
+    if outcome.status == "ok" and cell.ppn > 1 and _NO_SINGLE_COPY.search(read_text(f"{folder}/output.log")):
+        reason = "MPI tried single-copy transfers between ranks that cannot read each other's memory"
+        outcome = Outcome("invalid", f'{reason}: set single_copy = "off" in the study, for a new folder')
     if outcome.status == "ok" and record:
         outcome = _with_record(outcome, record, cell, launch.wall)
         launch.facts = facts(record) | {"work": outcome.work}
