@@ -1,0 +1,17 @@
+"""`make bench`: run the benchmarks of the suite's own cost, one after the other. The machine should be idle."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from hpcc_study.build.tools import rscript
+
+SCRIPTS = ("planning.py", "launching.py", "collecting.py", "compare_speed.py", "report_speed.py")
+
+rscript()
+missed = []
+for name in SCRIPTS:
+    print(f"\n== {name}", flush=True)
+    if subprocess.run([sys.executable, Path(__file__).with_name(name)]).returncode:
+        missed.append(name)
+sys.exit(f"\nA target was missed in: {', '.join(missed)}" if missed else 0)
