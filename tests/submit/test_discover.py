@@ -44,3 +44,9 @@ def test_one_kind_is_chosen(keys, names):
 def test_nodes_that_differ_in_shape_or_memory_are_refused(keys):
     with pytest.raises(InputError, match="nodes differ"):
         chosen(**keys)
+
+
+@pytest.mark.parametrize(("option", "key"), [("-p long", "partition"), ("--constraint=fat", "constraint")])
+def test_nodes_cannot_be_picked_behind_the_plan(option, key):
+    with pytest.raises(InputError, match=f"use the key '{key}'"):
+        chosen(partition="short", sbatch=["--comment=a-p", option])

@@ -3,6 +3,7 @@
 import csv
 import os
 from collections import Counter
+from functools import cache
 from pathlib import Path
 
 from hpcc_study.benchmarks.tables import shipped_metrics
@@ -18,19 +19,20 @@ from hpcc_study.results.folder import Results
 def _write_tables(results: Results) -> Survey:
     blocks = survey(results)
     runs, measurements, environment = [], [], []
+    text = cache(as_text)  # most values recur in every launch
     for block in blocks.values():
         cell = block.cell
-        units = {m.metric: as_text(m.unit) for m in (*shipped_metrics().values(), *block.benchmark.metrics)}
+        units = {m.metric: text(m.unit) for m in (*shipped_metrics().values(), *block.benchmark.metrics)}
         for name, runtime, attempt, launch in block.runs:
             key, outcome = (name, block.number, runtime, *cell), launch.outcome
-            notes = as_text(outcome.reason), as_text("; ".join(outcome.warnings))
-            where = as_text(launch.job_id), as_text(launch.nodelist)
+            notes = text(outcome.reason), text("; ".join(outcome.warnings))
+            where = text(launch.job_id), text(launch.nodelist)
             runs.append((*key, attempt, *where, outcome.status, *notes, launch.started, cell.ranks))
             if outcome.status == "ok":
                 measurements += [
                     (*key, m, value, units[m], cell.ranks) for m, value in outcome.values.items()
                 ]
-                environment.append((name, *(as_text(launch.facts.get(fact, "")) for fact in schema.FACTS)))
+                environment.append((name, *(text(launch.facts.get(fact, "")) for fact in schema.FACTS)))
     write_table(results / "runs.csv", schema.RUNS, runs)
     write_table(results / "measurements.csv", schema.MEASUREMENTS, measurements)
     write_table(results / "environment.csv", schema.ENVIRONMENT, environment)

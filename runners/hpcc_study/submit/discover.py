@@ -18,6 +18,8 @@ _NO_CONFIGURATION = re.compile(
     "Could not establish a configuration source|Unable to process configuration file"
 )
 
+_PICKS_NODES = re.compile(r"(?<!\S)(--partition|--constraint|-p|-C)")
+
 # Nodes of one kind report slightly different amounts of memory.
 _SAME_MEMORY = 0.9
 
@@ -81,6 +83,11 @@ def _satisfies(features: frozenset[str], constraint: str) -> bool:
 
 def partition_nodes(site: LoadedSite, nodes: list[Node]) -> list[Node]:
     spec = site.spec
+    if found := _PICKS_NODES.search(" ".join(spec.sbatch)):
+        key = "partition" if "p" in found[0] else "constraint"
+        raise site.source.error(
+            ["sbatch"], f"use the key '{key}', so that the plan fits the nodes that it picks."
+        )
     if spec.partition:
         chosen = [node for node in nodes if node.partition.rstrip("*") in spec.partition.split(",")]
     else:
