@@ -4,7 +4,7 @@
 #   (at the start)    ok MEMBER CARD          the card is what the other members must know of this one
 #   card MEMBER CARD  (none)
 #   connect           ok MEMBER DESCRIPTION
-#   counters          ok MEMBER RECEIVED SENT
+#   counters          ok MEMBER RECEIVED SENT PACKETS
 #   down              (none)
 # Once anything fails, the answer is: failed MEMBER REASON
 # shellcheck disable=SC2034
@@ -33,10 +33,10 @@ leave() {
 
 exec 3>&1 4<&0 </dev/null
 if ! said=$(make_job_folder 2>&1); then
-  answer failed "$said"
+  answer failed "on $SLURMD_NODENAME: $said"
   exit 0
 fi
-state=$HPCC_STUDY_TMP/network-$network
+find_state
 mkdir "$state" && exec >"$state/log" 2>&1 || exit
 trap leave EXIT
 trap 'refuse "it was ended by a signal"' TERM INT

@@ -89,7 +89,11 @@ network_join() {
 }
 
 network_counters() {
-  in_namespace cat /proc/self/net/dev | awk -F '[: ]+' -v device="$device" '{ sub(/^ +/, "") } $1 == device { print $2, $10 }'
+  local counters
+  counters=$(in_namespace cat /proc/self/net/dev | sed -n "s/^ *$device://p")
+  [[ $counters ]] || refuse "its device has gone"
+  read -ra counters <<<"$counters"
+  echo "${counters[0]} ${counters[8]} $((counters[1] + counters[9]))"
 }
 
 network_down() {

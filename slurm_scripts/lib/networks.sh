@@ -10,7 +10,7 @@ hear() {
   answers=()
   while ((${#answers[@]} < nodes)); do
     read -r -t 120 -u "${network_answers[$1]}" kind number text ||
-      kind=failed text="its step ended or gave no answer; see logs/$SLURM_JOB_ID.log"
+      kind=failed text="as its step ended or gave no answer; see logs/$SLURM_JOB_ID.log"
     case $kind in
     ok) answers[number]=$text ;;
     failed)

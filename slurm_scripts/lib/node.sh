@@ -55,7 +55,8 @@ prepare_once() {
 make_ready() {
   load_runtime "$1"
   [[ $probe ]] || return 0
-  [[ ! $network || -e $HPCC_STUDY_TMP/network-$network/ready ]] || return 0
+  find_state
+  [[ ! $network || -e $state/ready ]] || return 0
   [[ $probe == as-is ]] && starts "$1" && return 0
   declare -F prepare_image >/dev/null || return 0
   local said

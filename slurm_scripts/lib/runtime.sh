@@ -9,9 +9,16 @@ load_runtime() {
   source "$HPCC_STUDY_RESULTS/slurm_scripts/runtimes/$1.sh" rank
 }
 
-# Defines the verbs of the script $network. What it keeps on this node is in the folder $state.
+# The folder in which $network keeps what is this node's, in $state. Nodes may share node_tmp.
+find_state() {
+  read -r state </proc/sys/kernel/hostname
+  state=$HPCC_STUDY_TMP/network-$network-$state
+}
+
+# Defines the verbs of the script $network.
 load_network() {
-  lib=$HPCC_STUDY_RESULTS/slurm_scripts/lib state=$HPCC_STUDY_TMP/network-$network
+  lib=$HPCC_STUDY_RESULTS/slurm_scripts/lib
+  find_state
   # shellcheck source=/dev/null
   source "$HPCC_STUDY_RESULTS/slurm_scripts/networks/$network.sh"
 }
@@ -19,7 +26,7 @@ load_network() {
 make_job_folder() {
   (umask 077 && mkdir -p "$HPCC_STUDY_TMP") || return
   [[ -L $HPCC_STUDY_STORE || ! -O $HPCC_STUDY_STORE ]] || return 0
-  echo "hpcc-study: $HPCC_STUDY_STORE on $HOSTNAME is not yours; set node_tmp in the site file" >&2
+  echo "hpcc-study: $HPCC_STUDY_STORE on $(uname -n) is not yours; set node_tmp in the site file" >&2
   return 1
 }
 

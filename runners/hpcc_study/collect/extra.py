@@ -8,6 +8,11 @@ from hpcc_study.benchmarks.tables import shipped_metrics
 
 BYPASSED = "MPI bypassed its network"
 
+# Every launch ends with a gather of 2,048 bytes from each rank. Packets that close an earlier launch's
+# connections can still be under way, so the IP and TCP headers do not count.
+_LEAST_BYTES = 1536
+_HEADER_BYTES = 52
+
 
 def _rows(text: str, kind: str) -> list[list[str]]:
     lines = text.split("\n")[:-1]  # a line that a full disk cut short is dropped
@@ -41,34 +46,36 @@ def add_metrics(outcome: Outcome, text: str, benchmark: Benchmark) -> None:
         outcome.warnings.append(f"extra.txt: '{name[:80]}' {problem}, and is left out")
 
 
-def traffic(text: str, nodes: int) -> list[tuple[int, int]] | None:
-    """The bytes that each node received and sent on the network during the launch; None unless all are known."""
+def traffic(text: str, nodes: int) -> list[int] | None:
+    """The bytes of data that each node received and sent during the launch; None unless all are known."""
     readings = {
-        (row[0], int(row[1])): (int(row[2]), int(row[3]))
+        (row[0], int(row[1])): [int(field) for field in row[2:]]
         for row in _rows(text, "counters")
-        if len(row) == 4 and all(field.isdecimal() and len(field) <= 20 for field in row[1:])
+        if len(row) == 5 and all(field.isdecimal() and len(field) <= 20 for field in row[1:])
     }
-    try:
-        pairs = [(readings["before", n], readings["after", n]) for n in range(1, nodes + 1)]
-    except KeyError:
-        return None
-    moved = [(after[0] - before[0], after[1] - before[1]) for before, after in pairs]
-    return None if any(min(counts) < 0 for counts in moved) else moved
+    moved = []
+    for node in range(1, nodes + 1):
+        if not (before := readings.get(("before", node))) or not (after := readings.get(("after", node))):
+            return None
+        received, sent, packets = (new - old for old, new in zip(before, after, strict=True))
+        if min(received, sent, packets) < 0:
+            return None
+        moved.append(received + sent - packets * _HEADER_BYTES)
+    return moved
 
 
 def off_network(text: str, network: str, benchmark: Benchmark, cell: Cell) -> Outcome | None:
-    """Why a launch cannot count as a measurement of its network. Every launch ends with a gather from all ranks."""
+    """Why a launch cannot count as a measurement of its network."""
     if cell.nodes == 1:
         return None
     moved = traffic(text, cell.nodes)
     if moved is None:
         return Outcome("incomplete", f"the counters of the network {network} are missing; see the job's log")
-    if silent := sum(not all(counts) for counts in moved):
-        return Outcome(
-            "invalid", f"{BYPASSED}: {silent} of {cell.nodes} nodes exchanged nothing over {network}"
-        )
-    sent = sum(counts[1] for counts in moved)
-    if (benchmark.level, benchmark.size_unit) == ("network", "bytes") and sent < cell.size:
-        reason = f"{BYPASSED}: {network} carried {sent} bytes, less than one message of {cell.size}"
+    if silent := sum(count < _LEAST_BYTES for count in moved):
+        reason = f"{BYPASSED}: {silent} of {cell.nodes} nodes exchanged no messages over {network}"
+        return Outcome("invalid", reason)
+    carried = sum(moved) // 2  # each byte is counted at both ends
+    if (benchmark.level, benchmark.size_unit) == ("network", "bytes") and carried < cell.size:
+        reason = f"{BYPASSED}: {network} carried {carried} bytes, less than one message of {cell.size}"
         return Outcome("invalid", reason)
     return None
