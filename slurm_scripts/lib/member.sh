@@ -47,14 +47,14 @@ load_network
 for verb in network_{up,connect,join,counters,down}; do
   declare -F "$verb" >/dev/null || refuse "its script has no function $verb"
 done
-network_up 3>&- 4<&-
+network_up
 answer ok "$card"
 
 while read -r -u 4 order number text && [[ $order != down ]]; do
   case $order in
   card) cards[number]=$text ;;
   connect)
-    network_connect 3>&- 4<&-
+    network_connect
     touch "$state/ready"
     answer ok "$description"
     ;;
