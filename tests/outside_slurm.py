@@ -150,6 +150,7 @@ class Study:
         self.cells = {"benchmarks": ["hpl"], "nodes": 1, "ppn": 1, "threads": 1, "size": 200}
         # There is no fabric here, and searching for one slows every start.
         self.site = {"env.OMPI_MCA_pml": "ob1", "env.OMPI_MCA_btl": "self,vader,tcp"}
+        self.site["node_tmp"] = "/run/tmp"  # these nodes share /tmp
         folder.mkdir(parents=True, exist_ok=True)
         self.runtime("gate", GATE)
 

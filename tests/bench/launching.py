@@ -45,6 +45,12 @@ def timed(action):
     return time.perf_counter() - began
 
 
+def launch_seconds(study, log=""):
+    """Of each launch, and of each warm-up in a job's log."""
+    notes = log + "".join(file.read_text() for file in study.results.glob("runs/*/launch.txt"))
+    return [int(microseconds) / 1e6 for microseconds in re.findall(r"wall_us[=\t](\d+)", notes)]
+
+
 def ours(slurm, folder):
     study = Study(slurm, folder)
     study.keys |= {"runtimes": ["native"], "control": False, "repetitions": LAUNCHES}
@@ -52,6 +58,7 @@ def ours(slurm, folder):
     study.site["launcher"] = "srun"
     seconds = timed(study.sweep)
     study.assert_complete(LAUNCHES)
+    print(f"sweep: {seconds:.2f} s, of which {sum(launch_seconds(study)):.2f} s in srun and MPI's start-up")
     return seconds
 
 
@@ -85,8 +92,7 @@ def job_and_launches(slurm, folder, size):
     study.assert_complete(20)
 
     log = (folder / "job.log").read_text()
-    notes = log + "".join(file.read_text() for file in study.results.glob("runs/*/launch.txt"))
-    launches = [int(microseconds) / 1e6 for microseconds in re.findall(r"wall_us[=\t](\d+)", notes)]
+    launches = launch_seconds(study, log)
     assert len(launches) == 22
     return float(re.search(r"^real (\S+)", log, re.MULTILINE)[1]), sum(launches)
 

@@ -127,7 +127,7 @@ def broken_runtime(folder):
         study.keys |= {"runtimes": ["native", "broken.toml"], "control": False}
         study.keys |= {"repetitions": 1, "max_attempts": 2}
         (folder / "broken.toml").write_text('command = ["false", "{program}"]')
-        assert "again to retry" in study.sweep(status=1).said
+        assert "again to retry" in study.run("sweep", *study.files(), "--no-check", status=1).said
         for _ in range(2):
             assert "raise 'max_attempts'" in study.sweep(status=1).said
             assert len(list(study.results.glob("runs/*"))) == 4

@@ -112,9 +112,7 @@ def built_entries(built: Built, single_copy: Mapping[str, bool], old: Mapping[st
     return {
         "runtimes": [entry | found.get(entry["name"], {}) for entry in old["runtimes"]],
         "programs": built.programs,
-        "software": old.get("software", {})
-        | software
-        | {"Slurm": _slurm_version()},
+        "software": old.get("software", {}) | software | {"Slurm": _slurm_version()},
         "single_copy": dict(single_copy),
         "notes": [note],
     }
