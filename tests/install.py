@@ -7,8 +7,8 @@ from hpcc_study.build.tools import rscript
 from hpcc_study.errors import StudyError
 
 known_needs()["tests"] = {
-    "test": "command -v chromium && command -v pgrep && command -v setpriv && command -v fc-list",
-    "apt": ["chromium", "procps", "util-linux", "fontconfig", "fonts-dejavu-core"],
+    "test": "for c in chromium pgrep setpriv fc-list gfortran; do command -v $c || exit; done",
+    "apt": ["chromium", "procps", "util-linux", "fontconfig", "fonts-dejavu-core", "gfortran"],
 }
 
 try:

@@ -11,4 +11,4 @@ read -ra compile <<<"${MPICC:-mpicc} ${CFLAGS:--O3} -Wall -Wextra -Werror -fopen
 for source in *.c; do
   "${compile[@]}" -o "$out/${source%.c}" "$source" ../record/record.c -ldl
 done
-"${compile[@]}" -shared -fPIC -o "$out/librecord.so" ../record/record.c -ldl
+"${compile[@]}" -shared -fPIC -o "$out/librecord.so" ../record/*.c -ldl

@@ -146,7 +146,8 @@ static void print_process(FILE *out) {
   print_libraries(out);
 }
 
-static void write_record(void) {
+void record_write(void) {
+  if (elapsed < 0) record_stop();
   enum { WIDTH = 2048 };
   int rank, world;
   PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -195,7 +196,6 @@ int MPI_Init_thread(int *argc, char ***argv, int required, int *provided) {
 
 int MPI_Finalize(void) {
   int (*next)(void) = dlsym(RTLD_NEXT, "MPI_Finalize");
-  if (elapsed < 0) record_stop();
-  write_record();
+  record_write();
   return (next ? next : PMPI_Finalize)();
 }

@@ -7,4 +7,7 @@
 void record_start(void);
 void record_stop(void);
 
+/* Stop the clock, if that is still to do, and write the record. Collective too. */
+void record_write(void);
+
 #endif

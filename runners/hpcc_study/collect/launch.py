@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from hpcc_study.benchmarks.base import Benchmark, Cell, Outcome
+from hpcc_study.benchmarks.locating import output_file
 from hpcc_study.collect.extra import add_metrics, off_network
 from hpcc_study.collect.record import Record, facts, parse_record, world_size, wrong_mask, wrong_threads
 from hpcc_study.limits import MAX_OUTPUT_BYTES
@@ -93,7 +94,7 @@ def judge(
         launch.outcome = Outcome("invalid", reason)
         return launch
 
-    text = read_text(f"{folder}/{benchmark.output or 'output.log'}")
+    text = read_text(output_file(benchmark, folder))
     outcome = benchmark.parse(text, cell, inputs)
     record = parse_record(recorded)
     if outcome.status != "ok" or not record:

@@ -9,7 +9,7 @@ from math import prod
 from pathlib import Path
 
 from hpcc_study.benchmarks.base import Benchmark
-from hpcc_study.benchmarks.catalog import load_benchmark
+from hpcc_study.benchmarks.catalog import check_metrics_agree, load_benchmark
 from hpcc_study.benchmarks.hpcc.deck import UserDeck, read_deck
 from hpcc_study.config.runtime import Runtime, load_runtime
 from hpcc_study.config.site import SHAPE_KEYS, Site
@@ -80,6 +80,7 @@ def load_study(reference: str) -> LoadedStudy:
                 benchmark = benchmarks[name] = load_benchmark(name, path.parent)
                 if any(other.name == benchmark.name and other != benchmark for other in benchmarks.values()):
                     raise InputError(f"two benchmarks are named '{benchmark.name}'. Rename one file.")
+            check_metrics_agree(benchmarks.values())
         with _blaming(source, ["sweep", index, "size"]):
             _check_units(written.get("size"), [benchmarks[name] for name in sweep.benchmarks])
         if sweep.deck and sweep.deck not in decks:

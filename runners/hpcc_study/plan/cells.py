@@ -142,7 +142,7 @@ class _Sweep:
             return [0]
         if not self.spec.memory:
             return self.sizes
-        if benchmark.size_unit != "N":
+        if not benchmark.memory_per_node(cells[0]._replace(size=_NOMINAL_SIZE), self.tuning):
             raise self._error("memory", f"{benchmark.name} is not sized by memory. Give it a 'size'.")
         if not self.cluster.memory:
             raise self._error("memory", "a node's memory is not known. Set 'memory' in the site file.")

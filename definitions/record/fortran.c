@@ -1,0 +1,27 @@
+/* Open MPI's Fortran bindings call PMPI_Init and PMPI_Finalize directly, past the wrappers in record.c.
+ * So the preloaded recorder wraps their names too: mpif.h and `use mpi` have the first, `use mpi_f08` the second. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <mpi.h>
+
+#include "record.h"
+
+#define WRAP(suffix)                                                                               \
+  void mpi_init##suffix(MPI_Fint *status) {                                                        \
+    void (*next)(MPI_Fint *) = dlsym(RTLD_NEXT, __func__);                                         \
+    next(status);                                                                                  \
+    record_start();                                                                                \
+  }                                                                                                \
+  void mpi_init_thread##suffix(MPI_Fint *required, MPI_Fint *provided, MPI_Fint *status) {         \
+    void (*next)(MPI_Fint *, MPI_Fint *, MPI_Fint *) = dlsym(RTLD_NEXT, __func__);                 \
+    next(required, provided, status);                                                              \
+    record_start();                                                                                \
+  }                                                                                                \
+  void mpi_finalize##suffix(MPI_Fint *status) {                                                    \
+    void (*next)(MPI_Fint *) = dlsym(RTLD_NEXT, __func__);                                         \
+    record_write();                                                                                \
+    next(status);                                                                                  \
+  }
+
+WRAP(_)
+WRAP(_f08_)
