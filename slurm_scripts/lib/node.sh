@@ -86,6 +86,11 @@ cpus=$(sed -n 's/^Cpus_allowed_list:\s*//p' /proc/self/status)
 case $1 in
 up)
   make_job_folder || exit
+  owner=$HPCC_STUDY_TMP/owner
+  if ! (set -o noclobber && echo "$node" >"$owner") 2>/dev/null && [[ $(<"$owner") != "$node" ]]; then
+    echo "hpcc-study: the nodes share ${HPCC_STUDY_STORE%/*}; set node_tmp in the site file to a local folder" >&2
+    exit 1
+  fi
   export TMPDIR=$HPCC_STUDY_TMP
   cd "$HPCC_STUDY_RESULTS/logs" || exit
   list_cpus >"$HPCC_STUDY_TMP/cpus" || exit

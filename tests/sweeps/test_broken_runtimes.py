@@ -71,3 +71,9 @@ def test_a_bad_launch_is_listed_with_its_reason_and_stops_no_other(home):
     assert "5 OpenMP thread(s)" in runs["threaded"]["warnings"]
     measured = {row["runtime"] for row in table(home / "out/measurements.csv")}
     assert measured == {"native", "pinned", "threaded", "grumpy"}
+
+
+def test_scratch_space_that_nodes_share_is_refused(tmp_path):
+    (tmp_path / "site.toml").write_text(f'node_tmp = "{tmp_path}"')
+    study = write_study(tmp_path, ["native"], nodes=2)
+    assert "set node_tmp" in hpcc_study("sweep", study, "--site", "site.toml", cwd=tmp_path, expect=1)
