@@ -15,15 +15,18 @@ with_panels <- function(rows, columns, describe) {
 
 lines_of <- function(...) join_words(..., sep = "\n")
 
-metric_figures <- function(rows, view, name, section, title, x_title, per_page = 4, remark = "", ...) {
+metric_figures <- function(rows, view, name, section, title, x_title, per_page = 4, remark = "",
+                           bounds = NULL, ...) {
   rows$metric_page <- (match(rows$metric, unique(rows$metric)) - 1) %/% 6
   paginate(rows, 1, by = "metric_page", function(rows, metric_suffix, metric_remark) {
     paginate(rows, per_page, function(page, suffix, page_remark) {
-      height <- 1.05 + top_height(page, view$styles) + max(2.3, 1.7 * n_distinct(page$metric))
+      key <- bound_key(bound_lines(page, bounds))
+      height <- 1.05 + top_height(page, view$styles) + 0.25 * nzchar(key) +
+        max(2.3, 1.7 * n_distinct(page$metric))
       figure(
         paste0(name, if (!is.null(metric_suffix)) paste0("-metrics", metric_suffix), suffix), section,
-        plot_metrics(page, view$styles, x_title, ...), height,
-        paste0(title, ". ", launch_key, remark, page_remark, metric_remark),
+        plot_metrics(page, view$styles, x_title, bounds = bounds, ...), height,
+        paste0(title, ". ", launch_key, key, remark, page_remark, metric_remark),
         paste0(title, ". ", describe_values(page))
       )
     })
@@ -89,14 +92,15 @@ against_size <- function(rows, view, stem, section, label) {
       )
     })
   }
-  overheads <- filter(view$comparisons, cell %in% rows$cell, metric %in% rows$metric, !is.na(overhead_pct)) |>
-    filter(metric != "elapsed_s" | headline)
+  # Each size has its own count of iterations, so a line through the run times would mean nothing.
+  rows <- filter(rows, metric != "elapsed_s" | headline)
+  overheads <- filter(view$comparisons, cell %in% rows$cell, metric %in% rows$metric, !is.na(overhead_pct))
   title <- paste(label, "against message size")
   c(
     metric_figures(
       by_placement(mutate(rows, x = size)), view, paste0(stem, "-size"), section,
       paste0(title, ", on logarithmic axes"), "Message size", 2,
-      label = show_bytes, log = TRUE
+      bounds = rate_bounds(rows, view), label = show_bytes, log = TRUE
     ),
     paginate(by_placement(overheads), 2, function(page, suffix, remark) {
       figure(

@@ -61,11 +61,13 @@ launch_layers <- function(rows, styles, axis, log = FALSE) {
 }
 
 # A row for each metric and a column for each panel, against `rows$x`.
-plot_metrics <- function(rows, styles, x_title, label = show_count, log = FALSE) {
+plot_metrics <- function(rows, styles, x_title, label = show_count, log = FALSE, bounds = NULL) {
   rows$metric_row <- label_by(rows, c("metric", "metric_label"), metric_title)
   rows$scale_group <- rows$metric_row
   ticks <- (if (log) 12 else 32) / n_distinct(rows$panel)
-  launch_layers(rows, styles, count_axis(rows$x, ticks, label, log), log) +
+  axis <- count_axis(rows$x, ticks, label, log)
+  launch_layers(rows, styles, axis, log) +
+    bound_layers(bound_lines(rows, bounds), styles, axis) +
     facet_grid(metric_row ~ panel, scales = "free_y", switch = "y") +
     labs(x = x_title, y = NULL)
 }

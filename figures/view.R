@@ -21,7 +21,8 @@ shown_cells <- function(study) {
     summarise(
       overcommitted = any(overcommitted, na.rm = TRUE), also = first(also), .by = all_of(cell_columns)
     )
-  cells <- distinct(bind_rows(map(study[c("measurements", "plan", "runs")], \(table) table[cell_columns]))) |>
+  tables <- study[c("measurements", "described", "plan", "runs")]
+  cells <- distinct(bind_rows(map(tables, \(table) table[cell_columns]))) |>
     left_join(marks, by = cell_columns) |>
     left_join(select(study$benchmarks, benchmark, size_unit), by = "benchmark") |>
     mutate(
@@ -59,6 +60,7 @@ study_view <- function(study, analysis) {
   )
   view$launches <- labelled(study$measurements, view) |>
     mutate(headline = metric == view$benchmarks$headline[match(benchmark, view$benchmarks$benchmark)])
+  view$described <- labelled(study$described, view)
   view$comparisons <- labelled(analysis$comparisons, view)
   view$summary <- labelled(analysis$summary, view)
   view$isolation <- isolation_steps(view)

@@ -99,17 +99,31 @@ launch_sentence <- function(single) {
   )
 }
 
+# What the manifest says that a runtime is for, or "".
+runtime_purpose <- function(view, name) {
+  stated <- records(view$study$manifest[["runtimes"]], c("name", "isolates", "network"))
+  stated <- stated[match(name, stated$name), ]
+  network <- note_if(stated$network != "", paste("the network", str_remove(stated$network, ":.*")))
+  join_words(coalesce(stated$isolates, ""), network)
+}
+
 # A library's name is what explains a verdict, so where one hangs on it the differences are spelled out.
-confounder_sentence <- function(pooled, single) {
+# A `purpose` can account for MPI's settings and transport, and never for another library or CPU mask.
+confounder_sentence <- function(pooled, single, purpose = "") {
   parts <- unique(unlist(split_confounders(unique(c(pooled$confounders, single$confounders)))))
   if (length(parts) == 0) {
     return(NULL)
   }
   kinds <- str_remove(parts, ": .*")
+  meant <- nzchar(purpose) & kinds %in% fact_labels[word_facts]
   spelled <- any(pooled$verdict %in% c("slower", "faster")) & kinds != fact_labels[["executable"]]
   detail <- str_trunc(str_remove(parts, "^.*?: "), 160)
-  named <- if_else(spelled, paste0(kinds, " (", detail, ")"), kinds)[!duplicated(kinds)]
-  paste0("Confounded by differences in ", in_a_row(named, 9), ".")
+  named <- if_else(spelled, paste0(kinds, " (", detail, ")"), kinds)
+  listed <- function(which) in_a_row(named[which & !duplicated(kinds)], 9)
+  c(
+    if (any(meant)) paste0("Its purpose (", purpose, ") may explain differences in ", listed(meant), "."),
+    if (!all(meant)) paste0("Confounded by differences in ", listed(!meant), ".")
+  )
 }
 
 control_sentences <- function(pooled, view) {
@@ -142,7 +156,7 @@ findings <- function(view) {
     } else {
       c(verdict_sentences(pooled, view$settings), where_sentence(single), launch_sentence(single))
     }
-    paste(c(sentences, confounder_sentence(pooled, single)), collapse = " ")
+    paste(c(sentences, confounder_sentence(pooled, single, runtime_purpose(view, name))), collapse = " ")
   }))
 }
 
@@ -215,14 +229,22 @@ headline <- function(view) {
   ), collapse = " ")
 }
 
-# A row for each runtime that isolates one thing: lead, text.
+# The study's notes that name a runtime of a step. One may say that a setting was the same on both sides.
+isolation_notes <- function(view) {
+  notes <- one_line(unlist(view$study$manifest[["notes"]]))
+  keep(notes, \(note) any(view$isolation$runtime %in% str_split(note, "[,.]?( |$)")[[1]]))
+}
+
+# A row for each runtime that isolates one thing, and for each note on them: lead, text.
 isolation_findings <- function(view) {
   steps <- distinct(view$isolation, runtime, isolates, baseline)
-  tibble(
+  found <- tibble(
     lead = paste0(steps$isolates, " (", steps$runtime, " against ", steps$baseline, ").", recycle0 = TRUE),
     text = map_chr(steps$runtime, function(name) {
       rows <- view$isolation[view$isolation$runtime == name, ]
-      paste(c(verdict_sentences(rows, view$settings), confounder_sentence(rows, rows)), collapse = " ")
+      differences <- confounder_sentence(rows, rows, rows$isolates[1])
+      paste(c(verdict_sentences(rows, view$settings), differences), collapse = " ")
     })
   )
+  bind_rows(found, tibble(lead = "Mind how they ran.", text = isolation_notes(view)))
 }

@@ -91,7 +91,8 @@ summary_markdown <- function(page) {
   found <- findings(view)
   steps <- isolation_findings(view)
   overview <- in_section(page$figures, "overview")
-  tables <- keep(page$tables, \(table) table$name %in% c("pooled", "confounders", "totals", "unavailable"))
+  main <- c("pooled", "confounders", "totals", "network-setup", "unavailable")
+  tables <- keep(page$tables, \(table) table$name %in% main)
   c(
     paste("#", as_markdown(page$title)), "", paste0(as_markdown(scope_line(view)), "."), "",
     paste0("**", as_markdown(headline(view)), "**"), "",

@@ -57,7 +57,8 @@ site_facts <- function(manifest) {
     "Launcher" = site[["launcher"]], "Partition" = site[["partition"]], "Sockets a node" = site[["sockets"]],
     "Cores a socket" = site[["cores_per_socket"]], "Hardware threads a core" = site[["threads_per_core"]],
     "Memory a node" = if (is.numeric(memory)) paste(show_number(memory / 2^30), "GiB"),
-    "Link rate" = site[["link_rate"]], "Results format" = manifest[["format_version"]]
+    "Link rate" = if (!is.null(link_rate(manifest))) show_bit_rate(link_rate(manifest)),
+    "Results format" = manifest[["format_version"]]
   )
 }
 

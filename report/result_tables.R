@@ -163,7 +163,7 @@ study_tables <- function(view) {
   c(
     pooled_table(view), confounder_table(view), isolation_table(view),
     list_c(unname(imap(stems, \(stem, benchmark) as.list(benchmark_tables(view, benchmark, stem))))),
-    totals_table(view), launch_table(view), level_table(view), diagnostics_table(view),
-    omission_tables(view), provenance_tables(view)
+    totals_table(view), setup_table(view), launch_table(view), described_table(view), level_table(view),
+    diagnostics_table(view), omission_tables(view), provenance_tables(view)
   )
 }

@@ -75,6 +75,7 @@ read_metrics <- function(dir, measurements) {
 
 # Returns a list:
 #   measurements, runs, plan, environment   the folder's tables (`table_types`); no rows where absent
+#   described    the rows of measurements.csv that are not compared (is_described()), with job_id
 #   metrics      metric, label, unit, better ("higher", "lower", or "" where unknown)
 #   benchmarks   benchmark, label, headline (elapsed_s where none is declared), level, size_unit
 #   manifest     manifest.json as nested lists, not simplified; list() where absent
@@ -96,8 +97,10 @@ read_study <- function(dir, measurements = file.path(dir, "measurements.csv"), b
   benchmarks <- read_definitions(dir, "benchmarks") |>
     describe_unknown(sort(unique(c(values$benchmark, plan$benchmark, runs$benchmark)), method = "radix")) |>
     mutate(headline = if_else(nzchar(headline), headline, "elapsed_s"))
+  described <- is_described(values, benchmarks, settings$baseline)
   list(
-    measurements = values,
+    measurements = values[!described, ],
+    described = once_per_job(values[described, ], runs),
     runs = runs,
     plan = plan,
     environment = read_study_table(file.path(dir, "environment.csv"), "environment"),
