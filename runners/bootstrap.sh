@@ -51,7 +51,10 @@ if ! usable .venv/bin/python; then
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
     mkdir -p "${private%/*}"
-    with_conda || with_rattler || with_uv || true
+    for fetch in with_conda with_rattler with_uv; do
+      $fetch || true
+      ! find_python || break
+    done
     if ! find_python; then
       echo "Could not fetch one. Load a newer Python (module avail python), or set PYTHON=/path/to/python3." >&2
       exit 1

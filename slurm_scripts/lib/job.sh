@@ -73,7 +73,7 @@ cell() {
 # launch FOLDER RUNTIME: one timed launch. Whatever happens to it, the job goes on.
 # shellcheck disable=SC2034
 launch() {
-  local input status began launcher launcher_flags=() mounted=() network=''
+  local input status began launcher launcher_flags=() mounted=() network='' must_load=''
   cd "$1" || stop_job "cannot enter $1"
   for input in "$results/hpcc_configs/$name".*; do
     [[ ! -e $input ]] || cp "$input" "${input##*/"$name".}" || stop_job "cannot write in $1"
@@ -85,6 +85,7 @@ launch() {
   clock
   printf 'job_id\t%s\nnodelist\t%s\nlimit_s\t%s\nstarted_us\t%s\n' \
     "$SLURM_JOB_ID" "$SLURM_JOB_NODELIST" "$limit" "$now" >launch.txt || stop_job "cannot write in $1"
+  [[ ! $must_load ]] || printf 'must_load\t%s\n' "$must_load" >>launch.txt
   if [[ $network ]]; then
     printf 'network\t%s\n' "${network%-*}" >>launch.txt
     if ! note_counters before; then

@@ -31,7 +31,7 @@ fi
 # A bare name is one of the suite's programs. Any other gets the recorder preloaded.
 program=("${@:5}")
 if [[ $5 == */* ]]; then
-  preload+=(librecord.so)
+  preload=(librecord.so "${preload[@]}")
 else
   program[0]=$programs/$5
 fi

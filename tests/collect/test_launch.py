@@ -44,6 +44,11 @@ def test_a_good_launch(tmp_path):
     ("edits", "status", "reason"),
     [
         ([("rank\tn2", "rank\tn1")], "invalid", "2 on n1"),
+        (
+            [("limit_s", "must_load\tlibuct_ib.so.0.0.0/libx.so\nlimit_s")],
+            "invalid",
+            "libx.so was to be preloaded",
+        ),
         ([("elapsed_s\t1.5", "elapsed_s\t9")], "invalid", "clock"),
         ([("exit\t0\n", "exit\t")], "incomplete", "did not end"),
         ([("\nend\n", "\nen")], "incomplete", "disk full"),

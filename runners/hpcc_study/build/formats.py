@@ -126,7 +126,16 @@ def unpack_command(image: Path, cache: Path, path: str) -> tuple[list[str], Tool
     if image.suffix == ".sif":
         tool = sif_tool(cache, path)
         either = ["sh", "-c", '"$0" "$@" || unshare --map-root-user "$0" "$@"']  # see SifBuilder._build
-        return [*either, str(tool.path), "--quiet", "build", "--force", "--sandbox", "{folder}", "{image}"], tool
+        return [
+            *either,
+            str(tool.path),
+            "--quiet",
+            "build",
+            "--force",
+            "--sandbox",
+            "{folder}",
+            "{image}",
+        ], tool
     if ".tar" in image.suffixes or image.suffix == ".tgz":
         script = 'mkdir -p "$1/dev" && tar --no-same-owner --exclude="./dev/*" -xf "$0" -C "$1"'
         return ["sh", "-c", script, "{image}", "{folder}"], None

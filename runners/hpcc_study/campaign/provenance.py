@@ -102,7 +102,7 @@ def built_entries(built: Built, single_copy: Mapping[str, bool], old: Mapping[st
         if not off
         else "turned off for every runtime, the baseline included, so that all use the same fallback."
         if len(off) == len(single_copy)
-        else f"turned off for {', '.join(off)}, whose ranks cannot read each other's memory, and on for the rest."
+        else f"turned off for {', '.join(off)}, where no check showed them to work, and on for the rest."
     )
     software = {
         "Open MPI": built.toolchain.mpi_version,

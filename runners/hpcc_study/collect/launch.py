@@ -20,7 +20,8 @@ _NO_PMI = re.compile(
 )
 _STOCK_PHRASE = re.compile(
     "Primary job |a non-zero exit code|mpirun detected that|the job to be terminated|Process name:|Exit code:"
-    "|srun: cluster configuration lacks"
+    "|srun: cluster configuration lacks|MPI_ABORT was invoked|with errorcode|NOTE: invoking MPI_ABORT"
+    "|You may or may not see output|exactly when Open MPI kills"
 )
 _NO_SINGLE_COPY = re.compile(r"due to different user namespaces|Read -1, expected \d+")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -106,6 +107,10 @@ def judge(
     if outcome.status == "ok" and cell.ppn > 1 and _NO_SINGLE_COPY.search(read_text(f"{folder}/output.log")):
         reason = "MPI tried single-copy transfers between ranks that cannot read each other's memory"
         outcome = Outcome("invalid", f'{reason}: set single_copy = "off" in the study, for a new folder')
+    if outcome.status == "ok" and record and (wanted := fields.get("must_load")):
+        loaded = {path.rpartition("/")[2] for path in record.process.libraries}
+        if absent := [name for name in wanted.split("/") if name not in loaded]:
+            outcome = Outcome("invalid", f"{absent[0]} was to be preloaded, but the program ran without it")
     if outcome.status == "ok" and record:
         outcome = _with_record(outcome, record, cell, launch.wall)
         launch.facts = facts(record) | {"work": outcome.work}

@@ -102,6 +102,8 @@ def runtime_script(built: BuiltRuntime, single_copy: bool) -> str:
     lines += _array("mounted", [f"{source}:{target}" for source, target in built.mounts])
     if network := built.runtime.network:
         lines += [f"network={quote(network.key)}", f"joiner={quote(str(built.joiner))}"]
+    if built.preload:  # the loader only warns when it cannot preload, so `collect` looks for these
+        lines.append(f"must_load={quote('/'.join(file.resolve().name for file in built.preload))}")
     lines += [f"launcher_flags=({_words(spec.launcher_flags)})", "[[ $1 == rank ]] || return 0", ""]
 
     lines += [f"programs={quote(built.programs)}"]
