@@ -5,8 +5,8 @@
 keep=(libopenblas0-openmp libblas3 libgomp1 libucx0 rdma-core ibverbs-providers)
 temporary=(gcc make libc6-dev libopenblas-openmp-dev)
 if [[ ${OPENMPI_VERSION:-} ]]; then
-  keep+=(zlib1g)
-  temporary+=(g++ perl bzip2 xz-utils zlib1g-dev libucx-dev libibverbs-dev)
+  keep+=(zlib1g perl) # essential packages may come to depend on Perl, which then cannot be purged
+  temporary+=(g++ bzip2 xz-utils zlib1g-dev libucx-dev libibverbs-dev)
 else
   keep+=(openmpi-bin)
   temporary+=(libopenmpi-dev)

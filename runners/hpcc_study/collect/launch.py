@@ -84,9 +84,11 @@ def judge(
 
     launch.wall, limit = wall / 1e6, _number(fields, "limit_s")
     if status and limit and launch.wall >= limit:
-        said = last_words(read_text(f"{folder}/output.log"), 2)
+        said = last_words(log := read_text(f"{folder}/output.log"), 2)
         reason = f"no end after {limit} s; if it was slow and not stuck, raise 'timeout' in the study"
-        launch.outcome = Outcome("timeout", reason + (f". Its last output: {said}" if said else ""))
+        launch.outcome = _without_deck(log) or Outcome(
+            "timeout", reason + (f". Its last output: {said}" if said else "")
+        )
         return launch
 
     recorded = read_text(f"{folder}/record.txt")
@@ -123,13 +125,20 @@ def judge(
     return launch
 
 
-def _explained(outcome: Outcome, status: int, has_output: bool, log: str, cell: Cell) -> Outcome:
-    """Why a launch gave no whole result, from the most telling sign down."""
-    said = last_words(log)
+def _without_deck(log: str) -> Outcome | None:
+    """HPCC then runs its own defaults, which may take any time."""
     if unseen := _NO_INPUT.search(log):
         return Outcome(
             "invalid", f"the deck is not visible to the program ('{unseen[0]}'): mount {{workdir}}"
         )
+    return None
+
+
+def _explained(outcome: Outcome, status: int, has_output: bool, log: str, cell: Cell) -> Outcome:
+    """Why a launch gave no whole result, from the most telling sign down."""
+    said = last_words(log)
+    if unseen := _without_deck(log):
+        return unseen
     if status and outcome.status == "invalid" and has_output and outcome.values:
         return outcome
     if status == 137 or (status and _KILLED.search(log)):
