@@ -9,7 +9,7 @@ load_runtime() {
   source "$HPCC_STUDY_RESULTS/slurm_scripts/runtimes/$1.sh" rank
 }
 
-# The folder in which $network keeps what is this node's, in $state. Nodes may share node_tmp.
+# The folder in which $network keeps what is this node's, in $state.
 find_state() {
   read -r state </proc/sys/kernel/hostname
   state=$HPCC_STUDY_TMP/network-$network-$state

@@ -209,7 +209,6 @@ def test_an_ordinary_user_needs_the_prolog_and_no_more():
             before = traces(slurm)
             study = two_nodes(slurm, home / "study", ["native"], command)
             study.folder.chmod(0o777)
-            study.site["node_tmp"] = str(study.folder)  # which the nodes share
             on_network(study, "vxlan")
             if os.geteuid() == 0:  # for any other user, the embedded cluster runs jobs as its root
                 study.sweep(status=1)
