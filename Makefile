@@ -1,5 +1,8 @@
 STUDY ?= quick
 
+$(foreach name,study site results yes,$(if $(filter command line,$(origin $(name))),\
+  $(error Write $(name) in capitals: see 'make help')))
+
 # Paths reach the shell as variables, never as text, so that quotes and $(...) in them stay what they are.
 override STUDY := $(value STUDY)
 override SITE := $(value SITE)

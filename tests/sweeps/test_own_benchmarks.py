@@ -64,3 +64,14 @@ def test_memory_cannot_size_a_program_whose_needs_are_unknown(tmp_path):
     study = study_of(tmp_path, a="1/s")
     study.write_text(study.read_text().replace("size = 400", 'memory = "50%"'))
     assert "not sized by memory" in hpcc_study("plan", study, cwd=tmp_path, expect=2)
+
+
+def test_doctor_finds_a_missing_program(tmp_path):
+    assert "FAILED  benchmark a" in hpcc_study("doctor", study_of(tmp_path, a="1/s"), cwd=tmp_path, expect=1)
+
+
+def test_near_misses_are_pointed_out(tmp_path):
+    (tmp_path / "site.toml").write_text("sockets = 2")
+    assert "--site" in hpcc_study("plan", "site.toml", cwd=tmp_path, expect=2)
+    (tmp_path / "mine.toml").write_text('command = ["{program}"]')
+    assert "write 'mine.toml'" in hpcc_study("plan", write_study(tmp_path, ["mine"]), cwd=tmp_path, expect=2)

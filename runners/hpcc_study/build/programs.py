@@ -13,6 +13,10 @@ SOURCES = [DEFINITIONS / name for name in ("hpcc", "record", "programs")]
 _FIX = "Check 'modules' and the [build] table in the site file."
 
 
+def is_own_program(name: str) -> bool:
+    return name == "hpcc" or ("/" not in name and (DEFINITIONS / "programs" / f"{name}.c").exists())
+
+
 def hpcc_tarball(site: Site) -> Path:
     given = site.build.hpcc_source
     return fetch_source(site.cache, Path(given) if given else None)

@@ -12,7 +12,7 @@ from hpcc_study.build.formats import unpack_command
 from hpcc_study.build.host_mpi import HostMpi, find_host_mpi
 from hpcc_study.build.images import PROGRAMS_IN_IMAGE, Image, build_image
 from hpcc_study.build.networks import build_joiner
-from hpcc_study.build.programs import build_library, build_programs
+from hpcc_study.build.programs import build_library, build_programs, is_own_program
 from hpcc_study.build.system import advice, ensure_packages, known_needs
 from hpcc_study.build.toolchain import Toolchain, find_toolchain, output_of
 from hpcc_study.build.tools import Tool, find_tool
@@ -69,8 +69,8 @@ class Builder:
         self.programs = {b.program: self._find(b) for b in benchmarks}
 
     def _find(self, benchmark: Benchmark) -> Path:
-        if "/" not in benchmark.program and (own := self.folder / benchmark.program).is_file():
-            return own
+        if is_own_program(benchmark.program):
+            return self.folder / benchmark.program
         return site_program(benchmark, self.toolchain.env["PATH"])
 
     def build(self, runtimes: Sequence[Runtime], optional: bool = False, probed: Sequence[str] = ()) -> Built:

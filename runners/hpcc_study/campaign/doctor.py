@@ -8,9 +8,11 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from hpcc_study.benchmarks.locating import site_program
 from hpcc_study.build.base_image import NO_SUBUID
 from hpcc_study.build.cache import NotBuiltError, frozen
 from hpcc_study.build.images import build_image
+from hpcc_study.build.programs import is_own_program
 from hpcc_study.build.runtimes import tool_version, why_missing
 from hpcc_study.build.system import advice, unmet
 from hpcc_study.build.toolchain import find_toolchain, site_environment
@@ -133,6 +135,12 @@ def _software(study: LoadedStudy, site: LoadedSite) -> Iterator[Finding]:
     if not found:
         return
     toolchain, unbuilt = found[0], False
+    for benchmark in study.benchmarks.values():
+        if not is_own_program(benchmark.program):
+            try:
+                site_program(benchmark, toolchain.env["PATH"])
+            except StudyError as error:
+                yield Finding("FAILED", f"benchmark {benchmark.name}", str(error))
     for runtime in study.runtimes:
         finding = _runtime_finding(runtime, site, toolchain.env)
         optional = study.spec.skip_unavailable and finding.level == "FAILED"

@@ -92,6 +92,6 @@ def new(
     )
     check_name(file.stem, "NAME")
     if file.exists():
-        raise InputError(f"{file} exists already. Choose another name, or edit it.")
+        raise InputError(f"{file} exists already. Choose another name.")
     write_text(file, (DEFINITIONS / "new-runtime.toml").read_text())
     out.print(f"Wrote {file}. Edit it, then run: hpcc-study runtimes check {name}")

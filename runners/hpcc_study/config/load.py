@@ -58,6 +58,8 @@ def load_study(reference: str) -> LoadedStudy:
     if not is_path(reference) and (own := find_file(f"{reference}.toml", Path())) and not own.samefile(path):
         warn(f"'{reference}' is {path}. For the file in this folder, write {own}.")
     source = Source.read(path)
+    if (keys := source.table().keys()) - Study.model_fields.keys() and keys <= Site.model_fields.keys():
+        raise InputError(f"{path} is a site file, not a study. Give a study, and this one with --site.")
     spec = source.parse(Study)
 
     with _blaming(source, ["runtimes"]):

@@ -231,6 +231,10 @@ def locate(reference: str, kind: str, folders: Sequence[Path], beside: Path = Pa
             return found
         raise InputError(f"There is no {kind} file {beside / reference}. Check the path.")
     known = {name: file for name, file in by_name(folders).items() if name != "pyproject"}
+    if reference not in known and find_file(f"{reference}.toml", beside):
+        raise InputError(
+            f"There is no {kind} '{reference}'. For the file of that name, write '{reference}.toml'."
+        )
     if reference not in known:
         raise InputError(
             f"There is no {kind} '{reference}'. {suggest(reference, known)} Or give a file's path."

@@ -80,7 +80,8 @@ class _Sweep:
             raise self._error("threads", f"the limit is {MAX_THREADS} threads a rank. Give fewer.")
         for benchmark in self.benchmarks:
             if benchmark.size_unit and not self.sizes and not self.spec.memory:
-                raise self._error("size", f"{benchmark.name} needs a size. Add 'size', 'memory' or 'deck'.")
+                keys = "'size', 'memory' or 'deck'" if benchmark.size_unit == "N" else "'size'"
+                raise self._error("size", f"{benchmark.name} needs a size. Add {keys}.")
 
     def _error(self, key: str, message: str) -> InputError:
         return self.study.source.error(["sweep", self.index, key], message)

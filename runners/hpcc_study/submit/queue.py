@@ -39,7 +39,8 @@ def record_ends(slurm: Slurm, results: Results, ids: set[str]) -> None:
 
 def summarise(jobs: Sequence[Job], held: int = 0) -> str:
     states = Counter(
-        job.state.lower() + (f" ({job.reason})" if job.state == "PENDING" else "") for job in jobs
+        job.state.lower() + (f" ({job.reason})" if job.state == "PENDING" and job.reason != "None" else "")
+        for job in jobs
     )
     parts = [f"{count} {state}" for state, count in states.items()] + [f"{held} to submit"] * bool(held)
     return f"jobs: {', '.join(parts)}" if parts else "done"
