@@ -63,10 +63,17 @@ def site_environment(site: LoadedSite) -> dict[str, str]:
     return dict(entry.split("=", 1) for entry in os.fsdecode(done.stdout).split("\0") if "=" in entry)
 
 
+def host_needs(site: Site, embedded: bool = False) -> list[str]:
+    """The system packages that a site's own software does not stand in for, to ask for all at once."""
+    needs = ["compiler"]
+    if not site.modules and site.build.mpicc == Build().mpicc:
+        needs += ["mpi"] + ["blas"] * (site.build.blas == Build().blas)
+    return needs + ["embedded-slurm"] * embedded
+
+
 def find_toolchain(site: LoadedSite) -> Toolchain:
     env, build = site_environment(site), site.spec.build
-    own_mpi = build.mpicc != Build().mpicc or site.spec.modules
-    ensure_packages(["compiler"] if own_mpi else ["compiler", "mpi"], env)
+    ensure_packages(host_needs(site.spec), env)
     if not (found := shutil.which(build.mpicc, path=env["PATH"])):
         raise site.source.error(["build", "mpicc"], f"there is no {build.mpicc}. Add your MPI to 'modules'.")
 
@@ -84,7 +91,5 @@ def find_toolchain(site: LoadedSite) -> Toolchain:
             f"{found} is Open MPI {version[1]}, but the mpirun on PATH says: {launcher[:60] or 'nothing'}. "
             "Load one MPI only, or give its mpicc's full path as 'build.mpicc' in the site file."
         )
-    if build.blas == Build().blas and not own_mpi:
-        ensure_packages(["blas"], env)
     compiler = output_of([found, "--version"], env).partition("\n")[0]
     return Toolchain(env, Path(found), version[1], compiler, output_of([found, "--showme"], env))

@@ -15,13 +15,13 @@ from hpcc_study.build.images import build_image
 from hpcc_study.build.programs import is_own_program
 from hpcc_study.build.runtimes import tool_version, why_missing
 from hpcc_study.build.system import advice, unmet
-from hpcc_study.build.toolchain import find_toolchain, site_environment
+from hpcc_study.build.toolchain import find_toolchain, host_needs, site_environment
 from hpcc_study.build.tools import find_tool, installable, rscript
 from hpcc_study.campaign.privilege import network_findings
 from hpcc_study.collect.diagnosis import Finding
 from hpcc_study.config.load import LoadedSite, LoadedStudy, load_site, load_study
 from hpcc_study.config.runtime import Runtime, load_runtime
-from hpcc_study.config.site import Build, Cluster
+from hpcc_study.config.site import Cluster
 from hpcc_study.errors import StudyError
 from hpcc_study.names import check_mountable
 from hpcc_study.plan.cells import plan_cells
@@ -171,9 +171,7 @@ def examine(study_name: str, site_name: str | None) -> Iterator[Finding]:
         cluster = None
         yield Finding("FAILED", "Slurm", str(error))
 
-    own_mpi = site.spec.modules or site.spec.build.mpicc != Build().mpicc
-    needs = ["compiler"] + ([] if own_mpi else ["mpi"] + ["blas"] * (site.spec.build.blas == Build().blas))
-    yield (packages := _packages(needs + ["embedded-slurm"] * bool(cluster and cluster.embedded)))
+    yield (packages := _packages(host_needs(site.spec, bool(cluster and cluster.embedded))))
     if cluster:
         shape = f"{cluster.sockets} x {cluster.cores_per_socket} x {cluster.threads_per_core} CPUs"
         memory = in_bytes(cluster.memory) if cluster.memory else "unknown memory"

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from hpcc_study.build.cache import digest
 from hpcc_study.build.runtimes import Builder, Built
-from hpcc_study.build.toolchain import site_setup
+from hpcc_study.build.system import ensure_packages
+from hpcc_study.build.toolchain import host_needs, site_environment, site_setup
 from hpcc_study.build.tools import rscript
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.check import TIME_LIMIT, Checker, slurm_for
@@ -37,6 +38,8 @@ class Sweep:
         self._add_precision()
         if not campaign.to_run() and not campaign.queued:
             return True
+        if campaign.cluster.embedded:
+            ensure_packages(host_needs(campaign.site.spec, embedded=True), site_environment(campaign.site))
         builder = campaign.builder()
         built = campaign.build(builder)
         if detach and campaign.cluster.embedded:
