@@ -72,9 +72,8 @@ def test_builds_and_jobs_run_under_the_sites_modules(tmp_path):
 
 @pytest.mark.slow
 def test_the_wheel_works_outside_the_checkout(tmp_path):
-    source = shutil.copytree(
-        ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "results", "tests")
-    )
+    local = [".git", ".venv", "results", "tests"]
+    source = shutil.copytree(ROOT, tmp_path / "source", ignore=lambda at, _: local * (str(at) == str(ROOT)))
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
     subprocess.run([tmp_path / "venv/bin/pip", "install", "--quiet", "--no-compile", source], check=True)
     shutil.rmtree(source)
