@@ -7,14 +7,17 @@ fact_labels <- c(
 word_facts <- c("mpi_settings", "transport")
 
 # The distinct values of each fact, per cell and runtime. An empty fact is unknown, and is left out.
+# An imported launch can span several cells, and its facts hold for each. But the work of a whole HPCC run
+# is RandomAccess's count of updates, which says nothing about the other benchmarks.
 recorded_facts <- function(study) {
   facts <- study$environment |>
     pivot_longer(-run_id, names_to = "fact", values_to = "value") |>
     filter(nzchar(value), nzchar(run_id))
   distinct(study$measurements[c("run_id", cell_columns, "runtime")]) |>
-    distinct(run_id, .keep_all = TRUE) |>
-    inner_join(facts, by = "run_id", multiple = "all") |>
-    select(-run_id) |>
+    mutate(whole_run = any(benchmark != benchmark[1]), .by = run_id) |>
+    inner_join(facts, by = "run_id", relationship = "many-to-many") |>
+    filter(fact != "work" | !whole_run | benchmark == "randomaccess") |>
+    select(-run_id, -whole_run) |>
     distinct() |>
     arrange(value) |>
     summarise(values = list(value), .by = all_of(c(cell_columns, "runtime", "fact")))
