@@ -5,7 +5,7 @@ caution <- function(when, lead, ...) if (isTRUE(when)) tibble(lead = lead, text 
 progress_cautions <- function(view) {
   study <- view$study
   pending <- nrow(pending_launches(study))
-  failed <- failed_launches(study)
+  failed <- lost_launches(study)
   unavailable <- records(study$manifest[["unavailable"]], "name")$name
   bind_rows(
     caution(

@@ -10,6 +10,12 @@ pending_launches <- function(study) {
 
 failed_launches <- function(study) filter(study$runs, !status %in% c("ok", "pending"))
 
+# The failures that no other attempt at their block made up for. Without a block there are no attempts.
+lost_launches <- function(study) {
+  done <- filter(study$runs, status == "ok", !is.na(block))
+  anti_join(failed_launches(study), done, by = c(cell_columns, "block", "runtime"))
+}
+
 # Without names, a launch is known by having one value of each metric.
 count_valid <- function(measurements) {
   unnamed <- filter(measurements, !nzchar(run_id)) |>
