@@ -127,3 +127,13 @@ def test_only_imprecise_cells_get_more_blocks(tmp_path):
     assert imprecise_cells(folder(tmp_path, table)) == {}
     results = folder(tmp_path, table, precision=0.02, max_repetitions=25)
     assert imprecise_cells(results) == {Cell("hpl", 1, 2, 1, "divided", 2000): 25}
+
+
+def test_each_table_says_which_means_it_shows(tmp_path):
+    folder(tmp_path, rows({"native": 1, "box": 1}, noise=0.3))
+    single, pooled = run(tmp_path, "--alpha", "1%").stdout.split("box against native")
+    legend = "\nMeans are {}; overhead is the geometric mean of the paired ratios.\n"
+    assert single.count(legend.format("arithmetic")) == single.count("\nbox: ") > 0
+    assert legend.format("geometric") in pooled
+    assert "Single and pooled counts of more blocks differ" in pooled
+    assert read(tmp_path / "summary.csv")[0]["alpha"] == "0.01"

@@ -1,6 +1,6 @@
 import pytest
 
-from hpcc_study.compare.options import Options, parse_margin
+from hpcc_study.compare.options import Options, parse_alpha, parse_margin
 from hpcc_study.errors import InputError
 
 
@@ -21,3 +21,14 @@ def test_other_margins_are_refused(text):
 def test_an_alpha_that_makes_no_sense_is_refused(alpha):
     with pytest.raises(InputError, match="--alpha"):
         Options(alpha=alpha)
+
+
+@pytest.mark.parametrize(("text", "fraction"), [("5%", 0.05), ("0.05", 0.05), ("1e-3", 0.001)])
+def test_an_alpha_is_a_percentage_or_a_fraction(text, fraction):
+    assert parse_alpha(text) == fraction
+
+
+@pytest.mark.parametrize("text", ["5", "95%", "0%", "-5%", "five"])
+def test_other_alphas_are_refused(text):
+    with pytest.raises(InputError, match="--alpha"):
+        Options(alpha=parse_alpha(text))

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hpcc_study.compare.options import Options, parse_margin
+from hpcc_study.compare.options import Options, parse_alpha, parse_margin
 
 BaselineOption = Annotated[
     str | None,
@@ -15,7 +15,12 @@ BaselineOption = Annotated[
 ]
 AlphaOption = Annotated[
     float | None,
-    typer.Option("--alpha", help="The accepted chance of a false verdict. Default: the study's, or 0.05."),
+    typer.Option(
+        "--alpha",
+        parser=parse_alpha,
+        metavar="PERCENT",
+        help="The accepted chance of a false verdict, as 5% or 0.05. Default: the study's, or 5%.",
+    ),
 ]
 MarginOption = Annotated[
     float | None,

@@ -21,16 +21,24 @@ class Options:
             raise InputError(f"--margin must be above 0, not {self.margin:g}. The usual one is 5%.")
 
 
+def parse_alpha(text: str | float) -> float:
+    return _fraction(text, "--alpha")
+
+
 def parse_margin(text: str | float) -> float:
+    return _fraction(text, "--margin")
+
+
+def _fraction(text: str | float, option: str) -> float:
     """The fraction that "5%" or "0.05" stands for."""
     found = re.fullmatch(r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE]-?\d+)?)\s*(%?)\s*", str(text))
     if not found:
-        raise InputError(f"--margin {text!r} is no margin. Write a percentage (5%) or a fraction (0.05).")
+        raise InputError(f"{option} cannot be {text!r}. Write a percentage (5%) or a fraction (0.05).")
     number = float(found[1])
     if found[2]:
         return number / 100
     if number >= 1:
         raise InputError(
-            f"--margin {number:g} could mean {number:g}% or {100 * number:g}%. Write it with a percent sign."
+            f"{option} {number:g} could mean {number:g}% or {100 * number:g}%. Write it with a percent sign."
         )
     return number

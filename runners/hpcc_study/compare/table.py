@@ -81,6 +81,13 @@ def _with_remarks(rows: Sequence[Verdict], cells: Sequence[dict[str, str]]) -> l
     return result
 
 
+def _legend(rows: Sequence[Verdict], means: str) -> Text:
+    """Why the overhead need not be the ratio of the two means beside it."""
+    paired = all(row["paired"] for row in rows if row["n"])
+    overhead = "is the geometric mean of the paired ratios" if paired else "compares the geometric means"
+    return Text(f"Means are {means}; overhead {overhead}.", style="dim")
+
+
 def _single(verdicts: Verdicts) -> list[Text]:
     lines = _wrapped(
         "Single comparisons. A cell is nodes x ranks a node x threads, then its size; n counts blocks, and "
@@ -104,6 +111,7 @@ def _single(verdicts: Verdicts) -> list[Text]:
             for row in rows
         ]
         lines += [Text(), *_heading(f"{runtime}: {benchmark} {metric}{unit}"), *_with_remarks(rows, cells)]
+        lines.append(_legend(rows, "arithmetic"))
     return lines
 
 
@@ -125,15 +133,21 @@ def _pooled(verdicts: Verdicts) -> list[Text]:
         role = " (the control: the machine's noise floor)" if rows[0]["control"] else ""
         lines += [Text(), *_heading(f"{runtime} against {first['baseline']}{role}")]
         lines += _with_remarks(rows, [{"benchmark": row["benchmark"], **_figures(row)} for row in rows])
+        lines.append(_legend(rows, "geometric"))
     return lines
 
 
-def _closing(verdicts: Verdicts) -> list[str]:
+def _closing(verdicts: Verdicts, detail: bool) -> list[str]:
     rows = verdicts.comparisons
     counts = {name: sum(row["verdict"] == name for row in rows) for name in (*_STYLES, "inconclusive")}
     remarks = [
         f"Single comparisons, of all metrics: {', '.join(f'{n} {name}' for name, n in counts.items() if n)}."
     ]
+    if detail and verdicts.summary and any(row["blocks_needed"] for row in verdicts.summary + rows):
+        remarks.append(
+            "Single and pooled counts of more blocks differ: each kind has its own correction for the "
+            "number of comparisons, and a pooled result draws on all its cells."
+        )
     if all(row["baseline_mean"] is None for row in rows):
         remarks.append(
             f"The baseline, {rows[0]['baseline']}, has no measurements. Choose one with --baseline."
@@ -158,7 +172,7 @@ def print_verdicts(results: Results, detail: bool) -> None:
     lines = [*_single(verdicts), Text()] if detail else []
     if verdicts.summary:
         lines += [*_pooled(verdicts), Text()]
-    for remark in _closing(verdicts):
+    for remark in _closing(verdicts, detail):
         lines += _wrapped(remark)
     if out.is_terminal:
         out.print(Text("\n").join(lines))
