@@ -32,7 +32,7 @@ doctor: setup ## check this site: [STUDY=] [SITE=]
 
 test: lint ## every check and test, with real Slurm, MPI, runtimes and R
 	.venv/bin/python tests/install.py
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses=2 --dist=loadfile --durations=15
 
 test-quick: .venv/.test ## the tests that need no cluster
 	.venv/bin/pytest -m "not slow"
