@@ -7,8 +7,16 @@ from hpcc_study.build.tools import rscript
 from hpcc_study.errors import StudyError
 
 known_needs()["tests"] = {
-    "test": "for c in chromium pgrep setpriv fc-list gfortran; do command -v $c || exit; done",
-    "apt": ["chromium", "procps", "util-linux", "fontconfig", "fonts-dejavu-core", "gfortran"],
+    "test": "for c in chromium pgrep setpriv fc-list gfortran pdftotext; do command -v $c || exit; done",
+    "apt": [
+        "chromium",
+        "procps",
+        "util-linux",
+        "fontconfig",
+        "fonts-dejavu-core",
+        "gfortran",
+        "poppler-utils",
+    ],
 }
 
 try:
