@@ -23,7 +23,7 @@ def write_study(folder):
         for block, runtime in itertools.product(range(1, 6), ("native", "a", "b", "c")):
             run_id = f"{benchmark}-{nodes}-{ppn}-{block}-{runtime}"
             launch = [run_id, block, runtime, benchmark, nodes, ppn, 1, "divided", 2000]
-            for metric in (about["headline"], "elapsed_s", "launch_s"):
+            for metric in dict.fromkeys((about["headline"], "elapsed_s", "launch_s")):
                 measurements.append([*launch, metric, chance.lognormvariate(0, 0.1), "", nodes * ppn])
             masks = " ".join(["0-1"] * nodes * ppn)
             environment.append([run_id, "hpcc", "mpi", f"blas-{runtime}", masks, 1, "a=1", "tcp", 64, ""])

@@ -62,6 +62,11 @@ def test_docker_gets_the_ranks_cpus_user_limits_and_variables(tmp_path):
     assert words[-2:] == ["/programs/hpcc", "hpl"]
 
 
+def test_apptainer_keeps_its_instances_in_the_jobs_scratch_folder():
+    script = runtime_script(BuiltRuntime(load_runtime("apptainer-hybrid"), "/programs"), True)
+    assert 'export APPTAINER_CONFIGDIR="$HPCC_STUDY_TMP"/apptainer\n' in script
+
+
 def test_launcher_flags_reach_the_launcher(tmp_path):
     spec = RuntimeFile(image="a#b", launcher_flags=["--image={image}", "--mounts={mount_list}"])
     built = BuiltRuntime(

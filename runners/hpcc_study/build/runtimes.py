@@ -54,7 +54,8 @@ def why_missing(runtime: Runtime) -> str:
 
 
 def tool_version(tool: Tool, env: dict[str, str]) -> str:
-    said = output_of([tool.path, "--version"], tool.environment(env)).partition("\n")[0]
+    # Some tools will not even give their version without USER.
+    said = output_of([tool.path, "--version"], {"USER": "nobody"} | tool.environment(env)).partition("\n")[0]
     return found[0] if (found := re.search(r"\d+\.\d[^\s,]*", said)) else ""
 
 

@@ -41,6 +41,7 @@ _PLACEHOLDERS = {
     "mount_flag": ("source", "target"),
     "env_flag": ("name", "value"),
     "device_flag": ("path",),
+    "tool_env": ("tmp", "job", "uid"),
     "load": ("tool", "image", "tag", "tmp", "job", "uid"),
     "cleanup": ("tool", "tag", "tmp", "job", "uid"),
     "launcher_flags": ("image", "tag", "workdir", "tmp", "job", "mount_list"),
@@ -83,6 +84,8 @@ class RuntimeFile(Model):
     """How the tool is told of one mount. Repeated at {mounts}."""
     env: Environment = {}
     """Variables to set for the program."""
+    tool_env: Environment = {}
+    """Variables to set for the tool itself."""
     env_flag: list[Text] = []
     """How the tool is told to pass on one variable. Repeated at {env}."""
     device_flag: list[Text] = []
@@ -162,7 +165,7 @@ def _with_ancestors(source: Source, children: tuple[Path, ...]) -> dict[str, Any
     parent = _with_ancestors(Source.read(path), (*children, me))
     merged = {key: value for key, value in parent.items() if key not in _NOT_INHERITED} | own
     merged |= {key: parent[key] + own[key] for key in _ACCUMULATED if key in parent and key in own}
-    return merged | {key: parent.get(key, {}) | own.get(key, {}) for key in ("env", "image_args")}
+    return merged | {key: parent.get(key, {}) | own.get(key, {}) for key in ("env", "tool_env", "image_args")}
 
 
 def _files(source: Source, spec: RuntimeFile) -> dict[str, Any]:
@@ -193,7 +196,7 @@ def _files(source: Source, spec: RuntimeFile) -> dict[str, Any]:
 
 def _check(source: Source, spec: RuntimeFile) -> None:
     for key, allowed in _PLACEHOLDERS.items():
-        for word in getattr(spec, key):
+        for word in spec.tool_env.values() if key == "tool_env" else getattr(spec, key):
             for name in filter(None, PLACEHOLDER.findall(word)):
                 if name not in allowed:
                     raise source.error(

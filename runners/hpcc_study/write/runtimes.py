@@ -109,6 +109,7 @@ def runtime_script(built: BuiltRuntime, single_copy: bool) -> str:
     lines += [f"programs={quote(built.programs)}"]
     lines += [f"tool={quote(str(built.tool.path))}"] if built.tool else []
     lines += [f"PATH=$PATH:{quote(str(folder))}" for folder in built.helpers]
+    lines += [f"export {name}={_word(value)}" for name, value in spec.tool_env.items()]
     lines += [] if single_copy else [_NO_SINGLE_COPY]
     lines += _array("inside", [f"{name}={value}" for name, value in spec.env.items()])
     lines += _array("preload", [file.name for file in built.preload])
