@@ -1,7 +1,12 @@
-"""Time what the suite adds to launches, beside ReFrame on the same Slurm: python tests/bench/launching.py"""
+"""Time what the suite adds to launches, beside ReFrame on the same Slurm: python tests/bench/launching.py
+
+Both tools launch the same program: `true`, to which the target applies, then one that starts and ends MPI.
+"""
 
 import argparse
+import compileall
 import re
+import shutil
 import statistics
 import sys
 import tempfile
@@ -10,7 +15,11 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from outside_slurm import Study, outside_slurm
+from hpcc_study.build.programs import build_programs
+from hpcc_study.build.toolchain import find_toolchain
+from hpcc_study.config.load import load_site
+from hpcc_study.resources import ROOT
+from outside_slurm import Study, outside_slurm, toml
 
 LAUNCHES = 20
 LEAST_SPEEDUP = 3
@@ -26,16 +35,20 @@ site_configuration = {
     "environments": [{"name": "plain"}],
 }
 """
-REFRAME_CASES = f"""
+REFRAME_CASES = """
 import reframe as rfm
 import reframe.utility.sanity as sn
 
 @rfm.simple_test
 class Empty(rfm.RunOnlyRegressionTest):
-    number = parameter(range({LAUNCHES}))
+    number = parameter(range({launches}))
     valid_systems = valid_prog_environs = ["*"]
-    executable = "true"
-    sanity_patterns = sn.assert_true(1)
+    executable = {program!r}
+    env_vars = {env!r}
+
+    @sanity_function
+    def ran(self):
+        return sn.assert_not_found(r"\\S", self.stderr)
 """
 
 
@@ -51,21 +64,26 @@ def launch_seconds(study, log=""):
     return [int(microseconds) / 1e6 for microseconds in re.findall(r"wall_us[=\t](\d+)", notes)]
 
 
-def ours(slurm, folder):
+def ours(slurm, folder, program, mpi):
     study = Study(slurm, folder)
+    keys = {"label": "Empty", "program": program, "headline": "launch_s"}
+    (folder / "empty.toml").write_text(toml(keys))
     study.keys |= {"runtimes": ["native"], "control": False, "repetitions": LAUNCHES}
-    study.cells |= {"benchmarks": ["launch"], "size": None}
+    study.cells |= {"benchmarks": ["launch" if mpi else "empty.toml"], "size": None}
     study.site["launcher"] = "srun"
-    seconds = timed(study.sweep)
-    study.assert_complete(LAUNCHES)
-    print(f"sweep: {seconds:.2f} s, of which {sum(launch_seconds(study)):.2f} s in srun and MPI's start-up")
+    # With no MPI a launch runs and is collected like any other, but leaves no record, so it is not valid.
+    seconds = timed(lambda: study.sweep(status=0 if mpi else 1))
+    notes = [file.read_text() for file in study.results.glob("runs/*/launch.txt")]
+    assert sum("exit\t0\n" in note for note in notes) == len(study.table("runs.csv")) == LAUNCHES
     return seconds
 
 
-def reframe(slurm, folder):
-    folder.mkdir()
+def reframe(slurm, folder, program, mpi):
+    settings = Study(slurm, folder).site.items()
+    env = {key.removeprefix("env."): value for key, value in settings if key.startswith("env.")}
+    env |= {"SLURM_MPI_TYPE": "pmix"} if mpi else {}
     (folder / "site.py").write_text(REFRAME_SITE)
-    (folder / "cases.py").write_text(REFRAME_CASES)
+    (folder / "cases.py").write_text(REFRAME_CASES.format(launches=LAUNCHES, program=program, env=env))
     command = [Path(sys.executable).with_name("reframe"), "-C", "site.py", "-c", "cases.py", "--run"]
 
     def run():
@@ -74,6 +92,20 @@ def reframe(slurm, folder):
         )
 
     return timed(run)
+
+
+def speedup(slurm, folder, program, runs, *, mpi):
+    times = {ours: [], reframe: []}
+    for run in range(runs):
+        for tool, seconds in times.items():
+            seconds.append(tool(slurm, folder / f"{tool.__name__}-{run}", program, mpi))
+    own, peer = (statistics.median(seconds) for seconds in times.values())
+    print(
+        f"{LAUNCHES} launches of {'an empty MPI program' if mpi else 'true'}: {own:.2f} s, "
+        f"and ReFrame {peer:.2f} s (medians of {runs}): {peer / own:.1f} times faster"
+        + ("" if mpi else f" (target: {LEAST_SPEEDUP})")
+    )
+    return peer / own
 
 
 def job_and_launches(slurm, folder, size):
@@ -101,24 +133,21 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--size", type=int, default=4000, help="HPL's N in the long job")
-    options, times = parser.parse_args(), {ours: [], reframe: []}
+    options = parser.parse_args()
+    compileall.compile_dir(ROOT / "runners", quiet=1)  # as pip has done for ReFrame
+    site = load_site(None)
+    programs = build_programs(site.spec, find_toolchain(site))
     with tempfile.TemporaryDirectory() as scratch, outside_slurm(2) as slurm:
         folder = Path(scratch)
-        first = Study(slurm, folder / "build")
-        first.run("build", *first.files())
-        for run in range(options.runs):
-            for tool, seconds in times.items():
-                seconds.append(tool(slurm, folder / f"{tool.__name__}-{run}"))
+        faster = speedup(slurm, folder / "true", shutil.which("true"), options.runs, mpi=False)
+        speedup(slurm, folder / "mpi", str(programs / "launch"), options.runs, mpi=True)
         job, launches = job_and_launches(slurm, folder / "long", options.size)
 
-    own, peer = (statistics.median(seconds) for seconds in times.values())
     print(
-        f"{LAUNCHES} empty launches: {own:.2f} s, and ReFrame {peer:.2f} s (medians of {options.runs}): "
-        f"{peer / own:.1f} times faster (target: {LEAST_SPEEDUP})\n"
         f"a job: {job:.2f} s for {launches:.2f} s of launches and warm-ups: "
         f"{job / launches:.3f} times (target: at most {MOST_WALL_RATIO})"
     )
-    return peer / own < LEAST_SPEEDUP or job / launches > MOST_WALL_RATIO
+    return faster < LEAST_SPEEDUP or job / launches > MOST_WALL_RATIO
 
 
 if __name__ == "__main__":
