@@ -75,8 +75,9 @@ software_versions <- function(manifest) {
 provenance_tables <- function(view) {
   manifest <- view$study$manifest
   fields <- c(
-    Description = "description", Version = "version", Extends = "extends", Isolates = "isolates",
-    Network = "network", Flags = "flags", Command = "command", `Image SHA-256` = "image_sha256"
+    Description = "description", Version = "version", `Daemon's version` = "daemon_version",
+    Extends = "extends", Isolates = "isolates", Network = "network", Flags = "flags", Command = "command",
+    `Image SHA-256` = "image_sha256"
   )
   runtimes <- records(manifest[["runtimes"]], c("name", unname(fields))) |>
     titled("Runtime", names(fields)) |>

@@ -25,6 +25,13 @@ describe() {
   printf 'node\t%s\t%s\t%s\t%s\n' "$node" "$model" "$(uname -r)" "$governor"
 }
 
+# The tool's own version is only its client's, and was read on the login node.
+describe_daemon() {
+  local version
+  ((${#daemon_version[@]})) && version=$(timeout --kill-after=5 30 "${daemon_version[@]}") || return 0
+  printf 'daemon\t%s\t%s\t%s\n' "$node" "$1" "${version//[[:space:]]/ }"
+}
+
 # Try each set of flags, as they depend on the tool's version and on our privileges here.
 starts() {
   local flags output
@@ -54,6 +61,7 @@ prepare_once() {
 # A runtime that cannot be made ready stops no other: its launches fail with its own message.
 make_ready() {
   load_runtime "$1"
+  describe_daemon "$1"
   [[ $probe ]] || return 0
   find_state
   [[ ! $network || -e $state/ready ]] || return 0

@@ -3,7 +3,7 @@
 
 load_runtime() {
   programs='' image='' unpacked='' unpack_when='' tether='' probe='' network=''
-  inside=() preload=() library_path=() try_flags=('') probed=() mounted=()
+  inside=() preload=() library_path=() try_flags=('') probed=() mounted=() daemon_version=()
   unset -f prepare_image cleanup
   # shellcheck source=/dev/null
   source "$HPCC_STUDY_RESULTS/slurm_scripts/runtimes/$1.sh" rank

@@ -6,7 +6,7 @@ from copy import copy, deepcopy
 
 import pytest
 
-from outside_slurm import GATE, Study, outside_slurm
+from outside_slurm import GATE, Study, outside_slurm, toml
 
 pytestmark = pytest.mark.slow
 
@@ -71,6 +71,28 @@ def test_a_changed_runtime_is_refused(study):
 def test_an_upgraded_tool_is_refused(study):
     study.runtime("gate", GATE.replace("here=", "[[ $1 != --version ]] || echo gate 2.0\nhere=", 1))
     assert_refused(study, "version of 'gate'")
+
+
+def test_a_changed_image_is_refused(finished, tmp_path):
+    study = Study(finished.machine, tmp_path)
+    (tmp_path / "boxed.sh").write_text('#!/bin/sh\n[ "$1" = --version ] || { shift; exec "$@"; }\n')
+    (tmp_path / "boxed.sh").chmod(0o755)
+    keys = {"command": ["./boxed.sh", "{image}", "{program}"], "image": "mine.sif"}
+    (tmp_path / "boxed.toml").write_text(toml(keys))
+    (tmp_path / "mine.sif").write_text("one")
+    study.keys |= {"runtimes": ["native", "boxed.toml"], "control": False, "repetitions": 1}
+    study.sweep()
+    (tmp_path / "mine.sif").write_text("another")
+    study.keys["repetitions"] = 2
+    assert_refused(study, "image of 'boxed'")
+
+
+def test_the_provenance_is_of_the_jobs_that_measured(study):
+    (study.results / "logs/9999.nodes").write_text("node\tfar\tcpu\t1\tnone\nruntime\tfar\tgate\t--old\t\n")
+    study.run("collect", study.results)
+    manifest = study.manifest()
+    assert [node["name"] for node in manifest["nodes"]] == ["node1"]
+    assert {entry["flags"] for entry in manifest["runtimes"]} == {""}
 
 
 @pytest.mark.parametrize(("kind", "name"), [("program", "hpcc"), ("software", "Open MPI")])

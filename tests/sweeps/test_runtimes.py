@@ -2,10 +2,12 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
 from as_user import hpcc_study, table, write_study
+from hpcc_study.build.toolchain import output_of
 from hpcc_study.config.load import load_study
 from hpcc_study.config.runtime import known_runtimes
 from hpcc_study.resources import DEFINITIONS, ROOT
@@ -34,6 +36,10 @@ def test_each_container_runtime_runs_as_bare_metal_does(tmp_path, launcher, node
     seen = {row.pop("run_id"): tuple(row.values()) for row in table(tmp_path / "out/environment.csv")}
     assert len({(run["nodes"], seen[run["run_id"]]) for run in runs}) == len({run["nodes"] for run in runs})
     assert {file.stat().st_uid for file in (tmp_path / "out/runs").rglob("*")} == {tmp_path.stat().st_uid}
+    entries = json.loads((tmp_path / "out/manifest.json").read_text())["runtimes"]
+    daemons = {entry["name"]: entry["daemon_version"] for entry in entries if entry["daemon_version"]}
+    version = re.search(r"version ([^,]+)", output_of([shutil.which("dockerd") or "/usr/sbin/dockerd", "-v"]))
+    assert daemons == dict.fromkeys(("docker-bind", "docker-hybrid"), version[1])
 
 
 @pytest.mark.slow

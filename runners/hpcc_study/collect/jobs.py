@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Set
 
 from hpcc_study.collect.launch import read_text
 from hpcc_study.results.folder import Results
@@ -27,15 +28,20 @@ def last_job_id(results: Results) -> int:
     return max((int(job) for job in ids if job.isdecimal()), default=0)
 
 
-def node_reports(results: Results) -> tuple[list[dict[str, str]], dict[str, str]]:
-    """Each node's hardware, and for each runtime the flags that the nodes found to work."""
-    nodes: dict[tuple[str, ...], None] = {}
-    flags = defaultdict(set)
-    for file in sorted((results / "logs").glob("*.nodes")):
+def node_reports(results: Results, jobs: Set[str]) -> tuple[list[dict[str, str]], dict[str, dict[str, str]]]:
+    """Each node's hardware in these jobs, and for each runtime what the nodes found: its flags and its daemon."""
+    nodes: set[tuple[str, ...]] = set()
+    found: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for file in (file for file in (results / "logs").glob("*.nodes") if file.stem in jobs):
         for kind, *row in (line.split("\t") for line in read_text(str(file)).splitlines()):
             if kind == "node" and len(row) == 4:
-                nodes[tuple(row)] = None
+                nodes.add(tuple(row))
             elif kind == "runtime" and len(row) == 4:
-                flags[row[1]].add(f"{row[2]} {'(unpacked image)' if row[3] else ''}".strip())
+                found[row[1]]["flags"].add(f"{row[2]} {'(unpacked image)' if row[3] else ''}".strip())
+            elif kind == "daemon" and len(row) == 3:
+                found[row[1]]["daemon_version"].add(row[2])
     hardware = [dict(zip(("name", "cpu", "kernel", "governor"), row, strict=True)) for row in sorted(nodes)]
-    return hardware, {runtime: " or ".join(sorted(found)) for runtime, found in flags.items()}
+    return hardware, {
+        runtime: {fact: " or ".join(sorted(values)) for fact, values in facts.items()}
+        for runtime, facts in found.items()
+    }

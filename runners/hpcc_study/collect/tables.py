@@ -42,9 +42,12 @@ def _write_tables(results: Results) -> Survey:
 def collect(results: Results) -> Survey:
     """Needs the folder's lock."""
     blocks = _write_tables(results)
-    nodes, flags = node_reports(results)
+    # Not the checking jobs: they may have run other flags, on other nodes.
+    jobs = {run.launch.job_id for block in blocks.values() for run in block.current}
+    nodes, found = node_reports(results, jobs)
     runtimes = [
-        entry | {"flags": flags.get(entry["name"], "")} for entry in results.manifest().get("runtimes", [])
+        entry | {"flags": "", "daemon_version": ""} | found.get(entry["name"], {})
+        for entry in results.manifest().get("runtimes", [])
     ]
     networks = network_reports(results)
     runtimes = [entry | networks.get(entry["name"], {}) for entry in runtimes]

@@ -44,6 +44,7 @@ _PLACEHOLDERS = {
     "tool_env": ("tmp", "job", "uid"),
     "load": ("tool", "image", "tag", "tmp", "job", "uid"),
     "cleanup": ("tool", "tag", "tmp", "job", "uid"),
+    "daemon_version": ("tool",),
     "launcher_flags": ("image", "tag", "workdir", "tmp", "job", "mount_list"),
 }
 _ACCUMULATED = ("flags", "mounts", "launcher_flags", "preload")
@@ -98,6 +99,8 @@ class RuntimeFile(Model):
     """End the rank when the command ends. For tools whose daemon starts the rank."""
     cleanup: list[Text] = []
     """A command to run on each node after a failed launch and at the end of a job."""
+    daemon_version: list[Text] = []
+    """A command that prints the version of the tool's daemon. It runs on each node, for the report."""
     isolates: Text = ""
     """The one thing that this runtime changes, for the report."""
     install: Text = ""
@@ -122,7 +125,7 @@ class Runtime:
 
     def identity(self) -> dict[str, Any]:
         """The keys that bear on a measurement. Files count by name, so that an installation can move."""
-        words = {"description", "isolates", "install", "extend", "embedded_service"}
+        words = {"description", "isolates", "install", "extend", "embedded_service", "daemon_version"}
         keys = self.spec.model_dump(exclude=words, exclude_defaults=True)
         keys |= {"network": self.network.key} if self.network else {}
         return keys | ({"image": Path(self.spec.image).name} if self.spec.image else {})

@@ -127,6 +127,7 @@ def runtime_script(built: BuiltRuntime, single_copy: bool) -> str:
         lines.append(f"unpacked=$HPCC_STUDY_STORE/image-{digest([image.sha256, str(built.runtime.tool)])}")
     lines += _function("prepare_image", [_words(prepare)]) if prepare else []
     lines += _function("cleanup", [_words(spec.cleanup)]) if spec.cleanup else []
+    lines += [f"daemon_version=({_words(spec.daemon_version)})"] if spec.daemon_version else []
     return "\n".join([*lines, *_function("set_command", _set_command(built)), ""])
 
 
