@@ -1,8 +1,7 @@
 """Our HPL against Debian's `hpcc`: the same deck and BLAS, one thread a rank, in alternating order.
 
-Debian's program can only run all of HPCC, which takes a minute or so a launch at the default N. Ours does
-the same unless --alone is given, so that HPL finds the machine in the same state. Exits 1 if ours is
-slower in every pair, which with the default six pairs happens by chance once in 64 times.
+Debian's program can only run all of HPCC. Ours does the same unless --alone is given, so that HPL finds
+the machine in the same state. Exits 1 if the 95% interval shows ours to be slower.
 """
 
 import argparse
@@ -19,6 +18,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from benchmarks.real_hpcc import cell_of, inputs_of, launch, program
 from hpcc_study.benchmarks.hpcc.output import Output
+from hpcc_study.build.tools import rscript
 
 
 def blas_of(executable):
@@ -37,11 +37,17 @@ def gflops(executable, arguments, ranks, inputs):
     return 1000 * output.measurement("HPL_Tflops")
 
 
+def geometric_mean_and_interval(ratios):
+    command, env = rscript()
+    code = "with(t.test(log(as.numeric(commandArgs(TRUE)))), cat(exp(c(estimate, conf.int))))"
+    return map(float, subprocess.check_output([command, "-e", code, *map(str, ratios)], env=env).split())
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=int, default=3000)
+    parser.add_argument("--size", type=int, default=2000)
     parser.add_argument("--ranks", type=int, default=2)
-    parser.add_argument("--pairs", type=int, default=6)
+    parser.add_argument("--pairs", type=int, default=60)
     parser.add_argument("--alone", action="store_true", help="run only HPL in our program, as a study does")
     options = parser.parse_args()
 
@@ -62,8 +68,9 @@ def main():
             f"{name}: median {statistics.median(values):.2f} Gflop/s, {min(values):.2f} to {max(values):.2f}"
         )
     ratios = [ours / theirs for ours, theirs in zip(*rates.values(), strict=True)]
-    print(f"ours / Debian: {statistics.geometric_mean(ratios):.3f}, {min(ratios):.3f} to {max(ratios):.3f}")
-    return int(max(ratios) < 1)
+    mean, low, high = geometric_mean_and_interval(ratios)
+    print(f"ours / Debian: {mean:.3f}, 95% interval {low:.3f} to {high:.3f}")
+    return int(high < 1)
 
 
 if __name__ == "__main__":

@@ -27,7 +27,6 @@ MPIRUN = ["mpirun", "--timeout", "60", "--oversubscribe", "--mca", "mpi_yield_wh
 class Launch(NamedTuple):
     text: str
     status: int
-    peak_bytes: int  # of the largest process
 
 
 def cell_of(benchmark, ranks=2, size=400):
@@ -59,11 +58,9 @@ def launch(folder, ranks, arguments, inputs, *, executable=None, prefix=(), mpir
     for name, text in inputs.items():
         (folder / name).write_text(text)
     command = [*mpirun, "-np", str(ranks), *prefix, executable or program(), *arguments]
-    process = subprocess.Popen(command, cwd=folder, env=os.environ | ENVIRONMENT, stdin=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
+    process = subprocess.run(command, cwd=folder, env=os.environ | ENVIRONMENT, stdin=subprocess.DEVNULL)
     output = folder / "hpccoutf.txt"
-    return Launch(output.read_text() if output.exists() else "", process.returncode, usage.ru_maxrss * 1024)
+    return Launch(output.read_text() if output.exists() else "", process.returncode)
 
 
 def run_cell(folder, cell, **options):

@@ -2,10 +2,12 @@
 
 import re
 import shutil
+import subprocess
+import sys
 
 import pytest
 
-from benchmarks.real_hpcc import BENCHMARKS, build, cell_of, inputs_of, launch, program, run_cell
+from benchmarks.real_hpcc import BENCHMARKS, FIXTURES, build, cell_of, inputs_of, launch, program, run_cell
 from hpcc_study.benchmarks.base import Tuning
 from hpcc_study.benchmarks.hpcc import sizes
 from hpcc_study.benchmarks.hpcc.output import Output
@@ -14,6 +16,11 @@ from hpcc_study.resources import DEFINITIONS
 pytestmark = pytest.mark.slow
 
 RATES = re.compile(r"^(\w+(?:_Tflops|_Gflops|_GBs|_GUPs|_Triad|RingLatency_usec))=(.*)$", re.MULTILINE)
+
+# A process's peak includes that of the one it was forked from, so a small one starts the rank.
+PRINT_PEAK = """import os, sys
+rank = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ)
+os.write(1, b"peak %d;" % os.wait4(rank, 0)[2].ru_maxrss)"""
 
 
 def measured(text):
@@ -49,11 +56,23 @@ def test_sizes_are_those_that_a_whole_run_prints(tmp_path, ranks, n):
 @pytest.mark.parametrize(
     ("name", "ranks", "n"), [("hpl", 2, 4000), ("stream", 2, 4000), ("ptrans", 4, 5000), ("fft", 3, 5000)]
 )
-def test_memory_is_what_a_rank_really_takes(tmp_path, name, ranks, n):
+def test_memory_is_what_the_ranks_really_take(tmp_path, capfd, name, ranks, n):
     cell = cell_of(name, ranks, n)
-    working = sizes.fft_ranks(ranks) if name == "fft" else ranks
-    predicted = BENCHMARKS[name].memory_per_node(cell, Tuning()) / working
-    assert 0.6 * predicted < run_cell(tmp_path, cell).peak_bytes < 1.1 * predicted
+    run_cell(tmp_path, cell, prefix=[sys.executable, "-Sc", PRINT_PEAK])
+    peaks = [int(kib) << 10 for kib in re.findall(r"peak (\d+)", capfd.readouterr().out)]
+    predicted = BENCHMARKS[name].memory_per_node(cell, Tuning())
+    assert len(peaks) == ranks
+    assert predicted - ranks * (32 << 20) < sum(peaks) < 1.05 * predicted
+
+
+def test_hpl_alone_finds_its_work_space_paged_in(tmp_path, capfd):
+    counter = tmp_path / "faults.so"
+    flags = ["-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
+    subprocess.run(["cc", *flags, FIXTURES / "faults.c", "-o", counter], check=True)
+    only_first = ["bash", "-c", '((OMPI_COMM_WORLD_RANK)) || export LD_PRELOAD=$0; exec "$@"', counter]
+    run_cell(tmp_path, cell_of("hpl", 2, 2000), prefix=only_first)
+    start, stop = map(int, re.findall(r"faults (\d+)", capfd.readouterr().out))
+    assert stop - start < 1200  # from a cold start, its panels and the BLAS's buffers take 2,500 pages
 
 
 def test_a_failed_allocation_is_invalid_and_has_the_predicted_size(tmp_path):
@@ -73,7 +92,7 @@ def test_ranks_without_pmi_are_invalid(tmp_path):
 
 
 def test_an_unknown_section_runs_nothing(tmp_path, capfd):
-    assert launch(tmp_path, 1, ["linpack"], {})[:2] == ("", 2)
+    assert launch(tmp_path, 1, ["linpack"], {}) == ("", 2)
     assert "hpl stream ptrans randomaccess fft beff" in capfd.readouterr().err
 
 
