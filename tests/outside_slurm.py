@@ -128,9 +128,15 @@ def kill(process, how=signal.SIGKILL):
     return process.communicate(timeout=PATIENCE)
 
 
+def built_programs():
+    site = load_site(None)
+    return build_programs(site.spec, find_toolchain(site))
+
+
 @contextmanager
 def outside_slurm(nodes=1, conf=""):
     """Nodes of one socket and two cores. `conf` is added to slurm.conf."""
+    built_programs()  # its login node has no network to fetch HPCC from
     cluster = Cluster(Site(), 1, 2, 1, 2 << 30, nodes, None, 2, "embedded")
     with embedded.running(cluster, extra={"EXTRA_CONF": conf}) as slurm:
         outside = Outside(slurm.enter, slurm.env)
@@ -217,8 +223,7 @@ class Study:
 @contextmanager
 def side_by_side(request, tmp_path_factory):
     """Start every selected `story` of a module at once, as they mostly wait. Gives each one's future."""
-    site = load_site(None)
-    build_programs(site.spec, find_toolchain(site))
+    built_programs()
     items = (item for item in request.session.items if item.module is request.module)
     stories = [item.callspec.params["story"] for item in items if "story" in item.fixturenames]
     with ThreadPoolExecutor(6) as pool:

@@ -15,11 +15,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from hpcc_study.build.programs import build_programs
-from hpcc_study.build.toolchain import find_toolchain
-from hpcc_study.config.load import load_site
 from hpcc_study.resources import ROOT
-from outside_slurm import Study, outside_slurm, toml
+from outside_slurm import Study, built_programs, outside_slurm, toml
 
 LAUNCHES = 20
 LEAST_SPEEDUP = 3
@@ -135,12 +132,10 @@ def main():
     parser.add_argument("--size", type=int, default=4000, help="HPL's N in the long job")
     options = parser.parse_args()
     compileall.compile_dir(ROOT / "runners", quiet=1)  # as pip has done for ReFrame
-    site = load_site(None)
-    programs = build_programs(site.spec, find_toolchain(site))
     with tempfile.TemporaryDirectory() as scratch, outside_slurm(2) as slurm:
         folder = Path(scratch)
         faster = speedup(slurm, folder / "true", shutil.which("true"), options.runs, mpi=False)
-        speedup(slurm, folder / "mpi", str(programs / "launch"), options.runs, mpi=True)
+        speedup(slurm, folder / "mpi", str(built_programs() / "launch"), options.runs, mpi=True)
         job, launches = job_and_launches(slurm, folder / "long", options.size)
 
     print(

@@ -77,12 +77,12 @@ def test_a_changed_image_is_refused(finished, tmp_path):
     study = Study(finished.machine, tmp_path)
     (tmp_path / "boxed.sh").write_text('#!/bin/sh\n[ "$1" = --version ] || { shift; exec "$@"; }\n')
     (tmp_path / "boxed.sh").chmod(0o755)
-    keys = {"command": ["./boxed.sh", "{image}", "{program}"], "image": "mine.sif"}
+    keys = {"command": ["./boxed.sh", "{image}", "{program}"], "image": "mine.tar"}
     (tmp_path / "boxed.toml").write_text(toml(keys))
-    (tmp_path / "mine.sif").write_text("one")
+    (tmp_path / "mine.tar").write_text("one")
     study.keys |= {"runtimes": ["native", "boxed.toml"], "control": False, "repetitions": 1}
     study.sweep()
-    (tmp_path / "mine.sif").write_text("another")
+    (tmp_path / "mine.tar").write_text("another")
     study.keys["repetitions"] = 2
     assert_refused(study, "image of 'boxed'")
 
