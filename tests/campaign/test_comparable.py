@@ -79,10 +79,12 @@ def test_a_changed_image_is_refused(finished, tmp_path):
     (tmp_path / "boxed.sh").chmod(0o755)
     keys = {"command": ["./boxed.sh", "{image}", "{program}"], "image": "mine.tar"}
     (tmp_path / "boxed.toml").write_text(toml(keys))
-    (tmp_path / "mine.tar").write_text("one")
+    (tmp_path / "root").mkdir()
+    shutil.make_archive(tmp_path / "mine", "tar", tmp_path / "root")
     study.keys |= {"runtimes": ["native", "boxed.toml"], "control": False, "repetitions": 1}
     study.sweep()
-    (tmp_path / "mine.tar").write_text("another")
+    (tmp_path / "root/added").touch()
+    shutil.make_archive(tmp_path / "mine", "tar", tmp_path / "root")
     study.keys["repetitions"] = 2
     assert_refused(study, "image of 'boxed'")
 
