@@ -223,7 +223,6 @@ class Study:
 @contextmanager
 def side_by_side(request, tmp_path_factory):
     """Start every selected `story` of a module at once, as they mostly wait. Gives each one's future."""
-    built_programs()
     items = (item for item in request.session.items if item.module is request.module)
     stories = [item.callspec.params["story"] for item in items if "story" in item.fixturenames]
     with ThreadPoolExecutor(6) as pool:

@@ -5,8 +5,6 @@ import io
 import os
 import sys
 
-from hpcc_study.cli.main import main
-
 
 def start() -> None:
     # Python fixes the encoding of paths, files and pipes when it starts.
@@ -14,6 +12,9 @@ def start() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+    from hpcc_study.cli.main import main  # after the restart, so that it loads once
+
     main()
 
 
