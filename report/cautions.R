@@ -5,7 +5,9 @@ caution <- function(when, lead, ...) if (isTRUE(when)) tibble(lead = lead, text 
 progress_cautions <- function(view) {
   study <- view$study
   pending <- nrow(pending_launches(study))
-  failed <- lost_launches(study)
+  lost <- lost_launches(study)
+  failed <- filter(lost, status != "incomplete")
+  incomplete <- filter(lost, status == "incomplete")
   unavailable <- records(study$manifest[["unavailable"]], "name")$name
   bind_rows(
     caution(
@@ -15,6 +17,10 @@ progress_cautions <- function(view) {
     caution(
       nrow(failed) > 0, paste(how_many(nrow(failed), "launch", "launches"), "gave no valid result"),
       "(", in_a_row(unique(failed$runtime), 4), "). Only valid launches count; the reasons are below."
+    ),
+    caution(
+      nrow(incomplete) > 0, paste(how_many(nrow(incomplete), "launch is", "launches are"), "incomplete"),
+      "(", in_a_row(unique(incomplete$runtime), 4), "): still running, or cut short. Only valid launches count."
     ),
     caution(
       length(unavailable) > 0, "Could not run here:", in_a_row(unavailable, 32), ". The reasons are below."

@@ -56,6 +56,7 @@ def second_sweep_and_report_meanwhile(folder):
         study.run("report", study.results)
         page = (study.results / "report/report.html").read_text()
         assert "3 valid launches" in page and "not finished" in page
+        assert "1 launch is incomplete" in page and "gave no valid result" not in page
         assert "the running sweep" in study.run("cancel", study.results).said
         assert "Cancelled" in finish(first, 1).said
         assert not slurm.jobs()

@@ -59,6 +59,14 @@ test_that("pending launches are counted from the plan and from runs.csv, once ea
   expect_match(headline(view), "^So far: ")
 })
 
+test_that("a launch that may still be running is not called a failure", {
+  launches <- made_up()
+  runs <- planned(launches, status = "ok")
+  runs$status[1] <- "incomplete"
+  view <- view_of(filter(launches, run_id != runs$run_id[1]), runs = runs)
+  expect_equal(cautions(view)$lead, "1 launch is incomplete")
+})
+
 test_that("an attempt that a retry made up for is left out, and is no caution", {
   launches <- made_up()
   runs <- planned(launches, status = "ok", attempt = 2L)
