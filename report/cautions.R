@@ -48,6 +48,21 @@ control_caution <- function(view) {
   )
 }
 
+# Only a job sees these, so `sweep` cannot refuse a change to them as it does one to the login node's software.
+unlike_nodes_caution <- function(view) {
+  manifest <- view$study$manifest
+  nodes <- records(manifest[["nodes"]], c("cpu", "kernel", "governor")) |> titled("CPU", "kernel", "governor")
+  runtimes <- records(manifest[["runtimes"]], c("name", "daemon_version"))
+  daemons <- set_names(runtimes$daemon_version, sprintf("%s's daemon", runtimes$name))
+  seen <- c(map(nodes, unique), map(daemons, \(versions) str_split_1(versions, fixed(" or "))))
+  mixed <- keep(seen, \(values) length(values) > 1)
+  caution(
+    length(mixed) > 0, "The nodes were not all alike.", "They differed in ",
+    in_a_row(paste0(names(mixed), " (", map_chr(mixed, list_some), ")")),
+    ". The results mix these, and a runtime's cost may depend on them."
+  )
+}
+
 design_cautions <- function(view) {
   cells <- filter(view$cells, cell %in% view$launches$cell)
   crowded <- sum(cells$overcommitted)
@@ -80,6 +95,6 @@ design_cautions <- function(view) {
 cautions <- function(view) {
   bind_rows(
     tibble(lead = character(), text = character()),
-    progress_cautions(view), control_caution(view), design_cautions(view)
+    progress_cautions(view), control_caution(view), unlike_nodes_caution(view), design_cautions(view)
   )
 }

@@ -87,6 +87,19 @@ test_that("a confounded verdict names both libraries", {
   expect_equal(tables_of(view)$pooled$shown$Verdict, "slower*")
 })
 
+test_that("an upgrade of the nodes during a study is a caution", {
+  said <- function(kernels, daemon) {
+    manifest <- list(
+      nodes = map(kernels, \(kernel) list(name = "node1", cpu = "A", kernel = kernel, governor = "none")),
+      runtimes = list(list(name = "native"), list(name = "box", daemon_version = daemon))
+    )
+    cautions(view_of(made_up(), manifest = manifest))$text
+  }
+  expect_length(said(c("6.1", "6.1"), "20.10"), 0)
+  expect_match(said("6.1", "20.10 or 24.0"), "in box's daemon (20.10 or 24.0).", fixed = TRUE)
+  expect_match(said(c("6.1", "6.8"), ""), "in kernel (6.1 or 6.8).", fixed = TRUE)
+})
+
 test_that("unpaired launches are a caution", {
   expect_equal(cautions(view_of(unplaced(made_up())))$lead, "The launches are unpaired.")
 })

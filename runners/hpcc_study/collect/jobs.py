@@ -41,6 +41,7 @@ def node_reports(results: Results, jobs: Set[str]) -> tuple[list[dict[str, str]]
             elif kind == "daemon" and len(row) == 3:
                 found[row[1]]["daemon_version"].add(row[2])
     hardware = [dict(zip(("name", "cpu", "kernel", "governor"), row, strict=True)) for row in sorted(nodes)]
+    # The report tells by this " or " that the nodes differed.
     return hardware, {
         runtime: {fact: " or ".join(sorted(values)) for fact, values in facts.items()}
         for runtime, facts in found.items()
