@@ -20,7 +20,7 @@ progress_cautions <- function(view) {
     ),
     caution(
       nrow(incomplete) > 0, paste(how_many(nrow(incomplete), "launch is", "launches are"), "incomplete"),
-      "(", in_a_row(unique(incomplete$runtime), 4), "): still running, or cut short. Only valid launches count."
+      "(", in_a_row(unique(incomplete$runtime), 4), "): still running, or cut short."
     ),
     caution(
       length(unavailable) > 0, "Could not run here:", in_a_row(unavailable, 32), ". The reasons are below."
@@ -48,7 +48,7 @@ control_caution <- function(view) {
   )
 }
 
-# Only a job sees these, so `sweep` cannot refuse a change to them as it does one to the login node's software.
+# Only a job sees these, so `sweep` cannot refuse a change to them.
 unlike_nodes_caution <- function(view) {
   manifest <- view$study$manifest
   nodes <- records(manifest[["nodes"]], c("cpu", "kernel", "governor")) |> titled("CPU", "kernel", "governor")

@@ -12,7 +12,6 @@ import sysconfig
 import tempfile
 import time
 from collections import Counter, defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -218,15 +217,6 @@ class Study:
             jobs[row["run_id"].partition(f"-b{row['block']}-")[0], row["block"]].add(row["job_id"])
         assert all(len(ids) == 1 for ids in jobs.values()), jobs
         return valid
-
-
-@contextmanager
-def side_by_side(request, tmp_path_factory):
-    """Start every selected `story` of a module at once, as they mostly wait. Gives each one's future."""
-    items = (item for item in request.session.items if item.module is request.module)
-    stories = [item.callspec.params["story"] for item in items if "story" in item.fixturenames]
-    with ThreadPoolExecutor(6) as pool:
-        yield {story: pool.submit(story, tmp_path_factory.mktemp(story.__name__)) for story in stories}
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from outside_slurm import Machine, Study, finish, kill, outside_slurm, side_by_side, wait_for
+from outside_slurm import Machine, Study, finish, kill, outside_slurm, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -129,12 +129,6 @@ def interrupted_sweep(folder):
         wait_for(lambda: not slurm.jobs())
         assert "To run: 0 launches" in study.sweep().said
         study.assert_complete()
-
-
-@pytest.fixture(scope="module")
-def stories(request, tmp_path_factory):
-    with side_by_side(request, tmp_path_factory) as futures:
-        yield futures
 
 
 @pytest.mark.parametrize(

@@ -7,16 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from outside_slurm import (
-    Machine,
-    Study,
-    finish,
-    outside_slurm,
-    side_by_side,
-    stand_in,
-    unprivileged,
-    wait_for,
-)
+from outside_slurm import Machine, Study, finish, outside_slurm, stand_in, unprivileged, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -239,12 +230,6 @@ def ordinary_user(folder):
             study.assert_complete(2)
             assert study.status()["complete"]
             assert {file.stat().st_uid for file in study.results.rglob("*")} == {home.stat().st_uid} != {0}
-
-
-@pytest.fixture(scope="module")
-def stories(request, tmp_path_factory):
-    with side_by_side(request, tmp_path_factory) as futures:
-        yield futures
 
 
 @pytest.mark.parametrize(
