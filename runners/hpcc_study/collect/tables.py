@@ -7,12 +7,13 @@ from functools import cache
 from pathlib import Path
 
 from hpcc_study.benchmarks.tables import shipped_metrics
+from hpcc_study.collect.edits import replace_tables
 from hpcc_study.collect.jobs import node_reports
 from hpcc_study.collect.launch import read_text
 from hpcc_study.collect.networks import network_reports
 from hpcc_study.collect.survey import Run, Survey, survey
 from hpcc_study.results import schema
-from hpcc_study.results.files import as_text, write_table
+from hpcc_study.results.files import as_text, table_text
 from hpcc_study.results.folder import Results
 
 
@@ -33,9 +34,12 @@ def _write_tables(results: Results) -> Survey:
                     (*key, m, value, units[m], cell.ranks) for m, value in outcome.values.items()
                 ]
                 environment.append((name, *(text(launch.facts.get(fact, "")) for fact in schema.FACTS)))
-    write_table(results / "runs.csv", schema.RUNS, runs)
-    write_table(results / "measurements.csv", schema.MEASUREMENTS, measurements)
-    write_table(results / "environment.csv", schema.ENVIRONMENT, environment)
+    texts = {
+        "runs.csv": table_text(schema.RUNS, runs),
+        "measurements.csv": table_text(schema.MEASUREMENTS, measurements),
+        "environment.csv": table_text(schema.ENVIRONMENT, environment),
+    }
+    replace_tables(results, texts)
     return blocks
 
 
