@@ -2,13 +2,16 @@
 
 fact_labels <- c(
   executable = "executable", mpi = "MPI", blas = "BLAS", cpu_masks = "CPU masks", threads = "threads",
-  mpi_settings = "MPI settings", transport = "transport", memlock = "locked memory", work = "work"
+  mpi_settings = "MPI settings", transport = "transport", memlock = "locked memory", work = "work",
+  tuning = "tuning"
 )
 word_facts <- c("mpi_settings", "transport")
 
+# An imported HPCC run spans all benchmarks, but these facts of it hold only for some.
+narrow_facts <- c("work randomaccess", "tuning hpl", "tuning ptrans")
+
 # The distinct values of each fact, per cell and runtime. An empty fact is unknown, and is left out.
-# An imported launch can span several cells, and its facts hold for each. But the work of a whole HPCC run
-# is RandomAccess's count of updates, which says nothing about the other benchmarks.
+# An imported launch can span several cells, and its facts hold for each, bar the `narrow_facts`.
 recorded_facts <- function(study) {
   facts <- study$environment |>
     pivot_longer(-run_id, names_to = "fact", values_to = "value") |>
@@ -16,7 +19,7 @@ recorded_facts <- function(study) {
   distinct(study$measurements[c("run_id", cell_columns, "runtime")]) |>
     mutate(whole_run = any(benchmark != benchmark[1]), .by = run_id) |>
     inner_join(facts, by = "run_id", relationship = "many-to-many") |>
-    filter(fact != "work" | !whole_run | benchmark == "randomaccess") |>
+    filter(!whole_run | !fact %in% word(narrow_facts) | paste(fact, benchmark) %in% narrow_facts) |>
     select(-run_id, -whole_run) |>
     distinct() |>
     arrange(value) |>

@@ -4,7 +4,8 @@
 # A cell's key. `ranks` keeps imported runs apart where nodes and ppn are unknown.
 cell_columns <- c("benchmark", "nodes", "ppn", "threads", "threading", "size", "ranks")
 fact_columns <- c(
-  "executable", "mpi", "blas", "cpu_masks", "threads", "mpi_settings", "transport", "memlock", "work"
+  "executable", "mpi", "blas", "cpu_masks", "threads", "mpi_settings", "transport", "memlock", "work",
+  "tuning"
 )
 
 # Column types: c text, i integer, d double, l logical.

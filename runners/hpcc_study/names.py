@@ -8,6 +8,11 @@ from hpcc_study.limits import MAX_NAME_LENGTH
 _NAME = re.compile(rf"[A-Za-z0-9][A-Za-z0-9._+-]{{0,{MAX_NAME_LENGTH - 1}}}")
 
 
+def spelling(name: str) -> str:
+    """What a name has in common with the ways in which people and spreadsheets retype it."""
+    return name.lower().rstrip(".")
+
+
 def check_name(name: str, where: str) -> str:
     """Return `name`, or refuse it. `where` says which file or option it came from."""
     if not _NAME.fullmatch(name):

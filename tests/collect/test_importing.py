@@ -121,7 +121,7 @@ def test_one_run_cannot_be_two_runtimes(folder):
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
-        (["--nodes", 2, "--ppn", 4], "8 ranks were asked for and HPCC saw 2"),
+        (["--nodes", 2, "--ppn", 4], "--nodes and --ppn give 8 ranks and the run saw 2"),
         (["--ppn", 3], "do not divide by --ppn 3"),
         (["--threads", 4], "--threads is 4 and the run saw 1"),
     ],
@@ -251,3 +251,24 @@ def test_other_peoples_outputs(tmp_path):
                 (values["HPL_N"],) = folder.rows("measurements", "size", run_id=run_id, benchmark="hpl")
                 assert {key: values.get(key, "-1") for key in expected} == expected
     assert checked == len(rows)
+
+
+def test_a_layout_given_for_only_one_run_is_pointed_out(folder):
+    folder.add(WHOLE, "--nodes", 1)
+    said = folder.add(AGAIN, runtime="boxed").stdout
+    assert "not compared with import-0001" in said and "again with --nodes" in said
+    assert "not compared" not in folder.add(AGAIN, "--nodes", 1, runtime="boxed").stdout
+    assert "not compared" not in folder.add(AGAIN, "--nodes", 2, runtime="boxed").stdout
+
+
+def test_a_runtime_in_another_spelling_is_refused(folder):
+    folder.add(WHOLE)
+    before = folder.files()
+    with pytest.raises(InputError, match="'Native' is 'native' in"):
+        folder.add(AGAIN, runtime="Native")
+    assert folder.files() == before
+
+
+def test_the_decks_tuning_is_recorded(folder):
+    folder.add(WHOLE)
+    assert folder.rows("environment", "tuning") == ["NB=32, P=1, Q=2"]

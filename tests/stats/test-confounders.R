@@ -37,7 +37,7 @@ test_that("different work withholds the verdict on run time alone", {
   expect_identical(seen(work = c("900", "900"))$comparisons$verdict[1], "equivalent")
 })
 
-test_that("a whole run's facts hold for all its cells, and its work for RandomAccess alone", {
+test_that("a whole run's facts hold for all its cells, bar its work and its tuning", {
   part <- function(...) launches(native = base_values, box = base_values * wobble, paired = FALSE, ...)
   whole <- bind_rows(
     part(), part(size = 2000), part(benchmark = "randomaccess", metric = "MPIRandomAccess_GUPs"),
@@ -45,11 +45,11 @@ test_that("a whole run's facts hold for all its cells, and its work for RandomAc
   ) |>
     mutate(run_id = str_extract(run_id, "[a-z]+-[0-9]+$"))
   facts <- distinct(whole, run_id, runtime) |>
-    transmute(run_id, executable = runtime, work = if_else(runtime == "box", "900", "1000"))
+    transmute(run_id, executable = runtime, tuning = runtime, work = if_else(runtime == "box", "900", "1000"))
   analysis <- analysis_of(whole, environment = facts)
   for (rows in analysis[c("comparisons", "summary")]) {
     expect_setequal(rows$benchmark, c("hpl", "randomaccess", "stream"))
-    work <- if_else(rows$benchmark == "randomaccess", "; work: 900 vs 1000", "")
-    expect_identical(rows$confounders, paste0("executable: box vs native", work))
+    own <- c(hpl = "; tuning: box vs native", randomaccess = "; work: 900 vs 1000", stream = "")
+    expect_identical(rows$confounders, paste0("executable: box vs native", own[rows$benchmark]))
   }
 })

@@ -94,6 +94,9 @@ def _measure(output: Output, reading: Reading) -> str:
         "executable": f"HPCC {build[1]} compiled on {build[2]}" if build else "",
         "threads": str(reading.threads or ""),
         "work": output.updates(),
+        "tuning": ", ".join(
+            f"{name}={' '.join(map(str, output.parameters[name]))}" for name in ("NB", "P", "Q")
+        ),
     }
     return ""
 

@@ -3,10 +3,10 @@
 import csv
 import hashlib
 import io
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from hpcc_study.benchmarks.hpcc.output import wrong_world
 from hpcc_study.benchmarks.hpcc.text import read_text
 from hpcc_study.benchmarks.tables import shipped_benchmarks, shipped_metrics
 from hpcc_study.build.cache import file_hash
@@ -38,9 +38,13 @@ def judge(runs: Iterable[ImportedRun]) -> list[JudgedRun]:
     judged = [_with_layout(run, run.format.read(run.piece.text)) for run in runs]
     first: dict[object, tuple[str, Result]] = {}
     twins: dict[str, str] = {}
+    layouts: defaultdict[object, dict[Layout, str]] = defaultdict(dict)
     for each in judged:
         if each.reading.status == "ok":
             _keep_comparable(each, first)
+            _warn_of_unknown_layout(
+                each, layouts[each.reading.benchmark, each.reading.size, each.reading.ranks]
+            )
             if (twin := twins.setdefault(each.run.piece.content, each.run.run_id)) != each.run.run_id:
                 each.reading.warnings.append(f"it prints the same as {twin}: if it is a copy, remove it")
     return judged
@@ -56,8 +60,14 @@ def _with_layout(run: ImportedRun, reading: Reading) -> JudgedRun:
     if ranks := reading.ranks:
         if nodes and ppn:
             if nodes * ppn != ranks:
-                mend = "or import it again with the right --nodes and --ppn"
-                _reject(reading, f"{wrong_world(nodes * ppn, ranks)}, {mend}")
+                alone = " If they are, its ranks ran alone, out of reach of the launcher's PMI." * (
+                    ranks == 1
+                )
+                _reject(
+                    reading,
+                    f"--nodes and --ppn give {nodes * ppn} ranks and the run saw {ranks}: import it again if "
+                    f"those are not right.{alone}",
+                )
         elif given := nodes or ppn:
             if ranks % given:
                 option = "--nodes" if nodes else "--ppn"
@@ -94,6 +104,19 @@ def _keep_comparable(each: JudgedRun, first: dict[object, tuple[str, Result]]) -
         reading.warnings += left_out
     else:
         _reject(reading, "; ".join(left_out))
+
+
+def _warn_of_unknown_layout(each: JudgedRun, alike: dict[Layout, str]) -> None:
+    """`alike` has the first run of each layout, among those of this size and rank count."""
+    for layout, run_id in alike.items():
+        pairs = dict(zip(Layout._fields, zip(each.layout, layout, strict=True), strict=True))
+        differing = [name for name, (own, other) in pairs.items() if own != other]
+        if differing and all(None in pairs[name] for name in differing):
+            each.reading.warnings.append(
+                f"it is not compared with {run_id}, as only one of the two has its {differing[0]} known: "
+                f"import the other again with --{differing[0]}"
+            )
+    alike.setdefault(each.layout, each.run.run_id)
 
 
 def check_ours(results: Results) -> None:

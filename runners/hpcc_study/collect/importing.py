@@ -11,7 +11,7 @@ from hpcc_study.collect.import_store import FORMATS, ImportedRun, last_number, l
 from hpcc_study.collect.import_tables import JudgedRun, check_ours, judge, write_tables
 from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_OUTPUT_BYTES
-from hpcc_study.names import check_name
+from hpcc_study.names import check_name, spelling
 from hpcc_study.results.folder import Results
 
 Change = Literal["added", "updated", "known"]
@@ -50,6 +50,8 @@ def import_files(files: Sequence[Path], runtime: str, layout: Layout, results: R
     with results.locked():
         check_ours(results)
         known = _Known(load(results), last_number(results))
+        if twin := next((run.runtime for run in known.runs if _respelt(run.runtime, runtime)), None):
+            raise InputError(f"--runtime '{runtime}' is '{twin}' in {results.path}. Spell it one way.")
         placed = []
         for file, format, pieces in contents:
             runs = [ImportedRun(0, format, p, runtime, layout, file.name, n) for n, p in enumerate(pieces, 1)]
@@ -60,6 +62,10 @@ def import_files(files: Sequence[Path], runtime: str, layout: Layout, results: R
         judged = {each.run.number: each for each in judge(known.runs)}
         write_tables(results, list(judged.values()))
     return [Found(file, place, change, judged[run.number]) for file, place, change, run in placed]
+
+
+def _respelt(old: str, new: str) -> bool:
+    return old != new and spelling(old) == spelling(new)
 
 
 def _split(file: Path) -> tuple[Format, list[Piece]]:

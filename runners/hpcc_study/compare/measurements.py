@@ -8,7 +8,7 @@ from hpcc_study.compare.sheet import Sheet
 from hpcc_study.console import warn
 from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_RUNTIMES
-from hpcc_study.names import check_name
+from hpcc_study.names import check_name, spelling
 from hpcc_study.results.files import as_text
 from hpcc_study.results.schema import CELL, MEASUREMENTS
 
@@ -83,7 +83,7 @@ def _check_names(sheet: Sheet, lines: Lines, declared: Collection[str]) -> None:
             if not name:
                 raise sheet.error(line, f"{column} is empty. Fill it in on every row, or remove the row.")
             check_name(name, f"{sheet.path}, line {line}, {column}")
-            other = spellings.setdefault(name.lower().rstrip("."), name)
+            other = spellings.setdefault(spelling(name), name)
             if other != name and not (name in declared and other in declared):
                 raise sheet.error(
                     line, f"{column} '{name}' is '{other}' on line {first_lines[other]}. Spell it one way."

@@ -10,7 +10,10 @@ RUNS = (*LAUNCH, "attempt", "job_id", "nodelist", "status", "reason", "warnings"
 MEASUREMENTS = (*LAUNCH, "metric", "value", "unit", "ranks")
 
 # What each process saw of itself. A difference from the baseline is a confounder.
-FACTS = ("executable", "mpi", "blas", "cpu_masks", "threads", "mpi_settings", "transport", "memlock", "work")
+FACTS = (
+    *("executable", "mpi", "blas", "cpu_masks", "threads", "mpi_settings", "transport", "memlock", "work"),
+    "tuning",  # only of imported runs: a sweep gives all runtimes one deck
+)
 ENVIRONMENT = ("run_id", *FACTS)
 
 METRICS = Metric._fields
