@@ -28,6 +28,40 @@ progress_cautions <- function(view) {
   )
 }
 
+# The method says that no outlier is dropped, which holds only for the table as it was written.
+removed_caution <- function(view) {
+  study <- view$study
+  valid <- filter(study$runs, status == "ok")
+  gone <- filter(valid, !run_id %in% c(study$measurements$run_id, study$described$run_id))
+  caution(
+    nrow(gone) > 0 && nrow(gone) < nrow(valid), "Valid launches were removed from measurements.csv:",
+    in_a_row(gone$run_id, 3), ". Choosing among launches by their results makes the verdicts unsound."
+  )
+}
+
+precision_caution <- function(view) {
+  asked <- first_given(view$settings$precision, Inf)
+  wide <- filter(view$comparisons, headline, paired) |>
+    mutate(width = expm1((log_ratio(ci_high_pct) - log_ratio(ci_low_pct)) / 2)) |>
+    filter(width > asked)
+  caution(
+    nrow(wide) > 0,
+    paste(how_many(n_distinct(wide$cell), "cell is", "cells are"), "less precise than asked."),
+    "The study asks for a half-width of ", show_fraction(asked), ", and the widest is ",
+    show_percent(100 * max(wide$width)), ". Run sweep again; where it has given up, raise max_repetitions."
+  )
+}
+
+plan_warnings <- function(view) one_line(unlist(view$study$manifest[["warnings"]]))
+
+plan_caution <- function(view) {
+  warned <- plan_warnings(view)
+  caution(
+    length(warned) > 0, "The plan came with a warning.", warned[1],
+    if (length(warned) > 1) paste(" Method has", show_count(length(warned) - 1), "more.")
+  )
+}
+
 # Significant counts even where the verdict is `equivalent`, which outranks it.
 control_differences <- function(view) {
   settings <- view$settings
@@ -95,6 +129,7 @@ design_cautions <- function(view) {
 cautions <- function(view) {
   bind_rows(
     tibble(lead = character(), text = character()),
-    progress_cautions(view), control_caution(view), unlike_nodes_caution(view), design_cautions(view)
+    progress_cautions(view), removed_caution(view), precision_caution(view), control_caution(view),
+    unlike_nodes_caution(view), design_cautions(view), plan_caution(view)
   )
 }

@@ -55,16 +55,17 @@ unsettled_sentences <- function(open) {
 
 verdict_sentences <- function(pooled, settings) {
   of <- function(verdict) pooled[pooled$verdict == verdict, ]
+  small <- filter(of("equivalent"), p_adjusted < settings$alpha / 2, overhead_pct > 0)
   open <- filter(of("inconclusive"), !is.na(ci_high_pct))
   untested <- filter(of("inconclusive"), is.na(ci_high_pct)) |> mutate(note = str_remove(note, "[;:] .*"))
   c(
-    if (nrow(pooled) == 0) "No headline metric was measured, so nothing is pooled.",
     sentence_if(of("slower"), "Slower on ", each_with_interval(of("slower"))),
     sentence_if(of("faster"), "Faster on ", each_with_interval(of("faster"))),
     sentence_if(
       of("equivalent"), "Within ", show_fraction(settings$margin), " on ",
       in_a_row(of("equivalent")$benchmark_label)
     ),
+    sentence_if(small, "Measurably slower, though within the margin, on ", each_with_interval(small)),
     if (nrow(open) > 0) unsettled_sentences(open),
     map_chr(unique(untested$note), function(note) {
       rows <- untested[untested$note == note, ]
@@ -76,6 +77,29 @@ verdict_sentences <- function(pooled, settings) {
 
 # Of any metric but the cost of launching, which has a sentence of its own.
 slower_singles <- function(single) filter(single, verdict == "slower", metric != "launch_s" | headline)
+
+# The comparisons of benchmarks that have no pooled result, such as an imported table of message sizes.
+unpooled_singles <- function(pooled, single) {
+  filter(anti_join(single, pooled, by = c("benchmark", "runtime")), metric != "launch_s")
+}
+
+# The cells that the pooled verdicts do not speak for.
+gap_sentences <- function(pooled, single) {
+  partial <- summarise(single, of = n_distinct(cell), .by = benchmark) |>
+    inner_join(filter(pooled, !is.na(ci_high_pct)), by = "benchmark") |>
+    filter(cells < of)
+  unpooled <- unpooled_singles(pooled, single) |>
+    mutate(outcome = if_else(is.na(ci_high_pct), "untested", verdict)) |>
+    count(benchmark_label, outcome) |>
+    arrange(match(outcome, verdict_levels)) |>
+    summarise(counts = in_a_row(paste(show_count(n), outcome)), .by = benchmark_label)
+  c(
+    sentence_if(partial, "Not every cell could be pooled: only ", in_a_row(paste(
+      show_count(partial$cells), "of", show_count(partial$of), "on", partial$benchmark_label
+    ))),
+    sprintf("%s is not pooled; its single comparisons: %s.", unpooled$benchmark_label, unpooled$counts)
+  )
+}
 
 where_sentence <- function(single) {
   slower <- slower_singles(single)
@@ -154,79 +178,13 @@ findings <- function(view) {
     sentences <- if (name %in% view$settings$control) {
       control_sentences(pooled, view)
     } else {
-      c(verdict_sentences(pooled, view$settings), where_sentence(single), launch_sentence(single))
+      c(
+        verdict_sentences(pooled, view$settings), gap_sentences(pooled, single), where_sentence(single),
+        launch_sentence(single)
+      )
     }
     paste(c(sentences, confounder_sentence(pooled, single, runtime_purpose(view, name))), collapse = " ")
   }))
-}
-
-nothing_compared <- function(view) {
-  baseline <- view$settings$baseline
-  measured <- intersect(view$study$runtimes, view$launches$runtime)
-  if (length(measured) == 0) {
-    "No launch has given a valid result, so there is nothing to compare."
-  } else if (!baseline %in% measured) {
-    paste0("Nothing is compared: the baseline, ", baseline, ", has no valid launch. See --baseline.")
-  } else if (length(measured) == 1) {
-    paste0("Only ", baseline, " was measured, so there is nothing to compare it with.")
-  } else if (all(measured %in% c(baseline, view$settings$control))) {
-    paste0("Only ", baseline, " and its control were measured: this shows the machine's noise.")
-  } else if (all(view$comparisons$n == 0)) {
-    paste0("Nothing is compared: no runtime shares a cell and a block with ", baseline, ".")
-  } else if (nrow(view$summary) == 0) {
-    "No benchmark's headline metric was measured, so there are only single comparisons."
-  }
-}
-
-# The whole study in a sentence or three.
-headline <- function(view) {
-  if (!is.null(reason <- nothing_compared(view))) {
-    return(reason)
-  }
-  standing <- filter(view$summary, !control) |>
-    summarise(
-      kind = case_when(
-        any(verdict == "slower") ~ "slower",
-        first(runtime) %in% slower_singles(view$comparisons)$runtime ~ "locally",
-        all(is.na(ci_high_pct)) ~ "untested",
-        all(verdict == "equivalent") ~ "equivalent",
-        all(verdict != "inconclusive") ~ "no_worse",
-        .default = "open"
-      ),
-      mark = if_else(any(nzchar(confounders)), "*", ""), .by = runtime
-    ) |>
-    arrange(match(runtime, view$study$runtimes))
-  say <- function(kind, text) {
-    rows <- standing[standing$kind == kind, ]
-    verb <- if (nrow(rows) == 1) " is " else " are "
-    sentence_if(rows, in_a_row(paste0(rows$runtime, rows$mark), 5), verb, text)
-  }
-  baseline <- view$settings$baseline
-  within <- paste("within", show_fraction(view$settings$margin), "of", baseline)
-  slower <- filter(view$summary, !control, verdict == "slower")
-  open <- filter(view$summary, runtime %in% standing$runtime[standing$kind == "open"], !is.na(ci_high_pct))
-  worst <- slower[which.max(slower$overhead_pct), ]
-  place <- paste0(worst$benchmark_label, " (", show_percent(worst$overhead_pct), ")")
-  extent <- if (nrow(slower) == 1) {
-    paste("on", place)
-  } else if (n_distinct(slower$runtime) == 1) {
-    paste0("on ", nrow(slower), " of ", n_distinct(view$summary$benchmark), " benchmarks, most on ", place)
-  } else {
-    paste0("on at least one benchmark; the largest cost is ", worst$runtime, "'s on ", place)
-  }
-  paste(c(
-    if (nrow(pending_launches(view$study)) > 0) "So far:",
-    say("slower", paste("slower than", baseline, extent)),
-    say("locally", paste("slower than", baseline, "in single comparisons, though not when pooled")),
-    say("untested", "untested: the data allow no interval"),
-    say("equivalent", paste(within, "on every benchmark measured")),
-    say("no_worse", paste0(within, ", or faster, on every benchmark measured")),
-    say("open", paste0(
-      "not shown to be slower than ", baseline, ", nor to be within ", show_fraction(view$settings$margin),
-      " of it on every benchmark",
-      if (nrow(open) > 0) paste(": the intervals reach up to", show_percent(max(open$ci_high_pct)))
-    ))
-  ), collapse = " ")
 }
 
 # The study's notes that name a runtime of a step. One may say that a setting was the same on both sides.

@@ -78,7 +78,7 @@ benchmark_sections <- function(page) {
 }
 
 method_notes <- function(view) {
-  notes <- as_html(unlist(view$study$manifest[["notes"]]))
+  notes <- as_html(c(unlist(view$study$manifest[["notes"]]), plan_warnings(view)))
   if (length(notes) > 0) {
     cat(raw_html("<ul class=\"notes\">", paste0("<li>", notes, "</li>"), "</ul>"), sep = "\n")
   }

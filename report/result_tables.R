@@ -125,13 +125,15 @@ launch_table <- function(view) {
 }
 
 level_table <- function(view) {
-  rows <- filter(view$benchmarks, nzchar(level))
+  unpooled <- unpooled_singles(view$summary, view$comparisons)$benchmark
+  rows <- filter(view$benchmarks, nzchar(level)) |>
+    mutate(headline = if_else(benchmark %in% setdiff(unpooled, view$summary$benchmark), "", headline))
   metric <- view$metrics[match(rows$headline, view$metrics$metric), ]
   study_table(
     "benchmarks", "levels", "What each benchmark stresses, and the metric that is pooled for it.",
     tibble(
       Benchmark = rows$label, Stresses = rows$level,
-      `Headline metric` = coalesce(metric$metric_label, ""), Key = rows$headline,
+      `Headline metric` = coalesce(metric$metric_label, "none is pooled"), Key = rows$headline,
       Better = coalesce(metric$better, "")
     )
   )

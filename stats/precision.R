@@ -4,9 +4,10 @@
 # claiming more degrees of freedom than they give, keeps false verdicts within alpha.
 first_stage_blocks <- 10
 
-# The cells in which some runtime's headline interval is too wide, with the total `blocks` to have next.
+# The cells in which some runtime's headline interval is too wide, with the total `blocks` to have next,
+# and whether they are `capped`: at max_repetitions already.
 # `launched` has a row per launch, with its cell and block: blocks that failed count towards the cap.
-next_blocks <- function(estimates, launched, settings) {
+wide_cells <- function(estimates, launched, settings) {
   wide <- estimates |>
     filter(headline, paired, problem %in% c("", "one_launch")) |>
     mutate(excess = half_width(se, df, settings) / log1p(settings$precision)) |>
@@ -18,9 +19,8 @@ next_blocks <- function(estimates, launched, settings) {
     arrange(desc(block)) |>
     distinct(across(all_of(cell_columns)), .keep_all = TRUE)
   inner_join(wide, last, by = cell_columns) |>
-    mutate(blocks = pmin(block + more, settings$max_repetitions)) |>
-    filter(blocks > block) |>
-    select(all_of(cell_columns), blocks)
+    mutate(blocks = pmin(block + more, settings$max_repetitions), capped = blocks <= block) |>
+    select(all_of(cell_columns), blocks, capped)
 }
 
 imprecise_cells <- function(study) {
@@ -28,5 +28,5 @@ imprecise_cells <- function(study) {
   match_launches(study$measurements, study$settings$baseline) |>
     estimate_cells(study$metrics, unequal_work(recorded_facts(study), study$settings$baseline)) |>
     mark_headlines(study$benchmarks) |>
-    next_blocks(bind_rows(study$measurements[columns], study$plan[columns]), study$settings)
+    wide_cells(bind_rows(study$measurements[columns], study$plan[columns]), study$settings)
 }

@@ -23,6 +23,7 @@ study_settings <- function(manifest = list(), baseline = NULL, alpha = NULL, mar
       stop_input("manifest.json: analysis.", key, " must be a positive fraction, such as 0.05.")
     }
   }
+  stopped_on_width <- !is.null(stated[["precision"]]) || isTRUE(stated[["had_precision"]])
   list(
     baseline = baseline,
     # The control repeats the study's own baseline. Against any other it is one more runtime.
@@ -32,7 +33,7 @@ study_settings <- function(manifest = list(), baseline = NULL, alpha = NULL, mar
     precision = stated[["precision"]],
     repetitions = stated[["repetitions"]],
     max_repetitions = stated[["max_repetitions"]],
-    max_df = if (is.null(stated[["precision"]])) Inf else first_stage_blocks - 1
+    max_df = if (stopped_on_width) first_stage_blocks - 1 else Inf
   )
 }
 

@@ -50,7 +50,8 @@ simulated_estimates <- function(studies, settings, tables, disturbed) {
     cells <- if (is.null(settings$precision)) {
       cells[0, ]
     } else {
-      inner_join(cells, next_blocks(estimates, rename(cells, block = done), settings), by = cell_columns)
+      wide <- wide_cells(estimates, rename(cells, block = done), settings)
+      inner_join(cells, select(filter(wide, !capped), -capped), by = cell_columns)
     }
     key <- c("size", "benchmark", "ppn")
     finished <- c(finished, list(anti_join(estimates, cells, by = key)))

@@ -27,7 +27,14 @@ def test_only_the_wide_cell_gets_more_blocks(tmp_path):
             file.write_text(re.sub("HPL_Tflops=.*", f"HPL_Tflops={rate}", file.read_text()))
 
         study.keys |= {"precision": "2%", "max_repetitions": 12}
-        assert "1 cell(s) are not yet as precise" in study.sweep().said
+        said = study.sweep().said
+        assert "1 cell(s) are not yet as precise" in said
+        assert said.count(f"s{WIDE}, are less precise than asked after 12 blocks") == 1
         assert Counter(int(row["size"]) for row in study.assert_complete(44)) == {NARROW: 20, WIDE: 24}
         assert "To run: 0 launches" in study.sweep().said
         study.assert_complete(44)
+
+        del study.keys["precision"], study.keys["max_repetitions"]
+        for _ in range(2):
+            study.run("plan", *study.files())
+            assert study.manifest()["analysis"]["had_precision"]

@@ -69,8 +69,10 @@ def test_inconclusive_fails_only_the_stricter_gate(tmp_path):
         rows({"native": 1, "again": 1}),
         rows({"native": 1, "box": 1}, blocks=1),
         rows({"native": 1, "box": 1}) + rows({"native": 1}, benchmarks=["randomaccess"]),
+        rows({"native": 1, "box": 1}) + rows({"native": 1}, ppns=[4]),
+        rows({"native": 1, "box": 1}) + rows({"native": 1, "box": 3}, ppns=[4], blocks=1),
     ],
-    ids=["no rows", "only the control", "one block", "a benchmark missing"],
+    ids=["no rows", "only the control", "one block", "a benchmark missing", "a cell missing", "a thin cell"],
 )
 def test_the_gate_fails_when_nothing_could_be_compared(tmp_path, table):
     folder(tmp_path, table, control="again")
@@ -91,7 +93,7 @@ def test_a_missing_default_baseline_is_an_outcome_and_an_unknown_one_bad_input(t
     folder(tmp_path, rows({"host": 1, "box": 1}))
     done = run(tmp_path)
     assert done.exit_code == 0
-    assert "Choose one with --baseline" in done.stdout
+    assert done.stdout == "The baseline, native, has no measurements. Choose one with --baseline.\n"
     assert not {"NA", "NaN"} & {cell for row in read(tmp_path / "summary.csv") for cell in row.values()}
     with pytest.raises(InputError, match="Did you mean 'host'"):
         run(tmp_path, "--baseline", "hots")
@@ -124,9 +126,11 @@ def test_failures_in_r_are_told_plainly(tmp_path):
 def test_only_imprecise_cells_get_more_blocks(tmp_path):
     both = {"native": 1, "box": 1.1}
     table = rows(both, blocks=10, ppns=[1]) + rows(both, blocks=10, ppns=[2], noise=0.3)
-    assert imprecise_cells(folder(tmp_path, table)) == {}
+    assert imprecise_cells(folder(tmp_path, table)) == ({}, [])
+    wide = Cell("hpl", 1, 2, 1, "divided", 2000)
     results = folder(tmp_path, table, precision=0.02, max_repetitions=25)
-    assert imprecise_cells(results) == {Cell("hpl", 1, 2, 1, "divided", 2000): 25}
+    assert imprecise_cells(results) == ({wide: 25}, [])
+    assert imprecise_cells(folder(tmp_path, table, precision=0.02, max_repetitions=10)) == ({}, [wide])
 
 
 def test_each_table_says_which_means_it_shows(tmp_path):
@@ -137,3 +141,12 @@ def test_each_table_says_which_means_it_shows(tmp_path):
     assert legend.format("geometric") in pooled
     assert "Single and pooled counts of more blocks differ" in pooled
     assert read(tmp_path / "summary.csv")[0]["alpha"] == "0.01"
+
+
+def test_it_says_when_the_report_is_left_behind(tmp_path):
+    folder(tmp_path, rows({"native": 1, "box": 1}))
+    assert "report" not in run(tmp_path).stderr
+    (tmp_path / "report").mkdir()
+    (tmp_path / "report/report.html").touch()
+    assert "report" not in run(tmp_path).stderr
+    assert "the report has not" in run(tmp_path, "--baseline", "box").stderr

@@ -51,6 +51,8 @@ AT_THE_TOP = [
     ({"nodes": 3}, 3, "nodes", "below [[sweep]]"),
     ({"control": "yes"}, 3, "control", "true or false"),
     ({"alpha": 0.95}, 3, "alpha", "Try 0.05"),
+    ({"alpha": 0.5}, 3, "alpha", "Try 0.05"),
+    ({"baseline": "native"}, 3, "baseline", "the first of 'runtimes'"),
     ({"margin": 5}, 3, "margin", '"5%"'),
     ({"timeout": 60}, 3, "timeout", '"90s"'),
     ({"timeout": "12:00"}, 3, "timeout", '"1-12:00:00"'),

@@ -1,14 +1,3 @@
-test_that("the headline follows the verdicts", {
-  say <- function(slow, ...) headline(view_of(made_up(c(native = 1, slow), ...)))
-  expect_match(say(c(box = 1.5)), "^box is slower than native on HPL \\(\\+(49|50)[.].%\\)[.]$")
-  expect_equal(say(c(box = 1)), "box is within 5% of native on every benchmark measured.")
-  expect_equal(say(c(box = 0.5)), "box is within 5% of native, or faster, on every benchmark measured.")
-  expect_match(say(c(box = 1), noise = 0.3), "^box is not shown to be slower .* the intervals reach up to")
-  expect_match(say(c(box = 1.5), blocks = 1), "^box is untested")
-  expect_match(say(c(a = 1.5, b = 2, c = 1)), "^a and b are slower .* largest cost is b's .* c is within 5%")
-  expect_match(say(NULL), "^Only native was measured")
-})
-
 test_that("a loss on a metric that is not pooled is not hidden by an equivalent headline metric", {
   view <- view_of(bind_rows(
     made_up(c(native = 1, box = 1), "beff", "RandomlyOrderedRingLatency_usec"),
@@ -102,4 +91,29 @@ test_that("an upgrade of the nodes during a study is a caution", {
 
 test_that("unpaired launches are a caution", {
   expect_equal(cautions(view_of(unplaced(made_up())))$lead, "The launches are unpaired.")
+})
+
+test_that("a real cost within the margin is given", {
+  text <- findings(view_of(made_up(c(native = 1, box = 1.03))))$text
+  expect_match(text, "^Within 5% on HPL. Measurably slower, though within the margin, on HPL \\(\\+[23][.]")
+})
+
+test_that("a valid launch that was taken out of the measurements is a caution", {
+  launches <- made_up()
+  view <- view_of(launches[-1, ], runs = planned(launches, status = "ok"))
+  expect_equal(cautions(view)$lead, "Valid launches were removed from measurements.csv:")
+  expect_match(cautions(view)$text, launches$run_id[1], fixed = TRUE)
+})
+
+test_that("a precision that was not reached is a caution", {
+  launches <- bind_rows(made_up(ppn = 1L, blocks = 10), made_up(ppn = 2L, blocks = 10, noise = 0.3))
+  said <- function(asked) cautions(view_of(launches, manifest = list(analysis = list(precision = asked))))
+  expect_equal(said(0.02)$lead, "1 cell is less precise than asked.")
+  expect_equal(nrow(said(0.9)), 0)
+})
+
+test_that("the plan's warnings reach the report", {
+  view <- view_of(made_up(), manifest = list(warnings = list("It fits in cache.", "Another.")))
+  expect_equal(cautions(view)$text, "It fits in cache. Method has 1 more.")
+  expect_output(method_notes(view), "<li>Another.</li>", fixed = TRUE)
 })

@@ -9,12 +9,13 @@ test_that("only cells with a wide headline interval get more blocks, up to the c
   wanted <- arrange(imprecise_cells(study_of(data, manifest = precise_to())), ppn)
   expect_identical(wanted$ppn, 2:3)
   expect_equal(wanted$blocks, c(ceiling((qt(0.975, 9) * sd(0.04 * swing[1:10]) / log(1.02))^2), 100))
-  expect_equal(nrow(imprecise_cells(study_of(data, manifest = precise_to(10)))), 0)
+  expect_identical(wanted$capped, c(FALSE, FALSE))
+  expect_identical(imprecise_cells(study_of(data, manifest = precise_to(10)))$capped, c(TRUE, TRUE))
 })
 
 test_that("blocks that failed count towards the cap", {
   study <- study_of(cell(1, 10), plan = cell(1, 20), manifest = precise_to(20))
-  expect_equal(nrow(imprecise_cells(study)), 0)
+  expect_identical(imprecise_cells(study)$capped, TRUE)
 })
 
 test_that("every interval and test keeps 9 degrees of freedom", {
@@ -24,4 +25,9 @@ test_that("every interval and test keeps 9 degrees of freedom", {
   expect_close(rows$ci_high_pct, 100 * expm1(-0.3 + qt(0.975, 9) * se))
   expect_close(rows$p_worse, pt(0.3 / se, 9))
   expect_close(rows$p_noninferior, pt((-0.3 - log(1.05)) / se, 9))
+})
+
+test_that("the cap on degrees of freedom outlasts the rule", {
+  expect_equal(study_settings(list(analysis = list(had_precision = TRUE)))$max_df, 9)
+  expect_equal(study_settings(list(analysis = list(had_precision = FALSE)))$max_df, Inf)
 })

@@ -119,7 +119,9 @@ class Campaign:
     def write_plan(self) -> None:
         results, old = self.results, self.results.manifest()
         results.update_manifest(
-            **provenance.planned_entries(self.study, self.runtimes, self.cluster, self.cells, old),
+            **provenance.planned_entries(
+                self.study, self.runtimes, self.cluster, self.cells, old, measured=bool(self.bound.blocks)
+            ),
             identity=(old.get("identity", {}) if self.bound.blocks else {}) | self._identity(),
             unavailable=[{"name": name, "reason": reason} for name, reason in self.unavailable.items()],
             extra_blocks=self.extra_blocks,

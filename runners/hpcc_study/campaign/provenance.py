@@ -67,18 +67,29 @@ def _runtime(runtime: Runtime, old: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def planned_entries(
-    study: LoadedStudy, runtimes: Sequence[Runtime], cluster: Cluster, cells: Cells, old: Mapping[str, Any]
+    study: LoadedStudy,
+    runtimes: Sequence[Runtime],
+    cluster: Cluster,
+    cells: Cells,
+    old: Mapping[str, Any],
+    *,
+    measured: bool,
 ) -> dict[str, Any]:
     spec, known = study.spec, {entry["name"]: entry for entry in old.get("runtimes", [])}
+    # Blocks that stopped on an interval's width stay such blocks when the study drops `precision`.
+    before = old.get("analysis", {})
+    had_precision = measured and bool(before.get("precision") or before.get("had_precision"))
     return {
         "name": study.name,
         "seed": spec.seed,
         "created": old.get("created") or datetime.now(UTC).isoformat(timespec="seconds"),
         "analysis": {"baseline": runtimes[0].name, "control": study.control, "repetitions": spec.first_blocks}
-        | spec.model_dump(include={"alpha", "margin", "precision", "max_repetitions"}),
+        | spec.model_dump(include={"alpha", "margin", "precision", "max_repetitions"})
+        | {"had_precision": had_precision},
         "runtimes": [_runtime(runtime, known.get(runtime.name, {})) for runtime in runtimes],
         "benchmarks": {b.name: found for b in study.benchmarks.values() if (found := definition_of(b))},
         "left_out": [{"cell": what, "reason": why} for what, why in cells.left_out.items()],
+        "warnings": list(cells.cautions),
         "site": {key: getattr(cluster, key) for key in ("embedded", *SHAPE_KEYS)}
         | cluster.site.model_dump(include={"launcher", "partition", "link_rate"})
         | {"memory_bytes": cluster.memory},

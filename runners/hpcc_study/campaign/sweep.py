@@ -104,9 +104,15 @@ class Sweep:
         campaign = self.campaign
         if campaign.study.spec.precision and campaign.state and not (campaign.to_run() or campaign.queued):
             collect(self.results)
-            if wanted := imprecise_cells(self.results):
+            wanted, capped = imprecise_cells(self.results)
+            if wanted:
                 say(f"{len(wanted)} cell(s) are not yet as precise as asked: adding blocks.")
                 campaign.change_plan(extra_blocks={cell.name: total for cell, total in wanted.items()})
+            elif capped:
+                warn(
+                    f"{len(capped)} cell(s), such as {capped[0].name}, are less precise than asked after "
+                    f"{campaign.study.spec.max_repetitions} blocks. Raise 'max_repetitions' to go on."
+                )
 
     def _round(self, queue: Queue, detach: bool) -> bool:
         """Submit what is neither finished nor under way, and wait. Says whether there was anything."""

@@ -47,7 +47,7 @@ def compare(
     margin: MarginOption = None,
     fail_on: Annotated[
         FailOn | None,
-        typer.Option(help="Exit 1 on this verdict or a worse one, or if a benchmark cannot be compared."),
+        typer.Option(help="Exit 1 on this verdict or a worse one, or if a cell cannot be compared."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
 ) -> None:
@@ -60,7 +60,8 @@ def compare(
     from hpcc_study.results.folder import Results
 
     refresh(results := Results(folder))
-    run.compare(results, Options(baseline, alpha, margin))
+    if run.compare(results, Options(baseline, alpha, margin)) and (results / "report/report.html").exists():
+        say("The verdicts have changed, and the report has not. 'hpcc-study report' takes the same options.")
     verdicts = Verdicts.read(results)
     reasons = gate.failures(verdicts, fail_on) if fail_on else []
     if as_json:

@@ -1,6 +1,7 @@
 """Whether the verdicts let an upgrade through."""
 
 from hpcc_study.compare.verdicts import Verdict, Verdicts, cell_label, tested
+from hpcc_study.results.schema import CELL
 
 # Each level also fails on what the one before it does.
 _FAILING = {"slower": ("slower",), "inconclusive": ("slower", "inconclusive")}
@@ -12,24 +13,26 @@ def _describe(row: Verdict) -> str:
     return f"{row['runtime']} is {row['verdict']} on {row['benchmark']} {row['metric']}, {where}: {detail}"
 
 
+def _cell(row: Verdict) -> tuple[object, ...]:
+    return tuple(row[column] for column in ("runtime", *CELL, "ranks"))
+
+
 def failures(verdicts: Verdicts, fail_on: str) -> list[str]:
     """A sentence for each reason to fail. The control measures the machine, and is not judged."""
     controls = verdicts.controls
     rows = [row for row in verdicts.summary + verdicts.comparisons if row["runtime"] not in controls]
     if not rows:
         return ["nothing could be compared: there is no runtime besides the baseline and its control"]
-    # A runtime that crashes on a whole benchmark must not pass for want of numbers.
     compared = {(row["runtime"], row["benchmark"]) for row in rows if tested(row)}
-    untested = {
-        (row["runtime"], row["benchmark"]): row["note"]
-        for row in reversed(rows)
-        if (row["runtime"], row["benchmark"]) not in compared
-    }
+    # A runtime that crashes in a whole cell must not pass for want of numbers.
+    singles = [row for row in verdicts.comparisons if row["runtime"] not in controls]
+    compared_cells = {_cell(row) for row in singles if tested(row)}
+    untested: dict[str, str] = {}
+    for row in (row for row in singles if _cell(row) not in compared_cells):
+        cell = f", {cell_label(row)}" if (row["runtime"], row["benchmark"]) in compared else ""
+        untested.setdefault(f"{row['runtime']} on {row['benchmark']}{cell}", row["note"])
     return [
-        *(
-            f"nothing could be compared for {runtime} on {benchmark}: {note}"
-            for (runtime, benchmark), note in sorted(untested.items())
-        ),
+        *(f"nothing could be compared for {where}: {note}" for where, note in sorted(untested.items())),
         *(
             _describe(row)
             for row in rows

@@ -3,6 +3,7 @@
 import csv
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from hpcc_study.benchmarks.base import Cell
 from hpcc_study.compare.options import Options
@@ -11,11 +12,15 @@ from hpcc_study.errors import InputError
 from hpcc_study.results.folder import Results
 
 
-def imprecise_cells(results: Results) -> dict[Cell, int]:
-    """The total blocks that each cell should have next. Empty once all are precise or at the cap."""
+class Imprecise(NamedTuple):
+    wanted: dict[Cell, int]  # the total blocks that each cell should have next
+    capped: list[Cell]  # those that have all the blocks they may
+
+
+def imprecise_cells(results: Results) -> Imprecise:
     analysis = results.manifest().get("analysis") or {}
     if analysis.get("precision") is None:
-        return {}
+        return Imprecise({}, [])
     if analysis.get("max_repetitions") is None:
         raise InputError(f"The study in {results.path} sets 'precision'. Set 'max_repetitions' too.")
     with tempfile.TemporaryDirectory(prefix="hpcc-study-") as scratch:
@@ -23,7 +28,11 @@ def imprecise_cells(results: Results) -> dict[Cell, int]:
         run_r(SCRIPTS / "precision.R", results, Options(), listing)
         rows = list(csv.DictReader(listing.read_text(encoding="utf-8").splitlines()))
     # Imported runs may not say their shape, and cannot be launched again.
-    return {_cell(row): int(row["blocks"]) for row in rows if row["nodes"] and row["ppn"] and row["threads"]}
+    rows = [row for row in rows if row["nodes"] and row["ppn"] and row["threads"]]
+    return Imprecise(
+        {_cell(row): int(row["blocks"]) for row in rows if row["capped"] == "false"},
+        [_cell(row) for row in rows if row["capped"] == "true"],
+    )
 
 
 def _cell(row: dict[str, str]) -> Cell:

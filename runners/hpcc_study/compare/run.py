@@ -5,5 +5,13 @@ from hpcc_study.compare.rscript import SCRIPTS, run_r
 from hpcc_study.results.folder import Results
 
 
-def compare(results: Results, options: Options) -> None:
+def compare(results: Results, options: Options) -> bool:
+    """Says whether the tables changed."""
+
+    def tables() -> list[bytes]:
+        files = (results / "comparisons.csv", results / "summary.csv")
+        return [file.read_bytes() for file in files if file.is_file()]
+
+    before = tables()
     run_r(SCRIPTS / "compare.R", results, options)
+    return tables() != before

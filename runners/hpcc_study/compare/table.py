@@ -148,10 +148,6 @@ def _closing(verdicts: Verdicts, detail: bool) -> list[str]:
             "Single and pooled counts of more blocks differ: each kind has its own correction for the "
             "number of comparisons, and a pooled result draws on all its cells."
         )
-    if all(row["baseline_mean"] is None for row in rows):
-        remarks.append(
-            f"The baseline, {rows[0]['baseline']}, has no measurements. Choose one with --baseline."
-        )
     controls = verdicts.controls
     if any(
         r["runtime"] in controls and r["verdict"] in ("slower", "faster") for r in verdicts.summary + rows
@@ -168,6 +164,10 @@ def print_verdicts(results: Results, detail: bool) -> None:
     verdicts = Verdicts.read(results)
     if not verdicts.comparisons:
         out.print("Nothing to compare: no runtime besides the baseline has been measured.")
+        return
+    if all(row["baseline_mean"] is None for row in verdicts.comparisons):
+        baseline = verdicts.comparisons[0]["baseline"]
+        out.print(f"The baseline, {baseline}, has no measurements. Choose one with --baseline.")
         return
     lines = [*_single(verdicts), Text()] if detail else []
     if verdicts.summary:

@@ -4,10 +4,10 @@ import codecs
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, ClassVar, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
@@ -38,6 +38,8 @@ class KeyProblem(ValueError):
 
 class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, use_attribute_docstrings=True)
+
+    misplaced: ClassVar[Mapping[str, str]] = {}  # keys that users expect, and what to write instead
 
 
 M = TypeVar("M", bound=Model)
@@ -180,7 +182,7 @@ def _unknown_key(table: type[Model], name: str) -> str:
         if (inner := _inner_model(field.annotation)) and name in inner.model_fields:
             header = f"[{holder}]" if inner is field.annotation else f"[[{holder}]]"
             return f"this key belongs in a table. Move it below {header}."
-    return f"no such key. {suggest(name[:80], table.model_fields)}"
+    return table.misplaced.get(name) or f"no such key. {suggest(name[:80], table.model_fields)}"
 
 
 def _explain(model: type[Model], problem: ErrorDetails) -> str:

@@ -1,7 +1,8 @@
 """A study file: what to measure."""
 
+from collections.abc import Mapping
 from math import prod
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, WithJsonSchema, model_validator
 
@@ -113,6 +114,10 @@ class Study(Model):
     """The rate of the embedded cluster's links. A real cluster ignores it."""
     sweep: Annotated[list[Sweep], Field(min_length=1, max_length=MAX_SWEEPS, fail_fast=True)]
 
+    misplaced: ClassVar[Mapping[str, str]] = {
+        "baseline": "the first of 'runtimes' is the baseline. Put it there, and remove this key."
+    }
+
     @property
     def first_blocks(self) -> int:
         return max(self.repetitions, PRECISION_START) if self.precision else self.repetitions
@@ -129,7 +134,7 @@ class Study(Model):
             raise KeyProblem(
                 "max_repetitions", "this would be ignored. Add 'precision', or use 'repetitions'."
             )
-        if self.alpha > 0.5:
+        if self.alpha >= 0.5:
             raise KeyProblem(
                 "alpha", f"it is the rate of false verdicts, so {self.alpha} is too high. Try 0.05."
             )
