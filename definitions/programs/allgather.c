@@ -13,7 +13,7 @@ int main(int argc, char **argv) {
   mine = messages(1);
   received = messages(ranks);
   fill(mine, rank, 0);
-  int iterations = iterations_for(0.07, 20e-6, 2);
+  int iterations = iterations_for(0.07, 20e-6 * rounds(), 2 * (ranks - 1));
   warm_up(gather, iterations);
 
   memset(received, 0, (size_t)ranks * size);

@@ -13,7 +13,7 @@ int main(int argc, char **argv) {
   mine = messages(ranks);
   received = messages(ranks);
   for (int to = 0; to < ranks; to++) fill(nth(mine, to), rank, to);
-  int iterations = iterations_for(0.07, 20e-6, 2);
+  int iterations = iterations_for(0.07, 20e-6 * rounds(), 2 * (ranks - 1));
   warm_up(exchange, iterations);
 
   memset(received, 0, (size_t)ranks * size);

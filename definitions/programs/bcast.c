@@ -9,7 +9,7 @@ int main(int argc, char **argv) {
   start("bcast", &argc, &argv);
   message = messages(1);
   if (rank == 0) fill(message, 0, 0);
-  int iterations = iterations_for(0.06, 12e-6, 1);
+  int iterations = iterations_for(0.06, 12e-6 * rounds(), rounds());
   warm_up(broadcast, iterations);
 
   if (rank != 0) memset(message, 0, size);

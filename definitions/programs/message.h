@@ -82,6 +82,13 @@ static inline int iterations_for(double seconds, double delay, int count) {
   return iterations < 2 ? 2 : iterations;
 }
 
+/* The steps of a collective that doubles its reach in each. */
+static inline int rounds(void) {
+  int count = 1;
+  while (1 << count < ranks) count++;
+  return count;
+}
+
 static inline void warm_up(void (*iterate)(int), int iterations) {
   for (int i = 0; i < iterations / 10 + 1; i++) iterate(i);
 }

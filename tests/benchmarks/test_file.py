@@ -178,3 +178,27 @@ def test_an_output_named_by_its_date_is_found_only_if_alone(tmp_path):
     assert output_file(hpcg, str(tmp_path)) == str(first)
     (tmp_path / "HPCG-Benchmark_3.1_b.txt").touch()
     assert output_file(hpcg, str(tmp_path)).endswith("*")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "line", "value"),
+    [
+        ("{number} s$", "took 1,234.5 s", None),
+        ("{number} s$", "took 12:30 s", None),
+        ("{number} s$", "took \u22125 s", None),
+        ("took .*{number} s", "took 1'234.5 s", None),
+        ("took {number}.* s", "took 1,234.5 s", None),
+        ("{number} s$", "rank 1, 234.5 s", 234.5),
+        ("^{size},{number},", "64,234.5,7", 234.5),
+        ("^(?:rank) 0:{number}", "rank 0:1.5", 1.5),
+    ],
+)
+def test_a_part_of_a_number_is_no_figure(load, pattern, line, value):
+    mine = load("program = 'x'\n" + TIME.replace("time = {number}", pattern))
+    assert mine.parse(line, CELL, {}).values.get("time") == value
+
+
+def test_memory_and_time_grow_with_the_messages():
+    cell = Cell("alltoall", 16, 128, 1, "explicit", 4 << 20)
+    assert load_benchmark("alltoall").memory_per_node(cell, Tuning()) == 2 << 40
+    assert load_benchmark("alltoall").seconds(cell) > 3 * (1 << 40) / 125e6

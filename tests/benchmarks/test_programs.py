@@ -31,8 +31,9 @@ def test_a_launch_gives_every_metric(tmp_path, name, ranks, size):
         assert outcome.values["bandwidth_MBs"] == pytest.approx(size / outcome.values["latency_us"], rel=1e-5)
 
 
-def test_the_work_follows_from_the_size_alone(tmp_path):
-    assert {launch(tmp_path, "alltoall", ranks, 4 << 20)[0].work for ranks in (2, 3)} == {"10 iterations"}
+def test_the_work_follows_from_the_size_and_the_ranks(tmp_path):
+    works = [launch(tmp_path, "alltoall", ranks, 4 << 20)[0].work for ranks in (2, 3)]
+    assert works == ["10 iterations", "5 iterations"]
 
 
 @pytest.fixture(scope="module")

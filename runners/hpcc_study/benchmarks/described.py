@@ -7,6 +7,8 @@ from hpcc_study.benchmarks.base import Benchmark, Cell, Metric, Outcome, Tuning
 from hpcc_study.benchmarks.file import BenchmarkFile
 from hpcc_study.benchmarks.patterns import compiled, figure, fill, is_measurement, line_at, tidy, words_of
 
+_SECONDS_A_BYTE = 3 / 125e6  # a warm-up and two iterations, over gigabit Ethernet
+
 
 @dataclass(frozen=True, kw_only=True)
 class Described(Benchmark):
@@ -35,7 +37,11 @@ class Described(Benchmark):
         return {name: fill(text, words_of(cell)) for name, text in self.spec.inputs.items()}
 
     def seconds(self, cell: Cell) -> float:
-        return self.spec.estimate
+        return self.spec.estimate + self.memory_per_node(cell, Tuning()) * _SECONDS_A_BYTE
+
+    def memory_per_node(self, cell: Cell, tuning: Tuning) -> int:
+        buffers = self.spec.buffers
+        return cell.ppn * cell.size * (buffers.fixed + buffers.per_rank * cell.ranks)
 
     def unsupported(self, cell: Cell) -> str:
         return self.spec.ranks.unmet(cell.ranks) or (
@@ -75,7 +81,7 @@ class Described(Benchmark):
             if len(matches) > 1 and metric.pick == "only":
                 return f"{name} is printed {len(matches)} times: runs are mixed, or the metric needs 'pick'"
             found = matches[-1 if metric.pick == "last" else 0]
-            if (value := figure(text, found)) is None:
+            if (value := figure(text, found, metric.pattern)) is None:
                 return f"{name} is not a plain number in '{line_at(text, found)}'"
             if is_measurement(value):
                 outcome.values[name] = value

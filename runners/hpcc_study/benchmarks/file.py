@@ -96,6 +96,13 @@ class SizesTable(Model):
         return next((f"it needs a size {words}" for met, words in needs if not met), "")
 
 
+class BuffersTable(Model):
+    """How many messages of {size} bytes a rank holds: `fixed`, and `per_rank` for each rank of the launch."""
+
+    fixed: Annotated[int, Field(ge=0)] = 0
+    per_rank: Annotated[int, Field(ge=0)] = 0
+
+
 class BenchmarkFile(Model):
     """An hpcc-study benchmark file."""
 
@@ -126,6 +133,7 @@ class BenchmarkFile(Model):
     """Matches the words that say how much work was done, if that can vary."""
     ranks: RanksTable = RanksTable()
     sizes: SizesTable = SizesTable()
+    buffers: BuffersTable = BuffersTable()
     estimate: Seconds = 60
     """A generous guess at one launch's run time, for time limits."""
 
@@ -203,6 +211,8 @@ def _check(source: Source, spec: BenchmarkFile) -> None:
             ["size_unit" if spec.size_unit else "sizes"],
             "the program is never told the size. Put {size} in 'arguments' or 'inputs'.",
         )
+    if spec.buffers != BuffersTable() and spec.size_unit != "bytes":
+        raise source.error(["buffers"], 'these are messages of {size} bytes. Set size_unit = "bytes".')
     if spec.output in spec.inputs:
         raise source.error(["output"], "this is one of the inputs. Name the file that the program writes.")
     for key, limits in (("ranks", spec.ranks), ("sizes", spec.sizes)):

@@ -18,6 +18,8 @@ _NUMBER = (
 )
 # After a figure: a decimal comma, a separator of thousands, a clock's colon, or another rank's line.
 _GOES_ON = re.compile(r"[.,:'_+\u2212\ufffd-][0-9]|[eE][-+]?(?!\w)|(?![0-9])\d")
+_JOINS = ",:'_"
+_WENT_BEFORE = re.compile(rf"(?:[0-9][{_JOINS}]|\u2212)\Z")
 _ESCAPE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\0\ufeff\u200b]")
 
 
@@ -74,10 +76,17 @@ def line_at(text: str, found: re.Match[str]) -> str:
     return text[start : start + 120].partition("\n")[0]
 
 
-def figure(text: str, found: re.Match[str]) -> float | None:
-    """The figure of a match, unless the text around it shows that it is only the start of one."""
-    end = found.end("number")
-    if found["number"] is None or (end == found.end() and _GOES_ON.match(text, end)):
+def figure(text: str, found: re.Match[str], pattern: str) -> float | None:
+    """The figure of a match, unless the text around it shows that it is only a part of one.
+
+    A sign between two numbers parts them where the pattern spells it out, as for the fields of a CSV line."""
+    if found["number"] is None:
+        return None
+    start, end = found.span("number")
+    before, _, after = pattern.replace("(?:", "(").partition("{number}")
+    if _GOES_ON.match(text, end) and (end == found.end() or (text[end] in _JOINS and text[end] not in after)):
+        return None
+    if _WENT_BEFORE.search(text[max(0, start - 2) : start]) and text[start - 1] not in before:
         return None
     return float(found["number"].lower().replace("d", "e"))
 

@@ -51,7 +51,7 @@ def cost(campaign: Campaign) -> dict[str, Any]:
             | {
                 "also": p.also,
                 "overcommitted": p.placement.overcommitted,
-                "memory_per_node_bytes": p.benchmark.memory_per_node(p.cell, p.tuning),
+                "memory_per_node_bytes": p.benchmark.memory_per_node(p.cell, p.tuning) or None,
                 "derived": p.benchmark.derived(p.cell),
             }
             for p in planned.values()
@@ -80,7 +80,8 @@ def print_cells(summary: dict[str, Any], console: Console) -> None:
         )
         counts = (f"{cell[key]:,}" for key in ("nodes", "ppn", "threads", "size"))
         notes = "; ".join(filter(None, (threading, cell["derived"])))
-        table.add_row(cell["benchmark"], *counts, in_bytes(cell["memory_per_node_bytes"]), notes)
+        memory = cell["memory_per_node_bytes"]
+        table.add_row(cell["benchmark"], *counts, in_bytes(memory) if memory else "unknown", notes)
     wide = console if console.is_terminal else Console(file=console.file, width=160, markup=False)
     wide.print(table)
     if (more := len(summary["cells"]) - _MOST_CELLS) > 0:
