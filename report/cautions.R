@@ -116,7 +116,8 @@ design_cautions <- function(view) {
     caution(!embedded && crowded > 0, "Some cells were overcommitted.", overcommitted),
     caution(
       length(confounded) > 0, "Some verdicts are confounded (*).", "More than the runtime differed between ",
-      view$settings$baseline, " and ", in_a_row(unique(confounded)), ", and that may be the cause.",
+      "launches of ", view$settings$baseline, " and ", in_a_row(unique(confounded)),
+      ", and that may be the cause.",
       if (any(nzchar(runtime_purpose(view, unique(confounded))))) " It may also be what a runtime is for."
     ),
     caution(

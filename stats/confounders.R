@@ -55,7 +55,8 @@ shorten_values <- function(values, width = 160) {
   paste0(if (from > 1) "...", str_trunc(substring(values, from), width))
 }
 
-# "FACT: the runtime's vs the baseline's", or "" where they agree.
+# "FACT: the runtime's vs the baseline's", or "" where they agree. Both sides may have changed alike in the
+# course of a study, as when a program is rebuilt. That counts too, except for the work, which varies anyway.
 describe_difference <- function(fact, own, base) {
   if (fact %in% word_facts) {
     words <- map(c(own, base), \(text) sort(unique(str_split(str_squish(text), " ")[[1]]), method = "radix"))
@@ -66,19 +67,22 @@ describe_difference <- function(fact, own, base) {
     text <- c(own, base)
   }
   mine <- seq_along(own)
-  if (setequal(text[mine], text[-mine])) {
+  alike <- setequal(text[mine], text[-mine])
+  if (alike && (n_distinct(text) == 1 || fact == "work")) {
     return("")
   }
   if (!fact %in% word_facts) {
     short <- str_replace_all(text, "\\b([0-9a-f]{12})[0-9a-f]{52}\\b", "\\1")
     text <- shorten_values(if (n_distinct(short) == n_distinct(text)) short else text)
   }
-  paste0(fact_labels[[fact]], ": ", list_some(unique(text[mine])), " vs ", list_some(unique(text[-mine])))
+  other <- if (alike) ", varying between launches" else paste(" vs", list_some(unique(text[-mine])))
+  paste0(fact_labels[[fact]], ": ", list_some(unique(text[mine])), other)
 }
 
 # One row per cell, runtime and fact that differs, with its `text`.
 find_confounders <- function(facts, baseline) {
-  both <- beside_baseline(facts, baseline) |> filter(!map2_lgl(values, baseline_values, identical))
+  both <- beside_baseline(facts, baseline) |>
+    filter(lengths(values) > 1 | !map2_lgl(values, baseline_values, identical))
   kinds <- distinct(both, fact, values, baseline_values)
   kinds$text <- pmap_chr(unname(as.list(kinds)), describe_difference)
   inner_join(both, kinds, by = c("fact", "values", "baseline_values")) |>

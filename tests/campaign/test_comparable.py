@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 from copy import copy, deepcopy
 
 import pytest
@@ -71,6 +72,26 @@ def test_a_changed_runtime_is_refused(study):
 def test_an_upgraded_tool_is_refused(study):
     study.runtime("gate", GATE.replace("here=", "[[ $1 != --version ]] || echo gate 2.0\nhere=", 1))
     assert_refused(study, "version of 'gate'")
+
+
+def test_an_edited_script_is_refused(study):
+    study.runtime("gate", GATE.replace("here=", "sleep 1\nhere=", 1))
+    assert_refused(study, "a file of 'gate' changed in 'gate.sh'")
+
+
+def test_a_rebuilt_library_is_refused(finished, tmp_path):
+    def build(value):
+        command = ["cc", "-shared", "-xc", "-", "-o", tmp_path / "libmine.so"]
+        subprocess.run(command, input=f"int mine = {value};", text=True, check=True)
+
+    study = Study(finished.machine, tmp_path)
+    (tmp_path / "mine.toml").write_text('preload = ["./libmine.so"]')
+    study.keys |= {"runtimes": ["mine.toml"], "control": False, "repetitions": 1}
+    build(1)
+    study.sweep()
+    build(2)
+    study.keys["repetitions"] = 2
+    assert_refused(study, "a file of 'mine' changed in 'libmine.so'")
 
 
 def test_a_changed_image_is_refused(finished, tmp_path):

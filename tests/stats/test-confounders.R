@@ -53,3 +53,16 @@ test_that("a whole run's facts hold for all its cells, bar its work and its tuni
     expect_identical(rows$confounders, paste0("executable: box vs native", own[rows$benchmark]))
   }
 })
+
+test_that("a fact that changed on both sides during the study is named", {
+  facts <- distinct(data, run_id, block) |>
+    transmute(
+      run_id,
+      executable = if_else(block > 2, "new", "old"), mpi_settings = if_else(block > 3, "a=1 b=2", "a=1"),
+      work = if_else(block > 2, "900", "1000")
+    )
+  expect_identical(
+    analysis_of(data, environment = facts)$summary$confounders,
+    "executable: new or old, varying between launches; MPI settings: (none) or b=2, varying between launches"
+  )
+})

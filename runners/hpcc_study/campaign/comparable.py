@@ -43,7 +43,7 @@ class Commitments:
     def check(self, new: Identity) -> None:
         if not self.blocks:
             return
-        bound = {"runtime": self.runtimes, "image of": self.runtimes, "version of": self.runtimes}
+        bound = dict.fromkeys(("runtime", "image of", "version of", "a file of"), self.runtimes)
         bound |= {"deck of": set(self.blocks), "benchmark": self.benchmarks}
         for kind, values in new.items():
             old = self.identity.get(kind, {})

@@ -1,14 +1,15 @@
 """What manifest.json says of a study: where its numbers came from, and what they depend on."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from shlex import join
 from typing import Any
 
 from hpcc_study.benchmarks.catalog import definition_of
-from hpcc_study.build.cache import digest
-from hpcc_study.build.runtimes import Built
+from hpcc_study.build.cache import digest, file_hash
+from hpcc_study.build.runtimes import Built, BuiltRuntime
 from hpcc_study.build.toolchain import output_of
 from hpcc_study.campaign.comparable import Identity
 from hpcc_study.config.load import LoadedStudy
@@ -27,16 +28,26 @@ def planned_identity(
     study: LoadedStudy, runtimes: Sequence[Runtime], cluster: Cluster, cells: Cells
 ) -> Identity:
     site = cluster.site
-    keys = {"partition", "constraint", "exclusive", "launcher", "mpi_options", "modules", "link_rate"}
+    keys = {"partition", "constraint", "exclusive", "launcher", "mpi_options", "modules"}
     return {
         "runtime": {runtime.name: _hashed(runtime.identity()) for runtime in runtimes},
         "site key": site.model_dump(include=keys)
         | {key: getattr(cluster, key) for key in (*SHAPE_KEYS, "embedded")}
         | {"env": _hashed(site.env), "build": site.build.model_dump(include={"cflags", "blas"})},
+        "key": {"link_rate": site.link_rate},  # the site's or the study's
         "study key": {"single_copy": study.spec.single_copy, "seed": study.spec.seed},
         "benchmark": {b.name: _hashed(definition_of(b) or {}) for b in study.benchmarks.values()},
         "deck of": {name: digest([p.tuning.deck or "", str(p.tuning.nb)]) for name, p in cells.cells.items()},
     }
+
+
+def _own_files(built: BuiltRuntime) -> dict[str, str]:
+    """What a runtime runs that has no version to tell a change by: its libraries, and a script of the user's."""
+    files = list(built.preload)
+    if built.tool and "/" in str(built.runtime.tool):
+        with suppress(OSError), built.tool.path.open("rb") as tool:
+            files += [built.tool.path] * (tool.read(2) == b"#!")
+    return {file.name: file_hash(file) for file in files}
 
 
 def built_identity(built: Built) -> Identity:
@@ -46,6 +57,7 @@ def built_identity(built: Built) -> Identity:
         "software": {"Open MPI": built.toolchain.mpi_version},
         "image of": {name: r.image.sha256 or r.image.reference for name, r in runtimes if r.image},
         "version of": {name: r.version for name, r in runtimes},
+        "a file of": {name: _own_files(r) for name, r in runtimes},
     }
 
 
