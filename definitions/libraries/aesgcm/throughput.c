@@ -1,18 +1,14 @@
 /* The cipher's own speed on one core: bytes over the time to encrypt and then decrypt them, chunk by chunk. */
 #include "aesgcm.h"
 
+#include <math.h>
 #include <openssl/rand.h>
 #include <stdio.h>
 
-enum { MAX_SAMPLES = 255, MIN_SAMPLES = 3 };
+enum { MAX_SAMPLES = 255, MIN_SAMPLES = 10 };
 static const double BUDGET_S = 0.003;
 
-static int ascending(const void *a, const void *b) {
-  double first = *(const double *)a, second = *(const double *)b;
-  return (first > second) - (first < second);
-}
-
-/* The median, since other ranks may take the core meanwhile. */
+/* The fastest sample, since it stands for a bound, and other ranks may take the core meanwhile. */
 static double bytes_per_second(void) {
   Secret secret;
   Stream out, in;
@@ -22,20 +18,20 @@ static double bytes_per_second(void) {
   size_t bytes = settings.chunk_bytes;
   unsigned char *text = memset(allocate(bytes), 1, bytes), *frame = allocate(bytes + TAG_BYTES);
 
-  double seconds[MAX_SAMPLES], spent = 0;
-  int samples = 0;
-  while (samples < MIN_SAMPLES || (samples < MAX_SAMPLES && spent < BUDGET_S)) {
+  double least = INFINITY, spent = 0;
+  for (int samples = 0; samples < MIN_SAMPLES || (samples < MAX_SAMPLES && spent < BUDGET_S); samples++) {
     double began = PMPI_Wtime();
     if (!stream_open(&in, frame, stream_seal(&out, frame, NULL, 0, text, bytes)))
       fail("OpenSSL could not decrypt what it had encrypted");
-    spent += seconds[samples++] = PMPI_Wtime() - began;
+    double seconds = PMPI_Wtime() - began;
+    spent += seconds;
+    if (seconds > 0 && seconds < least) least = seconds;
   }
   stream_stop(&out);
   stream_stop(&in);
   free(text);
   free(frame);
-  qsort(seconds, samples, sizeof *seconds, ascending);
-  return (double)bytes / seconds[samples / 2];
+  return (double)bytes / least;
 }
 
 /* Only within a study, so that no file appears beside a program that is run by hand. */
