@@ -19,8 +19,9 @@ class InputError(StudyError):
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the choice nearest to `word`, and lists them all."""
     names = sorted(choices)
-    nearest = get_close_matches(word.lower(), names, n=1, cutoff=0.3)
-    hint = f"Did you mean '{nearest[0]}'? " if nearest else ""
+    folded = {name.lower(): name for name in names}
+    nearest = get_close_matches(word.lower(), folded, n=1, cutoff=0.3)
+    hint = f"Did you mean '{folded[nearest[0]]}'? " if nearest else ""
     return f"{hint}Choose from: {', '.join(names)}."
 
 

@@ -89,3 +89,15 @@ def test_diagnoses(tmp_path, edit, level, item, detail):
     (finding,) = [finding for finding in found.findings if finding.level != "ok"]
     assert (finding.level, finding.item) == (level, item)
     assert detail in finding.detail
+
+
+def test_fewer_blas_threads_than_planned_are_a_warning(tmp_path):
+    warnings = judged(tmp_path, ("0-2\t3\t3", "0-2\t3\t1")).outcome.warnings
+    assert warnings == ["rank 0 had 1 BLAS thread(s), not the planned 3"]
+    assert judged(tmp_path, ("0-2\t3\t3", "0-2\t3\t0")).outcome.warnings == []
+
+
+def test_a_rank_that_aborts_with_a_message_is_not_blamed_on_the_environment(tmp_path):
+    edits = ("probe: world=2 single_copy=yes", "AESGCM_BITS is '192'"), ("exit\t0", "exit\t1")
+    (failure,) = diagnose(folder_with(tmp_path, *edits), CELL, None).failures
+    assert "AESGCM_BITS" in failure.detail and failure.fix.startswith("Mend what that message names")

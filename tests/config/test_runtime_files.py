@@ -1,7 +1,9 @@
+import json
+
 import pytest
 
 from hpcc_study.config.runtime import known_runtimes, load_runtime
-from plan.desk import study
+from plan.desk import study, sweep
 
 BASE = """description = "the base"
 command = ["env", "{flags}", "{program}"]
@@ -31,6 +33,11 @@ env = { A = "1", B = "2" }
         ('extend = "native"\n[env]\nisolates = "x"', ", line 3: key 'env.isolates'", "top of the file"),
         ('try_flags = [["a"],\n["b"],\n["c"]]\nmpi = "hots"', ", line 4: key 'mpi'", "Did you mean 'host'?"),
         ('\nextend = "nativ"', ", line 2: key 'extend'", "Did you mean 'native'?"),
+        ('extend = "apptainer-bind"\nimage_args.BLAS = "reference"', ", line 2: key 'image_args'", "hybrid"),
+        ('extend = "podman"\nimage_args.BLASS = "x"', ", line 2: key 'image_args.BLASS'", "mean 'BLAS'?"),
+        ('extend = "podman"\nimage_args.BLAS = "mkl"', ", line 2: key 'image_args.BLAS'", '"reference"'),
+        ('extend = "docker-bind"\nnetwork = "vxlan"', ", line 2: key 'network'", "no daemon"),
+        ('preload = ["aesgmc"]', ", line 1: key 'preload'", "Did you mean 'aesgcm'?"),
         ('extend = "./mine.toml"', ", line 1: key 'extend'", "leads back"),
     ],
 )
@@ -80,3 +87,22 @@ def test_a_file_may_extend_the_shipped_runtime_of_its_own_name(desk):
 @pytest.mark.parametrize("name", known_runtimes())
 def test_every_shipped_runtime_loads(name):
     assert load_runtime(name).spec.description
+
+
+def test_a_shipped_runtime_is_not_hidden_unnoticed(desk):
+    refused = desk.run("runtimes", "new", "native")
+    assert refused.status == 2 and "shipped runtime" in refused.err
+    assert "shipped" not in desk.plan().err
+    desk.write("definitions/runtimes/native.toml", 'command = ["nice", "{program}"]')
+    assert "'native' is definitions/runtimes/native.toml here" in desk.plan().err
+
+
+@pytest.mark.parametrize("name", ["apptainer-wireguard", "native-aesgcm"])
+def test_one_node_cannot_show_what_lies_between_nodes(desk, name):
+    def warnings(nodes):
+        return desk.summary(study(sweep(nodes=nodes), runtimes=["native", name]))["warnings"]
+
+    assert warnings(2) == []
+    (warning,) = warnings([1, 2])
+    assert warning.startswith("1 of 2 cell(s) are on one node") and name in warning
+    assert json.loads((desk.out / "manifest.json").read_text())["warnings"] == [warning]

@@ -13,7 +13,7 @@ from hpcc_study.build.cache import cached, digest, file_hash
 from hpcc_study.build.formats import builder_for
 from hpcc_study.build.programs import SOURCES, hpcc_tarball
 from hpcc_study.build.toolchain import Toolchain
-from hpcc_study.config.runtime import Runtime
+from hpcc_study.config.runtime import Runtime, is_hybrid_definition
 from hpcc_study.config.site import Site
 from hpcc_study.resources import DEFINITIONS
 
@@ -57,7 +57,7 @@ def build_image(runtime: Runtime, site: Site, toolchain: Toolchain) -> Image | N
         return _ready(runtime.spec.image)
 
     text, build = definition.read_text(errors="replace"), site.build
-    hybrid = "/opt/source/image/install.sh" in text
+    hybrid = is_hybrid_definition(definition)
     settings, sources = dict(runtime.spec.image_args), {}
     if hybrid:
         settings.setdefault("CFLAGS", build.cflags)

@@ -21,7 +21,6 @@ from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.site import Site
 from hpcc_study.errors import StudyError
 from hpcc_study.names import check_mountable
-from hpcc_study.resources import DEFINITIONS
 
 
 @dataclass(frozen=True)
@@ -96,13 +95,9 @@ class Builder:
             return tool
         raise runtime.source.error(["command"], why_missing(runtime))
 
-    def _library(self, runtime: Runtime, name: str) -> Path:
+    def _library(self, name: str) -> Path:
         if "/" in name:
             return Path(name)
-        if not (DEFINITIONS / "libraries" / name).is_dir():
-            raise runtime.source.error(
-                ["preload"], f"the suite has no library '{name}'. Give a path with a /."
-            )
         if name in known_needs():
             ensure_packages([name], self.toolchain.env)
         return build_library(self.site, self.toolchain, name)
@@ -115,7 +110,7 @@ class Builder:
             )
         tool = self._tool(runtime)
         image = build_image(runtime, self.site, self.toolchain)
-        preload = [self._library(runtime, name) for name in spec.preload]
+        preload = [self._library(name) for name in spec.preload]
         unpack: list[str] = []
         unpacker = None
         if image and image.file and not spec.load and not spec.launcher_flags:

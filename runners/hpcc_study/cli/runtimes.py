@@ -93,5 +93,9 @@ def new(
     check_name(file.stem, "NAME")
     if file.exists():
         raise InputError(f"{file} exists already. Choose another name.")
+    if (DEFINITIONS / "runtimes" / file.name).exists():
+        raise InputError(
+            f"'{file.stem}' is a shipped runtime. Choose another name; your file can 'extend' it."
+        )
     write_text(file, (DEFINITIONS / "new-runtime.toml").read_text())
     out.print(f"Wrote {file}. Edit it, then run: hpcc-study runtimes check {name}")

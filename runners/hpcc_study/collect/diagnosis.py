@@ -88,6 +88,8 @@ def diagnose(folder: Path, cell: Cell, bare: Record | None, needs_glibc: str = "
         cause = f"MPI said: {last_words(log, 4)}" if launcher else "the environment is cleared"
         problem = f"{cell.ranks} ranks were started, but {seen}; {cause}"
     fix = f"Do not clear the environment, or use 'env_flag' and {{env}}: {PMI_ADVICE} ({{tmp}})."
+    if launcher and not worlds and PMI_ADVICE not in outcome.reason:
+        fix = f"Mend what that message names. If it names nothing: {fix}"
     result.add("one world", problem, f"{cell.ranks} ranks on {cell.nodes} node(s)", fix)
     fix = "Mount {workdir} (it is among {mounts}), writable, and start the program in it."
     result.add("deck", "" if inputs else "the working folder is not visible", "visible", fix)

@@ -158,9 +158,8 @@ def _explained(outcome: Outcome, status: int, has_output: bool, log: str, cell: 
         reason = "it ended with no output in its folder: the runtime must run {program} in {workdir}"
         return Outcome("invalid", reason + (f". Last output: {said}" if said else ""))
     if outcome.status == "ok":
-        return Outcome(
-            "incomplete", "record.txt is missing or cut off: is the disk full, or the program static?"
-        )
+        causes = "is the disk full, or the program static? Does it call MPI_Init and MPI_Finalize?"
+        return Outcome("incomplete", f"record.txt is missing or cut off: {causes}")
     return outcome
 
 

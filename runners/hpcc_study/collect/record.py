@@ -116,4 +116,6 @@ def wrong_threads(record: Record, planned: int) -> str:
     for number, rank in enumerate(record.ranks):
         if rank.threads != str(planned):
             return f"rank {number} had {rank.threads} OpenMP thread(s), not the planned {planned}"
+        if rank.blas_threads not in ("0", rank.threads):  # 0: it has no BLAS that tells
+            return f"rank {number} had {rank.blas_threads} BLAS thread(s), not the planned {planned}"
     return ""

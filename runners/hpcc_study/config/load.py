@@ -64,6 +64,9 @@ def load_study(reference: str) -> LoadedStudy:
 
     with _blaming(source, ["runtimes"]):
         runtimes = [load_runtime(name, path.parent) for name in spec.runtimes]
+        for name, runtime in zip(spec.runtimes, runtimes, strict=True):
+            if not is_path(name) and runtime.hides_shipped():
+                warn(f"'{name}' is {runtime.source.path} here, and not the shipped runtime of that name.")
         if spec.control:
             baseline = runtimes[0]
             again = baseline.spec.model_copy(update={"description": f"{baseline.name} again", "isolates": ""})

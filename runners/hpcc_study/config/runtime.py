@@ -13,6 +13,7 @@ from hpcc_study.config.network import Network, find_network
 from hpcc_study.config.source import Model, Source, by_name, find_file, locate
 from hpcc_study.config.values import Environment, Line, Lines, Text, one_of
 from hpcc_study.errors import InputError, suggest
+from hpcc_study.limits import MAX_CONFIG_BYTES
 from hpcc_study.names import check_name
 from hpcc_study.resources import DEFINITIONS
 
@@ -47,6 +48,7 @@ _PLACEHOLDERS = {
     "daemon_version": ("tool",),
     "launcher_flags": ("image", "tag", "workdir", "tmp", "job", "mount_list"),
 }
+_IMAGE_ARGS = ("BLAS", "CFLAGS", "OPENMPI_VERSION")
 _ACCUMULATED = ("flags", "mounts", "launcher_flags", "preload")
 _NOT_INHERITED = ("description", "isolates")
 
@@ -95,6 +97,8 @@ class RuntimeFile(Model):
     """Libraries to preload into the program: paths, or the names of the suite's own."""
     network: Line | None = None
     """A network for the ranks, set up once per job and node: "vxlan", "wireguard", or a script's path."""
+    between_nodes: bool = False
+    """It acts only on traffic between nodes, so `plan` warns of cells on one node. `network` implies it."""
     tether: bool = False
     """End the rank when the command ends. For tools whose daemon starts the rank."""
     cleanup: list[Text] = []
@@ -123,9 +127,14 @@ class Runtime:
     def network(self) -> Network | None:
         return Network.read(Path(self.spec.network)) if self.spec.network else None
 
+    def hides_shipped(self) -> bool:
+        shipped = by_name(_folders()[1:]).get(self.name)
+        return shipped is not None and Source.read(shipped).text != self.source.text
+
     def identity(self) -> dict[str, Any]:
         """The keys that bear on a measurement. Files count by name, so that an installation can move."""
         words = {"description", "isolates", "install", "extend", "embedded_service", "daemon_version"}
+        words.add("between_nodes")
         keys = self.spec.model_dump(exclude=words, exclude_defaults=True)
         keys |= {"network": self.network.key} if self.network else {}
         return keys | ({"image": Path(self.spec.image).name} if self.spec.image else {})
@@ -144,6 +153,7 @@ def load_runtime(reference: str, beside: Path = Path()) -> Runtime:
     source = Source.read(path)
     spec = source.parse(RuntimeFile, _with_ancestors(source, ()))
     _check(source, spec)
+    _check_parts(source, spec)
     return Runtime(check_name(path.stem, str(path)), source, spec)
 
 
@@ -234,3 +244,34 @@ def _check(source: Source, spec: RuntimeFile) -> None:
         r"\{(image|tag)\}", " ".join(spec.command + spec.flags + spec.launcher_flags)
     ):
         raise source.error(["image"], 'this would be ignored. Add "{image}" to the command.')
+
+
+def is_hybrid_definition(file: Path) -> bool:
+    """Whether it runs the suite's own install script, which alone reads `image_args`."""
+    small = os.path.isfile(file) and file.stat().st_size <= MAX_CONFIG_BYTES  # noqa: PTH113 (never raises)
+    return small and b"/opt/source/image/install.sh" in file.read_bytes()
+
+
+def _check_parts(source: Source, spec: RuntimeFile) -> None:
+    """What would otherwise be ignored, or show only after an image has been built."""
+    if spec.image_args and not is_hybrid_definition(Path(spec.image or "")):
+        raise source.error(["image_args"], "only a hybrid definition reads these. Extend a hybrid runtime.")
+    for name, value in spec.image_args.items():
+        if name not in _IMAGE_ARGS:
+            raise source.error(["image_args", name], f"no such setting. {suggest(name, _IMAGE_ARGS)}")
+        if name == "BLAS" and value not in ("openblas", "reference"):
+            raise source.error(
+                ["image_args", name], f'{value!r} is not offered. Write "reference" or "openblas".'
+            )
+    if spec.network and spec.tether:
+        raise source.error(
+            ["network"],
+            "a rank that a daemon starts cannot join a network. Extend a runtime that has no daemon.",
+        )
+    libraries = [folder.name for folder in (DEFINITIONS / "libraries").iterdir()]
+    for name in spec.preload:
+        if "/" not in name and name not in libraries:
+            raise source.error(
+                ["preload"],
+                f"the suite has no library '{name}'. {suggest(name, libraries)} Or give a path with a /.",
+            )

@@ -1,12 +1,14 @@
 """A site file: where to measure."""
 
+import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from hpcc_study.config.source import Model
+from hpcc_study.config.source import KeyProblem, Model
 from hpcc_study.config.values import BitRate, Bytes, Count, Environment, Line, Lines, Seconds, Text, one_of
 from hpcc_study.limits import MAX_NODES, MAX_THREADS
 from hpcc_study.resources import default_cache
@@ -50,6 +52,19 @@ def _option(text: str) -> str:
                 f"the suite sets or rules out {word!r}. Remove it ('max_time' limits a job's length)."
             )
     return option
+
+
+def _one_word(text: str) -> str:
+    if re.match(r"-[\w-]+\s", text):
+        raise ValueError(f"{text!r} is several words. Write one word an item: {json.dumps(text.split())}.")
+    return text
+
+
+def _no_thread_count(env: dict[str, str]) -> dict[str, str]:
+    for name in env:
+        if re.fullmatch("(OMP|OPENBLAS|MKL|BLIS)_NUM_THREADS", name):
+            raise KeyProblem(name, "each cell sets this. Remove it, and use 'threads' in the study.")
+    return env
 
 
 def _a_minute(seconds: int) -> int:
@@ -101,11 +116,11 @@ class Site(Model):
     """The last-level cache of one node, all sockets together."""
     max_nodes: Annotated[int, Field(ge=1, le=MAX_NODES)] | None = None
     launcher: Annotated[Literal["mpirun", "srun"], one_of("mpirun", "srun")] = "mpirun"
-    mpi_options: list[Text] = []
+    mpi_options: list[Annotated[Text, AfterValidator(_one_word)]] = []
     """Further arguments of the launcher, one word each."""
     modules: Lines = []
     """Modules to load, for building and in every job."""
-    env: Environment = {}
+    env: Annotated[Environment, AfterValidator(_no_thread_count)] = {}
     """Variables to set, for building and in every job."""
     max_jobs: Count | None = None
     """The most jobs to have in the queue at once."""

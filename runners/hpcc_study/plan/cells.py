@@ -53,6 +53,14 @@ def plan_cells(study: LoadedStudy, cluster: Cluster) -> Cells:
         raise study.source.error(
             ["sweep", 0], f"every combination is left out ({what}: {why}). Change the sweep."
         )
+    alone = sum(planned.cell.nodes == 1 for planned in result.cells.values())
+    if alone and (linking := [r.name for r in study.runtimes if r.spec.network or r.spec.between_nodes]):
+        caution = (
+            f"{alone} of {len(result.cells)} cell(s) are on one node, where no message passes through what "
+            f"{', '.join(linking)} put(s) between nodes. Such cells do not show that cost, and they dilute the "
+            "pooled one. Give 'nodes' of 2 or more."
+        )
+        result.cautions = {caution: None} | result.cautions  # the report's first screen has room for one
     if not cluster.memory:
         result.cautions[
             "A node's memory is not known, so no size was checked. Set 'memory' in the site file."
@@ -78,6 +86,9 @@ class _Sweep:
         self.nodes, self.ppn = self._nodes(), self._ppn()
         if max(self.spec.threads or [1]) > MAX_THREADS:
             raise self._error("threads", f"the limit is {MAX_THREADS} threads a rank. Give fewer.")
+        for key in ("size", "memory", "deck", "nb"):
+            if getattr(self.spec, key) and not any(benchmark.size_unit for benchmark in self.benchmarks):
+                raise self._error(key, "this would be ignored, as no benchmark here has a size. Remove it.")
         for benchmark in self.benchmarks:
             if benchmark.size_unit and not self.sizes and not self.spec.memory:
                 keys = "'size', 'memory' or 'deck'" if benchmark.size_unit == "N" else "'size'"
@@ -143,7 +154,8 @@ class _Sweep:
             return [0]
         if not self.spec.memory:
             return self.sizes
-        if not benchmark.memory_per_node(cells[0]._replace(size=_NOMINAL_SIZE), self.tuning):
+        nominal = cells[0]._replace(size=_NOMINAL_SIZE)
+        if benchmark.size_unit != "N" or not benchmark.memory_per_node(nominal, self.tuning):
             raise self._error("memory", f"{benchmark.name} is not sized by memory. Give it a 'size'.")
         if not self.cluster.memory:
             raise self._error("memory", "a node's memory is not known. Set 'memory' in the site file.")
@@ -157,7 +169,7 @@ class _Sweep:
             return [_NOMINAL_SIZE]
         if (sound := sound_size(benchmark, cells, size)) < size:
             caution = f"{benchmark.name} fills less than 'memory' asks for, as a rank would pass the program's limits."
-            result.cautions[f"{caution} More ranks a node would fill it."] = None
+            result.cautions[f"{caution} All values of 'ppn' share one N: drop the lowest to fill it."] = None
         return [rounded(sound)]
 
     def _too_large(self, benchmark: Benchmark, cell: Cell, needed: int, memory: int) -> InputError:

@@ -34,10 +34,14 @@ def embedded_cluster(site: LoadedSite, queue_key: str | None) -> Cluster:
     cpus = sockets * cores * per_core
     too_big = "cores_per_socket" if cpus > max(2, host_cpus) else "max_nodes" if nodes > _MAX_NODES else None
     if key := queue_key or too_big:
+        here = (
+            "only 'plan' works from here"
+            if spec.sockets and spec.cores_per_socket
+            else "to plan for it from here, give 'sockets', 'cores_per_socket', 'threads_per_core' and 'memory'"
+        )
         raise site.source.error(
             [key],
-            "this describes a cluster, and no Slurm is configured here. Run this on its login node; to plan for "
-            "it from here, give 'sockets', 'cores_per_socket', 'threads_per_core' and 'memory'.",
+            f"this describes a cluster, and no Slurm is configured here. Run this on its login node; {here}.",
         )
     share = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // nodes * 3 // 4 >> 28 << 28
     spec = spec.model_copy(
