@@ -26,7 +26,8 @@ def write_study(folder):
             for metric in dict.fromkeys((about["headline"], "elapsed_s", "launch_s")):
                 measurements.append([*launch, metric, chance.lognormvariate(0, 0.1), "", nodes * ppn])
             masks = " ".join(["0-1"] * nodes * ppn)
-            environment.append([run_id, "hpcc", "mpi", f"blas-{runtime}", masks, 1, "a=1", "tcp", 64, ""])
+            facts = {"run_id": run_id, "blas": f"blas-{runtime}", "cpu_masks": masks}
+            environment.append([facts.get(column, "alike") for column in ENVIRONMENT])
     write_table(folder / "measurements.csv", MEASUREMENTS, measurements)
     write_table(folder / "environment.csv", ENVIRONMENT, environment)
     return len(environment)
