@@ -103,6 +103,6 @@ split_confounders <- function(text) {
 
 confounder_kinds <- function(text) {
   distinct <- unique(text)
-  kinds <- map_chr(split_confounders(distinct), \(parts) in_a_row(str_remove(parts, ": (?s).*"), 9))
+  kinds <- map_chr(split_confounders(distinct), \(parts) in_a_row(str_remove(parts, ": (?s).*"), Inf))
   kinds[match(text, distinct)]
 }

@@ -143,7 +143,7 @@ confounder_sentence <- function(pooled, single, purpose = "") {
   spelled <- any(pooled$verdict %in% c("slower", "faster")) & kinds != fact_labels[["executable"]]
   detail <- str_trunc(str_remove(parts, "^.*?: "), 160)
   named <- if_else(spelled, paste0(kinds, " (", detail, ")"), kinds)
-  listed <- function(which) in_a_row(named[which & !duplicated(kinds)], 9)
+  listed <- function(which) in_a_row(named[which & !duplicated(kinds)], Inf)
   c(
     if (any(meant)) paste0("Its purpose (", purpose, ") may explain differences in ", listed(meant), "."),
     if (!all(meant)) paste0("Confounded by differences in ", listed(!meant), ".")
