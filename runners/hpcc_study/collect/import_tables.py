@@ -1,8 +1,6 @@
 """Judge imported runs, and write the tables that follow from them."""
 
-import csv
 import hashlib
-import io
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +13,7 @@ from hpcc_study.collect.import_store import ImportedRun
 from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_CONFIG_BYTES
 from hpcc_study.results import schema
-from hpcc_study.results.files import as_text, write_text
+from hpcc_study.results.files import as_text, table_text, write_text
 from hpcc_study.results.folder import Results
 
 _TABLES = {
@@ -55,19 +53,20 @@ def _reject(reading: Reading, reason: str) -> None:
         reading.status, reading.reason = "invalid", reason
 
 
+def _wrong_ranks(given: int, seen: int) -> str:
+    alone = " If they are, its ranks ran alone, out of reach of the launcher's PMI." if seen == 1 else ""
+    return (
+        f"--nodes and --ppn give {given} ranks and the run saw {seen}: import it again if those are not "
+        f"right.{alone}"
+    )
+
+
 def _with_layout(run: ImportedRun, reading: Reading) -> JudgedRun:
     nodes, ppn, threads = run.layout
     if ranks := reading.ranks:
         if nodes and ppn:
             if nodes * ppn != ranks:
-                alone = " If they are, its ranks ran alone, out of reach of the launcher's PMI." * (
-                    ranks == 1
-                )
-                _reject(
-                    reading,
-                    f"--nodes and --ppn give {nodes * ppn} ranks and the run saw {ranks}: import it again if "
-                    f"those are not right.{alone}",
-                )
+                _reject(reading, _wrong_ranks(nodes * ppn, ranks))
         elif given := nodes or ppn:
             if ranks % given:
                 option = "--nodes" if nodes else "--ppn"
@@ -195,8 +194,4 @@ def _describe_benchmarks(results: Results, readings: Iterable[Reading]) -> None:
 
 
 def _csv(columns: Sequence[str], rows: Iterable[Row]) -> str:
-    buffer = io.StringIO()
-    writer = csv.DictWriter(buffer, columns, lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    return buffer.getvalue()
+    return table_text(columns, ([row.get(column) for column in columns] for row in rows))

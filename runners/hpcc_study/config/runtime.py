@@ -51,6 +51,7 @@ _PLACEHOLDERS = {
 _IMAGE_ARGS = ("BLAS", "CFLAGS", "OPENMPI_VERSION")
 _ACCUMULATED = ("flags", "mounts", "launcher_flags", "preload")
 _NOT_INHERITED = ("description", "isolates")
+_NOT_MEASURED = {*_NOT_INHERITED, "install", "extend", "embedded_service", "daemon_version", "between_nodes"}
 
 
 class RuntimeFile(Model):
@@ -133,9 +134,7 @@ class Runtime:
 
     def identity(self) -> dict[str, Any]:
         """The keys that bear on a measurement. Files count by name, so that an installation can move."""
-        words = {"description", "isolates", "install", "extend", "embedded_service", "daemon_version"}
-        words.add("between_nodes")
-        keys = self.spec.model_dump(exclude=words, exclude_defaults=True)
+        keys = self.spec.model_dump(exclude=_NOT_MEASURED, exclude_defaults=True)
         keys |= {"network": self.network.key} if self.network else {}
         return keys | ({"image": Path(self.spec.image).name} if self.spec.image else {})
 
