@@ -10,6 +10,7 @@ from hpcc_study.benchmarks.tables import shipped_metrics
 from hpcc_study.collect.edits import replace_tables
 from hpcc_study.collect.jobs import node_reports
 from hpcc_study.collect.launch import read_text
+from hpcc_study.collect.lost import with_lost_launches
 from hpcc_study.collect.networks import network_reports
 from hpcc_study.collect.survey import Run, Survey, survey
 from hpcc_study.results import schema
@@ -39,7 +40,7 @@ def _write_tables(results: Results) -> Survey:
         "measurements.csv": table_text(schema.MEASUREMENTS, measurements),
         "environment.csv": table_text(schema.ENVIRONMENT, environment),
     }
-    replace_tables(results, texts)
+    replace_tables(results, with_lost_launches(results, texts))
     return blocks
 
 
