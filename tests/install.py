@@ -2,9 +2,9 @@
 
 import sys
 
-from hpcc_study.build.system import ensure_packages, known_needs
-from hpcc_study.build.tools import rscript
 from hpcc_study.errors import StudyError
+from hpcc_study.provision.system import ensure_packages, known_needs
+from hpcc_study.provision.tools import rscript
 
 known_needs()["tests"] = {
     "test": "for c in chromium pgrep setpriv fc-list gfortran pdftotext; do command -v $c || exit; done",

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from hpcc_study.build.tools import find_tool, install_prefix, installable, rscript
+from hpcc_study.provision.tools import find_tool, install_prefix, installable, rscript
 from hpcc_study.resources import ROOT, default_cache
 
 FOLDERS = ("definitions", "slurm_scripts", "runners", "stats", "figures", "report", "tests")

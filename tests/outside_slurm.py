@@ -15,12 +15,12 @@ from collections import Counter, defaultdict
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from hpcc_study.build.programs import build_programs
-from hpcc_study.build.toolchain import find_toolchain
 from hpcc_study.config.load import load_site
 from hpcc_study.config.site import Cluster, Site
+from hpcc_study.executors.slurm import embedded
+from hpcc_study.provision.programs import build_programs
+from hpcc_study.provision.toolchain import find_toolchain
 from hpcc_study.resources import ROOT, SLURM_SCRIPTS, default_cache
-from hpcc_study.submit import embedded
 
 COMMAND = (sys.executable, "-m", "hpcc_study")
 QUICK = ("--no-report", "--no-check")

@@ -8,6 +8,7 @@ _CHECKOUT = _PACKAGE.parent.parent
 
 ROOT = _CHECKOUT if _PACKAGE.parent.name == "runners" else _PACKAGE / "data"
 DEFINITIONS = ROOT / "definitions"
+NATIVE = ROOT / "runners" / "native"
 SLURM_SCRIPTS = ROOT / "slurm_scripts"
 HPCC_CONFIGS = ROOT / "hpcc_configs"
 

@@ -7,12 +7,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from hpcc_study.benchmarks.tables import shipped_benchmarks
-from hpcc_study.compare.options import Options
-from hpcc_study.compare.run import compare
-from hpcc_study.results.files import write_table
-from hpcc_study.results.folder import Results
-from hpcc_study.results.schema import ENVIRONMENT, MEASUREMENTS
+from hpcc_study.analyse.compare import compare
+from hpcc_study.analyse.options import Options
+from hpcc_study.store.files import write_table
+from hpcc_study.store.folder import Results
+from hpcc_study.store.schema import ENVIRONMENT, MEASUREMENTS
+from hpcc_study.workloads.tables import shipped_benchmarks
 
 
 def write_study(folder):

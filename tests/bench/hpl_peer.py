@@ -16,9 +16,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from benchmarks.real_hpcc import cell_of, inputs_of, launch, program
-from hpcc_study.benchmarks.hpcc.output import Output
-from hpcc_study.build.tools import rscript
+from hpcc_study.provision.tools import rscript
+from hpcc_study.workloads.hpcc.output import Output
+from workloads.real_hpcc import cell_of, inputs_of, launch, program
 
 
 def blas_of(executable):

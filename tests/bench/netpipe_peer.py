@@ -14,9 +14,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from benchmarks.real_programs import programs, run
-from hpcc_study.benchmarks.base import Cell
-from hpcc_study.benchmarks.catalog import load_benchmark
+from hpcc_study.workloads.base import Cell
+from hpcc_study.workloads.catalog import load_benchmark
+from workloads.real_programs import programs, run
 
 MPIRUN = ["mpirun", "--timeout", "60", "--bind-to", "core", "--mca", "pml", "ob1", "--mca", "btl", "self,tcp"]
 MPIRUN += ["--mca", "btl_tcp_if_include", "lo"]

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from hpcc_study.build.tools import rscript
+from hpcc_study.provision.tools import rscript
 
 SCRIPTS = ("planning.py", "launching.py", "collecting.py", "compare_speed.py", "report_speed.py")
 

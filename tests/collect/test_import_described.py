@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from collect.test_importing import SAMPLES, Folder
-from hpcc_study.build.tools import rscript
 from hpcc_study.collect.importing import rebuild
 from hpcc_study.errors import InputError
-from hpcc_study.results.folder import Results
+from hpcc_study.provision.tools import rscript
+from hpcc_study.store.folder import Results
 
 outside = pytest.mark.skipif(not SAMPLES.is_dir(), reason="the outside samples are not here")
 

@@ -7,11 +7,11 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from benchmarks.real_hpcc import fixture
 from hpcc_study.cli.importing import import_
 from hpcc_study.collect.importing import is_imported, rebuild
 from hpcc_study.errors import InputError
-from hpcc_study.results.folder import Results
+from hpcc_study.store.folder import Results
+from workloads.real_hpcc import fixture
 
 SAMPLES = Path(__file__).parents[3] / "shared/samples"
 WHOLE, AGAIN = fixture("whole"), fixture("whole-again")

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from hpcc_study.benchmarks.base import Cell
-from hpcc_study.benchmarks.probe import PROBE
 from hpcc_study.collect.diagnosis import diagnose
 from hpcc_study.collect.launch import judge
 from hpcc_study.collect.record import parse_record
+from hpcc_study.workloads.base import Cell
+from hpcc_study.workloads.probe import PROBE
 
 CELL = Cell("probe", 2, 1, 3, "explicit", 0)
 FILES = {

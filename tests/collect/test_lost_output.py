@@ -7,7 +7,7 @@ import pytest
 
 from as_user import hpcc_study, table
 
-RELEASED = Path(__file__).parents[1] / "results/format-1"
+RELEASED = Path(__file__).parents[1] / "store/format-1"
 
 
 def values(folder):

@@ -8,9 +8,9 @@ import typer
 from typer.testing import CliRunner
 
 from hpcc_study.cli.compare import compare
-from hpcc_study.results.files import write_table
-from hpcc_study.results.folder import Results
-from hpcc_study.results.schema import MEASUREMENTS
+from hpcc_study.store.files import write_table
+from hpcc_study.store.folder import Results
+from hpcc_study.store.schema import MEASUREMENTS
 
 HEADLINES = {
     "hpl": ("HPL_Tflops", "Tflop/s", 0.0312),

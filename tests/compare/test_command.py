@@ -5,13 +5,13 @@ import json
 import pytest
 
 from compare.fake_study import HEADLINES, folder, read, rows, run
-from hpcc_study.benchmarks.base import Cell
-from hpcc_study.compare.options import Options
-from hpcc_study.compare.precision import imprecise_cells
-from hpcc_study.compare.rscript import run_r
-from hpcc_study.compare.table import print_verdicts
+from hpcc_study.analyse.options import Options
+from hpcc_study.analyse.precision import imprecise_cells
+from hpcc_study.analyse.rscript import run_r
+from hpcc_study.analyse.table import print_verdicts
 from hpcc_study.errors import InputError, StudyError
-from hpcc_study.results.files import write_table
+from hpcc_study.store.files import write_table
+from hpcc_study.workloads.base import Cell
 
 pytestmark = pytest.mark.slow
 

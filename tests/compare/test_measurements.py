@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compare.fake_study import rows
-from hpcc_study.compare.measurements import read_measurements
-from hpcc_study.compare.numbers import readings
 from hpcc_study.errors import InputError
-from hpcc_study.results.schema import MEASUREMENTS
+from hpcc_study.store.measurements import read_measurements
+from hpcc_study.store.numbers import readings
+from hpcc_study.store.schema import MEASUREMENTS
 
 TABLE = rows({"native": 1, "NA": 1.3}, blocks=2, ppns=(2,))
 HEADER = ",".join(MEASUREMENTS)

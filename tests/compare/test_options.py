@@ -1,6 +1,6 @@
 import pytest
 
-from hpcc_study.compare.options import Options, parse_alpha, parse_margin
+from hpcc_study.analyse.options import Options, parse_alpha, parse_margin
 from hpcc_study.errors import InputError
 
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from hpcc_study.build.tools import rscript
+from hpcc_study.provision.tools import rscript
 from hpcc_study.resources import ROOT
 
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from hpcc_study.build.tools import find_tool
+from hpcc_study.provision.tools import find_tool
 from hpcc_study.resources import default_cache
 from plan.desk import site, study, sweep
 

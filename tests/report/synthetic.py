@@ -6,8 +6,8 @@ import math
 import random
 from dataclasses import dataclass, field
 
-from hpcc_study.results import schema
-from hpcc_study.results.files import write_table
+from hpcc_study.store import schema
+from hpcc_study.store.files import write_table
 
 # benchmark: {metric: (unit, the value on one rank, whether higher is better)}
 HPCC = {

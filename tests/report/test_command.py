@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from hpcc_study.compare.options import Options
+from hpcc_study.analyse import report as run
+from hpcc_study.analyse.options import Options
+from hpcc_study.analyse.publish import LISTING, publish
 from hpcc_study.errors import StudyError
-from hpcc_study.report import run
-from hpcc_study.report.publish import LISTING, publish
-from hpcc_study.results.folder import Results
+from hpcc_study.store.folder import Results
 from report.synthetic import Synthetic, sweep
 
 

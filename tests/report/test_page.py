@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from hpcc_study.compare.options import Options
-from hpcc_study.report.run import report
-from hpcc_study.results.folder import Results
+from hpcc_study.analyse.options import Options
+from hpcc_study.analyse.report import report
+from hpcc_study.store.folder import Results
 from report.browser import browser_tab
 from report.synthetic import HOSTILE, messages_and_steps
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from as_user import hpcc_study, table
-from hpcc_study.build.formats import unpack_command
+from hpcc_study.provision.formats import unpack_command
 from hpcc_study.resources import default_cache
 
 pytestmark = pytest.mark.slow

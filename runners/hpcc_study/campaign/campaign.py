@@ -6,27 +6,33 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from hpcc_study.benchmarks.locating import located
-from hpcc_study.build.runtimes import Builder, Built
 from hpcc_study.campaign import provenance
 from hpcc_study.campaign.comparable import Commitments, Identity
+from hpcc_study.campaign.plan_tables import write_benchmarks, write_plan
 from hpcc_study.collect.survey import Survey, survey, valid_runs
 from hpcc_study.config.load import LoadedSite, LoadedStudy, load_site, load_study
 from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.site import Cluster
 from hpcc_study.errors import InputError
+from hpcc_study.executors.slurm.commands import Slurm
+from hpcc_study.executors.slurm.discover import find_cluster
+from hpcc_study.executors.slurm.job_script import (
+    Written,
+    remove_unsubmitted,
+    write_inputs,
+    write_library,
+    write_script,
+)
+from hpcc_study.executors.slurm.queue import blocks_in
+from hpcc_study.executors.slurm.runtime_script import write_runtimes
 from hpcc_study.names import check_mountable
 from hpcc_study.plan.blocks import Block, plan_blocks
 from hpcc_study.plan.cells import Cells, PlannedCell, plan_cells
 from hpcc_study.plan.jobs import Script, Timing, pack
-from hpcc_study.results.files import write_text
-from hpcc_study.results.folder import Results
-from hpcc_study.submit.discover import find_cluster
-from hpcc_study.submit.queue import blocks_in
-from hpcc_study.submit.slurm import Slurm
-from hpcc_study.write.jobs import Written, remove_unsubmitted, write_inputs, write_library, write_script
-from hpcc_study.write.runtimes import write_runtimes
-from hpcc_study.write.tables import write_benchmarks, write_plan
+from hpcc_study.provision.runtimes import Builder, Built
+from hpcc_study.store.files import write_text
+from hpcc_study.store.folder import Results
+from hpcc_study.workloads.locating import located
 
 _OURS = (
     "plan.csv",

@@ -5,28 +5,28 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from hpcc_study.benchmarks.base import Cell, Tuning
-from hpcc_study.benchmarks.probe import PROBE
-from hpcc_study.build.host_mpi import is_glibc
-from hpcc_study.build.runtimes import Builder, Built
 from hpcc_study.collect.diagnosis import Diagnosis, diagnose
 from hpcc_study.collect.launch import last_words, read_text
 from hpcc_study.config.runtime import Runtime, load_runtime
 from hpcc_study.config.site import Cluster
 from hpcc_study.errors import StudyError
+from hpcc_study.executors.slurm import embedded
+from hpcc_study.executors.slurm.commands import Slurm
+from hpcc_study.executors.slurm.job_script import write_inputs, write_library, write_script
+from hpcc_study.executors.slurm.queue import Queue
+from hpcc_study.executors.slurm.runtime_script import write_runtimes
 from hpcc_study.plan.blocks import Block
 from hpcc_study.plan.cells import PlannedCell
 from hpcc_study.plan.jobs import Timing, pack
 from hpcc_study.plan.masks import place
+from hpcc_study.progress import progress
+from hpcc_study.provision.host_mpi import is_glibc
+from hpcc_study.provision.runtimes import Builder, Built
 from hpcc_study.resources import DEFINITIONS
-from hpcc_study.results.folder import Results
-from hpcc_study.results.launches import run_id
-from hpcc_study.submit import embedded
-from hpcc_study.submit.progress import progress
-from hpcc_study.submit.queue import Queue
-from hpcc_study.submit.slurm import Slurm
-from hpcc_study.write.jobs import write_inputs, write_library, write_script
-from hpcc_study.write.runtimes import write_runtimes
+from hpcc_study.store.folder import Results
+from hpcc_study.store.launches import run_id
+from hpcc_study.workloads.base import Cell, Tuning
+from hpcc_study.workloads.probe import PROBE
 
 TIME_LIMIT = 60
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from hpcc_study.collect.survey import Survey, valid_runs
 from hpcc_study.errors import InputError
-from hpcc_study.results.folder import Results
+from hpcc_study.store.folder import Results
 
 # For each kind of thing, what each one was when the folder's launches ran.
 Identity = dict[str, dict[str, Any]]

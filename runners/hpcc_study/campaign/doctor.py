@@ -8,29 +8,29 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from hpcc_study.benchmarks.locating import site_program
-from hpcc_study.build.base_image import NO_SUBUID
-from hpcc_study.build.cache import NotBuiltError, frozen
-from hpcc_study.build.images import build_image
-from hpcc_study.build.programs import is_own_program
-from hpcc_study.build.runtimes import tool_version, why_missing
-from hpcc_study.build.system import advice, unmet
-from hpcc_study.build.toolchain import find_toolchain, host_needs, site_environment
-from hpcc_study.build.tools import find_tool, installable, rscript
 from hpcc_study.campaign.privilege import network_findings
 from hpcc_study.collect.diagnosis import Finding
 from hpcc_study.config.load import LoadedSite, LoadedStudy, load_site, load_study
 from hpcc_study.config.runtime import Runtime, load_runtime
 from hpcc_study.config.site import Cluster
 from hpcc_study.errors import StudyError
+from hpcc_study.executors.slurm import embedded
+from hpcc_study.executors.slurm.commands import Slurm, SlurmError
+from hpcc_study.executors.slurm.discover import find_cluster
+from hpcc_study.executors.slurm.job_script import sbatch_options
 from hpcc_study.names import check_mountable
 from hpcc_study.plan.cells import plan_cells
 from hpcc_study.plan.sizing import in_bytes
-from hpcc_study.results.folder import Results
-from hpcc_study.submit import embedded
-from hpcc_study.submit.discover import find_cluster
-from hpcc_study.submit.slurm import Slurm, SlurmError
-from hpcc_study.write.jobs import sbatch_options
+from hpcc_study.provision.base_image import NO_SUBUID
+from hpcc_study.provision.cache import NotBuiltError, frozen
+from hpcc_study.provision.images import build_image
+from hpcc_study.provision.programs import is_own_program
+from hpcc_study.provision.runtimes import tool_version, why_missing
+from hpcc_study.provision.system import advice, unmet
+from hpcc_study.provision.toolchain import find_toolchain, host_needs, site_environment
+from hpcc_study.provision.tools import find_tool, installable, rscript
+from hpcc_study.store.folder import Results
+from hpcc_study.workloads.locating import site_program
 
 _CACHE_BYTES = 4 << 30
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from hpcc_study.build.networks import packages_of
-from hpcc_study.build.system import advice, unmet
 from hpcc_study.collect.diagnosis import Finding
 from hpcc_study.config.runtime import Runtime
+from hpcc_study.provision.networks import packages_of
+from hpcc_study.provision.system import advice, unmet
 from hpcc_study.resources import DEFINITIONS
 
 

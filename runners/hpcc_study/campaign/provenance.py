@@ -7,16 +7,16 @@ from pathlib import Path
 from shlex import join
 from typing import Any
 
-from hpcc_study.benchmarks.catalog import definition_of
-from hpcc_study.build.cache import digest, file_hash
-from hpcc_study.build.runtimes import Built, BuiltRuntime
-from hpcc_study.build.toolchain import output_of
 from hpcc_study.campaign.comparable import Identity
 from hpcc_study.config.load import LoadedStudy
 from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.site import SHAPE_KEYS, Cluster
+from hpcc_study.executors.slurm.job_script import stated_settings
 from hpcc_study.plan.cells import Cells
-from hpcc_study.write.jobs import stated_settings
+from hpcc_study.provision.cache import digest, file_hash
+from hpcc_study.provision.runtimes import Built, BuiltRuntime
+from hpcc_study.provision.toolchain import output_of
+from hpcc_study.workloads.catalog import definition_of
 
 
 def _hashed(values: Mapping[str, object]) -> dict[str, str]:

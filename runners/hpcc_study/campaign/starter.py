@@ -8,9 +8,9 @@ from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.site import Site
 from hpcc_study.config.source import Source
 from hpcc_study.errors import InputError
+from hpcc_study.executors.slurm.discover import find_cluster, list_nodes, partition_nodes
 from hpcc_study.resources import HPCC_CONFIGS, SLURM_SCRIPTS
-from hpcc_study.results.files import write_text
-from hpcc_study.submit.discover import find_cluster, list_nodes, partition_nodes
+from hpcc_study.store.files import write_text
 
 
 def write_starter_files(folder: Path, partition: str | None) -> tuple[Path, Path]:

@@ -4,26 +4,26 @@ import os
 import sys
 from collections.abc import Sequence
 
-from hpcc_study.build.cache import digest
-from hpcc_study.build.runtimes import Builder, Built
-from hpcc_study.build.system import ensure_packages
-from hpcc_study.build.toolchain import host_needs, site_environment, site_setup
-from hpcc_study.build.tools import rscript
+from hpcc_study.analyse.precision import imprecise_cells
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.check import TIME_LIMIT, Checker, slurm_for
 from hpcc_study.collect.jobs import last_job_id
 from hpcc_study.collect.launch import last_words, read_text
 from hpcc_study.collect.survey import survey
 from hpcc_study.collect.tables import collect
-from hpcc_study.compare.precision import imprecise_cells
 from hpcc_study.console import say, warn
 from hpcc_study.errors import StudyError
+from hpcc_study.executors.slurm.commands import Slurm
+from hpcc_study.executors.slurm.queue import Queue, blocks_in, record_ends
+from hpcc_study.executors.slurm.runtime_script import runtime_script
 from hpcc_study.plan.blocks import Block
-from hpcc_study.results.folder import Results
-from hpcc_study.submit.progress import progress
-from hpcc_study.submit.queue import Queue, blocks_in, record_ends
-from hpcc_study.submit.slurm import Slurm
-from hpcc_study.write.runtimes import runtime_script
+from hpcc_study.progress import progress
+from hpcc_study.provision.cache import digest
+from hpcc_study.provision.runtimes import Builder, Built
+from hpcc_study.provision.system import ensure_packages
+from hpcc_study.provision.toolchain import host_needs, site_environment, site_setup
+from hpcc_study.provision.tools import rscript
+from hpcc_study.store.folder import Results
 
 
 class Sweep:

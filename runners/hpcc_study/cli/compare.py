@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hpcc_study.compare.options import Options, parse_alpha, parse_margin
+from hpcc_study.analyse.options import Options, parse_alpha, parse_margin
 
 BaselineOption = Annotated[
     str | None,
@@ -52,12 +52,13 @@ def compare(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
 ) -> None:
     """Write comparisons.csv and summary.csv, and print the verdicts."""
+    from hpcc_study.analyse import compare as run
+    from hpcc_study.analyse import gate
+    from hpcc_study.analyse.table import print_verdicts
+    from hpcc_study.analyse.verdicts import Verdicts
     from hpcc_study.collect.tables import refresh
-    from hpcc_study.compare import gate, run
-    from hpcc_study.compare.table import print_verdicts
-    from hpcc_study.compare.verdicts import Verdicts
     from hpcc_study.console import say
-    from hpcc_study.results.folder import Results
+    from hpcc_study.store.folder import Results
 
     refresh(results := Results(folder))
     if run.compare(results, Options(baseline, alpha, margin)) and (results / "report/report.html").exists():

@@ -28,7 +28,7 @@ def import_(
     """Add outputs made elsewhere to a results folder."""
     from hpcc_study.collect.import_format import Layout
     from hpcc_study.collect.importing import import_files
-    from hpcc_study.results.folder import Results
+    from hpcc_study.store.folder import Results
 
     found = import_files(files, runtime, Layout(nodes, ppn, threads), Results(folder))
     for each in found:

@@ -13,9 +13,9 @@ def plan(
     study: StudyArgument, site: SiteOption = None, out: OutOption = None, as_json: JsonOption = False
 ) -> None:
     """Write plan.csv, the job scripts and the decks, and show the cost. Builds and submits nothing."""
-    from hpcc_study.build.cache import frozen
     from hpcc_study.campaign.campaign import Campaign
     from hpcc_study.campaign.cost import cost, print_cells, print_cost
+    from hpcc_study.provision.cache import frozen
 
     campaign = Campaign.open(study, site, out, planning_only=True)
     with campaign.results.locked():

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from hpcc_study.analyse.options import Options
 from hpcc_study.cli.compare import AlphaOption, BaselineOption, MarginOption
-from hpcc_study.compare.options import Options
 
 
 def report(
@@ -16,11 +16,11 @@ def report(
     margin: MarginOption = None,
 ) -> None:
     """Compare the runtimes, draw the figures and write report/report.html."""
+    from hpcc_study.analyse import report as run
+    from hpcc_study.analyse.table import print_verdicts
     from hpcc_study.collect.tables import refresh
-    from hpcc_study.compare.table import print_verdicts
     from hpcc_study.console import out
-    from hpcc_study.report import run
-    from hpcc_study.results.folder import Results
+    from hpcc_study.store.folder import Results
 
     refresh(results := Results(folder))
     page = run.report(results, Options(baseline, alpha, margin))

@@ -48,12 +48,12 @@ def check(
     """Launch a short probe through Slurm, and report item by item."""
     import tempfile
 
-    from hpcc_study.build.runtimes import Builder
     from hpcc_study.campaign.check import Checker, slurm_for
     from hpcc_study.config.load import load_site
     from hpcc_study.config.runtime import load_runtime
-    from hpcc_study.results.folder import Results
-    from hpcc_study.submit.discover import find_cluster
+    from hpcc_study.executors.slurm.discover import find_cluster
+    from hpcc_study.provision.runtimes import Builder
+    from hpcc_study.store.folder import Results
 
     chosen, loaded = [load_runtime(name) for name in names], load_site(site)
     cluster = find_cluster(loaded)
@@ -83,7 +83,7 @@ def new(
     name: Annotated[str, typer.Argument(help="The new runtime's name, or a path that ends in .toml.")],
 ) -> None:
     """Write a commented runtime file to start from."""
-    from hpcc_study.results.files import write_text
+    from hpcc_study.store.files import write_text
 
     file = (
         Path(name)

@@ -46,11 +46,11 @@ def doctor(study: StudyArgument = "quick", site: SiteOption = None) -> None:
 
 def schema(kind: Annotated[Kind, typer.Argument(help="The kind of file.")]) -> None:
     """Print the JSON Schema of a kind of file, for editors and validators."""
-    from hpcc_study.benchmarks.file import BenchmarkFile
     from hpcc_study.config.runtime import RuntimeFile
     from hpcc_study.config.site import Site
     from hpcc_study.config.source import Model
     from hpcc_study.config.study import Study
+    from hpcc_study.workloads.file import BenchmarkFile
 
     models: dict[Kind, type[Model]] = {
         Kind.study: Study,

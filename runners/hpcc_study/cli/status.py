@@ -9,11 +9,11 @@ import typer
 from hpcc_study.cli.arguments import FolderArgument, JsonOption
 from hpcc_study.console import out, warn
 from hpcc_study.errors import InputError, StudyError
-from hpcc_study.results.folder import Results
+from hpcc_study.store.folder import Results
 
 if TYPE_CHECKING:
     from hpcc_study.collect.survey import Survey
-    from hpcc_study.submit.slurm import Job
+    from hpcc_study.executors.slurm.commands import Job
 
 _MOST_LISTED = 10
 _CANCEL_SECONDS = 90
@@ -42,7 +42,7 @@ def _opened(results: Results) -> Results:
 
 def _jobs(results: Results) -> list["Job"]:
     """An embedded cluster is out of reach of any process but its own sweep."""
-    from hpcc_study.submit.slurm import Slurm
+    from hpcc_study.executors.slurm.commands import Slurm
 
     return (
         [] if results.manifest().get("site", {}).get("embedded", True) else Slurm().queue(results.job_prefix)
@@ -53,7 +53,7 @@ def status(folder: FolderArgument, as_json: JsonOption = False) -> None:
     """Show how far a study is, and which of its jobs are in the queue."""
     from hpcc_study.collect.survey import survey
     from hpcc_study.collect.tables import statuses
-    from hpcc_study.submit.queue import summarise
+    from hpcc_study.executors.slurm.queue import summarise
 
     results, jobs = _opened(Results(folder)), None
     try:
@@ -80,8 +80,8 @@ def status(folder: FolderArgument, as_json: JsonOption = False) -> None:
 
 def cancel(folder: FolderArgument) -> None:
     """End a study's jobs, and its sweep if one is running. Finished blocks are kept."""
-    from hpcc_study.submit.queue import CANCEL_FILE
-    from hpcc_study.submit.slurm import Slurm
+    from hpcc_study.executors.slurm.commands import Slurm
+    from hpcc_study.executors.slurm.queue import CANCEL_FILE
 
     results = _opened(Results(folder))
     try:

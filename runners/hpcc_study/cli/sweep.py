@@ -11,7 +11,7 @@ from hpcc_study.cli.arguments import OutOption, SiteOption, StudyArgument
 from hpcc_study.cli.status import print_outcome
 from hpcc_study.console import err, say
 from hpcc_study.errors import InputError, StudyError
-from hpcc_study.results.folder import Results
+from hpcc_study.store.folder import Results
 
 _LARGE_NODE_HOURS = 10
 
@@ -27,9 +27,9 @@ def _confirm(node_hours: float) -> None:
 
 
 def _report(results: Results) -> None:
-    from hpcc_study.build.toolchain import output_of
-    from hpcc_study.build.tools import rscript
     from hpcc_study.cli.report import report
+    from hpcc_study.provision.toolchain import output_of
+    from hpcc_study.provision.tools import rscript
 
     command, env = rscript()
     if version := re.search(r"\d+\.[\d.]+", output_of([command, "--version"], env)):
@@ -52,7 +52,7 @@ def sweep(
     from hpcc_study.campaign.sweep import Sweep
     from hpcc_study.collect.survey import valid_runs
     from hpcc_study.collect.tables import collect
-    from hpcc_study.submit.queue import CANCEL_FILE, CancelledError
+    from hpcc_study.executors.slurm.queue import CANCEL_FILE, CancelledError
 
     campaign = Campaign.open(study, site, out, planning_only=False)
     results = campaign.results

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from hpcc_study.benchmarks.base import Cell
-from hpcc_study.benchmarks.probe import PROBE
 from hpcc_study.collect.extra import BYPASSED, traffic
 from hpcc_study.collect.launch import NO_NETWORK, PMI_ADVICE, judge, last_words, read_text
 from hpcc_study.collect.record import Record, parse_record, wrong_mask, wrong_threads
+from hpcc_study.workloads.base import Cell
+from hpcc_study.workloads.probe import PROBE
 
 Level = Literal["ok", "warning", "FAILED"]
 

@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Mapping
 from itertools import count
 
-from hpcc_study.build.cache import file_hash
 from hpcc_study.collect.launch import read_text
 from hpcc_study.console import warn
-from hpcc_study.results.files import write_text
-from hpcc_study.results.folder import Results
+from hpcc_study.provision.cache import file_hash
+from hpcc_study.store.files import write_text
+from hpcc_study.store.folder import Results
 
 # Not in the manifest, since `report` collects while a sweep holds the lock on that.
 _HASHES = ".tables"

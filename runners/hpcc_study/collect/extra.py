@@ -3,8 +3,8 @@
 import math
 from collections import defaultdict
 
-from hpcc_study.benchmarks.base import Benchmark, Cell, Outcome
-from hpcc_study.benchmarks.tables import shipped_metrics
+from hpcc_study.workloads.base import Benchmark, Cell, Outcome
+from hpcc_study.workloads.tables import shipped_metrics
 
 BYPASSED = "MPI bypassed its network"
 

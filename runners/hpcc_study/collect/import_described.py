@@ -6,12 +6,12 @@ from bisect import bisect_right
 from functools import cache
 from itertools import accumulate, pairwise
 
-from hpcc_study.benchmarks.base import Cell, Status
-from hpcc_study.benchmarks.described import Described
-from hpcc_study.benchmarks.file import read_benchmark_file
-from hpcc_study.benchmarks.patterns import tidy
 from hpcc_study.collect.import_format import Piece, Reading, Result
 from hpcc_study.resources import DEFINITIONS
+from hpcc_study.workloads.base import Cell, Status
+from hpcc_study.workloads.described import Described
+from hpcc_study.workloads.file import read_benchmark_file
+from hpcc_study.workloads.patterns import tidy
 
 _RANK_LABEL = re.compile(r"^(?:\[[0-9]+,[0-9]+\] ?<stdout>:|0+:(?= |$)) ?", re.MULTILINE)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from hpcc_study.benchmarks.base import Status
+from hpcc_study.workloads.base import Status
 
 
 class Layout(NamedTuple):

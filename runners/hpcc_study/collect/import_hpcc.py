@@ -3,10 +3,10 @@
 import re
 from itertools import pairwise
 
-from hpcc_study.benchmarks.hpcc.output import BANNER, SUMMARY_BEGIN, SUMMARY_END, Output
-from hpcc_study.benchmarks.hpcc.suite import METRICS
 from hpcc_study.collect.import_format import Piece, Reading, Result
 from hpcc_study.console import warn
+from hpcc_study.workloads.hpcc.output import BANNER, SUMMARY_BEGIN, SUMMARY_END, Output
+from hpcc_study.workloads.hpcc.suite import METRICS
 
 _BANNER = re.compile(r"[^\S\n]+".join(map(re.escape, BANNER.split())))
 _STARTED = re.compile(r"Current time \(([0-9]+)\)")

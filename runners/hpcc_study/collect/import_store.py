@@ -5,15 +5,15 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from hpcc_study.benchmarks.hpcc.text import read_text
 from hpcc_study.collect.import_described import HpcgFormat, NpbFormat, OsuFormat
 from hpcc_study.collect.import_format import Format, Layout, Piece
 from hpcc_study.collect.import_hpcc import HpccFormat
 from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_OUTPUT_BYTES
 from hpcc_study.names import check_name
-from hpcc_study.results.files import write_text
-from hpcc_study.results.folder import Results
+from hpcc_study.store.files import write_text
+from hpcc_study.store.folder import Results
+from hpcc_study.workloads.hpcc.text import read_text
 
 FORMATS: dict[str, Format] = {f.name: f for f in (HpccFormat(), NpbFormat(), HpcgFormat(), OsuFormat())}
 

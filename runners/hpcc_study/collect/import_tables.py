@@ -5,16 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from hpcc_study.benchmarks.hpcc.text import read_text
-from hpcc_study.benchmarks.tables import shipped_benchmarks, shipped_metrics
-from hpcc_study.build.cache import file_hash
 from hpcc_study.collect.import_format import Layout, Reading, Result
 from hpcc_study.collect.import_store import ImportedRun
 from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_CONFIG_BYTES
-from hpcc_study.results import schema
-from hpcc_study.results.files import as_text, table_text, write_text
-from hpcc_study.results.folder import Results
+from hpcc_study.provision.cache import file_hash
+from hpcc_study.store import schema
+from hpcc_study.store.files import as_text, table_text, write_text
+from hpcc_study.store.folder import Results
+from hpcc_study.workloads.hpcc.text import read_text
+from hpcc_study.workloads.tables import shipped_benchmarks, shipped_metrics
 
 _TABLES = {
     "runs.csv": schema.RUNS,

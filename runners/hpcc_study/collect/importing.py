@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from hpcc_study.benchmarks.hpcc.text import read_text
 from hpcc_study.collect.import_format import Format, Layout, Piece
 from hpcc_study.collect.import_store import FORMATS, ImportedRun, last_number, load, save
 from hpcc_study.collect.import_tables import JudgedRun, check_ours, judge, write_tables
 from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_OUTPUT_BYTES
 from hpcc_study.names import check_name, spelling
-from hpcc_study.results.folder import Results
+from hpcc_study.store.folder import Results
+from hpcc_study.workloads.hpcc.text import read_text
 
 Change = Literal["added", "updated", "known"]
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Set
 
 from hpcc_study.collect.launch import read_text
-from hpcc_study.results.folder import Results
+from hpcc_study.store.folder import Results
 
 _ENDINGS = {
     "TIME LIMIT|TIMEOUT": "its job reached its time limit",

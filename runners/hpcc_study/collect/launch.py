@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from hpcc_study.benchmarks.base import Benchmark, Cell, Outcome
-from hpcc_study.benchmarks.locating import output_file
 from hpcc_study.collect.extra import add_metrics, off_network
 from hpcc_study.collect.record import Record, facts, parse_record, world_size, wrong_mask, wrong_threads
 from hpcc_study.limits import MAX_OUTPUT_BYTES
+from hpcc_study.workloads.base import Benchmark, Cell, Outcome
+from hpcc_study.workloads.locating import output_file
 
 PMI_ADVICE = "the runtime must pass on the launcher's PMI variables (PMIX_*, OMPI_*) and its session folder"
 NO_NETWORK = "its network could not be set up"

@@ -4,10 +4,10 @@ import csv
 import io
 from collections.abc import Mapping
 
-from hpcc_study.compare.measurements import read_measurements
 from hpcc_study.console import warn
-from hpcc_study.results.files import table_text
-from hpcc_study.results.folder import Results
+from hpcc_study.store.files import table_text
+from hpcc_study.store.folder import Results
+from hpcc_study.store.measurements import read_measurements
 
 
 def _rows(text: str) -> list[dict[str, str]]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from hpcc_study.collect.launch import read_text
-from hpcc_study.results.folder import Results
+from hpcc_study.store.folder import Results
 
 
 def network_reports(results: Results) -> dict[str, dict[str, str]]:

@@ -10,13 +10,13 @@ from functools import cache, partial
 from itertools import islice
 from typing import NamedTuple
 
-from hpcc_study.benchmarks.base import Benchmark, Cell, Outcome
-from hpcc_study.benchmarks.catalog import stored_benchmark
 from hpcc_study.collect.jobs import job_end
 from hpcc_study.collect.launch import Launch, judge, read_text
 from hpcc_study.errors import InputError
-from hpcc_study.results.folder import Results
-from hpcc_study.results.launches import attempt_id, block_key, run_id, split_attempt
+from hpcc_study.store.folder import Results
+from hpcc_study.store.launches import attempt_id, block_key, run_id, split_attempt
+from hpcc_study.workloads.base import Benchmark, Cell, Outcome
+from hpcc_study.workloads.catalog import stored_benchmark
 
 _INPUT_OF = re.compile(r"(.+?-n\d+-p\d+-t\d+-s\d+)\.")
 

@@ -6,16 +6,16 @@ from collections import Counter
 from functools import cache
 from pathlib import Path
 
-from hpcc_study.benchmarks.tables import shipped_metrics
 from hpcc_study.collect.edits import replace_tables
 from hpcc_study.collect.jobs import node_reports
 from hpcc_study.collect.launch import read_text
 from hpcc_study.collect.lost import with_lost_launches
 from hpcc_study.collect.networks import network_reports
 from hpcc_study.collect.survey import Run, Survey, survey
-from hpcc_study.results import schema
-from hpcc_study.results.files import as_text, table_text
-from hpcc_study.results.folder import Results
+from hpcc_study.store import schema
+from hpcc_study.store.files import as_text, table_text
+from hpcc_study.store.folder import Results
+from hpcc_study.workloads.tables import shipped_metrics
 
 
 def _write_tables(results: Results) -> Survey:

@@ -8,9 +8,6 @@ from dataclasses import dataclass, replace
 from math import prod
 from pathlib import Path
 
-from hpcc_study.benchmarks.base import Benchmark
-from hpcc_study.benchmarks.catalog import check_metrics_agree, load_benchmark
-from hpcc_study.benchmarks.hpcc.deck import UserDeck, read_deck
 from hpcc_study.config.runtime import Runtime, load_runtime
 from hpcc_study.config.site import SHAPE_KEYS, Site
 from hpcc_study.config.source import Key, Source, find_file, is_path, locate
@@ -21,6 +18,9 @@ from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_THREADS
 from hpcc_study.names import check_mountable
 from hpcc_study.resources import HPCC_CONFIGS, SLURM_SCRIPTS
+from hpcc_study.workloads.base import Benchmark
+from hpcc_study.workloads.catalog import check_metrics_agree, load_benchmark
+from hpcc_study.workloads.hpcc.deck import UserDeck, read_deck
 
 _VARIABLE = re.compile(r"\$\{?\w")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from random import Random
 
 from hpcc_study.plan.cells import PlannedCell
-from hpcc_study.results.launches import block_key
+from hpcc_study.store.launches import block_key
 
 
 @dataclass(frozen=True)

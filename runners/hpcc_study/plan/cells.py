@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
 
-from hpcc_study.benchmarks.base import Benchmark, Cell, Tuning
 from hpcc_study.config.load import LoadedStudy
 from hpcc_study.config.site import Cluster
 from hpcc_study.config.study import Sweep
@@ -12,6 +11,7 @@ from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_LAUNCHES, MAX_NODES, MAX_THREADS
 from hpcc_study.plan.masks import Placement, place
 from hpcc_study.plan.sizing import grows, in_bytes, largest_size, rounded, sound_size
+from hpcc_study.workloads.base import Benchmark, Cell, Tuning
 
 _ASSUMED_CACHE_PER_CORE = 4 << 20
 _NOMINAL_SIZE = 1000  # for a benchmark that reads a size and does not use it

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 
-from hpcc_study.benchmarks.base import Cell
 from hpcc_study.config.site import Cluster
+from hpcc_study.workloads.base import Cell
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from functools import partial
 
-from hpcc_study.benchmarks.base import Benchmark, Cell, Tuning
+from hpcc_study.workloads.base import Benchmark, Cell, Tuning
 
 _LARGEST = 1 << 31
 

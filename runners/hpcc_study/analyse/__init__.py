@@ -1,0 +1,1 @@
+"""Run the R code that compares the runtimes and writes the report."""

@@ -1,0 +1,40 @@
+"""Which cells need more blocks to reach the study's precision."""
+
+import csv
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcc_study.analyse.options import Options
+from hpcc_study.analyse.rscript import SCRIPTS, run_r
+from hpcc_study.errors import InputError
+from hpcc_study.store.folder import Results
+from hpcc_study.workloads.base import Cell
+
+
+class Imprecise(NamedTuple):
+    wanted: dict[Cell, int]  # the total blocks that each cell should have next
+    capped: list[Cell]  # those that have all the blocks they may
+
+
+def imprecise_cells(results: Results) -> Imprecise:
+    analysis = results.manifest().get("analysis") or {}
+    if analysis.get("precision") is None:
+        return Imprecise({}, [])
+    if analysis.get("max_repetitions") is None:
+        raise InputError(f"The study in {results.path} sets 'precision'. Set 'max_repetitions' too.")
+    with tempfile.TemporaryDirectory(prefix="hpcc-study-") as scratch:
+        listing = Path(scratch) / "cells.csv"
+        run_r(SCRIPTS / "precision.R", results, Options(), listing)
+        rows = list(csv.DictReader(listing.read_text(encoding="utf-8").splitlines()))
+    # Imported runs may not say their shape, and cannot be launched again.
+    rows = [row for row in rows if row["nodes"] and row["ppn"] and row["threads"]]
+    return Imprecise(
+        {_cell(row): int(row["blocks"]) for row in rows if row["capped"] == "false"},
+        [_cell(row) for row in rows if row["capped"] == "true"],
+    )
+
+
+def _cell(row: dict[str, str]) -> Cell:
+    nodes, ppn, threads, size = (int(row[column] or 0) for column in ("nodes", "ppn", "threads", "size"))
+    return Cell(row["benchmark"], nodes, ppn, threads, row["threading"], size)

@@ -1,0 +1,181 @@
+"""The verdicts as plain text that fits 80 columns."""
+
+import textwrap
+from collections.abc import Sequence
+from itertools import groupby
+
+from rich.text import Text
+
+from hpcc_study.analyse.verdicts import Verdict, Verdicts, cell_label
+from hpcc_study.console import out
+from hpcc_study.store.folder import Results
+
+_WIDTH = 80
+_STYLES = {"slower": "bold red", "faster": "bold blue", "equivalent": "green"}
+_RIGHT_ALIGNED = {"n", "baseline", "runtime", "overhead", "95% interval", "more"}
+
+
+def _wrapped(text: str, indent: str = "") -> list[Text]:
+    lines = textwrap.wrap(
+        text, _WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
+    )
+    return [Text(line) for line in lines]
+
+
+def _amount(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e8 else f"{value:#.4g}".rstrip(".")
+
+
+def _percent(value: float) -> str:
+    if abs(value) >= 1e6:
+        return f"{value:+.0e}"
+    return f"{value:+.0f}" if abs(value) >= 100 else f"{value:+.1f}"
+
+
+def _figures(row: Verdict) -> dict[str, str]:
+    overhead, low, high = row["overhead_pct"], row["ci_low_pct"], row["ci_high_pct"]
+    return {
+        "baseline": _amount(row["baseline_mean"]),
+        "runtime": _amount(row["runtime_mean"]),
+        **({"unit": row["unit"]} if "cells" in row else {}),
+        "overhead": "-" if overhead is None else f"{_percent(overhead)}%",
+        "95% interval": "-" if low is None or high is None else f"{_percent(low)} to {_percent(high)}",
+        "verdict": row["verdict"],
+    }
+
+
+def _aligned(rows: Sequence[dict[str, str]]) -> list[Text]:
+    """The header, then a line for each row."""
+    header = {column: column for column in rows[0]}
+    widths = {column: max(len(row[column]) for row in (header, *rows)) for column in header}
+    gap = "  " if sum(widths.values()) + 2 * (len(widths) - 1) <= _WIDTH else " "
+    lines = []
+    for row in (header, *rows):
+        line = Text(gap).join(
+            Text(
+                text.rjust(widths[column]) if column in _RIGHT_ALIGNED else text.ljust(widths[column]),
+                style=_STYLES.get(text, "") if column == "verdict" else "",
+            )
+            for column, text in row.items()
+        )
+        line.rstrip()
+        lines.append(line)
+    return lines
+
+
+def _with_remarks(rows: Sequence[Verdict], cells: Sequence[dict[str, str]]) -> list[Text]:
+    header, *lines = _aligned(cells)
+    result = [header]
+    previous = ""
+    for row, line in zip(rows, lines, strict=True):
+        remarks = [row["note"]]
+        if "cells" in row and (more := row["blocks_needed"]):
+            remarks.insert(0, f"needs about {more} more block{'s' * (more != 1)} a cell")
+        result += [line, *_wrapped("; ".join(filter(None, remarks)), "    ")]
+        if confounders := row["confounders"]:
+            cause = "as above" if confounders == previous else f"by {confounders}"
+            result += _wrapped(f"confounded {cause}", "    ")
+        previous = confounders
+    return result
+
+
+def _legend(rows: Sequence[Verdict], means: str) -> Text:
+    """Why the overhead need not be the ratio of the two means beside it."""
+    paired = all(row["paired"] for row in rows if row["n"])
+    overhead = "is the geometric mean of the paired ratios" if paired else "compares the geometric means"
+    return Text(f"Means are {means}; overhead {overhead}.", style="dim")
+
+
+def _single(verdicts: Verdicts) -> list[Text]:
+    lines = _wrapped(
+        "Single comparisons. A cell is nodes x ranks a node x threads, then its size; n counts blocks, and "
+        "'more' those that an inconclusive result still needs."
+    )
+    groups: dict[tuple[str, str, str], list[Verdict]] = {}
+    for row in verdicts.comparisons:
+        groups.setdefault((row["runtime"], row["benchmark"], row["metric"]), []).append(row)
+    order = verdicts.runtimes
+    for (runtime, benchmark, metric), rows in sorted(
+        groups.items(), key=lambda item: order.index(item[0][0])
+    ):
+        unit = f" ({rows[0]['unit']})" if rows[0]["unit"] else ""
+        cells = [
+            {
+                "cell": cell_label(row),
+                "n": str(row["n"]),
+                **_figures(row),
+                "more": str(row["blocks_needed"] or ""),
+            }
+            for row in rows
+        ]
+        lines += [Text(), *_heading(f"{runtime}: {benchmark} {metric}{unit}"), *_with_remarks(rows, cells)]
+        lines.append(_legend(rows, "arithmetic"))
+    return lines
+
+
+def _heading(text: str) -> list[Text]:
+    return [Text(line.plain, style="bold") for line in _wrapped(text)]
+
+
+def _pooled(verdicts: Verdicts) -> list[Text]:
+    first = verdicts.summary[0]
+    lines = _wrapped(
+        "Each benchmark's headline metric, pooled over its cells (geometric means). Overhead is the extra "
+        f"time for the same work. Equivalent means within {100 * first['margin']:g}%; alpha is "
+        f"{first['alpha']:g}."
+    )
+    order = verdicts.runtimes
+    ordered = sorted(verdicts.summary, key=lambda row: order.index(row["runtime"]))
+    for runtime, group in groupby(ordered, key=lambda row: row["runtime"]):
+        rows = list(group)
+        role = " (the control: the machine's noise floor)" if rows[0]["control"] else ""
+        lines += [Text(), *_heading(f"{runtime} against {first['baseline']}{role}")]
+        lines += _with_remarks(rows, [{"benchmark": row["benchmark"], **_figures(row)} for row in rows])
+        lines.append(_legend(rows, "geometric"))
+    return lines
+
+
+def _closing(verdicts: Verdicts, detail: bool) -> list[str]:
+    rows = verdicts.comparisons
+    counts = {name: sum(row["verdict"] == name for row in rows) for name in (*_STYLES, "inconclusive")}
+    remarks = [
+        f"Single comparisons, of all metrics: {', '.join(f'{n} {name}' for name, n in counts.items() if n)}."
+    ]
+    if detail and verdicts.summary and any(row["blocks_needed"] for row in verdicts.summary + rows):
+        remarks.append(
+            "Single and pooled counts of more blocks differ: each kind has its own correction for the "
+            "number of comparisons, and a pooled result draws on all its cells."
+        )
+    controls = verdicts.controls
+    if any(
+        r["runtime"] in controls and r["verdict"] in ("slower", "faster") for r in verdicts.summary + rows
+    ):
+        remarks.append(
+            "Warning: the control differs from the baseline that it repeats. Distrust differences of its "
+            "size, and look for other load on the nodes."
+        )
+    return remarks
+
+
+def print_verdicts(results: Results, detail: bool) -> None:
+    """The pooled verdicts; with `detail`, every single comparison before them."""
+    verdicts = Verdicts.read(results)
+    if not verdicts.comparisons:
+        out.print("Nothing to compare: no runtime besides the baseline has been measured.")
+        return
+    if all(row["baseline_mean"] is None for row in verdicts.comparisons):
+        baseline = verdicts.comparisons[0]["baseline"]
+        out.print(f"The baseline, {baseline}, has no measurements. Choose one with --baseline.")
+        return
+    lines = [*_single(verdicts), Text()] if detail else []
+    if verdicts.summary:
+        lines += [*_pooled(verdicts), Text()]
+    for remark in _closing(verdicts, detail):
+        lines += _wrapped(remark)
+    if out.is_terminal:
+        out.print(Text("\n").join(lines))
+    else:
+        text = "\n".join(line.plain for line in lines)
+        out.out(text.encode(out.encoding, "backslashreplace").decode(out.encoding))

@@ -1,1 +1,0 @@
-"""Stage 5: have R write comparisons.csv and summary.csv."""

@@ -1,0 +1,137 @@
+"""A real Slurm in namespaces of its own, for a machine that has no cluster."""
+
+import os
+import pwd
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from hpcc_study.config.load import LoadedSite
+from hpcc_study.config.site import Cluster
+from hpcc_study.errors import StudyError, last_lines
+from hpcc_study.executors.slurm.commands import Slurm
+from hpcc_study.provision.system import ensure_packages
+from hpcc_study.resources import SLURM_SCRIPTS
+
+_MAX_NODES = 8
+
+
+def _last_level_cache() -> int | None:
+    sizes = [
+        file.read_text().strip() for file in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
+    ]
+    return max((int(size[:-1]) << 10 for size in sizes if size.endswith("K")), default=None)
+
+
+def embedded_cluster(site: LoadedSite, queue_key: str | None) -> Cluster:
+    """The shape of the embedded cluster. `queue_key` is a key of the site that only a real cluster can honour."""
+    spec, host_cpus = site.spec, len(os.sched_getaffinity(0))
+    nodes = spec.max_nodes or 2
+    sockets, per_core = spec.sockets or 1, spec.threads_per_core or 1
+    cores = spec.cores_per_socket or max(1, max(2, host_cpus // nodes) // (sockets * per_core))
+    cpus = sockets * cores * per_core
+    too_big = "cores_per_socket" if cpus > max(2, host_cpus) else "max_nodes" if nodes > _MAX_NODES else None
+    if key := queue_key or too_big:
+        here = (
+            "only 'plan' works from here"
+            if spec.sockets and spec.cores_per_socket
+            else "to plan for it from here, give 'sockets', 'cores_per_socket', 'threads_per_core' and 'memory'"
+        )
+        raise site.source.error(
+            [key],
+            f"this describes a cluster, and no Slurm is configured here. Run this on its login node; {here}.",
+        )
+    share = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // nodes * 3 // 4 >> 28 << 28
+    spec = spec.model_copy(
+        update={"node_tmp": spec.node_tmp or "/run/tmp", "cpu_cache": spec.cpu_cache or _last_level_cache()}
+    )
+    return Cluster(
+        spec,
+        sockets,
+        cores,
+        per_core,
+        spec.memory or share,
+        nodes,
+        spec.max_time,
+        cpus,
+        "embedded",
+        host_cpus,
+    )
+
+
+def _id_range(file: str) -> str:
+    me = (pwd.getpwuid(os.getuid()).pw_name, str(os.getuid()))
+    lines = Path(file).read_text().splitlines() if Path(file).exists() else []
+    for row in (line.split(":") for line in lines):
+        if len(row) == 3 and row[0] in me:
+            return f"{row[1]},1,{row[2]}"
+    raise StudyError(
+        f"There is no Slurm here, and starting one without root needs a range for you in {file}. Run, or ask for:\n"
+        f"  sudo usermod --add-subuids 200000-265535 --add-subgids 200000-265535 {me[0]}"
+    )
+
+
+def _unshare() -> list[str]:
+    command = [
+        "unshare",
+        "--net",
+        "--uts",
+        "--ipc",
+        "--mount",
+        "--pid",
+        "--fork",
+        "--mount-proc",
+        "--kill-child",
+    ]
+    if os.geteuid():  # with only one id mapped, the daemons die in setgroups
+        command += ["--map-root-user", "--setgroups=allow"]
+        command += [f"--map-users={_id_range('/etc/subuid')}", f"--map-groups={_id_range('/etc/subgid')}"]
+    return command
+
+
+@contextmanager
+def running(cluster: Cluster, services: Sequence[str] = (), extra: Mapping[str, str] = {}) -> Iterator[Slurm]:
+    """The cluster lives as long as a pipe from this process is open, so even SIGKILL leaves nothing."""
+    ensure_packages(["embedded-slurm"])
+    env = {name: value for name, value in os.environ.items() if not name.startswith(("SLURM_", "SBATCH_"))}
+    # The cluster has a /run of its own, and its jobs run as its root.
+    env |= {"SLURM_CONF": "/run/cluster/slurm.conf", "XDG_RUNTIME_DIR": "/run/tmp", "TMPDIR": "/run/tmp"}
+    env |= {"USER": "root", "LOGNAME": "root"}
+    shape = {
+        "NODES": cluster.max_nodes,
+        "SOCKETS": cluster.sockets,
+        "CORES": cluster.cores_per_socket,
+        "THREADS": cluster.threads_per_core,
+        "MEMORY_MB": max(1, (cluster.memory or 0) >> 20),
+        "LINK_RATE": cluster.site.link_rate or "",
+        "CGROUP": f"hpcc-study-{os.getpid()}",
+    }
+    command = [*_unshare(), "bash", str(SLURM_SCRIPTS / "embedded" / "cluster.sh"), *services]
+    with tempfile.TemporaryFile("w+") as log:
+        process = subprocess.Popen(
+            command,
+            env=env | {key: str(value) for key, value in shape.items()} | dict(extra),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            start_new_session=True,  # Ctrl-C is for us, and we end the cluster in order
+        )
+        assert process.stdin and process.stdout
+        try:
+            if process.stdout.readline() != b"ready\n":
+                log.seek(0)
+                raise StudyError(f"The embedded Slurm did not start:\n{last_lines(log.read())}")
+            enter = ["nsenter", f"--target={process.pid}", "--net", "--uts", "--mount"]
+            enter += [f"--pid=/proc/{process.pid}/ns/pid_for_children"]
+            enter += ["--user", "--preserve-credentials"] if os.geteuid() else []
+            yield Slurm(env, enter, ["--licenses=machine"], longest_pause=3, patience=30)
+        finally:
+            process.stdin.close()
+            process.stdout.close()
+            try:
+                process.wait(10)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()

@@ -1,0 +1,156 @@
+"""Feed scripts to Slurm within the site's limits, and wait until the folder's jobs have left the queue."""
+
+import json
+import sys
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+
+from hpcc_study.console import warn
+from hpcc_study.errors import StudyError
+from hpcc_study.executors.slurm.commands import Job, NoAnswerError, QueueFullError, Slurm, SlurmError
+from hpcc_study.executors.slurm.job_script import Written
+from hpcc_study.store.files import write_text
+from hpcc_study.store.folder import Results
+
+CANCEL_FILE = ".cancel"
+
+_MAX_REFUSALS = 60  # in a row, while none of our own jobs holds a place
+_SHORTEST_PAUSE = 0.3
+
+
+class CancelledError(StudyError):
+    pass
+
+
+def blocks_in(results: Results, jobs: Sequence[Job]) -> set[str]:
+    files = {name: results.blocks_file(name) for name in {job.name for job in jobs}}
+    keys = {name: dict(enumerate(json.loads(f.read_text()))) for name, f in files.items() if f.exists()}
+    return {key for job in jobs for key in keys.get(job.name, {}).get(job.task, ())}
+
+
+def record_ends(slurm: Slurm, results: Results, ids: set[str]) -> None:
+    """Keep how jobs ended, since a job on a dead node or a full disk cannot say so in its log."""
+    unknown = sorted(job for job in ids if job.isdecimal() and not (results / f"logs/{job}.state").exists())
+    for job, state in slurm.end_states(unknown).items() if unknown else ():
+        if state not in ("COMPLETED", "COMPLETING", "RUNNING", "PENDING"):
+            write_text(results / f"logs/{job}.state", f"{state}\n")
+
+
+def summarise(jobs: Sequence[Job], held: int = 0) -> str:
+    states = Counter(
+        job.state.lower() + (f" ({job.reason})" if job.state == "PENDING" and job.reason != "None" else "")
+        for job in jobs
+    )
+    parts = [f"{count} {state}" for state, count in states.items()] + [f"{held} to submit"] * bool(held)
+    return f"jobs: {', '.join(parts)}" if parts else "done"
+
+
+class Queue:
+    """Slurm's queue is the only record of what is under way, so nothing is lost if we are killed."""
+
+    def __init__(self, slurm: Slurm, results: Results, max_jobs: int | None) -> None:
+        self.slurm, self.results, self.max_jobs = slurm, results, max_jobs
+        self.waiting: deque[tuple[Written, range]] = deque()
+        self.seen: set[str] = set()  # job ids
+        self._refusals = 0
+        self._in_doubt = False
+        self._at_once = sys.maxsize  # jobs in one request; it shrinks at a submit limit
+
+    @property
+    def held(self) -> int:
+        return sum(len(tasks) for _, tasks in self.waiting)
+
+    def add(self, scripts: Sequence[Written]) -> None:
+        self.waiting += [(script, range(script.jobs)) for script in scripts]
+
+    def look(self) -> list[Job]:
+        """Our jobs. A controller that is being restarted is waited for."""
+        since = None
+        while True:
+            try:
+                jobs = self.slurm.queue(self.results.job_prefix)
+            except SlurmError as error:
+                if since is None:
+                    since = time.monotonic()
+                    warn(f"{error} Waiting for Slurm.")
+                if time.monotonic() - since > self.slurm.patience:
+                    raise StudyError(
+                        f"{error}\nNothing is lost: run the same command once Slurm is back."
+                    ) from None
+                time.sleep(min(self.slurm.longest_pause, 1 + (time.monotonic() - since) / 4))
+                continue
+            self.seen |= {job.id for job in jobs}
+            if (self.results / CANCEL_FILE).exists():
+                self._cancel(jobs)
+            return jobs
+
+    def _cancel(self, jobs: list[Job]) -> None:
+        self.slurm.cancel(jobs)
+        deadline = time.monotonic() + 30
+        while self.slurm.queue(self.results.job_prefix) and time.monotonic() < deadline:
+            time.sleep(1)
+        raise CancelledError("Cancelled. Finished blocks are kept, and 'sweep' resumes from them.")
+
+    def feed(self, jobs: Sequence[Job]) -> bool:
+        """Submit as many waiting jobs as the limits allow. Says whether any went in."""
+        room, fed = self.max_jobs - len(jobs) if self.max_jobs else self.held, False
+        if self._in_doubt and self.waiting:  # sbatch timed out, yet the controller may have taken the job
+            script, tasks = self.waiting[0]
+            self._advance(sum(job.name == script.name and job.task in tasks for job in jobs))
+        self._in_doubt = False
+        while self.waiting and room > 0:
+            script, tasks = self.waiting[0]
+            tasks = tasks[: min(room, self._at_once)]
+            try:
+                self._submit(script, tasks)
+            except NoAnswerError as error:
+                self._in_doubt = True
+                self._refused(f"{error}\nTrying again.")
+                break
+            except QueueFullError as error:
+                self._at_once = max(1, len(tasks) // 2)
+                if len(tasks) > 1:
+                    continue
+                if not (jobs or fed):  # else one of ours will make room
+                    self._refused(f"{error}\nThis is a submit limit, which counts your other jobs too.")
+                break
+            self._advance(len(tasks))
+            room, fed, self._refusals = room - len(tasks), True, 0
+        return fed
+
+    def _submit(self, script: Written, tasks: range) -> None:
+        results = self.results
+        write_text(
+            results / "logs/submitted.txt", "\n".join(sorted(results.submitted() | {script.name})) + "\n"
+        )
+        array = tasks if script.jobs > 1 else None
+        self.seen.add(self.slurm.submit(results.script_file(script.name), results.path, array))
+
+    def _advance(self, count: int) -> None:
+        script, tasks = self.waiting.popleft()
+        if rest := tasks[count:]:
+            self.waiting.appendleft((script, rest))
+
+    def _refused(self, why: str) -> None:
+        self._refusals += 1
+        if self._refusals == 1:
+            warn(why)
+        if self._refusals >= _MAX_REFUSALS:
+            raise StudyError(
+                f"Slurm took no job in {_MAX_REFUSALS} tries. Nothing is lost: run the same command later."
+            )
+
+    def drain(self, report: Callable[[str], None]) -> None:
+        """Look often at first, as a short job ends soon, and ever less often after."""
+        began = time.monotonic()
+        while True:
+            jobs = self.look()
+            if not self.feed(jobs):
+                report(summarise(jobs, self.held))
+                if not jobs and not self.waiting:
+                    return
+            pause = max(_SHORTEST_PAUSE, (time.monotonic() - began) / 10, self._refusals)
+            until = time.monotonic() + min(self.slurm.longest_pause, pause)
+            while (left := until - time.monotonic()) > 0 and not (self.results / CANCEL_FILE).exists():
+                time.sleep(min(1, left))

@@ -1,0 +1,130 @@
+"""The bind model: find the host's MPI, its plug-ins and all they load, to mount them into an image."""
+
+import json
+import re
+import subprocess
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hpcc_study.errors import StudyError
+from hpcc_study.provision.cache import cached, digest
+from hpcc_study.provision.toolchain import Toolchain, output_of
+
+# Mounted at their own path, these would hide the image's C library.
+_SYSTEM = re.compile(r"(/usr(/local)?)?/lib(64)?(/|$)")
+_HOST = "/opt/hpcc-study/host"
+
+# The C library must match the image's loader, so it alone is the image's own.
+_GLIBC = re.compile(r"ld-|ld64|libnss_|lib(c|m|mvec|dl|rt|pthread|util|resolv|anl)(-[\d.]+)?\.so")
+
+# Folders beside a library, from which it loads more at run time. ldd does not show these.
+_PLUG_INS = {
+    "libpmix": "pmix",
+    "libucs": "ucx",
+    "libibverbs": "libibverbs",
+    "libfabric": "libfabric",
+    "libhwloc": "hwloc",
+}
+_SETTINGS = ("/etc/libibverbs.d", "/etc/ucx", "/etc/rdma")
+
+
+@dataclass(frozen=True)
+class HostMpi:
+    links: Path  # one folder of links to every library, for LD_LIBRARY_PATH
+    mounts: list[tuple[str, str]]
+    libraries: list[str]
+    glibc: str  # the oldest that an image may have
+
+
+def is_glibc(path: str) -> bool:
+    return bool(_GLIBC.match(Path(path).name))
+
+
+def _needed(files: Iterable[Path], toolchain: Toolchain) -> dict[str, Path]:
+    """The libraries that `files` load, by the name that they ask for."""
+    listing = subprocess.run(["ldd", *files], env=toolchain.env, capture_output=True, text=True).stdout
+    found = re.findall(r"^\s*(\S+) => (/.*) \(0x", listing, re.MULTILINE)
+    return {name: Path(path).resolve() for name, path in reversed(found) if not is_glibc(name)}
+
+
+def _mpi_folders(toolchain: Toolchain) -> dict[str, Path]:
+    tool = toolchain.mpicc.with_name("ompi_info")
+    listing = output_of(
+        [tool if tool.exists() else "ompi_info", "--path", "all", "--parsable"], toolchain.env
+    )
+    if not listing:
+        raise StudyError(
+            f"ompi_info does not run, so the plug-ins of {toolchain.mpicc} cannot be found. Install it."
+        )
+    return {key: Path(path) for key, path in re.findall(r"^path:(\w+):(/.*)$", listing, re.MULTILINE)}
+
+
+def _inside(path: Path) -> str:
+    return f"{_HOST}{path}" if _SYSTEM.match(str(path)) else str(path)
+
+
+def _outermost(folders: Iterable[Path]) -> list[Path]:
+    unique = set(folders)
+    return sorted(folder for folder in unique if unique.isdisjoint(folder.parents))
+
+
+def _survey(programs: Sequence[Path], probed: Sequence[Path], toolchain: Toolchain, out: Path) -> None:
+    mpi = _mpi_folders(toolchain)
+    plug_ins = sorted(mpi["pkglibdir"].glob("*.so"))
+    libraries = _needed([*programs, *plug_ins, *probed], toolchain)
+    own_path = [mpi["pkglibdir"], mpi["pkgdatadir"], *map(Path, _SETTINGS)]
+    own_path += [mpi["sysconfdir"]] if mpi["sysconfdir"] != Path("/etc") else []
+    own_path += [mpi["prefix"]] if mpi["prefix"] not in (Path("/usr"), Path("/usr/local"), Path("/")) else []
+
+    links = {}
+    for name, path in list(libraries.items()):
+        kind = _PLUG_INS.get(name.partition(".")[0], "")
+        if kind and (folder := path.with_name(kind)).is_dir():
+            loaded = sorted(folder.glob("*.so*"))
+            plug_ins += loaded
+            links[kind] = folder
+            own_path += [folder, path.parent.parent / "share" / kind]
+            if kind == "libibverbs":  # its providers are links to libraries, and are looked up by name
+                links |= {file.name: file.resolve() for file in loaded}
+    libraries = _needed([*programs, *plug_ins, *probed], toolchain)
+    known = {*libraries.values(), *(file.resolve() for file in plug_ins)}
+    for file in set(probed) - known:  # opened by name, most likely a shorter one than the file's
+        links |= {name.name: file for name in file.parent.glob(f"{file.name.partition('.so')[0]}.so*")}
+
+    (out / "lib").mkdir()
+    for name, path in (links | libraries).items():
+        if "/" not in name:
+            (out / "lib" / name).symlink_to(_inside(path))
+    everything = sorted(known | set(probed))
+    homes = _outermost(path.parent for path in everything)
+    own_path = [folder for folder in own_path if folder.is_dir()]
+    mounts = [(str(home), _inside(home)) for home in homes if _SYSTEM.match(str(home))]
+    mounts += [
+        (str(f), str(f)) for f in _outermost(own_path + [h for h in homes if not _SYSTEM.match(str(h))])
+    ]
+    wanted = re.compile(rb"\0GLIBC_2\.(\d+)")
+    glibc = max(
+        int(minor) for file in (*programs, *everything) for minor in [0, *wanted.findall(file.read_bytes())]
+    )
+    summary = {"mounts": mounts, "libraries": list(map(str, everything)), "glibc": f"2.{glibc}"}
+    (out / "survey.json").write_text(json.dumps(summary, indent=1))
+
+
+def find_host_mpi(
+    programs: Sequence[Path], probed: Sequence[str], toolchain: Toolchain, cache: Path
+) -> HostMpi:
+    """`probed` are libraries that a bare-metal run was seen to load on a compute node."""
+    extra = [Path(path) for path in probed if Path(path).is_file()]
+    # The links name exact versions, so any update of the system's libraries calls for new ones.
+    loader_cache = [path for path in [Path("/etc/ld.so.cache")] if path.exists()]
+    direct = _needed(programs, toolchain).values()
+    key = digest([*map(str, (*programs, *extra, *direct)), *loader_cache, Path(__file__)])
+    folder = cached(
+        cache / "host-mpi" / key,
+        "Finding the host's MPI libraries",
+        lambda out: _survey(programs, extra, toolchain, out),
+    )
+    survey = json.loads((folder / "survey.json").read_text())
+    mounts = [(source, target) for source, target in survey["mounts"]]
+    return HostMpi(folder / "lib", mounts, survey["libraries"], survey["glibc"])

@@ -1,0 +1,35 @@
+"""What a runtime's network needs: its system packages, and the program through which a rank joins it."""
+
+from pathlib import Path
+
+from hpcc_study.config.network import Network
+from hpcc_study.config.site import Site
+from hpcc_study.provision.cache import cached, digest, run_logged
+from hpcc_study.provision.system import ensure_packages, known_needs
+from hpcc_study.provision.toolchain import Toolchain
+from hpcc_study.resources import NATIVE
+
+_SOURCE = NATIVE / "join" / "join.c"
+
+
+def packages_of(network: Network) -> list[str]:
+    return [need] if (need := f"{network.name}-network") in known_needs() else []
+
+
+def build_joiner(network: Network | None, site: Site, toolchain: Toolchain, embedded: bool) -> Path | None:
+    """`embedded` says that the jobs run on this machine, so that installing a package here is of use."""
+    if not network:
+        return None
+    if embedded:
+        ensure_packages(packages_of(network), toolchain.env)
+
+    def make(folder: Path) -> None:
+        run_logged(
+            ["cc", "-O2", "-Wall", "-Wextra", "-Werror", "-o", folder / "join", _SOURCE],
+            folder / "build.log",
+            env=toolchain.env,
+            fix="Check that 'cc' is a working C compiler.",
+        )
+
+    folder = site.cache / "programs" / f"join-{digest([_SOURCE, toolchain.compiler])}"
+    return cached(folder, "Building the program that joins a network", make) / "join"

@@ -1,0 +1,68 @@
+"""Build HPCC and the suite's own MPI programs for the host."""
+
+from pathlib import Path
+
+from hpcc_study.config.site import Site
+from hpcc_study.provision.cache import cached, digest, run_logged
+from hpcc_study.provision.hpcc_source import fetch_source
+from hpcc_study.provision.toolchain import Toolchain
+from hpcc_study.resources import DEFINITIONS, NATIVE
+
+SOURCES = [NATIVE / name for name in ("hpcc", "record", "programs")]
+
+_FIX = "Check 'modules' and the [build] table in the site file."
+
+
+def is_own_program(name: str) -> bool:
+    return name == "hpcc" or ("/" not in name and (NATIVE / "programs" / f"{name}.c").exists())
+
+
+def hpcc_tarball(site: Site) -> Path:
+    given = site.build.hpcc_source
+    return fetch_source(site.cache, Path(given) if given else None)
+
+
+def _build(site: Site, toolchain: Toolchain, kind: str, sources: list[Path], what: str) -> Path:
+    env = toolchain.env | {
+        "MPICC": str(toolchain.mpicc),
+        "CFLAGS": site.build.cflags,
+        "BLAS_LIBS": site.build.blas,
+    }
+    search = [env.get(name, "") for name in ("LIBRARY_PATH", "CPATH")]  # how modules point to a BLAS
+    tools = [toolchain.mpi_version, toolchain.compiler, toolchain.wrapper]
+
+    def make(folder: Path) -> None:
+        tarball = [hpcc_tarball(site)] if kind == "hpcc" else []
+        run_logged(
+            ["bash", sources[0] / "build.sh", *tarball, folder], folder / "build.log", env=env, fix=_FIX
+        )
+
+    key = digest([*sources, *tools, site.build.cflags, site.build.blas, *search])
+    return cached(site.cache / "programs" / f"{kind}-{key}", what, make)
+
+
+def build_programs(site: Site, toolchain: Toolchain) -> Path:
+    """A folder with every program. HPCC is cached apart, as it takes the longest."""
+    hpcc, record, programs = SOURCES
+    parts = [
+        _build(site, toolchain, "hpcc", [hpcc, record], "Building HPCC"),
+        _build(site, toolchain, "own", [programs, record], "Building the suite's MPI programs"),
+    ]
+
+    def gather(folder: Path) -> None:
+        for file in (file for part in parts for file in part.iterdir()):
+            if file.name not in (".done", "build.log"):
+                (folder / file.name).write_bytes(file.read_bytes())
+                (folder / file.name).chmod(file.stat().st_mode)
+
+    return cached(
+        site.cache / "programs" / f"all-{digest(map(str, parts))}", "Gathering the programs", gather
+    )
+
+
+def build_library(site: Site, toolchain: Toolchain, name: str) -> Path:
+    """One of the suite's own preloadable libraries: definitions/libraries/NAME becomes libNAME.so."""
+    return (
+        _build(site, toolchain, name, [DEFINITIONS / "libraries" / name], f"Building lib{name}.so")
+        / f"lib{name}.so"
+    )

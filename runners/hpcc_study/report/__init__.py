@@ -1,1 +1,0 @@
-"""Stage 6: have R draw the figures and the report."""

@@ -1,0 +1,67 @@
+"""Find a benchmark by the name that a study or a results folder gives it."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from hpcc_study.config.source import by_name, is_path, locate
+from hpcc_study.errors import InputError, suggest
+from hpcc_study.names import check_name
+from hpcc_study.workloads.base import Benchmark
+from hpcc_study.workloads.described import Described
+from hpcc_study.workloads.file import FOLDERS, BenchmarkFile, read_benchmark_file
+from hpcc_study.workloads.hpcc.suite import hpcc_benchmarks
+
+
+def known_benchmarks() -> list[str]:
+    return sorted({*hpcc_benchmarks(), *by_name(FOLDERS)})
+
+
+def load_benchmark(reference: str, beside: Path = Path()) -> Benchmark:
+    """By name (shipped, or in the working folder's definitions/benchmarks) or by path."""
+    if not is_path(reference) and reference not in by_name(FOLDERS):
+        if reference in hpcc_benchmarks():
+            return hpcc_benchmarks()[reference]
+        raise InputError(
+            f"There is no benchmark '{reference}'. {suggest(reference, known_benchmarks())} Or give a file's path."
+        )
+    path = locate(reference, "benchmark", FOLDERS, beside)
+    if path.stem in hpcc_benchmarks():
+        raise InputError(f"{path}: '{path.stem}' is one of HPCC's benchmarks. Rename the file.")
+    return Described.of(check_name(path.stem, str(path)), read_benchmark_file(path))
+
+
+def definition_of(benchmark: Benchmark) -> dict[str, Any] | None:
+    """What a results folder must store to read this benchmark's output again. HPCC needs nothing."""
+    if not isinstance(benchmark, Described):
+        return None
+    # A guess at the run time bears on no measurement, so a study may be resumed with a better one.
+    return benchmark.spec.model_dump(exclude={"estimate"}, exclude_defaults=True)
+
+
+def stored_benchmark(name: str, stored: Mapping[str, Any]) -> Benchmark:
+    """`stored` holds each `definition_of` by name. No benchmark file is read, as it may have changed."""
+    if name in hpcc_benchmarks():
+        return hpcc_benchmarks()[name]
+    try:
+        return Described.of(name, BenchmarkFile.model_validate(stored[name]))
+    except (KeyError, TypeError, ValidationError):
+        raise InputError(
+            f"manifest.json has no readable definition of the benchmark '{name}'. "
+            "Restore the file, or run the study again into a new folder."
+        ) from None
+
+
+def check_metrics_agree(benchmarks: Iterable[Benchmark]) -> None:
+    """A study has one metric table, so a name must mean one thing."""
+    first: dict[str, tuple[str, str, str]] = {}
+    for benchmark in benchmarks:
+        for metric in benchmark.metrics:
+            owner, *meaning = first.setdefault(metric.metric, (benchmark.name, metric.unit, metric.better))
+            if meaning != [metric.unit, metric.better]:
+                raise InputError(
+                    f"{owner} and {benchmark.name} give the metric '{metric.metric}' different units or "
+                    "directions. Rename it in one file."
+                )

@@ -1,0 +1,97 @@
+"""The benchmark that a benchmark file describes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from hpcc_study.workloads.base import Benchmark, Cell, Metric, Outcome, Tuning
+from hpcc_study.workloads.file import BenchmarkFile
+from hpcc_study.workloads.patterns import compiled, figure, fill, is_measurement, line_at, tidy, words_of
+
+_SECONDS_A_BYTE = 3 / 125e6  # a warm-up and two iterations, over gigabit Ethernet
+
+
+@dataclass(frozen=True, kw_only=True)
+class Described(Benchmark):
+    spec: BenchmarkFile = field(hash=False)
+
+    @classmethod
+    def of(cls, name: str, spec: BenchmarkFile) -> "Described":
+        return cls(
+            name=name,
+            label=spec.label or name,
+            level=spec.level,
+            headline=spec.headline or "",
+            metrics=tuple(
+                Metric(key, m.label or "", m.unit or "", m.better or "") for key, m in spec.metrics.items()
+            ),
+            program=spec.program or "",
+            size_unit=spec.size_unit or "",
+            output=spec.output or "",
+            spec=spec,
+        )
+
+    def arguments(self, cell: Cell) -> list[str]:
+        return [fill(word, words_of(cell)) for word in self.spec.arguments]
+
+    def inputs(self, cell: Cell, tuning: Tuning) -> dict[str, str]:
+        return {name: fill(text, words_of(cell)) for name, text in self.spec.inputs.items()}
+
+    def seconds(self, cell: Cell) -> float:
+        return self.spec.estimate + self.memory_per_node(cell, Tuning()) * _SECONDS_A_BYTE
+
+    def memory_per_node(self, cell: Cell, tuning: Tuning) -> int:
+        buffers = self.spec.buffers
+        return cell.ppn * cell.size * (buffers.fixed + buffers.per_rank * cell.ranks)
+
+    def unsupported(self, cell: Cell) -> str:
+        return self.spec.ranks.unmet(cell.ranks) or (
+            self.spec.sizes.unmet(cell.size) if self.size_unit else ""
+        )
+
+    def parse(self, text: str, cell: Cell, inputs: Mapping[str, str]) -> Outcome:
+        # A failure's pattern that was written for the untidied text must not pass unnoticed.
+        printed, text, outcome = text, tidy(text), Outcome()
+        failure = self.failure(text, cell) or self.failure(printed, cell)
+        reason = failure or self._unconfirmed(text, cell) or self._read(text, cell, outcome)
+        if reason:
+            return Outcome("invalid", reason)
+        if self.spec.work and (found := compiled(self.spec.work, cell).search(text)):
+            outcome.work = found[0][:120]
+        return outcome
+
+    def failure(self, text: str, cell: Cell) -> str:
+        """What an output says of a check that failed."""
+        for pattern in self.spec.failed:
+            if found := compiled(pattern, cell).search(text):
+                return f"its own verification failed: '{line_at(text, found)}'"
+        return ""
+
+    def _unconfirmed(self, text: str, cell: Cell) -> str:
+        for pattern in self.spec.passed:
+            if not compiled(pattern, cell).search(text):
+                return f"the line that shows a sound run is missing: '{_shown(pattern, cell)}'"
+        return ""
+
+    def _read(self, text: str, cell: Cell, outcome: Outcome) -> str:
+        """Fill in the values. Returns why they cannot be trusted."""
+        for name, metric in self.spec.metrics.items():
+            matches = list(compiled(metric.pattern, cell).finditer(text))
+            if not matches:
+                return f"{name} is missing: no line matches '{_shown(metric.pattern, cell)}'"
+            if len(matches) > 1 and metric.pick == "only":
+                return f"{name} is printed {len(matches)} times: runs are mixed, or the metric needs 'pick'"
+            found = matches[-1 if metric.pick == "last" else 0]
+            if (value := figure(text, found, metric.pattern)) is None:
+                return f"{name} is not a plain number in '{line_at(text, found)}'"
+            if is_measurement(value):
+                outcome.values[name] = value
+                continue
+            problem = f"{name} is {found['number'][:30]}, which is no measurement"
+            if name == self.headline:
+                return problem
+            outcome.warnings.append(problem)
+        return ""
+
+
+def _shown(pattern: str, cell: Cell) -> str:
+    return fill(pattern, words_of(cell) | {"number": "{number}"})

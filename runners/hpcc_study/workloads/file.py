@@ -1,0 +1,251 @@
+"""A benchmark file: a program, its arguments, and how to read its output."""
+
+import math
+import os
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, WithJsonSchema
+
+from hpcc_study.config.source import Key, Model, Source, locate
+from hpcc_study.config.values import Count, Line, OneOrMore, Seconds, Text, one_of
+from hpcc_study.errors import InputError, suggest
+from hpcc_study.names import check_name
+from hpcc_study.resources import DEFINITIONS
+from hpcc_study.workloads.patterns import check_figure_pattern, check_pattern, check_placeholders
+from hpcc_study.workloads.tables import shipped_metrics
+
+FOLDERS = (Path("definitions/benchmarks"), DEFINITIONS / "benchmarks")
+EVERY_LAUNCH = ("elapsed_s", "launch_s")
+
+_LAUNCH_FILES = ("output.log", "launch.txt", "record.txt")
+
+
+def _file_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9._+-]{0,127}", name):
+        raise ValueError(
+            f"{name!r} must be a plain file name, with no folder. Use letters, digits and . _ + -."
+        )
+    if name in _LAUNCH_FILES:
+        raise ValueError(f"the suite writes {name} itself. Choose another name.")
+    return name
+
+
+def _output_name(name: str) -> str:
+    _file_name(name.replace("*", "x"))
+    return name
+
+
+Template = Annotated[Text, AfterValidator(check_placeholders)]
+Pattern = Annotated[Line, AfterValidator(check_pattern)]
+Patterns = Annotated[
+    list[Pattern], OneOrMore, WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}})
+]
+
+
+class MetricTable(Model):
+    """How to read one metric. A metric of the suite's own table needs only `pattern`."""
+
+    pattern: Annotated[Line, AfterValidator(check_figure_pattern)]
+    """A regular expression with {number} where the figure stands."""
+    label: Line | None = None
+    unit: Line | None = None
+    better: Annotated[Literal["higher", "lower"], one_of("higher", "lower")] | None = None
+    pick: Annotated[Literal["only", "first", "last"], one_of("only", "first", "last")] = "only"
+    """Which match counts. With "only", a second match makes the launch invalid."""
+
+
+class RanksTable(Model):
+    """The numbers of ranks that the program can use. Other cells are left out of the plan."""
+
+    min: Count = 1
+    max: Count | None = None
+    form: (
+        Annotated[Literal["even", "square", "power-of-two"], one_of("even", "square", "power-of-two")] | None
+    ) = None
+
+    def unmet(self, ranks: int) -> str:
+        forms = {
+            "even": (ranks % 2 == 0, "an even number of"),
+            "square": (math.isqrt(ranks) ** 2 == ranks, "a square number of"),
+            "power-of-two": (ranks.bit_count() == 1, "a power of two of"),
+        }
+        needs = [
+            (ranks >= self.min, f"at least {self.min}"),
+            (ranks <= (self.max or ranks), f"at most {self.max}"),
+        ]
+        needs += [forms[self.form]] if self.form else []
+        return next((f"it needs {words} ranks" for met, words in needs if not met), "")
+
+
+class SizesTable(Model):
+    """The sizes that the program can use. Other cells are left out of the plan."""
+
+    min: Count = 1
+    max: Count | None = None
+    multiple_of: Count = 1
+
+    def unmet(self, size: int) -> str:
+        needs = [
+            (size >= self.min, f"of at least {self.min}"),
+            (size <= (self.max or size), f"of at most {self.max}"),
+            (size % self.multiple_of == 0, f"that is a multiple of {self.multiple_of}"),
+        ]
+        return next((f"it needs a size {words}" for met, words in needs if not met), "")
+
+
+class BuffersTable(Model):
+    """How many messages of {size} bytes a rank holds: `fixed`, and `per_rank` for each rank of the launch."""
+
+    fixed: Annotated[int, Field(ge=0)] = 0
+    per_rank: Annotated[int, Field(ge=0)] = 0
+
+
+class BenchmarkFile(Model):
+    """An hpcc-study benchmark file."""
+
+    extend: Line | None = None
+    """A benchmark file to start from. Each key given here replaces its."""
+    label: Line | None = None
+    """The name in the report. Default: the file's name."""
+    level: Text = ""
+    """What it stresses, such as "network"."""
+    program: Line | None = None
+    """One of the suite's programs, a name on the site's PATH, or a path from this file's folder."""
+    arguments: list[Template] = Field(default=[])
+    """These, inputs and patterns may hold {size}, {nodes}, {ppn}, {ranks} and {threads}."""
+    size_unit: Annotated[Literal["N", "bytes"], one_of("N", "bytes")] | None = None
+    """What {size} counts. Required if it is used."""
+    inputs: dict[Annotated[str, AfterValidator(_file_name)], Template] = Field(default={})
+    """The text of files to put in the launch's folder, by name."""
+    output: Annotated[str, AfterValidator(_output_name)] | None = None
+    """The file to read, in which * stands for any text. Default: what the program prints."""
+    metrics: dict[str, MetricTable] = Field(default={})
+    headline: Line | None = None
+    """The metric that is pooled over cells. Default: the only one, or elapsed_s if there is none."""
+    passed: Patterns = Field(default=[])
+    """A launch is invalid unless its output holds each of these."""
+    failed: Patterns = Field(default=[])
+    """A launch is invalid if its output holds any of these."""
+    work: Pattern | None = None
+    """Matches the words that say how much work was done, if that can vary."""
+    ranks: RanksTable = RanksTable()
+    sizes: SizesTable = SizesTable()
+    buffers: BuffersTable = BuffersTable()
+    estimate: Seconds = 60
+    """A generous guess at one launch's run time, for time limits."""
+
+
+@dataclass(frozen=True)
+class _Source(Source):
+    """Knows that the tables under `metrics` have names of the user's, and keys of ours."""
+
+    within: Key = ()
+
+    def error(self, key: Key, message: str) -> InputError:
+        return super().error([*self.within, *key], message)
+
+    def _refuse_strays(self, model: type[Model]) -> None:
+        for key, _ in self._keys():
+            own = key[0] == "metrics" and (len(key) == 2 or key[-1] in MetricTable.model_fields)
+            if len(key) > 1 and key[-1] in BenchmarkFile.model_fields and not own:
+                raise super().error(
+                    key, "this key does not belong in a table. Move it to the top of the file."
+                )
+
+    def checked(self) -> BenchmarkFile:
+        metrics = self.table().get("metrics")
+        for name, table in metrics.items() if isinstance(metrics, dict) else ():
+            replace(self, within=("metrics", name)).parse(MetricTable, table)
+        return self.parse(BenchmarkFile)
+
+
+def _read(path: Path) -> _Source:
+    return _Source(path, Source.read(path).text)
+
+
+def read_benchmark_file(path: Path) -> BenchmarkFile:
+    """With `extend` applied, a program's path made absolute, and each metric described in full."""
+    source = _read(path)
+    table = _with_ancestors(source, ())
+    spec = source.parse(BenchmarkFile, table)
+    _check(source, spec)
+    metrics = {name: _described(source, name, metric) for name, metric in spec.metrics.items()}
+    return spec.model_copy(update={"metrics": metrics, "headline": _headline(source, spec)})
+
+
+def _with_ancestors(source: _Source, children: tuple[Path, ...]) -> dict[str, Any]:
+    spec, own = source.checked(), source.table()
+    if spec.program and "/" in spec.program:
+        # Not resolved, since compute nodes may know only the link.
+        own["program"] = os.path.abspath(source.path.parent / os.path.expanduser(spec.program))  # noqa: PTH100, PTH111
+    if not own.pop("extend", None):
+        return own
+    me, beside = source.path.resolve(), source.path.parent
+    # A file may extend the shipped one that it hides.
+    folders = FOLDERS[1:] if spec.extend == source.path.stem else (beside, *FOLDERS)
+    try:
+        path = locate(str(spec.extend), "benchmark", folders, beside)
+    except InputError as error:
+        raise source.error(["extend"], str(error)) from None
+    if path.resolve() in (*children, me) or len(children) > 20:
+        raise source.error(["extend"], f"'{spec.extend}' leads back to this file. Extend another benchmark.")
+    parent = _with_ancestors(_read(path), (*children, me))
+    return {key: value for key, value in parent.items() if key != "label"} | own
+
+
+def _check(source: Source, spec: BenchmarkFile) -> None:
+    if not spec.program:
+        raise source.error(["program"], "this key is required. Add it.")
+    if "/" not in spec.program and " " in spec.program:
+        raise source.error(["program"], "give only the program here, and the rest in 'arguments'.")
+    if "{" in spec.program:
+        raise source.error(["program"], "placeholders do not work here. Write a file for each program.")
+    sized = any("{size}" in text for text in (*spec.arguments, *spec.inputs.values()))
+    if sized and not spec.size_unit:
+        raise source.error(["size_unit"], '{size} is used, so this key is required. Add "bytes" or "N".')
+    if not sized and (spec.size_unit or spec.sizes != SizesTable()):
+        raise source.error(
+            ["size_unit" if spec.size_unit else "sizes"],
+            "the program is never told the size. Put {size} in 'arguments' or 'inputs'.",
+        )
+    if spec.buffers != BuffersTable() and spec.size_unit != "bytes":
+        raise source.error(["buffers"], 'these are messages of {size} bytes. Set size_unit = "bytes".')
+    if spec.output in spec.inputs:
+        raise source.error(["output"], "this is one of the inputs. Name the file that the program writes.")
+    for key, limits in (("ranks", spec.ranks), ("sizes", spec.sizes)):
+        if limits.min > (limits.max or limits.min):
+            raise source.error([key, "max"], f"this is below min. Give at least {limits.min}.")
+
+
+def _described(source: Source, name: str, metric: MetricTable) -> MetricTable:
+    try:
+        check_name(name, "the metric")
+    except InputError as error:
+        raise source.error(["metrics", name], str(error)) from None
+    if name in EVERY_LAUNCH:
+        raise source.error(["metrics", name], f"the suite measures {name} itself. Choose another name.")
+    known = shipped_metrics().get(name)
+    for key in ("unit", "better"):
+        given = getattr(metric, key)
+        if not known and not given:
+            raise source.error(["metrics", name, key], "this key is required. Add it.")
+        if known and given not in (None, getattr(known, key)):
+            raise source.error(
+                ["metrics", name, key],
+                f'the suite\'s own {name} has {key} = "{getattr(known, key)}". Give your metric another name.',
+            )
+    if known:
+        return metric.model_copy(update={"label": known.label, "unit": known.unit, "better": known.better})
+    return metric.model_copy(update={"label": metric.label or name})
+
+
+def _headline(source: Source, spec: BenchmarkFile) -> str:
+    choices = [*spec.metrics, *EVERY_LAUNCH]
+    if not spec.headline and len(spec.metrics) > 1:
+        raise source.error(["headline"], f"say which metric leads. Choose from: {', '.join(choices)}.")
+    if spec.headline and spec.headline not in choices:
+        raise source.error(["headline"], f"there is no such metric. {suggest(spec.headline, choices)}")
+    return spec.headline or choices[0]

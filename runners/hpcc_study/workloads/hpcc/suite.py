@@ -1,0 +1,277 @@
+"""HPCC's six benchmarks. The rates in `seconds` are those of slow cores on gigabit Ethernet."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from math import isqrt, log2
+
+from hpcc_study.workloads.base import Benchmark, Cell, Outcome, Tuning
+from hpcc_study.workloads.hpcc import sizes
+from hpcc_study.workloads.hpcc.deck import DECK_NAME, block_size, tuning_lines, write_deck
+from hpcc_study.workloads.hpcc.judge import wrong_deck, wrong_launch
+from hpcc_study.workloads.hpcc.output import Output
+from hpcc_study.workloads.tables import shipped_benchmarks, shipped_metrics
+
+METRICS = {
+    "hpl": ("HPL_Tflops",),
+    "stream": ("StarSTREAM_Copy", "StarSTREAM_Scale", "StarSTREAM_Add", "StarSTREAM_Triad"),
+    "ptrans": ("PTRANS_GBs",),
+    "randomaccess": ("MPIRandomAccess_GUPs",),
+    "fft": ("MPIFFT_Gflops",),
+    "beff": ("RandomlyOrderedRingLatency_usec", "RandomlyOrderedRingBandwidth_GBytes"),
+}
+
+_PROCESS_BYTES = 32 << 20  # a rank's code, stacks and MPI buffers
+_LEAST_SECONDS = 2.0
+_LEAST_ORDER = 32  # of a matrix
+_LEAST_ELEMENTS = 256  # of a rank's vector or table
+
+
+def _link_seconds(cell: Cell, total_bytes: float) -> float:
+    return total_bytes / cell.nodes / (1e8 if cell.nodes > 1 else 1e9)
+
+
+def _power(value: int) -> str:
+    return f"2^{value.bit_length() - 1}"
+
+
+class _Section(Benchmark):
+    """One section of HPCC, run alone."""
+
+    @abstractmethod
+    def _rank_bytes(self, cell: Cell, tuning: Tuning) -> int: ...
+
+    @abstractmethod
+    def _seconds(self, cell: Cell) -> float: ...
+
+    def _too_small(self, cell: Cell) -> bool:
+        return False
+
+    def _annotate(self, outcome: Outcome, output: Output, cell: Cell) -> None:
+        """Add warnings and the amount of work to a valid launch."""
+
+    def arguments(self, cell: Cell) -> list[str]:
+        return [self.name]
+
+    def inputs(self, cell: Cell, tuning: Tuning) -> dict[str, str]:
+        return {DECK_NAME: write_deck(self.label, cell.size, cell.ranks, tuning)}
+
+    def grid(self, cell: Cell) -> tuple[int, int]:
+        return sizes.process_grid(cell.ranks)
+
+    def memory_per_node(self, cell: Cell, tuning: Tuning) -> int:
+        return cell.ppn * (_PROCESS_BYTES + self._rank_bytes(cell, tuning))
+
+    def seconds(self, cell: Cell) -> float:
+        return _LEAST_SECONDS + self._seconds(cell)
+
+    def unsupported(self, cell: Cell) -> str:
+        if cell.size > sizes.INT_MAX:
+            return f"HPCC reads no N above {sizes.INT_MAX:,}"
+        if cell.size < 1 or self._too_small(cell):
+            return f"N = {cell.size:,} is too small to measure {self.label} on {cell.ranks} rank(s)"
+        return ""
+
+    def parse(self, text: str, cell: Cell, inputs: Mapping[str, str]) -> Outcome:
+        output = Output(text)
+        if reason := wrong_launch(output, cell):
+            return Outcome("invalid", reason)
+        if not output.complete:
+            return Outcome("incomplete", output.cut_off())
+        if not output.count("CommWorldProcs"):
+            return Outcome("invalid", "the summary has no readable CommWorldProcs line")
+        if reason := wrong_deck(output, cell, inputs) or output.failure() or self._not_alone(output):
+            return Outcome("invalid", reason)
+        outcome = Outcome()
+        for key in METRICS[self.name]:
+            value = output.measurement(key)
+            if value is None:
+                return Outcome("invalid", f"{key} was not measured ({output.printed(key)[:30] or 'missing'})")
+            outcome.values[key] = value
+        self._annotate(outcome, output, cell)
+        return outcome
+
+    def _not_alone(self, output: Output) -> str:
+        witness = "StarDGEMM_Gflops"  # part of a whole run only
+        if output.measurement(witness) is None:
+            return ""
+        return f"all of HPCC ran, so the run time is not {self.label}'s: the argument '{self.name}' was lost"
+
+
+def _idle_ranks(order: int, output: Output, cell: Cell) -> list[str]:
+    nb = max(output.parameters.get("NB", [1]))
+    p, q = sizes.process_grid(cell.ranks)
+    if order > nb * (q - 1):
+        return []
+    return [f"an order of {order} in blocks of {nb} leaves part of the {p} x {q} grid idle"]
+
+
+class _Hpl(_Section):
+    def _rank_bytes(self, cell: Cell, tuning: Tuning) -> int:
+        return sizes.hpl_bytes(cell.size, cell.ranks, block_size(tuning), tuning_lines(tuning)["depth"])
+
+    def _seconds(self, cell: Cell) -> float:
+        cores = cell.nodes * min(cell.ppn * cell.threads, max(cell.ppn, 16))  # more may share cores
+        solve = 2 / 3 * cell.size**3 / (cores * 2e9)
+        return solve + cell.size**2 / (cell.ranks * 1e7) + _link_seconds(cell, 24 * cell.size**2)
+
+    def _too_small(self, cell: Cell) -> bool:
+        return cell.size < _LEAST_ORDER
+
+    def _annotate(self, outcome: Outcome, output: Output, cell: Cell) -> None:
+        outcome.warnings += _idle_ranks(cell.size, output, cell)
+
+    def derived(self, cell: Cell) -> str:
+        return f"matrix of order {cell.size:,}"
+
+
+class _Stream(_Section):
+    def _rank_bytes(self, cell: Cell, tuning: Tuning) -> int:
+        return 24 * sizes.stream_wanted(cell.size, cell.ranks)
+
+    def _seconds(self, cell: Cell) -> float:
+        moved = 1000 * cell.ppn * sizes.stream_length(cell.size, cell.ranks)  # ten rounds, set-up and check
+        return moved / (2e9 * min(cell.ppn * cell.threads, 4))
+
+    def _too_small(self, cell: Cell) -> bool:
+        return sizes.stream_length(cell.size, cell.ranks) < _LEAST_ELEMENTS
+
+    def derived(self, cell: Cell) -> str:
+        return f"arrays of {sizes.stream_length(cell.size, cell.ranks):,} a rank"
+
+    def cautions(self, cell: Cell, cache_bytes: int) -> list[str]:
+        if sizes.stream_wanted(cell.size, cell.ranks) > sizes.INT_MAX:
+            return ["STREAM cuts each rank's arrays to 2^30 elements at this N. Use more ranks a node."]
+        # STREAM's own rule: each array is at least four times the last-level cache.
+        if 8 * cell.ppn * sizes.stream_length(cell.size, cell.ranks) < 4 * cache_bytes:
+            enough = isqrt(3 * (cache_bytes * cell.nodes // 2 + cell.ranks + 1)) + 1
+            return [
+                f"STREAM's arrays fit in cache, wholly or in part ({cache_bytes / 2**20:.0f} MiB a node), "
+                f"so it overstates memory bandwidth. Use N of at least {enough:,}."
+            ]
+        return []
+
+
+class _Ptrans(_Section):
+    def _rank_bytes(self, cell: Cell, tuning: Tuning) -> int:
+        return sizes.ptrans_bytes(cell.size, cell.ranks, block_size(tuning))
+
+    def _seconds(self, cell: Cell) -> float:
+        elements = 5 * sizes.ptrans_order(cell.size) ** 2  # it transposes five times
+        return elements / (cell.ranks * 5e6) + _link_seconds(cell, 8 * elements)
+
+    def _too_small(self, cell: Cell) -> bool:
+        return sizes.ptrans_order(cell.size) < _LEAST_ORDER
+
+    def _annotate(self, outcome: Outcome, output: Output, cell: Cell) -> None:
+        outcome.warnings += _idle_ranks(sizes.ptrans_order(cell.size), output, cell)
+
+    def derived(self, cell: Cell) -> str:
+        return f"matrix of order {sizes.ptrans_order(cell.size):,}"
+
+
+class _RandomAccess(_Section):
+    def inputs(self, cell: Cell, tuning: Tuning) -> dict[str, str]:
+        # HPCC can hang on a few words a rank. Only a warm-up on many ranks is that small.
+        least = isqrt(64 * cell.ranks) + 1
+        return super().inputs(cell._replace(size=max(cell.size, least)), tuning)
+
+    def _rank_bytes(self, cell: Cell, tuning: Tuning) -> int:
+        return sizes.table_bytes(cell.size, cell.ranks)
+
+    def _seconds(self, cell: Cell) -> float:
+        words = sizes.table_words(cell.size, cell.ranks) / cell.ranks
+        unbounded = 4 * words / 5e4
+        # A trial of 1% has no time bound. It then aims at 60 s, and verifies what it did.
+        return unbounded / 100 + min(unbounded, 240) + words / 2e7
+
+    def _too_small(self, cell: Cell) -> bool:
+        return sizes.table_words(cell.size, cell.ranks) < _LEAST_ELEMENTS * cell.ranks
+
+    def _annotate(self, outcome: Outcome, output: Output, cell: Cell) -> None:
+        outcome.work = output.updates()
+        outcome.warnings += output.updates_cut()
+
+    def derived(self, cell: Cell) -> str:
+        return f"table of {_power(sizes.table_words(cell.size, cell.ranks))} words"
+
+
+class _Fft(_Section):
+    def _rank_bytes(self, cell: Cell, tuning: Tuning) -> int:
+        return sizes.fft_bytes(cell.size, cell.ranks)
+
+    def memory_per_node(self, cell: Cell, tuning: Tuning) -> int:
+        working = min(cell.ppn, sizes.fft_ranks(cell.ranks))  # the lowest ranks, which fill the first node
+        return cell.ppn * _PROCESS_BYTES + working * self._rank_bytes(cell, tuning)
+
+    def _seconds(self, cell: Cell) -> float:
+        length = sizes.fft_length(cell.size, cell.ranks)
+        forth_and_back = 10 * length * log2(length) / (sizes.fft_ranks(cell.ranks) * 2e8)
+        return forth_and_back + _link_seconds(cell, 6 * 16 * length)
+
+    def _too_small(self, cell: Cell) -> bool:
+        each = sizes.fft_length(cell.size, cell.ranks) // sizes.fft_ranks(cell.ranks)
+        return each < _LEAST_ELEMENTS or not sizes.fft_factor(cell.size, cell.ranks)
+
+    def _annotate(self, outcome: Outcome, output: Output, cell: Cell) -> None:
+        outcome.warnings += output.fft_subset()
+
+    def derived(self, cell: Cell) -> str:
+        used = sizes.fft_ranks(cell.ranks)
+        subset = f" on {used} of {cell.ranks} ranks" if used < cell.ranks else ""
+        return f"length {_power(sizes.fft_length(cell.size, cell.ranks))}{subset}"
+
+    def cautions(self, cell: Cell, cache_bytes: int) -> list[str]:
+        used, cautions = sizes.fft_ranks(cell.ranks), []
+        each = sizes.fft_length(cell.size, cell.ranks) // used
+        if each >= sizes.LOCAL_LIMIT:
+            cautions.append(
+                f"FFT has {_power(each)} elements a rank, and HPCC 1.5.0 can overflow 32-bit lengths "
+                "from 2^30. Lower N or use more ranks."
+            )
+        if used < cell.ranks:
+            cautions.append(f"FFT runs on {used} of {cell.ranks} ranks: it needs a power of two.")
+        return cautions
+
+
+class _Beff(_Section):
+    def _rank_bytes(self, cell: Cell, tuning: Tuning) -> int:
+        return sizes.RING_BYTES
+
+    def _seconds(self, cell: Cell) -> float:
+        ping_pong = min(0.2 * cell.ranks**2, 60)  # every pair, or a sample that HPCC fits in 40 s
+        return ping_pong + _link_seconds(cell, 8e8 * cell.ranks)
+
+    def derived(self, cell: Cell) -> str:
+        return "messages of 8 B and 2 MB at any N"
+
+    def unsupported(self, cell: Cell) -> str:
+        return "b_eff measures nothing on one rank" if cell.ranks < 2 else super().unsupported(cell)
+
+
+# Each benchmark's class, and an N that loads its code and connects its ranks in next to no time.
+_SECTIONS: dict[str, tuple[type[_Section], int]] = {
+    "hpl": (_Hpl, 400),
+    "stream": (_Stream, 400),
+    "ptrans": (_Ptrans, 400),
+    "randomaccess": (_RandomAccess, 64),
+    "fft": (_Fft, 400),
+    "beff": (_Beff, 400),
+}
+
+
+def hpcc_benchmarks() -> dict[str, Benchmark]:
+    rows = shipped_benchmarks()
+    return {
+        name: section(
+            name=name,
+            label=rows[name]["label"],
+            level=rows[name]["level"],
+            headline=rows[name]["headline"],
+            size_unit=rows[name]["size_unit"],
+            metrics=tuple(shipped_metrics()[key] for key in METRICS[name]),
+            program="hpcc",
+            output="hpccoutf.txt",
+            warmup_size=warmup_size,
+        )
+        for name, (section, warmup_size) in _SECTIONS.items()
+    }

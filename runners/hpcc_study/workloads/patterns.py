@@ -1,0 +1,96 @@
+"""The placeholders of a benchmark file, and the reading of a figure from a program's output."""
+
+import math
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from hpcc_study.config.runtime import PLACEHOLDER
+from hpcc_study.errors import suggest
+from hpcc_study.workloads.base import Cell
+
+CELL_WORDS = ("size", "nodes", "ppn", "ranks", "threads")
+
+# Atomic and guarded, so that no pattern around it can match only a part of a number.
+_NUMBER = (
+    r"(?<![0-9.+-])(?<![0-9.][eEdD])"
+    r"(?P<number>(?>[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eEdD][-+]?[0-9]+)?|(?i:nan|inf(?:inity)?)\b)))"
+)
+# After a figure: a decimal comma, a separator of thousands, a clock's colon, or another rank's line.
+_GOES_ON = re.compile(r"[.,:'_+\u2212\ufffd-][0-9]|[eE][-+]?(?!\w)|(?![0-9])\d")
+_JOINS = ",:'_"
+_WENT_BEFORE = re.compile(rf"(?:[0-9][{_JOINS}]|\u2212)\Z")
+_ESCAPE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\0\ufeff\u200b]")
+
+
+def tidy(text: str) -> str:
+    """Without what terminals and pasting add: colours, indents, blank lines, and runs of spaces."""
+    lines = (" ".join(line.split()) for line in _ESCAPE.sub("", text).replace("\r", "\n").split("\n"))
+    return "".join(f"{line}\n" for line in lines if line)
+
+
+def words_of(cell: Cell) -> dict[str, str]:
+    return {word: str(getattr(cell, word)) for word in CELL_WORDS}
+
+
+def fill(template: str, words: Mapping[str, str]) -> str:
+    return PLACEHOLDER.sub(lambda found: words[found[1]] if found[1] else found[0][0], template)
+
+
+def check_placeholders(template: str, allowed: tuple[str, ...] = CELL_WORDS) -> str:
+    for word in filter(None, PLACEHOLDER.findall(template)):
+        if word not in allowed:
+            raise ValueError(f"{{{word}}} is not a placeholder here. {suggest(word, allowed)}")
+    return template
+
+
+@lru_cache(maxsize=4096)
+def compiled(pattern: str, cell: Cell) -> re.Pattern[str]:
+    """{size} matches 4 and not the start of 4096. Spaces and indents are tidied as the text's are."""
+    whole = {word: f"(?<![0-9]){value}(?![0-9])" for word, value in words_of(cell).items()}
+    pattern = re.sub(r"(?<![\\\[])\^ (?![*+?{])", "^", re.sub("  +", " ", pattern))
+    return re.compile(fill(pattern, whole | {"number": _NUMBER}), re.MULTILINE)
+
+
+def check_pattern(pattern: str, allowed: tuple[str, ...] = CELL_WORDS) -> str:
+    try:
+        empty = compiled(check_placeholders(pattern, allowed), Cell("", 1, 1, 1, "", 1)).search("")
+    except (re.error, OverflowError, RecursionError) as error:
+        cause = getattr(error, "msg", error)
+        raise ValueError(
+            f"this is no regular expression: {cause}. Put \\ before a literal ( ) [ ] * + or ?."
+        ) from None
+    if empty:
+        raise ValueError("this matches even an empty output. Give some words of the line.")
+    return pattern
+
+
+def check_figure_pattern(pattern: str) -> str:
+    if PLACEHOLDER.findall(pattern).count("number") != 1:
+        raise ValueError("it must hold {number} once, where the figure stands, as in 'Time = {number}'.")
+    return check_pattern(pattern, (*CELL_WORDS, "number"))
+
+
+def line_at(text: str, found: re.Match[str]) -> str:
+    start = text.rfind("\n", 0, found.start()) + 1
+    return text[start : start + 120].partition("\n")[0]
+
+
+def figure(text: str, found: re.Match[str], pattern: str) -> float | None:
+    """The figure of a match, unless the text around it shows that it is only a part of one.
+
+    A sign between two numbers parts them where the pattern spells it out, as for the fields of a CSV line."""
+    if found["number"] is None:
+        return None
+    start, end = found.span("number")
+    before, _, after = pattern.replace("(?:", "(").partition("{number}")
+    if _GOES_ON.match(text, end) and (end == found.end() or (text[end] in _JOINS and text[end] not in after)):
+        return None
+    if _WENT_BEFORE.search(text[max(0, start - 2) : start]) and text[start - 1] not in before:
+        return None
+    return float(found["number"].lower().replace("d", "e"))
+
+
+def is_measurement(value: float) -> bool:
+    """Overheads are ratios, so only a positive, finite figure is of use."""
+    return 0 < value < math.inf

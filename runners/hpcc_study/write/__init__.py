@@ -1,1 +1,0 @@
-"""Stage 2: job scripts and decks."""

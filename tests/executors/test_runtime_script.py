@@ -1,0 +1,92 @@
+"""A runtime only builds a command, so it is tested against the exact argument list."""
+
+import os
+import subprocess
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hpcc_study.config.runtime import Runtime, RuntimeFile, load_runtime
+from hpcc_study.config.source import Source
+from hpcc_study.executors.slurm.runtime_script import runtime_script
+from hpcc_study.provision.images import Image
+from hpcc_study.provision.runtimes import BuiltRuntime
+from hpcc_study.provision.tools import Tool
+from hpcc_study.resources import SLURM_SCRIPTS
+
+CPU = str(min(os.sched_getaffinity(0)))
+
+
+def arguments(home, runtime, **built):
+    """What the runtime's tool is called with when rank.sh starts a rank."""
+    (home / "slurm_scripts/runtimes").mkdir(parents=True, exist_ok=True)
+    (home / "cpus").write_text(f"{CPU}\n")
+    (tool := home / "tool").write_text("#!/bin/sh\nprintf '%s\\0' \"$@\"\n")
+    tool.chmod(0o755)
+    script = runtime_script(BuiltRuntime(runtime, "/programs", Tool(tool, private=False), **built), True)
+    (home / f"slurm_scripts/runtimes/{runtime.name}.sh").write_text(script)
+    env = {
+        "PATH": os.environ["PATH"],
+        "SLURM_PROCID": "0",
+        "SLURM_JOB_ID": "7",
+        "PMIX_RANK": "0",
+        "MY_SECRET": "1",
+    }
+    env |= {"HPCC_STUDY_RESULTS": str(home), "HPCC_STUDY_TMP": str(home), "HPCC_STUDY_STEP": "1"}
+    command = ["bash", SLURM_SCRIPTS / "lib/rank.sh", runtime.name, "1", "3", "0-0", "hpcc", "hpl"]
+    return os.fsdecode(subprocess.check_output(command, env=env, cwd="/")).split("\0")[:-1]
+
+
+def test_apptainer(tmp_path):
+    built = {"image": Image("/my image.sif", "0" * 64), "mounts": [("/a b", "/c")]}
+    assert arguments(tmp_path, load_runtime("isolate-ipc"), **built) == [
+        *("exec", "--ipc", "--bind", "/a b:/c", "--bind", "/:/", "--bind", f"{tmp_path}:{tmp_path}"),
+        *("--pwd", "/", "/my image.sif", "/programs/hpcc", "hpl"),
+    ]
+
+
+def test_docker_gets_the_ranks_cpus_user_limits_and_variables(tmp_path):
+    words = arguments(tmp_path, load_runtime("docker-hybrid"), image=Image("/hybrid.tar", "ab" * 32))
+    memlock = subprocess.check_output(["bash", "-c", "ulimit -l"], text=True).strip()
+    assert {
+        f"--cpuset-cpus={CPU}",
+        f"--user={os.getuid()}:{os.getgid()}",
+        f"--ulimit=memlock={-1 if memlock == 'unlimited' else int(memlock) * 1024}",
+        "--ipc=host",
+        "--env=PMIX_RANK",
+        "--env=OMP_NUM_THREADS",
+        "localhost/hpcc-study:" + "ab" * 8,
+    } <= set(words)
+    assert not {"--env=MY_SECRET", "--env=PATH"} & set(words)
+    assert words[-2:] == ["/programs/hpcc", "hpl"]
+
+
+def test_apptainer_keeps_its_instances_in_the_jobs_scratch_folder():
+    script = runtime_script(BuiltRuntime(load_runtime("apptainer-hybrid"), "/programs"), True)
+    assert 'export APPTAINER_CONFIGDIR="$HPCC_STUDY_TMP"/apptainer\n' in script
+
+
+def test_launcher_flags_reach_the_launcher(tmp_path):
+    spec = RuntimeFile(image="a#b", launcher_flags=["--image={image}", "--mounts={mount_list}"])
+    built = BuiltRuntime(
+        Runtime("x", Source(tmp_path), spec), "/p", image=Image("a#b"), mounts=[("/a", "/b")]
+    )
+    (tmp_path / "x.sh").write_text(runtime_script(built, True))
+    script = 'results=/r HPCC_STUDY_TMP=/t; source ./x.sh job; printf "%s\\n" "${launcher_flags[@]}"'
+    said = subprocess.check_output(["bash", "-c", script], cwd=tmp_path, text=True)
+    assert said.split() == ["--image=a#b", "--mounts=/a:/b,/r:/r,/t:/t"]
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("words")
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(st.lists(st.text("a $(`'\"\\\n*;%!{}#~", max_size=8), max_size=4))
+def test_any_text_stays_one_word(home, texts):
+    escaped = [text.replace("{", "{{").replace("}", "}}") for text in texts]
+    spec = RuntimeFile(command=["tool", *escaped, "{program}"], env={"A": "".join(texts)})
+    expected = [*texts, "env", f"A={''.join(texts)}", "/programs/hpcc", "hpl"]
+    assert arguments(home, Runtime("x", Source(home), spec)) == expected
