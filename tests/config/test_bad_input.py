@@ -114,7 +114,7 @@ def test_in_a_site(desk, keys, line, key, fix):
         ("# \u201cfine\u201d\n" + study() + "nb = [1,\n", ["line 9", "lists in [ ]"]),
         (study().replace("[[sweep]]", "[sweep]"), ["line 3", "[[sweep]]"]),
         (study().replace("[[sweep]]", "[[sweeps]]"), ["line 3", "Did you mean 'sweep'?"]),
-        (study().encode() + b"# caf\xe9\n", ["line 8", "UTF-8"]),
+        (study().encode() + b"# \x81\xd8\xd8\n", ["not text", "UTF-8"]),
         ("", ["'runtimes'", "'sweep'", "required"]),
         ("a = " + "[" * 5000, ["not valid TOML"]),
         (b"\0\1\2", ["line 1", "not valid TOML"]),

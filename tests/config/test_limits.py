@@ -10,7 +10,7 @@ from plan.desk import site, study, sweep
 
 WIDE = {"nodes": "1-10000", "ppn": "1-10000", "size": "1-10000"}
 BEYOND = {
-    "file": (study() + "#" * (1 << 20), None, "limit of 1 MiB"),
+    "file": (study() + "#" * (1 << 20), None, "over 1 MiB"),
     "range": (study(sweep(size="1-999999999999999999")), None, "more than 10,000 values"),
     "ranges": (study(sweep(size=["1-10000"] * 20_000)), None, "more than 10,000 values"),
     "repetitions": (study(repetitions=10**15), None, "line 2: key 'repetitions'"),

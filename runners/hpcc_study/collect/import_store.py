@@ -13,7 +13,7 @@ from hpcc_study.limits import MAX_OUTPUT_BYTES
 from hpcc_study.names import check_name
 from hpcc_study.store.files import write_text
 from hpcc_study.store.folder import Results
-from hpcc_study.workloads.hpcc.text import read_text
+from hpcc_study.text import read_text
 
 FORMATS: dict[str, Format] = {f.name: f for f in (HpccFormat(), NpbFormat(), HpcgFormat(), OsuFormat())}
 

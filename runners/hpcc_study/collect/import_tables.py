@@ -13,7 +13,7 @@ from hpcc_study.provision.cache import file_hash
 from hpcc_study.store import schema
 from hpcc_study.store.files import as_text, table_text, write_text
 from hpcc_study.store.folder import Results
-from hpcc_study.workloads.hpcc.text import read_text
+from hpcc_study.text import read_text
 from hpcc_study.workloads.tables import shipped_benchmarks, shipped_metrics
 
 _TABLES = {

@@ -12,7 +12,7 @@ from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_OUTPUT_BYTES
 from hpcc_study.names import check_name, spelling
 from hpcc_study.store.folder import Results
-from hpcc_study.workloads.hpcc.text import read_text
+from hpcc_study.text import read_text
 
 Change = Literal["added", "updated", "known"]
 

@@ -1,6 +1,5 @@
 """Read a TOML file into a model. Every error names the file, the line, the key and the fix."""
 
-import codecs
 import os
 import re
 import tomllib
@@ -14,6 +13,7 @@ from pydantic_core import ErrorDetails
 
 from hpcc_study.errors import InputError, suggest
 from hpcc_study.limits import MAX_CONFIG_BYTES
+from hpcc_study.text import read_text
 
 Key = Sequence[str | int]
 
@@ -54,24 +54,7 @@ class Source:
 
     @classmethod
     def read(cls, path: Path) -> "Source":
-        try:
-            with path.open("rb") as file:
-                data = file.read(MAX_CONFIG_BYTES + 1)
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-        if len(data) > MAX_CONFIG_BYTES:
-            raise InputError(
-                f"{path} is larger than the limit of {MAX_CONFIG_BYTES >> 20} MiB. Is it the right file?"
-            )
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        try:
-            text = data.decode("utf-16" if wide else "utf-8-sig")
-        except UnicodeDecodeError as error:
-            line = data[: error.start].count(b"\n") + 1
-            raise InputError(
-                f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8."
-            ) from None
-        return cls(path, re.sub(r"\r\n?", "\n", text))
+        return cls(path, read_text(path, MAX_CONFIG_BYTES, "a TOML file", edited=True))
 
     def table(self) -> dict[str, Any]:
         try:

@@ -1,6 +1,5 @@
 """The rows of a CSV file, however a spreadsheet saved it."""
 
-import codecs
 import csv
 import io
 import re
@@ -10,43 +9,11 @@ from pathlib import Path
 
 from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_OUTPUT_BYTES
+from hpcc_study.text import read_text
 
 _DELIMITERS = ",;\t|"
 _MAX_TITLE_LINES = 100
-_SAVE_AS = "Save it as UTF-8 CSV."
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a"))
-
-
-def _decode(data: bytes, path: Path) -> str:
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError(f"{path} is a workbook or an archive, not CSV. {_SAVE_AS}")
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encodings = ["utf-32"]
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif b"\0" in data[:2]:
-        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    else:
-        encodings = ["utf-8", "cp1252"]
-    for encoding in encodings:
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text.translate(_INVISIBLE)
-    raise InputError(f"{path} is not text, or is damaged. {_SAVE_AS}")
-
-
-def _read(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_OUTPUT_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    if len(data) > MAX_OUTPUT_BYTES:
-        raise InputError(f"{path} is larger than {MAX_OUTPUT_BYTES >> 20} MiB. Split the study.")
-    return _decode(data, path)
 
 
 def _column_name(cell: str) -> str:
@@ -54,11 +21,14 @@ def _column_name(cell: str) -> str:
 
 
 class Sheet:
-    """A table whose header is the early line that names most of `columns`. Other columns are ignored."""
+    """A table whose header is the line near the top that names most of `columns`. It ignores other columns."""
 
     def __init__(self, path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> None:
         self.path = path
-        self._lines = io.StringIO(_read(path), newline=None).readlines()
+        text = read_text(path, MAX_OUTPUT_BYTES, "a CSV table", edited=True)
+        if "\0" in text or text.startswith("PK\x03\x04"):
+            raise InputError(f"{path} is not text: it may be a workbook, or damaged. Save it as UTF-8 CSV.")
+        self._lines = io.StringIO(text.translate(_INVISIBLE)).readlines()
         candidates = [
             (index, delimiter, [_column_name(cell) for cell in line.split(delimiter)])
             for index, line in enumerate(islice(self._lines, _MAX_TITLE_LINES))
@@ -107,7 +77,7 @@ class Sheet:
                 cause = (
                     f"A number or a text may hold an unquoted {self.delimiter!r}."
                     if len(cells) > width
-                    else "The file may be cut off, or this line is not data: mend or remove it."
+                    else "The file may be cut off, or this line is not data: fix or remove it."
                 )
                 raise self.error(line, f"{len(cells)} cells where the header has {width}. {cause}")
             repeats_header = cells[marker].lower() == self._header[marker]
