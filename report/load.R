@@ -1,11 +1,7 @@
-# Loads stats/, figures/ and report/: source("report/load.R", chdir = TRUE)
+# source("report/load.R", chdir = TRUE) attaches hpccstats, hpccfigures and the tidyverse packages they use.
 
-source(file.path("..", "stats", "load.R"), local = TRUE, chdir = TRUE)
-source(file.path("..", "figures", "load.R"), local = TRUE, chdir = TRUE)
-
-report_dir <- normalizePath(".")
-
-for (topic in setdiff(list.files(pattern = "[.]R$"), c("load.R", "render.R"))) {
-  source(topic, local = TRUE, encoding = "UTF-8")
-}
-rm(topic)
+local({
+  lib <- source(file.path("..", "stats", "load.R"), chdir = TRUE)$value
+  suppressPackageStartupMessages(library(ggplot2))
+  library(hpccfigures, lib.loc = lib)
+})

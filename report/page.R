@@ -107,3 +107,48 @@ summary_markdown <- function(page) {
     "The figures, the method and the machine are in [report.html](report.html)."
   )
 }
+
+# Rendered in a scratch folder: the sources may be read-only, and pandoc's options choke on odd paths.
+write_page <- function(page, file) {
+  scratch <- tempfile("page")
+  dir.create(scratch)
+  on.exit(unlink(scratch, recursive = TRUE))
+  file.copy(file.path(report_dir, c("report.Rmd", "template.html")), scratch, copy.mode = FALSE)
+  style <- readLines(file.path(report_dir, "report.css"), encoding = "UTF-8")
+  write_whole_file(
+    c(paste0("<title>", as_html(page$title), "</title>"), "<style>", style, "</style>"),
+    file.path(scratch, "head.html")
+  )
+  format <- rmarkdown::output_format(
+    knitr = rmarkdown::knitr_options(
+      opts_chunk = list(echo = FALSE, results = "asis", error = FALSE, warning = FALSE, message = FALSE)
+    ),
+    pandoc = rmarkdown::pandoc_options(
+      to = "html5", from = "markdown-smart-citations-raw_tex-raw_html-tex_math_dollars",
+      args = c("--template=template.html", "--include-in-header=head.html", "--toc", "--wrap=none")
+    )
+  )
+  rendered <- rmarkdown::render(
+    file.path(scratch, "report.Rmd"), format,
+    envir = list2env(list(page = page), parent = environment(write_page)), quiet = TRUE
+  )
+  write_whole_file(readLines(rendered, encoding = "UTF-8"), file)
+}
+
+# Writes figures/ and report/ in `out`.
+write_report <- function(view, out) {
+  # Plots are large, and the page needs only the picture, so each plot is dropped once it is saved.
+  saved <- function(figure) {
+    png <- normalizePath(save_figure(figure, file.path(out, "figures"))[1])
+    c(figure[names(figure) != "plot"], png = png)
+  }
+  page <- list(
+    view = view,
+    title = join_words("What the runtimes cost", study_name(view$study), sep = ": "),
+    figures = map(study_figures(view), saved),
+    tables = study_tables(view)
+  )
+  walk(page$tables, save_table, file.path(out, "report", "tables"))
+  write_whole_file(summary_markdown(page), file.path(out, "report", "summary.md"))
+  write_page(page, file.path(out, "report", "report.html"))
+}

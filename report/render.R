@@ -6,7 +6,9 @@ script <- gsub("~+~", " ", script, fixed = TRUE) # how Rscript passes a space
 
 # Nearly all of this code runs once, so compiling it takes longer than it saves.
 invisible(compiler::enableJIT(0))
-source(file.path(dirname(script), "load.R"), chdir = TRUE)
+report_dir <- normalizePath(dirname(script))
+source(file.path(report_dir, "load.R"), chdir = TRUE)
+source(file.path(report_dir, "page.R"), encoding = "UTF-8")
 
 study <- study_from_args(commandArgs(TRUE))
 analysis <- write_analysis(analyse(study), study$dir)

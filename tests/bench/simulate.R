@@ -102,6 +102,7 @@ within_limits <- function(score, fixed) {
 
 if (sys.nframe() == 0) {
   source(file.path("stats", "load.R"), chdir = TRUE)
+  attach(asNamespace("hpccstats"), name = "hpccstats internals", warn.conflicts = FALSE)
   studies <- as.integer(c(commandArgs(TRUE), 5000)[1])
   until_precise <- list(repetitions = 10, precision = 0.1, max_repetitions = 40)
   scores <- list(

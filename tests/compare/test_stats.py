@@ -1,28 +1,69 @@
-"""Runs the R tests of stats/."""
+"""The R package in stats/, its scripts, and its installation in the cache."""
 
-import subprocess
+import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hpcc_study.provision.tools import rscript
 from hpcc_study.resources import ROOT
+from report.r_session import assert_package_is_clean, assert_testthat_passes, output, untested_topics
+from report.synthetic import Synthetic, sweep
+
+
+@pytest.fixture
+def study(tmp_path):
+    return Synthetic(sweep(("hpl",), (1,), (1,)), {"native": 1, "box": 2}).write(tmp_path / "study")
 
 
 @pytest.mark.slow
-def test_the_r_tests_pass():
-    program, environment = rscript()
-    done = subprocess.run(
-        [program, "-e", 'testthat::test_dir("tests/stats", reporter = "check", stop_on_warning = TRUE)'],
-        cwd=ROOT,
-        env=environment,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert "FAIL 0 | WARN 0 | SKIP 0" in done.stdout
+def test_the_package_passes_r_cmd_check(tmp_path):
+    assert_package_is_clean("stats", tmp_path)
 
 
 def test_every_topic_has_a_test_file():
-    topics = {file.name for file in (ROOT / "stats").glob("*.R")} - {"load.R"}
-    assert topics <= {file.name.removeprefix("test-") for file in (ROOT / "tests/stats").glob("test-*.R")}
+    assert untested_topics("stats") == set()
+
+
+@pytest.mark.parametrize("name", ["metrics.csv", "benchmarks.csv"])
+def test_the_package_links_to_the_shipped_definitions(name):
+    assert (ROOT / "stats/inst/definitions" / name).samefile(ROOT / "definitions" / name)
+
+
+@pytest.mark.slow
+def test_simulated_verdicts_keep_their_error_rates():
+    assert_testthat_passes("tests/bench")
+
+
+@pytest.mark.slow
+def test_the_cached_library_is_shared_repaired_and_follows_the_sources(tmp_path, study):
+    suite, cache = tmp_path / "a suite's $copy", "a 100%d 'cache'"
+    for folder in ("stats", "figures"):
+        shutil.copytree(ROOT / folder, suite / folder)
+
+    def compare(cache=cache):
+        output(suite / "stats/scripts/compare.R", study, cwd=tmp_path, HPCC_STUDY_CACHE=cache)
+        return set((tmp_path / cache).glob("r-library/*"))
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(compare, [cache, cache]))
+    first = set((tmp_path / cache).glob("r-library/*"))
+    assert first
+    assert compare() == first
+
+    for library in first:
+        (library / "hpccstats/R/hpccstats.rdb").unlink()
+    repaired = compare()
+    assert len(repaired - first) == 1
+    assert ",slower," in (study / "summary.csv").read_text()
+
+    metrics = suite / "stats/inst/definitions/metrics.csv"
+    metrics.write_text(metrics.read_text().replace("Tflop/s,higher", "Tflop/s,lower"))
+    assert len(compare() - repaired) == 1
+    assert ",faster," in (study / "summary.csv").read_text()
+
+
+@pytest.mark.slow
+def test_a_cache_that_cannot_be_written_is_no_obstacle(tmp_path, study):
+    (tmp_path / "file").touch()
+    output("stats/scripts/compare.R", study, HPCC_STUDY_CACHE=str(tmp_path / "file/cache"))
+    assert ",slower," in (study / "summary.csv").read_text()

@@ -1,24 +1,19 @@
-"""Runs the R tests of figures/ and report/."""
-
-import subprocess
+"""The R package in figures/, and the R code in report/."""
 
 import pytest
 
-from hpcc_study.provision.tools import rscript
-from hpcc_study.resources import ROOT
+from report.r_session import assert_package_is_clean, assert_testthat_passes, untested_topics
 
 
 @pytest.mark.slow
-def test_the_r_tests_pass():
-    program, environment = rscript()
-    tests = 'testthat::test_dir("tests/figures", reporter = "check", stop_on_warning = TRUE)'
-    done = subprocess.run(
-        [program, "-e", f"invisible(compiler::enableJIT(0)); {tests}"],
-        cwd=ROOT,
-        env=environment | {"LC_ALL": "C.UTF-8"},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert "FAIL 0 | WARN 0 | SKIP 0" in done.stdout
+def test_the_package_passes_r_cmd_check(tmp_path):
+    assert_package_is_clean("figures", tmp_path)
+
+
+def test_every_topic_has_a_test_file():
+    assert untested_topics("figures") == set()
+
+
+@pytest.mark.slow
+def test_the_r_tests_of_the_page_pass():
+    assert_testthat_passes("tests/report")

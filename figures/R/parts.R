@@ -1,0 +1,50 @@
+# Picks one figure or table of the report by its name, and saves one to files.
+
+find_part <- function(parts, name, kind) {
+  names <- map_chr(parts, "name")
+  if (length(name) != 1 || !name %in% names) {
+    stop("This study has no ", kind, " '", toString(name), "'. It has: ", toString(names), ".", call. = FALSE)
+  }
+  parts[[match(name, names)]]
+}
+
+report_figure <- function(view, name) find_part(study_figures(view), name, "figure")$plot
+
+report_table <- function(view, name, rounded = FALSE) {
+  find_part(study_tables(view), name, "table")[[if (rounded) "shown" else "data"]]
+}
+
+open_png <- function(file, width, height) {
+  if (requireNamespace("ragg", quietly = TRUE)) {
+    ragg::agg_png(file, width, height, units = "in", res = 170)
+  } else {
+    type <- if (capabilities("cairo")) "cairo" else getOption("bitmapType")
+    png(file, width, height, units = "in", res = 170, type = type)
+  }
+}
+
+# Laying a plot out costs more than drawing it, so one layout serves both files. They are drawn in a scratch
+# folder, because a graphics device ignores write errors and reads a % in a path as a page number.
+save_figure <- function(figure, dir) {
+  drawn <- tempfile("figure", fileext = c(".png", ".pdf"))
+  on.exit(unlink(drawn))
+  escaped <- str_replace_all(drawn, "%", "%%")
+  open_png(escaped[1], figure$width, figure$height)
+  layout <- ggplotGrob(figure$plot)
+  grid::grid.draw(layout)
+  dev.off()
+  open_pdf <- if (capabilities("cairo")) cairo_pdf else pdf
+  open_pdf(escaped[2], figure$width, figure$height)
+  grid::grid.draw(layout)
+  dev.off()
+  files <- file.path(dir, paste0(figure$name, c(".png", ".pdf")))
+  walk2(drawn, files, \(from, to) write_whole_file(readBin(from, "raw", file.size(from)), to))
+  invisible(files)
+}
+
+save_table <- function(table, dir) {
+  files <- file.path(dir, paste0(table$name, c(".csv", ".tex")))
+  write_study_table(csv_table(table), files[1])
+  write_whole_file(latex_table(table), files[2])
+  invisible(files)
+}

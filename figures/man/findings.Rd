@@ -1,0 +1,29 @@
+\name{findings}
+\alias{headline}
+\alias{scope_line}
+\alias{cautions}
+\alias{findings}
+\alias{isolation_findings}
+\alias{plan_warnings}
+\alias{study_name}
+\title{The Sentences of the Report's First Screen}
+\description{
+These functions put the analysis into plain text. They repeat its verdicts and add no judgement of their own.
+}
+\usage{
+headline(view)
+scope_line(view)
+cautions(view)
+findings(view)
+isolation_findings(view)
+plan_warnings(view)
+study_name(study)
+}
+\arguments{
+\item{view}{The value of \code{\link{study_view}()}.}
+\item{study}{The value of \code{hpccstats::read_study()}.}
+}
+\value{
+\code{findings()} returns a tibble of \code{runtime} and \code{text}. \code{cautions()} and \code{isolation_findings()} return a tibble
+of \code{lead} and \code{text}. The others return a character vector.
+}

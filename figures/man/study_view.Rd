@@ -1,0 +1,17 @@
+\name{study_view}
+\alias{study_view}
+\title{Prepare a Study for Figures and Tables}
+\description{
+Adds labels to a study and its analysis, and converts the values to the units that the report shows.
+}
+\usage{
+study_view(study, analysis)
+}
+\arguments{
+\item{study}{The value of \code{hpccstats::read_study()}.}
+\item{analysis}{The value of \code{hpccstats::analyse()}.}
+}
+\value{
+A list that the other functions of this package take. It includes the tibbles \code{launches}, \code{comparisons},
+\code{summary} and \code{cells}, and each runtime's colour and shape in \code{styles}.
+}

@@ -1,0 +1,83 @@
+# Made-up launches. `slow` gives each runtime's true slowdown, and the arguments after it are crossed.
+made_up <- function(slow = c(native = 1, box = 1.5), benchmark = "hpl", metric = "HPL_Tflops", nodes = 1L,
+                    ppn = 1:2, size = 1000, blocks = 5, threading = "divided", noise = 0.005) {
+  set.seed(1)
+  expand_grid(benchmark, nodes, ppn, size, threading, block = seq_len(blocks), runtime = names(slow)) |>
+    mutate(
+      run_id = paste(benchmark, nodes, ppn, size, threading, block, runtime, sep = "-"),
+      threads = if_else(threading == "divided", 16L %/% ppn, 16L), ranks = nodes * ppn
+    ) |>
+    expand_grid(metric) |>
+    mutate(
+      time = unname(slow[runtime]) * exp(rnorm(n(), 0, noise)),
+      value = if_else(str_ends(metric, "_s|_usec"), time, 0.02 / time), time = NULL, unit = ""
+    )
+}
+
+unplaced <- function(launches) {
+  mutate(launches, across(c(block, nodes, ppn, threads), \(x) NA), threading = "")
+}
+
+planned <- function(launches, ...) mutate(distinct(select(launches, -metric, -value, -unit)), ...)
+
+# The view of a results folder with these tables, named as their files are.
+view_of <- function(measurements, ..., manifest = NULL) {
+  dir <- tempfile()
+  dir.create(dir)
+  on.exit(unlink(dir, recursive = TRUE))
+  iwalk(list(measurements = measurements, ...), function(table, name) {
+    write_study_table(table, file.path(dir, paste0(name, ".csv")))
+  })
+  if (!is.null(manifest)) jsonlite::write_json(manifest, file.path(dir, "manifest.json"), auto_unbox = TRUE)
+  study <- read_study(dir)
+  study_view(study, analyse(study))
+}
+
+by_name <- function(parts) set_names(parts, map_chr(parts, "name"))
+figures_of <- function(view) by_name(study_figures(view))
+tables_of <- function(view) by_name(study_tables(view))
+
+# What the first layer with this geom draws.
+drawn <- function(figure, geom = "GeomPoint") {
+  layer_data(figure$plot, detect_index(figure$plot$layers, \(layer) inherits(layer$geom, geom)))
+}
+
+panels_of <- function(figure) as.character(sort(unique(figure$plot$data$panel)))
+
+lay_out <- function(figure) {
+  open_png(tempfile(), figure$width, figure$height)
+  on.exit(dev.off())
+  ggplotGrob(figure$plot)
+}
+
+controlled <- list(analysis = list(baseline = "native", control = "again"))
+
+messages <- function(nodes = 2L) {
+  launches <- made_up(
+    benchmark = "pingpong", metric = c("elapsed_s", "launch_s", "latency_us", "bandwidth_MBs"),
+    nodes = nodes, ppn = 1L, size = c(4, 2^20), blocks = 3
+  ) |>
+    mutate(value = if_else(metric == "latency_us", 20 + size / 1000, value))
+  own <- filter(launches, runtime == "box", metric == "elapsed_s")
+  bind_rows(
+    launches, mutate(own, metric = "cipher_GBs", value = c(2, 2, 0.1)[block]),
+    mutate(own, metric = "network_setup_s", value = if_else(size == 4 & block == 1, 3, 1))
+  )
+}
+tunnel <- list(
+  site = list(link_rate = 1e10), runtimes = list(list(name = "box", network = "wireguard: wireguard-go"))
+)
+
+thin_studies <- function() {
+  full <- made_up(metric = c("elapsed_s", "launch_s", "HPL_Tflops"), ppn = 1L, blocks = 3)
+  list(
+    one_block = filter(full, block == 1),
+    one_runtime = filter(full, runtime == "native", metric == "HPL_Tflops"),
+    no_baseline = filter(full, runtime == "box", metric == "launch_s"),
+    no_headline = filter(full, metric == "elapsed_s"),
+    zeroes = mutate(full, value = 0),
+    bare = select(filter(full, metric == "HPL_Tflops"), runtime, benchmark, metric, value),
+    other_sizes = unplaced(mutate(filter(full, metric == "HPL_Tflops"), size = nchar(runtime))),
+    nothing = full[0, ]
+  )
+}

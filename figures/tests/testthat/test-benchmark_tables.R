@@ -1,0 +1,17 @@
+test_that("a cell that two threadings share shows under both, and overcommitted ones are marked", {
+  launches <- made_up(threading = c("divided", "oversubscribed")) |> filter(ppn > 1 | threading == "divided")
+  plan <- planned(launches, also = if_else(ppn == 1, "oversubscribed", ""), overcommitted = ppn == 2)
+  view <- view_of(launches, plan = plan)
+  figures <- figures_of(view)
+  expect_equal(as.vector(table(drawn(figures[["hpl-ppn"]])$PANEL)), c(20, 20))
+  bands <- drawn(figures[["hpl-ppn"]], "GeomRect")
+  expect_true(nrow(bands) == 2 && all(bands$xmin > 1.5 & bands$xmax < 2.5))
+  expect_equal(n_distinct(drawn(figures$threading, "GeomLine")$linetype), 2)
+  expect_s3_class(lay_out(figures$threading), "gtable")
+  tests <- tables_of(view)[["hpl-t-tests-oversubscribed"]]
+  expect_equal(str_ends(c(tests$shown$`ppn 1`, tests$shown$`ppn 2`), dagger), c(FALSE, TRUE))
+  single <- filter(view$comparisons, threading == "oversubscribed")
+  expect_equal(tests$data$p_worse_ppn_2, single$p_worse)
+  expect_equal(tests$data$p_worse_welch_ppn_2, single$p_worse_welch)
+  expect_equal(tests$shown$Hypothesis, "HPL < native's")
+})

@@ -1,0 +1,12 @@
+test_that("set-up is a mean over jobs, beside the network and the launch cost", {
+  launches <- messages()
+  runs <- planned(launches, status = "ok", job_id = if_else(size == 4 & block == 1, "1", "2"))
+  tables <- tables_of(view_of(launches, runs = runs, manifest = tunnel))
+  setup <- tables$`network-setup`$data
+  expect_equal(setup$network, c("", "wireguard: wireguard-go"))
+  expect_equal(setup$jobs, c(NA, 2))
+  expect_equal(setup$setup_mean_s, c(NA, 2))
+  expect_equal(setup$launch_mean_s, c(1, 1.5), tolerance = 0.01)
+  expect_equal(tables$described$data$median, 2)
+  expect_false(any(c("network-setup", "described") %in% names(tables_of(view_of(made_up())))))
+})

@@ -1,0 +1,10 @@
+test_that("an attempt that a retry made up for is left out, and is no caution", {
+  launches <- made_up()
+  runs <- planned(launches, status = "ok", attempt = 2L)
+  earlier <- mutate(runs[1, ], run_id = "earlier", status = "timeout", attempt = 1L)
+  view <- view_of(launches, runs = bind_rows(earlier, runs))
+  expect_equal(nrow(cautions(view)), 0)
+  expect_equal(by_name(omission_tables(view))[["left-out-launches"]]$shown$Launch, "earlier")
+  imported <- view_of(unplaced(launches), runs = unplaced(bind_rows(earlier, runs)))
+  expect_equal(cautions(imported)$lead[1], "1 launch gave no valid result")
+})

@@ -1,0 +1,78 @@
+# The whole analysis of a study from read_study().
+
+in_study_order <- function(table, study) {
+  arrange(
+    table,
+    match(benchmark, study$benchmarks$benchmark), across(any_of(cell_columns[-1])),
+    match(metric, study$metrics$metric), metric, match(runtime, study$runtimes), across(any_of("block"))
+  )
+}
+
+add_names <- function(table, study) {
+  table$baseline <- rep(study$settings$baseline, nrow(table))
+  table$unit <- study$metrics$unit[match(table$metric, study$metrics$metric)]
+  in_study_order(table, study)
+}
+
+compare_cells <- function(estimates, confounders, study) {
+  settings <- study$settings
+  cells <- judge(estimates, settings) |>
+    mutate(p_worse_welch = pt(welch_t, pmin(welch_df, settings$max_df), lower.tail = FALSE)) |>
+    add_confounders(confounders, c(cell_columns, "runtime")) |>
+    add_names(study)
+  mutate(cells, note = comparison_notes(cells, study), blocks_needed = more_blocks(cells, settings))
+}
+
+compare_pooled <- function(estimates, single, confounders, study) {
+  settings <- study$settings
+  counts <- filter(single, headline) |>
+    summarise(
+      cells_slower = sum(verdict == "slower"), cells_faster = sum(verdict == "faster"),
+      .by = c(benchmark, runtime)
+    )
+  pooled <- judge(pool_cells(estimates), settings) |>
+    left_join(counts, by = c("benchmark", "runtime")) |>
+    add_confounders(confounders, c("benchmark", "runtime")) |>
+    add_names(study)
+  mutate(
+    pooled,
+    note = summary_notes(pooled, settings), blocks_needed = more_blocks(pooled, settings, pooled$cells),
+    control = runtime %in% settings$control, alpha = settings$alpha, margin = settings$margin
+  )
+}
+
+block_ratios <- function(matched, estimates, study) {
+  filter(estimates, !is.na(estimate)) |>
+    select(id, all_of(cell_columns), metric, runtime, headline) |>
+    inner_join(matched$pairs, by = "id", multiple = "all") |>
+    mutate(
+      started = study$runs$started[match(run_id, study$runs$run_id)],
+      d = worse_sign(metric, study$metrics) * log(value / baseline_value)
+    ) |>
+    in_study_order(study)
+}
+
+analyse <- function(study) {
+  baseline <- study$settings$baseline
+  facts <- recorded_facts(study)
+  confounders <- find_confounders(facts, baseline)
+  matched <- match_launches(study$measurements, baseline)
+  measured <- estimate_cells(matched, study$metrics, unequal_work(facts, baseline))
+  estimates <- mark_headlines(bind_rows(measured, absent_cells(study, measured)), study$benchmarks)
+  single <- compare_cells(estimates, confounders, study)
+  pooled <- compare_pooled(estimates, single, confounders, study)
+  pairs <- block_ratios(matched, estimates, study)
+  list(
+    comparisons = single[comparison_columns],
+    summary = pooled[summary_columns],
+    pairs = select(pairs, -id),
+    diagnostics = diagnose(single, pooled, pairs, matched, study$settings),
+    totals = arrange(total_times(estimates), match(runtime, study$runtimes))
+  )
+}
+
+write_analysis <- function(analysis, dir) {
+  write_study_table(analysis$comparisons, file.path(dir, "comparisons.csv"))
+  write_study_table(analysis$summary, file.path(dir, "summary.csv"))
+  invisible(analysis)
+}

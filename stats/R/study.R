@@ -1,0 +1,118 @@
+# A results folder as one list.
+
+read_manifest <- function(file) {
+  if (!file.exists(file)) {
+    return(list())
+  }
+  tryCatch(
+    jsonlite::read_json(file, simplifyVector = FALSE),
+    error = function(cause) stop_input(file, " is not JSON. Restore it from a copy.")
+  )
+}
+
+first_given <- function(...) detect(list(...), Negate(is.null))
+
+# An argument outranks the manifest, which outranks the default.
+study_settings <- function(manifest = list(), baseline = NULL, alpha = NULL, margin = NULL) {
+  stated <- manifest[["analysis"]]
+  own_baseline <- first_given(stated[["baseline"]], "native")
+  baseline <- first_given(baseline, own_baseline)
+  for (key in c("alpha", "margin", "precision")) {
+    value <- stated[[key]]
+    if (!is.null(value) && !(is.numeric(value) && value > 0 && (key != "alpha" || value < 1))) {
+      stop_input("manifest.json: analysis.", key, " must be a positive fraction, such as 0.05.")
+    }
+  }
+  stopped_on_width <- !is.null(stated[["precision"]]) || isTRUE(stated[["had_precision"]])
+  list(
+    baseline = baseline,
+    # The control repeats the study's own baseline. Against any other it is one more runtime.
+    control = if (baseline == own_baseline) stated[["control"]],
+    alpha = first_given(alpha, stated[["alpha"]], 0.05),
+    margin = first_given(margin, stated[["margin"]], 0.05),
+    precision = stated[["precision"]],
+    repetitions = stated[["repetitions"]],
+    max_repetitions = stated[["max_repetitions"]],
+    max_df = if (stopped_on_width) first_stage_blocks - 1 else Inf
+  )
+}
+
+# The shipped table in its order, with the folder's rows in place of or after its own.
+read_definitions <- function(dir, kind) {
+  name <- paste0(kind, ".csv")
+  own <- read_study_table(file.path(dir, name), kind)
+  key <- names(own)[1]
+  own <- distinct(own[nzchar(own[[key]]), ])
+  if (anyDuplicated(own[[key]])) {
+    stop_input(file.path(dir, name), " has two rows for '", own[[key]][duplicated(own[[key]])][1], "'.")
+  }
+  shipped <- system.file("definitions", name, package = "hpccstats", mustWork = TRUE)
+  rows_upsert(read_study_table(shipped, kind), own, by = key)
+}
+
+# Every name in the data gets a row, so that a label is never missing.
+describe_unknown <- function(table, names) {
+  key <- colnames(table)[1]
+  table <- bind_rows(table, tibble("{key}" := setdiff(names, table[[key]])))
+  table <- mutate(table, across(everything(), \(text) coalesce(text, "")))
+  mutate(table, label = if_else(nzchar(label), label, table[[key]]))
+}
+
+read_metrics <- function(dir, measurements) {
+  metrics <- describe_unknown(read_definitions(dir, "metrics"), measurements$metric) |>
+    mutate(
+      better = tolower(better),
+      # The values are in the unit that stands beside them.
+      unit = coalesce(na_if(measurements$unit[match(metric, measurements$metric)], ""), unit)
+    )
+  bad <- filter(metrics, !better %in% c("higher", "lower", ""))
+  if (nrow(bad) > 0) {
+    stop_input(
+      file.path(dir, "metrics.csv"), ": better is '", bad$better[1], "' for ", bad$metric[1],
+      ". Write higher or lower."
+    )
+  }
+  metrics
+}
+
+read_study <- function(dir, measurements = file.path(dir, "measurements.csv"), baseline = NULL,
+                       alpha = NULL, margin = NULL) {
+  values <- read_study_table(measurements, "measurements")
+  if (anyNA(values$value)) {
+    stop_input(measurements, ", row ", which(is.na(values$value))[1] + 1, ": the value is empty.")
+  }
+  manifest <- read_manifest(file.path(dir, "manifest.json"))
+  settings <- study_settings(manifest, baseline, alpha, margin)
+  plan <- read_study_table(file.path(dir, "plan.csv"), "plan")
+  runs <- read_study_table(file.path(dir, "runs.csv"), "runs")
+  present <- sort(unique(c(values$runtime, plan$runtime, runs$runtime)), method = "radix")
+  declared <- map_chr(manifest[["runtimes"]], "name")
+  benchmarks <- read_definitions(dir, "benchmarks") |>
+    describe_unknown(sort(unique(c(values$benchmark, plan$benchmark, runs$benchmark)), method = "radix")) |>
+    mutate(headline = if_else(nzchar(headline), headline, "elapsed_s"))
+  described <- is_described(values, benchmarks, settings$baseline)
+  list(
+    measurements = values[!described, ],
+    described = once_per_job(values[described, ], runs),
+    runs = runs,
+    plan = plan,
+    environment = read_study_table(file.path(dir, "environment.csv"), "environment"),
+    metrics = read_metrics(dir, values),
+    benchmarks = benchmarks,
+    manifest = manifest,
+    settings = settings,
+    runtimes = intersect(c(settings$baseline, declared, present), present)
+  )
+}
+
+# For scripts. The arguments are DIR MEASUREMENTS BASELINE ALPHA MARGIN, where "-" leaves the choice to the
+# study, and then the script's own, which become `study$extra`. `study$dir` is DIR.
+study_from_args <- function(args) {
+  given <- function(i, as = identity) if (length(args) >= i && args[i] != "-") as(args[i])
+  if (length(args) == 0) stop_input("name a results folder.")
+  study <- read_study(
+    args[1], first_given(given(2), file.path(args[1], "measurements.csv")),
+    baseline = given(3), alpha = given(4, as.numeric), margin = given(5, as.numeric)
+  )
+  c(study, list(dir = args[1], extra = args[-(1:5)]))
+}

@@ -1,0 +1,42 @@
+\name{shared}
+\alias{cell_columns}
+\alias{verdict_levels}
+\alias{setup_metric}
+\alias{cipher_metric}
+\alias{fact_labels}
+\alias{word_facts}
+\alias{as_percent}
+\alias{first_given}
+\alias{format_whole}
+\alias{list_some}
+\alias{note_if}
+\title{Names and Helpers Shared with the Figures}
+\description{
+\code{cell_columns} names the columns that identify a cell, and \code{verdict_levels} lists the verdicts.
+\code{setup_metric} and \code{cipher_metric} name the two metrics that are never compared. \code{fact_labels} labels the facts
+that launches record, and \code{word_facts} names the facts that are compared word by word.
+}
+\usage{
+cell_columns
+verdict_levels
+setup_metric
+cipher_metric
+fact_labels
+word_facts
+as_percent(log_ratio)
+first_given(...)
+format_whole(x)
+list_some(values, most = 3)
+note_if(condition, text)
+}
+\arguments{
+\item{log_ratio}{Logarithms of ratios, to turn into percentages.}
+\item{\dots}{Values, of which the first that is not \code{NULL} is returned.}
+\item{x}{Whole numbers, to write without an exponent.}
+\item{values, most}{Texts to join with "or", and how many of them to name.}
+\item{condition, text}{The result is \code{text} where \code{condition} is true, and \code{""} elsewhere.}
+}
+\value{
+A vector.
+}
+\keyword{internal}

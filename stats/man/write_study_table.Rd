@@ -1,0 +1,19 @@
+\name{write_study_table}
+\alias{write_study_table}
+\alias{write_whole_file}
+\title{Write a File Completely or Not at All}
+\description{
+Both functions create the folder if necessary. \code{write_study_table()} writes CSV in the results folder's format.
+}
+\usage{
+write_study_table(table, file)
+write_whole_file(content, file)
+}
+\arguments{
+\item{table}{A data frame.}
+\item{content}{Lines of text, or raw bytes.}
+\item{file}{The path to write.}
+}
+\value{
+The path, invisibly.
+}

@@ -1,0 +1,33 @@
+# Made-up launches of one cell and metric, a vector of values for each runtime. NA is a launch that failed.
+launches <- function(..., metric = "HPL_Tflops", benchmark = "hpl", ppn = 1L, size = 1000, paired = TRUE) {
+  imap(list(...), \(value, runtime) tibble(runtime, value, block = seq_along(value))) |>
+    bind_rows() |>
+    filter(!is.na(value)) |>
+    mutate(
+      run_id = paste(benchmark, ppn, size, runtime, block, sep = "-"), block = if (paired) block else NA,
+      benchmark, nodes = 1L, ppn, ranks = ppn, threads = 1L, threading = "divided", size, metric, unit = ""
+    )
+}
+
+# A results folder with these tables, named as their files are.
+folder_of <- function(measurements, ..., manifest = NULL) {
+  dir <- tempfile()
+  dir.create(dir)
+  tables <- list(measurements = measurements, ...)
+  iwalk(tables, \(table, name) write_study_table(table, file.path(dir, paste0(name, ".csv"))))
+  if (!is.null(manifest)) {
+    jsonlite::write_json(manifest, file.path(dir, "manifest.json"), auto_unbox = TRUE, digits = NA)
+  }
+  dir
+}
+
+study_of <- function(...) read_study(folder_of(...))
+analysis_of <- function(...) analyse(study_of(...))
+compared <- function(...) analysis_of(...)$comparisons
+
+expect_close <- function(actual, expected) {
+  expect_equal(as.numeric(actual / expected), rep(1, length(expected)), tolerance = 1e-9)
+}
+
+base_values <- c(10.2, 9.7, 10.9, 9.4, 10.1)
+wobble <- c(1.01, 0.98, 1.02, 0.995, 0.997)
