@@ -1,8 +1,8 @@
-# Rscript render.R DIR MEASUREMENTS BASELINE ALPHA MARGIN OUT
-# Writes comparisons.csv and summary.csv in DIR, and figures/ and report/ in OUT.
+# Rscript render.R DIR MEASUREMENTS BASELINE ALPHA MARGIN OUT [TABLES]
+# Writes figures/ and report/ in OUT. Writes comparisons.csv and summary.csv in TABLES, or else in DIR.
 
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)[1])
-script <- gsub("~+~", " ", script, fixed = TRUE) # how Rscript passes a space
+script <- gsub("~+~", " ", script, fixed = TRUE) # Rscript passes a space as ~+~.
 
 # Nearly all of this code runs once, so compiling it takes longer than it saves.
 invisible(compiler::enableJIT(0))
@@ -10,6 +10,7 @@ report_dir <- normalizePath(dirname(script))
 source(file.path(report_dir, "load.R"), chdir = TRUE)
 source(file.path(report_dir, "page.R"), encoding = "UTF-8")
 
-study <- study_from_args(commandArgs(TRUE))
-analysis <- write_analysis(analyse(study), study$dir)
-write_report(study_view(study, analysis), study$extra[1])
+run_script(needs_out = TRUE, function(study, out, tables = study$dir) {
+  analysis <- write_analysis(analyse(study), tables)
+  write_report(study_view(study, analysis), out)
+})

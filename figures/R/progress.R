@@ -26,7 +26,7 @@ count_valid <- function(measurements) {
 
 study_name <- function(study) {
   name <- one_line(paste(unlist(study$manifest[["name"]]), collapse = " "))
-  if (nzchar(name) || is.null(study$dir)) name else one_line(basename(normalizePath(study$dir)))
+  if (nzchar(name)) name else one_line(basename(normalizePath(study$dir, mustWork = FALSE)))
 }
 
 scope_line <- function(view) {

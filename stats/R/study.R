@@ -4,10 +4,9 @@ read_manifest <- function(file) {
   if (!file.exists(file)) {
     return(list())
   }
-  tryCatch(
-    jsonlite::read_json(file, simplifyVector = FALSE),
-    error = function(cause) stop_input(file, " is not JSON. Restore it from a copy.")
-  )
+  manifest <- tryCatch(jsonlite::read_json(file, simplifyVector = FALSE), error = \(cause) NULL)
+  if (!is.list(manifest)) stop_input(file, " is not JSON. Restore it from a copy.")
+  manifest
 }
 
 first_given <- function(...) detect(list(...), Negate(is.null))
@@ -92,6 +91,7 @@ read_study <- function(dir, measurements = file.path(dir, "measurements.csv"), b
     mutate(headline = if_else(nzchar(headline), headline, "elapsed_s"))
   described <- is_described(values, benchmarks, settings$baseline)
   list(
+    dir = dir,
     measurements = values[!described, ],
     described = once_per_job(values[described, ], runs),
     runs = runs,
@@ -103,16 +103,4 @@ read_study <- function(dir, measurements = file.path(dir, "measurements.csv"), b
     settings = settings,
     runtimes = intersect(c(settings$baseline, declared, present), present)
   )
-}
-
-# For scripts. The arguments are DIR MEASUREMENTS BASELINE ALPHA MARGIN, where "-" leaves the choice to the
-# study, and then the script's own, which become `study$extra`. `study$dir` is DIR.
-study_from_args <- function(args) {
-  given <- function(i, as = identity) if (length(args) >= i && args[i] != "-") as(args[i])
-  if (length(args) == 0) stop_input("name a results folder.")
-  study <- read_study(
-    args[1], first_given(given(2), file.path(args[1], "measurements.csv")),
-    baseline = given(3), alpha = given(4, as.numeric), margin = given(5, as.numeric)
-  )
-  c(study, list(dir = args[1], extra = args[-(1:5)]))
 }

@@ -48,9 +48,6 @@ required_columns <- list(
   benchmarks = "benchmark"
 )
 
-# The command line knows bad input by this prefix, and shows the message alone.
-stop_input <- function(...) stop("Bad input: ", ..., call. = FALSE)
-
 parse_column <- function(text, type, column, file) {
   if (type == "c") {
     return(text)
@@ -66,8 +63,13 @@ parse_column <- function(text, type, column, file) {
 }
 
 read_text_table <- function(file, required) {
+  # readr is given the bytes, because it would take a path that has a newline for the data.
+  bytes <- tryCatch(
+    readBin(file, "raw", file.size(file)),
+    warning = \(cause) stop_input(file, " cannot be read: ", conditionMessage(cause))
+  )
   text <- suppressWarnings(read_csv(
-    readBin(file, "raw", file.size(file)), # readr would take a path with a newline for the data
+    bytes,
     col_types = cols(.default = "c"), na = character(), name_repair = "minimal", lazy = FALSE,
     progress = FALSE
   ))
@@ -113,7 +115,7 @@ write_whole_file <- function(content, file) {
       if (file.size(partial) != length(bytes)) warning("the disk is full")
       file.rename(partial, file)
     },
-    warning = \(cause) stop("Cannot write ", file, ": ", conditionMessage(cause), call. = FALSE)
+    warning = \(cause) stop_writing(file, conditionMessage(cause))
   )
   invisible(file)
 }

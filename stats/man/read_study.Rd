@@ -18,6 +18,7 @@ manifest's, or 0.05.}
 }
 \value{
 A list:
+\item{dir}{The results folder.}
 \item{measurements, runs, plan, environment}{The folder's tables as tibbles. An absent table has no rows.}
 \item{described}{The measurements that are reported but not compared, with their \code{job_id}.}
 \item{metrics}{\code{metric}, \code{label}, \code{unit} and \code{better}, which is \code{"higher"}, \code{"lower"} or \code{""}.}

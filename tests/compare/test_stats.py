@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hpcc_study.resources import ROOT
-from report.r_session import assert_package_is_clean, assert_testthat_passes, output, untested_topics
+from report.r_session import assert_package_is_clean, assert_testthat_passes, output, run, untested_topics
 from report.synthetic import Synthetic, sweep
 
 
@@ -67,3 +67,38 @@ def test_a_cache_that_cannot_be_written_is_no_obstacle(tmp_path, study):
     (tmp_path / "file").touch()
     output("stats/scripts/compare.R", study, HPCC_STUDY_CACHE=str(tmp_path / "file/cache"))
     assert ",slower," in (study / "summary.csv").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("script", "outputs"), [("stats/scripts/compare.R", ["tables"]), ("report/render.R", ["out", "tables"])]
+)
+def test_a_script_that_is_given_another_folder_leaves_the_study_alone(tmp_path, study, script, outputs):
+    def state():
+        return {path: path.stat().st_mtime_ns for path in (study, *study.rglob("*"))}
+
+    before = state()
+    output(script, study, *"----", *(tmp_path / name for name in outputs))
+    assert state() == before
+    assert {file.name for file in (tmp_path / "tables").iterdir()} == {"comparisons.csv", "summary.csv"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "script", ["stats/scripts/compare.R", "stats/scripts/precision.R", "report/render.R"]
+)
+def test_bad_input_exits_2_and_a_failure_to_write_exits_3(tmp_path, study, script):
+    def failure(out):
+        done = run(script, study, *"----", out)
+        return done.returncode, done.stderr.splitlines()[-1]
+
+    (study / "manifest.json").write_text('{"analysis": {"precision": 0.01, "max_repetitions": 20}}')
+    (tmp_path / "a\nfile").touch()
+    status, message = failure(tmp_path / "a\nfile/out")
+    assert status == 3
+    assert message.startswith(f"Cannot write {tmp_path}/a file/out")
+
+    (study / "runs.csv").write_text("run_id,runtime,benchmark,status,block\na,b,c,ok,first\n")
+    status, message = failure(tmp_path / "out")
+    assert status == 2
+    assert message == f"Bad input: {study}/runs.csv, row 2: block is 'first'. Write a whole number."

@@ -11,11 +11,10 @@ test_that("the manifest gives the settings and the order of runtimes", {
 })
 
 test_that("arguments outrank it, and another baseline has no control", {
-  study <- study_from_args(c(folder_of(three, manifest = manifest), "-", "zeta", "-", "0.2", "own"))
+  study <- read_study(folder_of(three, manifest = manifest), baseline = "zeta", margin = 0.2)
   expected <- list(baseline = "zeta", alpha = 0.1, margin = 0.2)
   expect_equal(study$settings[names(expected)], expected)
   expect_null(study$settings$control)
-  expect_identical(study$extra, "own")
 })
 
 test_that("the folder's definitions add to the shipped ones and override them", {
