@@ -4,12 +4,19 @@
 set -euo pipefail
 
 mkdir /run/dockerd
-echo '{}' >/run/dockerd/daemon.json
-# The daemon writes an identity key here.
-[[ ! -d /etc/docker ]] || mount -t tmpfs tmpfs /etc/docker
+# By default, dockerd writes a key in /etc/docker, and the containerd that it starts creates /opt/containerd.
+echo '{"deprecated-key-path": "/run/dockerd/key.json"}' >/run/dockerd/daemon.json
+cat >/run/dockerd/containerd.toml <<END
+version = 2
+disabled_plugins = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt"]
+END
+containerd --config=/run/dockerd/containerd.toml --root=/run/dockerd/containerd --state=/run/dockerd/state \
+  --address=/run/dockerd/containerd.sock >>/run/dockerd/log 2>&1 &
+until [[ -S /run/dockerd/containerd.sock ]] || ((SECONDS > 20)) || ! kill -0 $! 2>/dev/null; do sleep 0.05; done
 dockerd --config-file=/run/dockerd/daemon.json --data-root=/run/dockerd/data --exec-root=/run/dockerd/exec \
+  --containerd=/run/dockerd/containerd.sock \
   --pidfile=/run/dockerd/pid --exec-opt=native.cgroupdriver=cgroupfs --cgroup-parent="/$CGROUP" \
-  --bridge=none --iptables=false --ip-forward=false --ip-masq=false >/run/dockerd/log 2>&1 &
+  --bridge=none --iptables=false --ip-forward=false --ip-masq=false >>/run/dockerd/log 2>&1 &
 
 until docker --host=unix:///run/docker.sock version &>/dev/null; do
   if ((SECONDS > 40)) || ! kill -0 $! 2>/dev/null; then

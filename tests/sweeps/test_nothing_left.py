@@ -85,3 +85,20 @@ def test_no_container_outlives(site_with_docker, tmp_path, ending):
     assert table(out / "runs.csv")[0]["status"] in (
         ["timeout"] if ending == "timeout" else ["incomplete", "failed"]
     )
+
+
+def test_docker_writes_only_in_the_nodes_own_run(tmp_path):
+    """Overlays catch every write, also where an earlier daemon has left the same files on this machine."""
+    (watcher := tmp_path / "watch.sh").write_text(
+        "set -e\n"
+        "for top in etc opt var root; do\n"
+        "  mkdir -p /run/{upper,work}/$top\n"
+        "  mount -t overlay -o lowerdir=/$top,upperdir=/run/upper/$top,workdir=/run/work/$top overlay /$top\n"
+        "done\n"
+        "rm -rf /etc/docker /opt/containerd\n"
+    )
+    services = [str(watcher), load_runtime("docker-bind").spec.embedded_service]
+    with embedded.running(embedded.embedded_cluster(load_site(None), None), services) as slurm:
+        node = ["nsenter", "-t", slurm.run("pgrep", "-x", "dockerd").split()[0], "-m"]
+        slurm.run(*node, "docker", "info")
+        assert slurm.run(*node, "find", "/run/upper", "-mindepth", "2", "-not", "-type", "c") == ""
