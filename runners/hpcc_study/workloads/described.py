@@ -5,7 +5,16 @@ from dataclasses import dataclass, field
 
 from hpcc_study.workloads.base import Benchmark, Cell, Metric, Outcome, Tuning
 from hpcc_study.workloads.file import BenchmarkFile
-from hpcc_study.workloads.patterns import compiled, figure, fill, is_measurement, line_at, tidy, words_of
+from hpcc_study.workloads.patterns import (
+    SlowPatternError,
+    figure,
+    fill,
+    is_measurement,
+    line_at,
+    search,
+    tidy,
+    words_of,
+)
 
 _SECONDS_A_BYTE = 3 / 125e6  # a warm-up and two iterations, over gigabit Ethernet
 
@@ -51,31 +60,33 @@ class Described(Benchmark):
     def parse(self, text: str, cell: Cell, inputs: Mapping[str, str]) -> Outcome:
         # A failure's pattern that was written for the untidied text must not pass unnoticed.
         printed, text, outcome = text, tidy(text), Outcome()
-        failure = self.failure(text, cell) or self.failure(printed, cell)
-        reason = failure or self._unconfirmed(text, cell) or self._read(text, cell, outcome)
-        if reason:
-            return Outcome("invalid", reason)
-        if self.spec.work and (found := compiled(self.spec.work, cell).search(text)):
-            outcome.work = found[0][:120]
+        try:
+            failure = self.failure(text, cell) or self.failure(printed, cell)
+            if reason := failure or self._unconfirmed(text, cell) or self._read(text, cell, outcome):
+                return Outcome("invalid", reason)
+            if self.spec.work and (found := search(self.spec.work, cell, text)):
+                outcome.work = found[0][0][:120]
+        except SlowPatternError as error:
+            return Outcome("invalid", str(error))
         return outcome
 
     def failure(self, text: str, cell: Cell) -> str:
         """What an output says of a check that failed."""
         for pattern in self.spec.failed:
-            if found := compiled(pattern, cell).search(text):
-                return f"its own verification failed: '{line_at(text, found)}'"
+            if found := search(pattern, cell, text):
+                return f"its own verification failed: '{line_at(text, found[0])}'"
         return ""
 
     def _unconfirmed(self, text: str, cell: Cell) -> str:
         for pattern in self.spec.passed:
-            if not compiled(pattern, cell).search(text):
+            if not search(pattern, cell, text):
                 return f"the line that shows a sound run is missing: '{_shown(pattern, cell)}'"
         return ""
 
     def _read(self, text: str, cell: Cell, outcome: Outcome) -> str:
         """Fill in the values. Returns why they cannot be trusted."""
         for name, metric in self.spec.metrics.items():
-            matches = list(compiled(metric.pattern, cell).finditer(text))
+            matches = search(metric.pattern, cell, text, every=True)
             if not matches:
                 return f"{name} is missing: no line matches '{_shown(metric.pattern, cell)}'"
             if len(matches) > 1 and metric.pick == "only":

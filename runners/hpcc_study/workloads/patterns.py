@@ -2,29 +2,46 @@
 
 import math
 import re
+import signal
+from collections import Counter
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import islice
 
 from hpcc_study.config.runtime import PLACEHOLDER
-from hpcc_study.errors import suggest
+from hpcc_study.errors import InputError, suggest
 from hpcc_study.workloads.base import Cell
 
 CELL_WORDS = ("size", "nodes", "ppn", "ranks", "threads")
 
-# Atomic and guarded, so that no pattern around it can match only a part of a number.
+# The group is atomic and looks behind, so that no pattern around it can match only a part of a number.
 _NUMBER = (
     r"(?<![0-9.+-])(?<![0-9.][eEdD])"
     r"(?P<number>(?>[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eEdD][-+]?[0-9]+)?|(?i:nan|inf(?:inity)?)\b)))"
 )
-# After a figure: a decimal comma, a separator of thousands, a clock's colon, or another rank's line.
+# A number goes on if a decimal comma, a thousands separator, a clock's colon or another rank's line follows.
 _GOES_ON = re.compile(r"[.,:'_+\u2212\ufffd-][0-9]|[eE][-+]?(?!\w)|(?![0-9])\d")
 _JOINS = ",:'_"
 _WENT_BEFORE = re.compile(rf"(?:[0-9][{_JOINS}]|\u2212)\Z")
 _ESCAPE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\0\ufeff\u200b]")
 
+_SECONDS, _SECONDS_A_CHARACTER = 2.0, 1e-6  # This is the CPU time that one search may take.
+_MAX_TIMEOUTS = 3  # One odd output must not condemn a pattern, but thousands must not each wait for it.
+_timeouts: Counter[str] = Counter()
+
+
+class SlowPatternError(InputError):
+    """A user's pattern took too long to search a text."""
+
+    def __init__(self, pattern: str) -> None:
+        super().__init__(
+            f"the pattern '{pattern}' takes too long to search. Simplify it: avoid a repeat inside a repeat, "
+            "such as (\\w+ ?)+, and start it with ^ or with words of the line"
+        )
+
 
 def tidy(text: str) -> str:
-    """Without what terminals and pasting add: colours, indents, blank lines, and runs of spaces."""
+    """Remove what terminals and pasting add: colours, indents, blank lines, and runs of spaces."""
     lines = (" ".join(line.split()) for line in _ESCAPE.sub("", text).replace("\r", "\n").split("\n"))
     return "".join(f"{line}\n" for line in lines if line)
 
@@ -45,16 +62,43 @@ def check_placeholders(template: str, allowed: tuple[str, ...] = CELL_WORDS) -> 
 
 
 @lru_cache(maxsize=4096)
-def compiled(pattern: str, cell: Cell) -> re.Pattern[str]:
+def _compiled(pattern: str, cell: Cell) -> re.Pattern[str]:
     """{size} matches 4 and not the start of 4096. Spaces and indents are tidied as the text's are."""
     whole = {word: f"(?<![0-9]){value}(?![0-9])" for word, value in words_of(cell).items()}
     pattern = re.sub(r"(?<![\\\[])\^ (?![*+?{])", "^", re.sub("  +", " ", pattern))
     return re.compile(fill(pattern, whole | {"number": _NUMBER}), re.MULTILINE)
 
 
+@cache
+def _handle_timer() -> None:
+    def stop(*_: object) -> None:
+        raise TimeoutError
+
+    signal.signal(signal.SIGVTALRM, stop)
+
+
+def search(pattern: str, cell: Cell, text: str, *, every: bool = False) -> list[re.Match[str]]:
+    """The first match or every match. Call this from the main thread, since only a signal can stop `re`."""
+    if _timeouts[pattern] >= _MAX_TIMEOUTS:
+        raise SlowPatternError(pattern)
+    matches = _compiled(pattern, cell).finditer(text)
+    _handle_timer()
+    try:
+        try:
+            signal.setitimer(signal.ITIMER_VIRTUAL, _SECONDS + len(text) * _SECONDS_A_CHARACTER)
+            return list(islice(matches, None if every else 1))
+        finally:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    except TimeoutError:
+        _timeouts[pattern] += 1
+        raise SlowPatternError(pattern) from None
+
+
 def check_pattern(pattern: str, allowed: tuple[str, ...] = CELL_WORDS) -> str:
     try:
-        empty = compiled(check_placeholders(pattern, allowed), Cell("", 1, 1, 1, "", 1)).search("")
+        empty = search(check_placeholders(pattern, allowed), Cell("", 1, 1, 1, "", 1), "")
+    except SlowPatternError as error:
+        raise ValueError(f"{error}.") from None
     except (re.error, OverflowError, RecursionError) as error:
         cause = getattr(error, "msg", error)
         raise ValueError(
@@ -79,7 +123,7 @@ def line_at(text: str, found: re.Match[str]) -> str:
 def figure(text: str, found: re.Match[str], pattern: str) -> float | None:
     """The figure of a match, unless the text around it shows that it is only a part of one.
 
-    A sign between two numbers parts them where the pattern spells it out, as for the fields of a CSV line."""
+    A character between two numbers separates them if the pattern spells it out, as in a CSV line."""
     if found["number"] is None:
         return None
     start, end = found.span("number")
