@@ -1,6 +1,6 @@
 """Images, each a single file in the cache under the hash of its inputs."""
 
-import re
+import os
 import shutil
 import tempfile
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from hpcc_study.config.runtime import Runtime, is_hybrid_definition
 from hpcc_study.config.site import Site
 from hpcc_study.provision.base_image import DEFAULT_BASE, bootstrapped_base, registry_base
 from hpcc_study.provision.cache import cached, digest, file_hash
+from hpcc_study.provision.definition_files import copied_files
 from hpcc_study.provision.formats import builder_for
 from hpcc_study.provision.programs import SOURCES, hpcc_tarball
 from hpcc_study.provision.toolchain import Toolchain
@@ -35,16 +36,6 @@ class Image:
 @cache
 def _ready(reference: str) -> Image:
     return Image(reference, file_hash(Path(reference)) if Path(reference).is_file() else "")
-
-
-def _copied_files(definition: Path, text: str) -> list[Path]:
-    """The files beside a user's definition that it names, as a change in them calls for a new image."""
-    section = re.findall(r"^%files.*\n((?:[^%\n].*\n?|\n)*)", text, re.MULTILINE)
-    names = [line.split()[0] for line in "".join(section).splitlines() if line.strip()]
-    names += [
-        name for line in re.findall(r"^(?:COPY|ADD) (.*) \S+$", text, re.MULTILINE) for name in line.split()
-    ]
-    return [path for name in names if (path := definition.parent / name).exists()]
 
 
 def build_image(runtime: Runtime, site: Site, toolchain: Toolchain) -> Image | None:
@@ -83,8 +74,9 @@ def build_image(runtime: Runtime, site: Site, toolchain: Toolchain) -> Image | N
         (folder / "sha256").write_text(file_hash(image))
 
     name = definition.stem + builder_type.suffix
-    files = [*_HYBRID_SOURCES, *sources.values()] if hybrid else _copied_files(definition, text)
-    key = digest([text, chosen or registry_base(), repr(sorted(settings.items())), *files])
+    files = [*_HYBRID_SOURCES, *sources.values()] if hybrid else copied_files(definition)
+    places = [] if hybrid else [os.path.relpath(file, definition.parent) for file in files]
+    key = digest([text, chosen or registry_base(), repr(sorted(settings.items())), *files, *places])
     folder = cached(
         site.cache / "images" / f"{definition.stem}-{key}", f"Building the image of {definition.name}", make
     )
