@@ -119,3 +119,10 @@ def test_damage_is_read_or_refused_but_never_crashes(tmp_path_factory, at, cut, 
         assert "measurements.csv" in str(error)
     else:
         assert len(found) == len(TABLE)
+
+
+def test_32_runtimes_and_a_control_fit(tmp_path):
+    table = [ROW.replace("a,1,native", f"a{number},1,r{number}") for number in range(34)]
+    assert len(read(tmp_path, lines(*table[:33]))) == 33
+    with pytest.raises(InputError, match="34 runtimes"):
+        read(tmp_path, lines(*table))

@@ -88,9 +88,9 @@ def _check_names(sheet: Sheet, lines: Lines, declared: Collection[str]) -> None:
                 raise sheet.error(
                     line, f"{column} '{name}' is '{other}' on line {first_lines[other]}. Spell it one way."
                 )
-        if column == "runtime" and len(first_lines) > MAX_RUNTIMES:
+        if column == "runtime" and len(first_lines) > MAX_RUNTIMES + 1:
             raise InputError(
-                f"{sheet.path} has {len(first_lines)} runtimes, and the limit is {MAX_RUNTIMES}. Split it."
+                f"{sheet.path} has {len(first_lines)} runtimes. The limit is {MAX_RUNTIMES} and a control. Split it."
             )
     for line, row in lines:
         threading = row["threading"].lower()
