@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hpcc_study.analyse.options import Options
 from hpcc_study.errors import InputError, StudyError, last_lines, suggest
-from hpcc_study.provision.tools import rscript
+from hpcc_study.provision.tools import repair_r, rscript
 from hpcc_study.resources import ROOT
 from hpcc_study.store.files import write_table
 from hpcc_study.store.folder import Results
@@ -18,10 +18,12 @@ from hpcc_study.store.schema import MEASUREMENTS
 
 SCRIPTS = ROOT / "stats" / "scripts"
 
+_BAD_INPUT, _CANNOT_WRITE = 2, 3  # These are the exit statuses of the R scripts.
+
 
 @cache
 def _utf8_locale() -> str:
-    """C.UTF-8, which older systems lack; there, an English one."""
+    """Return C.UTF-8, or an English UTF-8 locale on older systems that lack it."""
     listing = ""
     if program := shutil.which("locale"):
         listing = subprocess.run([program, "-a"], capture_output=True, check=False).stdout.decode("latin-1")
@@ -43,7 +45,7 @@ def _checked_rows(results: Results, options: Options) -> list[Row]:
         declared = {str(runtime["name"]) for runtime in results.manifest().get("runtimes") or []}
     except (KeyError, TypeError):
         raise InputError(
-            f"{results / 'manifest.json'}: each of 'runtimes' needs a 'name'. Restore it from a copy."
+            f"In the manifest of {results.path}, each of 'runtimes' needs a 'name'. Restore it from a copy."
         ) from None
     rows = read_measurements(file, declared)
     runtimes = declared | {row["runtime"] for row in rows}
@@ -54,35 +56,44 @@ def _checked_rows(results: Results, options: Options) -> list[Row]:
 
 
 def _failure(script: Path, done: subprocess.CompletedProcess[str]) -> StudyError:
-    if found := re.search(r"Bad input: (.*)", done.stderr):
-        return InputError(found[1])
-    if found := re.search(r"Cannot write .*", done.stderr):
-        return StudyError(f"{found[0]}. Nothing was lost: mend that and run the command again.")
+    # The message comes last, but takes several lines if it quotes a path with a line break.
+    if done.returncode == _BAD_INPUT:
+        return InputError(done.stderr.rpartition("Bad input: ")[2].strip())
+    if done.returncode == _CANNOT_WRITE:
+        message = "".join(done.stderr.rpartition("Cannot write ")[1:]).strip().rstrip(".")
+        return StudyError(f"{message}. Nothing was lost: fix that and run the command again.")
     if done.returncode < 0:
         return StudyError(f"R was ended by signal {-done.returncode}. It may have run out of memory.")
     return StudyError(f"R failed in {script.name}:\n{last_lines(done.stderr or done.stdout)}")
 
 
+def _attempt(arguments: list[str | Path]) -> subprocess.CompletedProcess[str]:
+    program, environment = rscript(check=False)
+    try:
+        return subprocess.run(
+            [program, *arguments],
+            env=environment | {"LC_ALL": _utf8_locale(), "LANGUAGE": "en"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            check=False,
+        )
+    except OSError as error:
+        return subprocess.CompletedProcess(program, 127, "", f"Cannot start {program}: {error.strerror}.")
+
+
 def run_r(script: Path, results: Results, options: Options, *extra: str | Path) -> str:
     """Run `script` with the arguments that `study_from_args` reads, then `extra`, and return its output."""
     rows = _checked_rows(results, options)
-    program, environment = rscript()
     with tempfile.TemporaryDirectory(prefix="hpcc-study-") as scratch:
         plain = Path(scratch) / "measurements.csv"
         write_table(plain, MEASUREMENTS, ([row[column] for column in MEASUREMENTS] for row in rows))
         chosen = ["-" if x is None else str(x) for x in (options.baseline, options.alpha, options.margin)]
-        try:
-            done = subprocess.run(
-                [program, script.absolute(), results.path.absolute(), plain, *chosen, *extra],
-                env=environment | {"LC_ALL": _utf8_locale(), "LANGUAGE": "en"},
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-                check=False,
-            )
-        except OSError as error:
-            raise StudyError(f"Cannot start {program}: {error.strerror}.") from None
+        arguments: list[str | Path] = [script.absolute(), results.path.absolute(), plain, *chosen, *extra]
+        done = _attempt(arguments)
+        if done.returncode != 0 and repair_r():
+            done = _attempt(arguments)
     if done.returncode != 0:
         raise _failure(script, done)
     return done.stdout

@@ -1,11 +1,13 @@
-"""Things built once and kept under the hash of their inputs."""
+"""Build each thing once, keep it under the hash of its inputs, and build it again if it is damaged."""
 
 import fcntl
 import hashlib
+import json
+import os
 import shutil
 import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -16,7 +18,7 @@ _frozen = ContextVar("frozen", default=False)
 
 
 class NotBuiltError(StudyError):
-    """Something is missing, and building was ruled out."""
+    """Something must be built, but the caller has forbidden building."""
 
     def __init__(self, what: str) -> None:
         super().__init__(f"Still to do: {what}. Run 'hpcc-study build'.")
@@ -25,7 +27,7 @@ class NotBuiltError(StudyError):
 
 @contextmanager
 def frozen() -> Iterator[None]:
-    """Use only what is there already: inside, nothing is built or installed."""
+    """Inside this context, anything that would be built or installed raises NotBuiltError instead."""
     token = _frozen.set(True)
     try:
         yield
@@ -44,7 +46,7 @@ def file_hash(path: Path) -> str:
 
 
 def digest(inputs: Iterable[str | Path]) -> str:
-    """A short hash of texts, and of the names and contents of files and folders."""
+    """A short hash of texts, and of the names and contents of files. A folder counts by the paths inside it."""
     total = hashlib.sha256()
     for item in inputs:
         if isinstance(item, str):
@@ -52,25 +54,84 @@ def digest(inputs: Iterable[str | Path]) -> str:
             continue
         for file in sorted(item.rglob("*")) if item.is_dir() else [item]:
             if file.is_file():
-                total.update(f"{file.name} {file_hash(file)}\0".encode(errors="surrogateescape"))
+                name = file.name if file == item else file.relative_to(item)
+                total.update(f"{name} {file_hash(file)}\0".encode(errors="surrogateescape"))
     return total.hexdigest()[:16]
 
 
-def cached(folder: Path, what: str, make: Callable[[Path], None]) -> Path:
-    """Have `make` fill `folder`, unless it did before. An interrupted attempt starts afresh."""
+def built_at(folder: Path) -> int:
+    """When a build of `folder` last finished, or 0 if none did. Its files may have been damaged since."""
     done = folder / ".done"
-    if done.exists():
+    return done.stat().st_mtime_ns if done.exists() else 0
+
+
+def _mark_done(folder: Path) -> None:
+    """List the size of every file and link in .done. A subfolder only has to exist, and the log may go."""
+    sizes = {
+        str(path.relative_to(folder)): None if path.is_dir() else path.lstat().st_size
+        for path in folder.rglob("*")
+        if path.name != "build.log" and not path.name.startswith(".done")
+    }
+    (partial := folder / f".done.{os.getpid()}").write_text(json.dumps(sizes))
+    partial.replace(folder / ".done")
+
+
+def check_sizes(folder: Path, sizes: Mapping[str, int | None]) -> None:
+    """Raise OSError or ValueError if a file is missing or has another size."""
+    for name, size in sizes.items():
+        if size not in (os.lstat(f"{folder}/{name}").st_size, None):
+            raise ValueError(f"{name} has changed size")
+
+
+def _check_image(folder: Path) -> None:
+    hashes = (file_hash(file) for file in folder.iterdir() if file.is_file())
+    if not (folder / "sha256").exists() or (folder / "sha256").read_text() not in hashes:
+        raise ValueError("no record shows that its files are complete")
+
+
+def _damage(folder: Path, check_unlisted: Callable[[Path], None]) -> str:
+    """What is wrong with the entry, or nothing."""
+    try:
+        if listing := (folder / ".done").read_text():
+            check_sizes(folder, json.loads(listing))
+        else:
+            check_unlisted(folder)
+            with suppress(OSError):  # A shared cache may be read-only.
+                _mark_done(folder)
+    except OSError as error:
+        return f"{error.filename}: {error.strerror}"
+    except json.JSONDecodeError:
+        return "the list of its files is cut off"
+    except ValueError as error:
+        return str(error)
+    return ""
+
+
+def cached(
+    folder: Path,
+    what: str,
+    make: Callable[[Path], None],
+    check_unlisted: Callable[[Path], None] = _check_image,
+) -> Path:
+    """Have `make` fill `folder`, unless it did before and all the files are still there.
+
+    Release 1.0.0 listed no files. Its entries are kept unless `check_unlisted` raises OSError or ValueError.
+    """
+    if not _damage(folder, check_unlisted):
         return folder
     may_build(what)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with folder.with_name(f".{folder.name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not done.exists():
+        if damage := _damage(folder, check_unlisted):
+            if built_at(folder):
+                say(f"The cached {folder} cannot be used ({damage}), so it is built again.")
+                (folder / ".done").unlink()
             say(f"{what} ...")
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(exist_ok=True)
             make(folder)
-            done.touch()
+            _mark_done(folder)
     return folder
 
 
