@@ -11,6 +11,7 @@ from hpcc_study.analyse.rscript import run_r
 from hpcc_study.analyse.table import print_verdicts
 from hpcc_study.errors import InputError, StudyError
 from hpcc_study.store.files import write_table
+from hpcc_study.store.outputs import Outputs
 from hpcc_study.workloads.base import Cell
 
 pytestmark = pytest.mark.slow
@@ -20,7 +21,7 @@ def test_a_slower_runtime_fails_the_gate_with_its_confounder_shown(tmp_path, cap
     monkeypatch.setenv("LC_ALL", "C")
     path = tmp_path / "it's a\n$(folder) \xe9"
     table = rows({"native": 1, "again": 1, "box": 1.3}, benchmarks=HEADLINES)
-    results = folder(path, table, control="again")
+    folder(path, table, control="again")
     libraries = {row[0]: "[bold]r\xe9f" if row[2] == "box" else "OpenBLAS" for row in table}
     write_table(path / "environment.csv", ["run_id", "blas"], libraries.items())
     done = run(path, "--fail-on", "slower")
@@ -33,7 +34,7 @@ def test_a_slower_runtime_fails_the_gate_with_its_confounder_shown(tmp_path, cap
         ("again", "equivalent"),
         ("box", "slower"),
     }
-    print_verdicts(results, detail=False)
+    print_verdicts(Outputs(path), detail=False)
     brief = capsys.readouterr().out
     assert "again against native (the control" in brief
     pooled = read(path / "summary.csv")[0]

@@ -10,9 +10,9 @@ import pytest
 
 from hpcc_study.analyse import report as run
 from hpcc_study.analyse.options import Options
-from hpcc_study.analyse.publish import LISTING, publish
 from hpcc_study.errors import StudyError
 from hpcc_study.store.folder import Results
+from hpcc_study.store.outputs import LISTING, publish
 from report.synthetic import Synthetic, sweep
 
 

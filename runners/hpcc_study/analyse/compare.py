@@ -1,17 +1,18 @@
-"""The compare stage: measurements.csv to comparisons.csv and summary.csv."""
+"""Turn the measurements into the tables of verdicts."""
 
 from hpcc_study.analyse.options import Options
 from hpcc_study.analyse.rscript import SCRIPTS, run_r
 from hpcc_study.store.folder import Results
+from hpcc_study.store.outputs import Outputs
 
 
-def compare(results: Results, options: Options) -> bool:
-    """Says whether the tables changed."""
+def compare(results: Results, options: Options, outputs: Outputs | None = None) -> bool:
+    """Write the tables, by default in the results folder, and say whether they changed."""
+    outputs = outputs or Outputs(results.path)
 
     def tables() -> list[bytes]:
-        files = (results / "comparisons.csv", results / "summary.csv")
-        return [file.read_bytes() for file in files if file.is_file()]
+        return [file.read_bytes() for file in (outputs.comparisons, outputs.summary) if file.is_file()]
 
     before = tables()
-    run_r(SCRIPTS / "compare.R", results, options)
+    run_r(SCRIPTS / "compare.R", results, options, outputs.path.absolute())
     return tables() != before

@@ -1,4 +1,4 @@
-"""Whether the verdicts let an upgrade through."""
+"""Decide whether the verdicts pass --fail-on."""
 
 from hpcc_study.analyse.verdicts import Verdict, Verdicts, cell_label, tested
 from hpcc_study.store.schema import CELL
@@ -24,7 +24,7 @@ def failures(verdicts: Verdicts, fail_on: str) -> list[str]:
     if not rows:
         return ["nothing could be compared: there is no runtime besides the baseline and its control"]
     compared = {(row["runtime"], row["benchmark"]) for row in rows if tested(row)}
-    # A runtime that crashes in a whole cell must not pass for want of numbers.
+    # A runtime that crashes in a whole cell must not pass just because it gave no numbers.
     singles = [row for row in verdicts.comparisons if row["runtime"] not in controls]
     compared_cells = {_cell(row) for row in singles if tested(row)}
     untested: dict[str, str] = {}

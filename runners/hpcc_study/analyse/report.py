@@ -4,24 +4,25 @@ import tempfile
 from pathlib import Path
 
 from hpcc_study.analyse.options import Options
-from hpcc_study.analyse.publish import publish
 from hpcc_study.analyse.rscript import run_r
 from hpcc_study.errors import StudyError
 from hpcc_study.resources import ROOT
 from hpcc_study.store.folder import Results
+from hpcc_study.store.outputs import Outputs, publish
 
 SCRIPT = ROOT / "report" / "render.R"
 
 
-def report(results: Results, options: Options) -> Path:
-    """Write the comparisons, `figures/` and `report/`, and return the page. A failure leaves the old page."""
+def report(results: Results, options: Options, outputs: Outputs | None = None) -> Path:
+    """Write the tables, the figures and the report, and return the page. A failure leaves the old page."""
+    outputs = outputs or Outputs(results.path)
     with tempfile.TemporaryDirectory(prefix="hpcc-study-") as scratch:
-        run_r(SCRIPT, results, options, scratch)
+        run_r(SCRIPT, results, options, scratch, outputs.path.absolute())
         try:
-            publish(Path(scratch), results.path)
+            publish(Path(scratch), outputs.path)
         except OSError as error:
             raise StudyError(
-                f"Cannot write the report in {results.path}: {error.strerror} ({error.filename}). "
-                "No measurement was lost: mend that and run the command again."
+                f"Cannot write the report in {outputs.path}: {error.strerror} ({error.filename}). "
+                "No measurement was lost: fix that and run the command again."
             ) from None
-    return results / "report" / "report.html"
+    return outputs.page

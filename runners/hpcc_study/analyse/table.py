@@ -8,7 +8,7 @@ from rich.text import Text
 
 from hpcc_study.analyse.verdicts import Verdict, Verdicts, cell_label
 from hpcc_study.console import out
-from hpcc_study.store.folder import Results
+from hpcc_study.store.outputs import Outputs
 
 _WIDTH = 80
 _STYLES = {"slower": "bold red", "faster": "bold blue", "equivalent": "green"}
@@ -159,9 +159,9 @@ def _closing(verdicts: Verdicts, detail: bool) -> list[str]:
     return remarks
 
 
-def print_verdicts(results: Results, detail: bool) -> None:
+def print_verdicts(outputs: Outputs, detail: bool) -> None:
     """The pooled verdicts; with `detail`, every single comparison before them."""
-    verdicts = Verdicts.read(results)
+    verdicts = Verdicts.read(outputs)
     if not verdicts.comparisons:
         out.print("Nothing to compare: no runtime besides the baseline has been measured.")
         return

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hpcc_study.errors import InputError
-from hpcc_study.store.folder import Results
+from hpcc_study.store.outputs import Outputs
 
 Verdict = dict[str, Any]
 
@@ -38,8 +38,8 @@ class Verdicts:
     comparisons: list[Verdict]
 
     @classmethod
-    def read(cls, results: Results) -> "Verdicts":
-        return cls(_read(results / "summary.csv"), _read(results / "comparisons.csv"))
+    def read(cls, outputs: Outputs) -> "Verdicts":
+        return cls(_read(outputs.summary), _read(outputs.comparisons))
 
     @property
     def runtimes(self) -> list[str]:

@@ -31,6 +31,10 @@ MarginOption = Annotated[
         help="The largest overhead that counts as equivalent, as 5% or 0.05. Default: the study's, or 5%.",
     ),
 ]
+OutOption = Annotated[
+    Path | None,
+    typer.Option("--out", metavar="DIR", help="Write here, and leave the results folder as it is."),
+]
 
 _MAX_REASONS = 20
 
@@ -50,6 +54,7 @@ def compare(
         typer.Option(help="Exit 1 on this verdict or a worse one, or if a cell cannot be compared."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
+    out: OutOption = None,
 ) -> None:
     """Write comparisons.csv and summary.csv, and print the verdicts."""
     from hpcc_study.analyse import compare as run
@@ -59,22 +64,28 @@ def compare(
     from hpcc_study.collect.tables import refresh
     from hpcc_study.console import say
     from hpcc_study.store.folder import Results
+    from hpcc_study.store.outputs import Outputs
 
-    refresh(results := Results(folder))
-    if run.compare(results, Options(baseline, alpha, margin)) and (results / "report/report.html").exists():
-        say("The verdicts have changed, and the report has not. 'hpcc-study report' takes the same options.")
-    verdicts = Verdicts.read(results)
+    results, options = Results(folder), Options(baseline, alpha, margin)
+    outputs = Outputs.prepare(results, out)
+    if not out:
+        refresh(results)
+    if run.compare(results, options, outputs) and outputs.page.exists():
+        say(
+            "The verdicts have changed, and the report has not. Run 'hpcc-study report' with the same options."
+        )
+    verdicts = Verdicts.read(outputs)
     reasons = gate.failures(verdicts, fail_on) if fail_on else []
     if as_json:
         outcome = {"fail_on": fail_on, "passed": not reasons, "reasons": reasons} if fail_on else None
         document = {"summary": verdicts.summary, "comparisons": verdicts.comparisons, "gate": outcome}
         typer.echo(json.dumps(document, indent=1))
     else:
-        print_verdicts(results, detail=True)
+        print_verdicts(outputs, detail=True)
     if reasons:
         say("\n  ".join(["Gate failed:", *reasons[:_MAX_REASONS]]))
         if len(reasons) > _MAX_REASONS:
-            say(f"  and {len(reasons) - _MAX_REASONS} more: see {results / 'comparisons.csv'}")
+            say(f"  and {len(reasons) - _MAX_REASONS} more: see {outputs.comparisons}")
         raise typer.Exit(1)
     if fail_on:
         say(gate.passing_remark(verdicts))

@@ -1,16 +1,51 @@
-"""Put a finished render in the place of the last one."""
+"""Where the analysis writes: the verdicts' tables, figures/ and report/."""
 
 import errno
 import os
 import re
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
 
+from hpcc_study.errors import InputError
 from hpcc_study.store.files import write_text
+from hpcc_study.store.folder import Results
 
-# What renders wrote. Only these are ever removed, so that a user's own files in the same folders stay.
+# This lists the files that the last report wrote. Only those are ever removed, so a user's own files stay.
 LISTING = "report/.files"
 _OURS = re.compile(r"figures/[\w-]+\.(png|pdf)|report/tables/[\w-]+\.(csv|tex)")
+
+
+@dataclass(frozen=True)
+class Outputs:
+    path: Path
+
+    @classmethod
+    def prepare(cls, results: Results, out: Path | None) -> "Outputs":
+        """The folder `out`, which is created if need be, or else the results folder itself."""
+        if out:
+            try:
+                out.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise InputError(
+                    f"--out: cannot create {out}: {error.strerror}. Name another folder."
+                ) from None
+        path = out or results.path
+        if path.is_dir() and not os.access(path, os.W_OK):
+            raise InputError(f"{path} is read-only. Use --out to name a folder that you can write in.")
+        return cls(path)
+
+    @property
+    def comparisons(self) -> Path:
+        return self.path / "comparisons.csv"
+
+    @property
+    def summary(self) -> Path:
+        return self.path / "summary.csv"
+
+    @property
+    def page(self) -> Path:
+        return self.path / "report/report.html"
 
 
 def _listed(folder: Path) -> set[str]:
