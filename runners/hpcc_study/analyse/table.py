@@ -1,9 +1,10 @@
-"""The verdicts as plain text that fits 80 columns."""
+"""Print the verdicts as tables that fit 80 columns."""
 
 import textwrap
 from collections.abc import Sequence
 from itertools import groupby
 
+from rich.table import Column, Table
 from rich.text import Text
 
 from hpcc_study.analyse.verdicts import Verdict, Verdicts, cell_label
@@ -47,21 +48,20 @@ def _figures(row: Verdict) -> dict[str, str]:
 
 
 def _aligned(rows: Sequence[dict[str, str]]) -> list[Text]:
-    """The header, then a line for each row."""
-    header = {column: column for column in rows[0]}
-    widths = {column: max(len(row[column]) for row in (header, *rows)) for column in header}
-    gap = "  " if sum(widths.values()) + 2 * (len(widths) - 1) <= _WIDTH else " "
-    lines = []
-    for row in (header, *rows):
-        line = Text(gap).join(
-            Text(
-                text.rjust(widths[column]) if column in _RIGHT_ALIGNED else text.ljust(widths[column]),
-                style=_STYLES.get(text, "") if column == "verdict" else "",
-            )
-            for column, text in row.items()
-        )
+    """The header, then a line for each row. A very long name widens the table, so that nothing is cut off."""
+    columns = {name: [name, *(row[name] for row in rows)] for name in rows[0]}
+    roomy = sum(max(map(len, texts)) + 2 for texts in columns.values()) - 2 <= _WIDTH
+    sides = (Column(justify="right" if name in _RIGHT_ALIGNED else "left", no_wrap=True) for name in columns)
+    table = Table.grid(*sides, padding=(0, 2 if roomy else 1))
+    # Each column is one cell, which Rich renders in half the time of a cell for each value.
+    cells = {name: Text("\n".join(texts)) for name, texts in columns.items()}
+    for verdict, style in _STYLES.items():
+        cells["verdict"].highlight_words([verdict], style)
+    table.add_row(*cells.values())
+    rendered = out.render_lines(table, out.options.update_width(10_000), pad=False)
+    lines = [Text.assemble(*((part.text, part.style or "") for part in line)) for line in rendered]
+    for line in lines:
         line.rstrip()
-        lines.append(line)
     return lines
 
 
@@ -82,7 +82,7 @@ def _with_remarks(rows: Sequence[Verdict], cells: Sequence[dict[str, str]]) -> l
 
 
 def _legend(rows: Sequence[Verdict], means: str) -> Text:
-    """Why the overhead need not be the ratio of the two means beside it."""
+    """Explain why the overhead need not be the ratio of the two means beside it."""
     paired = all(row["paired"] for row in rows if row["n"])
     overhead = "is the geometric mean of the paired ratios" if paired else "compares the geometric means"
     return Text(f"Means are {means}; overhead {overhead}.", style="dim")
@@ -160,7 +160,7 @@ def _closing(verdicts: Verdicts, detail: bool) -> list[str]:
 
 
 def print_verdicts(outputs: Outputs, detail: bool) -> None:
-    """The pooled verdicts; with `detail`, every single comparison before them."""
+    """Print the pooled verdicts. With `detail`, print every single comparison before them."""
     verdicts = Verdicts.read(outputs)
     if not verdicts.comparisons:
         out.print("Nothing to compare: no runtime besides the baseline has been measured.")

@@ -25,16 +25,19 @@ def runtimes(context: typer.Context, site: SiteOption = None) -> None:
     """List the runtimes, each with its version, or why it cannot run here."""
     if context.invoked_subcommand:
         return
+    from rich.table import Column, Table
+
     from hpcc_study.campaign.doctor import runtime_findings
     from hpcc_study.config.load import load_site
     from hpcc_study.config.runtime import known_runtimes
 
     findings = runtime_findings(known_runtimes(), load_site(site))
-    width = max(len(finding.item) for finding in findings) + 2
+    table = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
     for finding in findings:
-        out.print(f"{finding.item:<{width}}{finding.detail}")
-        for line in finding.fix.splitlines():
-            out.print(" " * width + line)
+        table.add_row(finding.item, f"{finding.detail}\n{finding.fix}".strip())
+    # The width is unlimited, so that a command in a fix stays on one line and can be pasted.
+    for line in out.render_lines(table, out.options.update_width(10_000), pad=False):
+        out.print("".join(part.text for part in line).rstrip())
 
 
 @app.command()
