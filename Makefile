@@ -37,7 +37,7 @@ test: lint ## every check and test, with real Slurm, MPI, runtimes and R
 test-quick: .venv/.test ## the tests that need no cluster
 	.venv/bin/pytest -m "not slow"
 
-lint: .venv/.test ## ruff, mypy, shellcheck and lintr
+lint: .venv/.test ## ruff, mypy, import-linter, shellcheck and lintr
 	.venv/bin/python tests/lint.py
 
 bench: .venv/.bench ## measure the suite's own cost, beside ReFrame's

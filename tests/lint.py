@@ -1,7 +1,8 @@
-"""Run ruff, mypy, shellcheck and lintr over the project."""
+"""Run ruff, mypy, import-linter, shellcheck and lintr over the project."""
 
 import subprocess
 import sys
+from pathlib import Path
 
 from hpcc_study.provision.tools import find_tool, install_prefix, installable, rscript
 from hpcc_study.resources import ROOT, default_cache
@@ -28,6 +29,7 @@ def main():
         "ruff": ([sys.executable, "-m", "ruff", "check", "."], None),
         "ruff format": ([sys.executable, "-m", "ruff", "format", "--check", "."], None),
         "mypy": ([sys.executable, "-m", "mypy"], None),
+        "import-linter": ([Path(sys.executable).with_name("lint-imports"), "--no-cache"], None),
         "shellcheck": ([find_tool("shellcheck", default_cache()).path, "--external-sources", *scripts], None),
         "lintr": ([r, "-e", lintr], r_env),
     }

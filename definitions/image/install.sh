@@ -2,7 +2,8 @@
 # Runs inside a hybrid image while it is built: installs MPI and BLAS, and builds the programs.
 #
 # Optional files beside this one:
-#   settings     shell assignments: CFLAGS, BLAS=reference, OPENMPI_VERSION (build that from source)
+#   settings     shell assignments: CFLAGS, BLAS=reference, OPENMPI_VERSION (build that from source),
+#                MPI_PACKAGES and MPI_BUILD_PACKAGES (another MPI than Open MPI)
 #   hpcc.tar.gz  and openmpi.tar: the sources, which are otherwise downloaded
 set -euo pipefail
 export DEBIAN_FRONTEND=noninteractive LC_ALL=C TMPDIR=/opt/source/tmp TAR_OPTIONS=--no-same-owner

@@ -8,8 +8,8 @@ if [[ ${OPENMPI_VERSION:-} ]]; then
   keep+=(zlib1g perl) # essential packages may come to depend on Perl, which then cannot be purged
   temporary+=(g++ bzip2 xz-utils zlib1g-dev libucx-dev libibverbs-dev)
 else
-  keep+=(openmpi-bin)
-  temporary+=(libopenmpi-dev)
+  read -ra keep <<<"${keep[*]} ${MPI_PACKAGES:-openmpi-bin}"
+  read -ra temporary <<<"${temporary[*]} ${MPI_BUILD_PACKAGES:-libopenmpi-dev}"
 fi
 
 [[ ${BASH_SOURCE[0]} != "$0" ]] || echo "${keep[@]}" "${temporary[@]}"

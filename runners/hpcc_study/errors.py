@@ -1,4 +1,4 @@
-"""The two ways a command ends early, each with its exit status and no traceback."""
+"""The errors that end a command early, each with its exit status and no traceback."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -14,6 +14,7 @@ class InputError(StudyError):
     """Bad input. The message names the file, the line or key, and the fix."""
 
     exit_status = 2
+    problem = ""  # the message without the file and the key, where it has those
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

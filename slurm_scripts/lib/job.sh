@@ -1,17 +1,19 @@
 # shellcheck shell=bash disable=SC2154
-# What every job does. The job script sets: results, runs, nodes, node_tmp, and the function set_launcher.
+# What every job does. The job script sets: results, runs, nodes, node_tmp, max_output and the function set_launcher.
 
 lib=$results/slurm_scripts/lib
 export HPCC_STUDY_RESULTS=$results
 export HPCC_STUDY_STORE=$node_tmp/hpcc-study-$UID
 export HPCC_STUDY_TMP=$HPCC_STUDY_STORE/job-$SLURM_JOB_ID
+export HPCC_STUDY_MARK=$((10 ** 9 + SLURM_JOB_ID))
 export SLURM_EXPORT_ENV=ALL
 # Inherited from a submitting shell, these would override the placement on the launcher's line.
 unset SLURM_CPU_BIND SLURM_HINT SLURM_DISTRIBUTION SRUN_CPUS_PER_TASK OMP_PLACES GOMP_CPU_AFFINITY OMP_THREAD_LIMIT
-((EUID)) || export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 
 # shellcheck source=slurm_scripts/lib/networks.sh
 source "$lib/networks.sh" || exit
+# shellcheck source=slurm_scripts/lib/leftovers.sh
+source "$lib/leftovers.sh" || exit
 
 # Microseconds since the epoch, in $now. Bash 5 needs no new process for it.
 clock() {
@@ -38,6 +40,7 @@ interrupted() {
   trap '' TERM INT
   trap - EXIT
   if [[ ${child:-} ]]; then
+    kill -KILL "$watcher" 2>/dev/null
     kill "$child"
     wait "$child"
   fi
@@ -59,33 +62,70 @@ start_job() {
   start_networks
   on_every_node up >"$results/logs/$SLURM_JOB_ID.nodes" || stop_job "the nodes could not be prepared"
   # MPI keeps its session files here, where every runtime can see them. Under srun they would go to Slurm's TmpFS.
-  export TMPDIR=$HPCC_STUDY_TMP OMPI_MCA_orte_tmpdir_base=$HPCC_STUDY_TMP SLURM_PMIX_TMPDIR=$HPCC_STUDY_TMP
+  export TMPDIR=$HPCC_STUDY_TMP SLURM_PMIX_TMPDIR=$HPCC_STUDY_TMP
+  # Nothing ever arrives on this pipe, so reading it with a time limit is a pause that starts no process.
+  exec {silence}<> <(:)
 }
 
-# cell NAME PPN THREADS STEP_CPUS MASKS YIELD LIMIT PROGRAM [ARGUMENT...]: what the next launches run.
+# cell NAME KIND PPN THREADS STEP_CPUS MASKS YIELD LIMIT OUTPUT PROGRAM [ARGUMENT...]: what the next launches run.
 # shellcheck disable=SC2034
 cell() {
-  name=$1 ppn=$2 threads=$3 step_cpus=$4 masks=$5 limit=$7 ranks=$((nodes * $2))
-  export OMPI_MCA_mpi_yield_when_idle=$6
-  program=("${@:8}")
+  name=$1 kind=$2 ppn=$3 threads=$4 step_cpus=$5 masks=$6 limit=$8 output=$9 ranks=$((nodes * $3))
+  export HPCC_STUDY_KIND=$kind
+  [[ ! ${yield_variable:-} ]] || export "$yield_variable=$7"
+  program=("${@:10}")
+}
+
+oversized_output() {
+  find . -maxdepth 1 -size "+${max_output}c" \( -name output.log -o -name "$output" \) "$@"
+}
+
+# End a launch that prints without end, before it fills the disk.
+watch_output() {
+  until read -r -t 2 -u "$silence" || [[ $(oversized_output) ]]; do
+    kill -0 "$child" 2>/dev/null || return
+  done
+  printf 'too_much_output\t%s\n' "$max_output" >>launch.txt
+  kill "$child"
+}
+
+# Nothing that one launch started may run during the next. $1 is the launch's exit status.
+clean_up_after_launch() {
+  local found
+  if (($1)); then
+    found=$(on_every_node clear)
+  elif ((nodes > 1)); then
+    found=$(on_every_node leftovers)
+  elif find_leftovers && ((${#leftovers[@]})); then
+    found=$(end_leftovers)
+  fi
+  stray=''
+  [[ ${found:-} ]] || return 0
+  echo "$found" >>launch.txt
+  [[ $found != *stray$'\t'* ]] || stray=${PWD##*/}
 }
 
 # launch FOLDER RUNTIME: one timed launch. Whatever happens to it, the job goes on.
 # shellcheck disable=SC2034
 launch() {
-  local input status began launcher launcher_flags=() mounted=() network='' must_load=''
+  local input status began launcher launcher_flags=() mounted=() read_only=() network='' tether='' identity='' spec=''
   cd "$1" || stop_job "cannot enter $1"
   for input in "$results/hpcc_configs/$name".*; do
     [[ ! -e $input ]] || cp "$input" "${input##*/"$name".}" || stop_job "cannot write in $1"
   done
+  if [[ $name != warm-up-* ]]; then
+    { read -r identity && read -r spec; } <"$results/slurm_scripts/specs/$name-$2.txt" ||
+      stop_job "the launch has no spec: run 'hpcc-study build' with this study, site and folder"
+    echo "$spec" >launch-spec.json || stop_job "cannot write in $1"
+  fi
   # shellcheck source=/dev/null
   source "$results/slurm_scripts/runtimes/$2.sh" job
   set_launcher
   export HPCC_STUDY_STEP=$((${HPCC_STUDY_STEP:-0} + 1))
   clock
-  printf 'job_id\t%s\nnodelist\t%s\nlimit_s\t%s\nstarted_us\t%s\n' \
-    "$SLURM_JOB_ID" "$SLURM_JOB_NODELIST" "$limit" "$now" >launch.txt || stop_job "cannot write in $1"
-  [[ ! $must_load ]] || printf 'must_load\t%s\n' "$must_load" >>launch.txt
+  printf 'identity\t%s\njob_id\t%s\nnodelist\t%s\nlimit_s\t%s\nstarted_us\t%s\n' \
+    "$identity" "$SLURM_JOB_ID" "$SLURM_JOB_NODELIST" "$limit" "$now" >launch.txt || stop_job "cannot write in $1"
+  [[ ! ${stray:-} ]] || printf 'disturbed_by\t%s\n' "$stray" >>launch.txt
   if [[ $network ]]; then
     printf 'network\t%s\n' "${network%-*}" >>launch.txt
     if ! note_counters before; then
@@ -97,17 +137,22 @@ launch() {
   clock
   began=$now
   timeout --foreground --kill-after=10 "$limit" "${launcher[@]}" "${launcher_flags[@]}" \
-    bash "$lib/rank.sh" "$2" "$ppn" "$threads" "$masks" "${program[@]}" >output.log 2>&1 </dev/null &
+    bash "$lib/rank.sh" "$2" "$ppn" "$threads" "$masks" "${program[@]}" >output.log 2>&1 </dev/null {silence}<&- &
   child=$!
+  watch_output &
+  watcher=$!
+  disown "$watcher"
   wait "$child"
   status=$?
   clock
   child=
+  kill -KILL "$watcher" 2>/dev/null
 
-  # Before the exit status is written, as that marks the launch as ended.
+  # The counters come before the exit status, as that marks the launch as ended.
   [[ ! $network ]] || { note_counters after && ((status == 0)) && note_setup "$2"; }
+  ((status == 0)) || oversized_output -exec truncate --size=1M {} +
   printf 'wall_us\t%s\nexit\t%s\n' $((now - began)) "$status" >>launch.txt || stop_job "cannot write in $1"
-  ((status == 0)) || on_every_node clear
+  clean_up_after_launch "$status"
 }
 
 # warm_up: one discarded launch of the current cell under each runtime.

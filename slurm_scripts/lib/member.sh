@@ -1,7 +1,7 @@
 #!/bin/bash
 # Usage: member.sh NETWORK ID JOINER, as one task on each node, for as long as the job lasts.
-# Runs the verbs of a network's script. Orders come on standard input, and each gets one line in answer:
-#   (at the start)    ok MEMBER CARD          the card is what the other members must know of this one
+# Runs the functions of a network's script. The job sends commands on standard input, and gets these answers:
+#   (at the start)    ok MEMBER CARD          CARD is what the other nodes must know of this one, such as its address
 #   card MEMBER CARD  (none)
 #   connect           ok MEMBER DESCRIPTION
 #   counters          ok MEMBER RECEIVED SENT PACKETS
@@ -44,8 +44,8 @@ set -e -o pipefail
 
 mapfile -t -O 1 members < <(scontrol show hostnames "$SLURM_JOB_NODELIST")
 load_network
-for verb in network_{up,connect,join,counters,down}; do
-  declare -F "$verb" >/dev/null || refuse "its script has no function $verb"
+for function in network_{up,connect,join,counters,down}; do
+  declare -F "$function" >/dev/null || refuse "its script has no function $function"
 done
 network_up
 answer ok "$card"

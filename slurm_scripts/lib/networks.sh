@@ -4,8 +4,8 @@
 
 declare -A network_step network_orders network_answers network_problem network_setup network_about setup_noted
 
-# hear NETWORK: every member's answer, in $answers by number. A failure marks the network as unusable.
-hear() {
+# read_answers NETWORK: every member's answer, in $answers by number. A failure marks the network as unusable.
+read_answers() {
   local kind number text
   answers=()
   while ((${#answers[@]} < nodes)); do
@@ -25,12 +25,12 @@ hear() {
 
 ask() {
   echo "$2" >&"${network_orders[$1]}"
-  hear "$1"
+  read_answers "$1"
 }
 
 # start_network NETWORK JOINER
 start_network() {
-  local pipes orders heard number began id=$(((SLURM_JOB_ID * 16 + ${#network_answers[@]}) % 2 ** 24))
+  local pipes orders replies number began id=$(((SLURM_JOB_ID * 16 + ${#network_answers[@]}) % 2 ** 24))
   pipes=$(mktemp -d) || stop_job "cannot make a temporary folder"
   mkfifo "$pipes"/{orders,answers} || stop_job "cannot make pipes in $pipes"
   clock
@@ -38,12 +38,12 @@ start_network() {
   srun --overlap --nodes="$nodes" --ntasks="$nodes" --ntasks-per-node=1 --whole --cpu-bind=none --mpi=none \
     --kill-on-bad-exit --wait=0 --input=all bash "$lib/member.sh" "$1" "$id" "$2" <"$pipes/orders" >"$pipes/answers" &
   network_step[$1]=$!
-  # Open for reading too, so that an order to a step that has ended is no SIGPIPE.
-  exec {orders}<>"$pipes/orders" {heard}<"$pipes/answers"
+  # The pipe is open for reading too, so that writing to a step that has ended causes no SIGPIPE.
+  exec {orders}<>"$pipes/orders" {replies}<"$pipes/answers"
   rm -r "$pipes"
-  network_orders[$1]=$orders network_answers[$1]=$heard
+  network_orders[$1]=$orders network_answers[$1]=$replies
 
-  hear "$1" || return 0
+  read_answers "$1" || return 0
   for number in "${!answers[@]}"; do echo "card $number ${answers[number]}"; done >&"$orders"
   ask "$1" connect || return 0
   clock

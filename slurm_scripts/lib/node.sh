@@ -1,8 +1,9 @@
 #!/bin/bash
-# Usage: node.sh up|clear|down RUNTIME...
-#   up     describe this node, and make each runtime ready on it
-#   clear  end whatever a failed launch has left running
-#   down   clear, and remove the job's files
+# Usage: node.sh up|leftovers|clear|down RUNTIME...
+#   up         describe this node, and make each runtime ready on it
+#   leftovers  end the processes that a launch has left behind
+#   clear      the same after a failed launch, and run each runtime's `cleanup` too
+#   down       clear, and remove the job's files
 # Unpacked images stay in $HPCC_STUDY_STORE for the next job on this node.
 
 # shellcheck source=slurm_scripts/lib/runtime.sh
@@ -25,7 +26,7 @@ describe() {
   printf 'node\t%s\t%s\t%s\t%s\n' "$node" "$model" "$(uname -r)" "$governor"
 }
 
-# The tool's own version is only its client's, and was read on the login node.
+# The version that was read on the login node is only that of the tool's client.
 describe_daemon() {
   local version
   ((${#daemon_version[@]})) && version=$(timeout --kill-after=5 30 "${daemon_version[@]}") || return 0
@@ -50,15 +51,19 @@ starts() {
   return 1
 }
 
+count_unpacked() { find "$unpacked" \( -type l -o -type f ! -empty \) 2>/dev/null | wc -l; }
+
 prepare_once() {
   [[ $unpacked ]] || { prepare_image; return; }
   {
     flock 8
-    [[ -e $unpacked.done ]] || { rm -rf "$unpacked" && prepare_image && touch "$unpacked.done"; }
+    # A cleaner of scratch space may have removed some of its files. Runtimes only ever add some.
+    [[ -s $unpacked.done ]] && (($(count_unpacked) >= $(<"$unpacked.done"))) ||
+      { rm -rf "$unpacked" "$unpacked.done" && prepare_image && count_unpacked >"$unpacked.done"; }
   } 8>"$unpacked.lock"
 }
 
-# A runtime that cannot be made ready stops no other: its launches fail with its own message.
+# If a runtime cannot be made ready, its launches fail with the reason, and the other runtimes still run.
 make_ready() {
   load_runtime "$1"
   describe_daemon "$1"
@@ -79,10 +84,8 @@ make_ready() {
 }
 
 clear_node() {
-  local runtime file
-  while read -r file; do
-    kill -KILL "${file//[^0-9]/}"
-  done < <(grep -lzxsF "HPCC_STUDY_RANK_OF=$HPCC_STUDY_TMP" /proc/[0-9]*/environ) 2>/dev/null
+  local runtime
+  end_leftovers
   for runtime; do
     (load_runtime "$runtime" && declare -F cleanup >/dev/null && cleanup) >/dev/null 2>&1
   done
@@ -90,7 +93,7 @@ clear_node() {
 }
 
 rank=trial-$$
-cpus=$(sed -n 's/^Cpus_allowed_list:\s*//p' /proc/self/status)
+[[ $1 == leftovers ]] || cpus=$(sed -n 's/^Cpus_allowed_list:\s*//p' /proc/self/status)
 case $1 in
 up)
   make_job_folder || exit
@@ -106,7 +109,10 @@ up)
   for runtime in "${@:2}"; do (make_ready "$runtime"); done
   ;;
 try)
-  export HPCC_STUDY_RANK_OF=$HPCC_STUDY_TMP HPCC_STUDY_PPN=2 HPCC_STUDY_STEP=$rank
+  mark_rank
+  export HPCC_STUDY_STEP=$rank
+  # shellcheck disable=SC2034
+  ppn=2
   load_runtime "$2"
   image=$3 probed=("${@:4}")
   # Two at once, since some flags fail only when a second rank joins the first. As with a launch,
@@ -116,6 +122,7 @@ try)
   done
   wait
   ;;
+leftovers) end_leftovers ;;
 clear) clear_node "${@:2}" ;;
 down)
   clear_node "${@:2}"

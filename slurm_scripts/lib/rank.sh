@@ -5,7 +5,12 @@
 # MASKS holds a range FIRST-LAST for each rank, and repeats if there are more ranks. The ranges count
 # the node's hardware threads socket by socket and core by core; node.sh has listed their real numbers.
 
-rank=${OMPI_COMM_WORLD_RANK:-$SLURM_PROCID}
+# Under mpirun, Slurm's variable numbers the launcher's daemons, so the MPI's own variables come first.
+for variable in ${HPCC_STUDY_RANK_VARIABLES:-} SLURM_PROCID; do
+  rank=${!variable} && [[ $rank ]] && break
+done
+# shellcheck disable=SC2034
+ppn=$2
 read -ra masks <<<"$4"
 mask=${masks[rank % ${#masks[@]}]}
 read -ra node_cpus <"$HPCC_STUDY_TMP/cpus" || exit
@@ -17,20 +22,25 @@ printf -v cpus '%s,' "${node_cpus[@]:${mask%-*}:${mask#*-} - ${mask%-*} + 1}"
 cpus=${cpus%,}
 
 read -r HPCC_STUDY_NODE </proc/sys/kernel/hostname
-export HPCC_STUDY_NODE HPCC_STUDY_CPUS=$cpus HPCC_STUDY_PPN=$2 HPCC_STUDY_RANK_OF=$HPCC_STUDY_TMP
+export HPCC_STUDY_NODE HPCC_STUDY_CPUS=$cpus HPCC_STUDY_PPN=$2 HPCC_STUDY_RANK=$rank
 export OMP_NUM_THREADS=$3 OPENBLAS_NUM_THREADS=$3 MKL_NUM_THREADS=$3 BLIS_NUM_THREADS=$3
 
 # shellcheck source=slurm_scripts/lib/runtime.sh
 source "${BASH_SOURCE[0]%/*}/runtime.sh"
+mark_rank
 load_runtime "$1"
 if [[ -e $HPCC_STUDY_TMP/$1.choice ]]; then
   # shellcheck source=/dev/null
   source "$HPCC_STUDY_TMP/$1.choice"
 fi
 
-# A bare name is one of the suite's programs. Any other gets the recorder preloaded.
+# The timer records a program without MPI. One of the suite's own programs has a bare name, and records itself.
+# Any other gets the recorder preloaded.
 program=("${@:5}")
-if [[ $5 == */* ]]; then
+if [[ ${HPCC_STUDY_KIND:-} == plain ]]; then
+  unset HPCC_STUDY_SETTINGS
+  program=("$timer" "${program[@]}")
+elif [[ $5 == */* ]]; then
   preload=(librecord.so "${preload[@]}")
 else
   program[0]=$programs/$5

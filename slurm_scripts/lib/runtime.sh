@@ -1,21 +1,24 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-# Turns a generated runtimes/NAME.sh into a running command. Needs $rank and $cpus.
+# Turns a generated runtimes/NAME.sh into a running command. Needs $rank, $ppn and $cpus.
+
+# shellcheck source=slurm_scripts/lib/leftovers.sh
+source "${BASH_SOURCE[0]%/*}/leftovers.sh"
 
 load_runtime() {
-  programs='' image='' unpacked='' unpack_when='' tether='' probe='' network=''
-  inside=() preload=() library_path=() try_flags=('') probed=() mounted=() daemon_version=()
+  programs='' timer='' image='' unpacked='' unpack_when='' tether='' probe='' network=''
+  inside=() preload=() library_path=() try_flags=('') probed=() mounted=() read_only=() daemon_version=()
   unset -f prepare_image cleanup
   # shellcheck source=/dev/null
   source "$HPCC_STUDY_RESULTS/slurm_scripts/runtimes/$1.sh" rank
 }
 
-# The folder in which $network keeps what is this node's, in $state.
+# Sets $state to the folder in which $network keeps its files for this node.
 find_state() {
   read -r state </proc/sys/kernel/hostname
   state=$HPCC_STUDY_TMP/network-$network-$state
 }
 
-# Defines the verbs of the script $network.
+# Defines the functions of the script $network.
 load_network() {
   lib=$HPCC_STUDY_RESULTS/slurm_scripts/lib
   find_state
@@ -30,11 +33,10 @@ make_job_folder() {
   return 1
 }
 
-# The variables that a rank needs, for runtimes that pass on only those that are named.
+# The variables that a rank needs, for runtimes that pass on only those that are named. The arguments add to them.
 rank_variables() {
-  variables=("${!OMPI_@}" "${!PMIX_@}" "${!PMI_@}" "${!PRTE_@}" "${!OPAL_@}" "${!SLURM_@}" "${!SLURMD_@}"
-    "${!UCX_@}" "${!FI_@}" "${!PSM@}" "${!HFI_@}" "${!IPATH_@}" "${!OMP_@}" "${!GOMP_@}" "${!OPENBLAS_@}" "${!MKL_@}"
-    "${!BLIS_@}" "${!HPCC_STUDY_@}" TMPDIR "$@")
+  variables=("${!PMIX_@}" "${!PMI_@}" "${!SLURM_@}" "${!SLURMD_@}" "${!UCX_@}" "${!FI_@}" "${!PSM@}" "${!HFI_@}"
+    "${!IPATH_@}" "${!OMP_@}" "${!GOMP_@}" "${!OPENBLAS_@}" "${!MKL_@}" "${!BLIS_@}" "${!HPCC_STUDY_@}" TMPDIR "$@")
 }
 
 # Add to the mounts those folders that exist only once a job or a step runs.

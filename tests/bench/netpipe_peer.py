@@ -14,7 +14,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from hpcc_study.workloads.base import Cell
+from hpcc_study.model.cell import Cell
 from hpcc_study.workloads.catalog import load_benchmark
 from workloads.real_programs import programs, run
 

@@ -1,5 +1,5 @@
-from hpcc_study.collect.edits import replace_tables
 from hpcc_study.store.folder import Results
+from hpcc_study.store.tables import replace_tables
 
 
 def test_only_an_edited_table_is_kept(tmp_path, capsys):

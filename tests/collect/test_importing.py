@@ -8,7 +8,8 @@ import typer
 from typer.testing import CliRunner
 
 from hpcc_study.cli.importing import import_
-from hpcc_study.collect.importing import is_imported, rebuild
+from hpcc_study.collect.imported import is_imported
+from hpcc_study.collect.importing import rebuild
 from hpcc_study.errors import InputError
 from hpcc_study.store.folder import Results
 from workloads.real_hpcc import fixture
@@ -223,6 +224,8 @@ def test_the_tables_follow_from_the_folder_alone(folder):
     rebuild(Results(folder.path))
     assert folder.files() == before
     (folder.path / "runs/import-0001/import.json").write_text("[]")
+    for table in folder.path.glob("*.csv"):
+        table.unlink()
     with pytest.raises(InputError, match=r"import\.json is damaged"):
         rebuild(Results(folder.path))
 

@@ -1,23 +1,169 @@
-"""Collected values are never dropped for want of raw output."""
+"""No lost, cut or unreadable file makes a collected value disappear, or mixes two set-ups."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
 from as_user import hpcc_study, table
+from workloads.real_hpcc import fixture
 
-RELEASED = Path(__file__).parents[1] / "store/format-1"
+FOLDERS = Path(__file__).parents[1] / "store"
+LAUNCH = "hpl-n1-p2-t1-s400-b1-native"
 
 
 def values(folder):
-    return sorted((row["run_id"], row["metric"], row["value"]) for row in table(folder / "measurements.csv"))
+    return sorted(tuple(row.values()) for row in table(folder / "measurements.csv"))
 
 
-@pytest.mark.parametrize("purged", ["runs/*/*", "runs/*/record.txt", "runs/*-b1-native/launch.txt"])
-def test_a_purge_loses_no_value(tmp_path, purged):
-    folder = shutil.copytree(RELEASED, tmp_path / "copy")
-    for file in folder.glob(purged):
-        file.unlink()
-    assert "Their values are kept" in hpcc_study("collect", folder, expect=1)
-    assert values(folder) == values(RELEASED)
+def untraced(folder):
+    return {row["run_id"] for row in table(folder / "runs.csv") if row["traced"] == "false"}
+
+
+def remove(path):
+    shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def empty(path):
+    path.write_text("")
+
+
+def cut(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+def unreadable(path):
+    """Root can read a file of any mode, but not a link that leads to itself."""
+    path.unlink()
+    path.symlink_to(path.name)
+
+
+@pytest.fixture(params=["format-1", "format-2"])
+def folder(request, tmp_path):
+    return shutil.copytree(FOLDERS / request.param, tmp_path / "copy")
+
+
+@pytest.fixture
+def current(tmp_path):
+    return shutil.copytree(FOLDERS / "format-2", tmp_path / "copy")
+
+
+@pytest.mark.parametrize(
+    ("damage", "files", "lost"),
+    [
+        (remove, "runs", 8),
+        (remove, "runs/*/record.txt", 8),
+        (remove, f"runs/{LAUNCH}", 1),
+        (empty, f"runs/{LAUNCH}/launch.txt", 1),
+        (cut, f"runs/{LAUNCH}/hpccoutf.txt", 1),
+        (cut, "runs/pingpong-*/output.log", 4),
+        (unreadable, f"runs/{LAUNCH}/hpccoutf.txt", 1),
+    ],
+)
+def test_damaged_raw_output_loses_no_value(folder, damage, files, lost):
+    before, facts = values(folder), (folder / "environment.csv").read_text()
+    for path in list(folder.glob(files)):
+        damage(path)
+    for _ in range(2):
+        assert f"raw output of {lost} launch(es)" in hpcc_study("collect", folder)
+        assert (values(folder), len(untraced(folder))) == (before, lost)
+    assert (folder / "environment.csv").read_text() == facts
+
+
+def test_launches_are_traced_again_when_their_mount_is_back(folder):
+    (folder / "runs").rename(folder / "away")
+    hpcc_study("collect", folder)
+    (folder / "away").rename(folder / "runs")
+    assert "raw output" not in hpcc_study("collect", folder)
+    assert not untraced(folder)
+
+
+@pytest.mark.parametrize("files", [("runs", "runs.csv"), ("runs", "plan.csv", "logs"), ("plan.csv",)])
+def test_several_losses_at_once_lose_no_value(folder, files):
+    before, nodes = values(folder), json.loads((folder / "manifest.json").read_text())["nodes"]
+    for name in files:
+        remove(folder / name)
+    hpcc_study("collect", folder)
+    assert values(folder) == before
+    assert json.loads((folder / "manifest.json").read_text())["nodes"] == nodes
+
+
+@pytest.mark.parametrize("kept", [0, 150, 333, 520])
+def test_a_cut_plan_loses_no_value(current, kept):
+    before = values(current)
+    (current / "plan.csv").write_bytes((current / "plan.csv").read_bytes()[:kept])
+    assert "plan.csv is missing, cut or edited" in hpcc_study("collect", current)
+    assert values(current) == before
+
+
+def test_values_are_dropped_only_on_request(current):
+    remove(current / "runs" / LAUNCH)
+    assert "1 pending" in hpcc_study("collect", current, "--drop-untraced", expect=1)
+    assert LAUNCH not in {row[0] for row in values(current)}
+
+
+def test_whole_output_that_shows_a_failure_is_judged_again(folder):
+    file = folder / "runs" / LAUNCH / "hpccoutf.txt"
+    file.write_text(file.read_text().replace("Success=1", "Success=0"))
+    assert f"{LAUNCH}: invalid" in hpcc_study("collect", folder, expect=1)
+
+
+def test_a_launch_is_judged_from_its_own_folder(current):
+    before = values(current)
+    manifest = json.loads((current / "manifest.json").read_text())
+    (current / "manifest.json").write_text(json.dumps(manifest | {"benchmarks": {}}))
+    for name in ("hpcc_configs", "measurements.csv", "runs.csv"):
+        remove(current / name)
+    hpcc_study("collect", current)
+    assert values(current) == before
+
+
+def test_a_launch_of_another_set_up_is_not_counted(current):
+    notes = current / "runs" / LAUNCH.replace("-b1-", "-b2-") / "launch.txt"
+    notes.write_text(notes.read_text().replace("identity\t", "identity\t0"))
+    assert f"other settings, programs or images than {LAUNCH}" in hpcc_study("collect", current, expect=1)
+
+
+@pytest.mark.parametrize("command", ["status", "collect", "cancel"])
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (None, "manifest.json is missing"),
+        ("", "is damaged: it is not JSON"),
+        ("[]", "has no 'format_version'"),
+        ('{"format_version": 2, "runtimes": [{}]}', "is damaged at the key 'runtimes.0.name'"),
+        ('{"format_version": 2, "identity": 5}', "is damaged at the key 'identity'"),
+    ],
+)
+def test_a_damaged_manifest_gets_a_true_message(current, command, text, message):
+    before = values(current)
+    (current / "manifest.json").unlink() if text is None else (current / "manifest.json").write_text(text)
+    assert message in hpcc_study(command, current, expect=2)
+    assert values(current) == before
+
+
+@pytest.mark.parametrize("purged", ["runs", "runs/*/hpccoutf.txt", "runs/*/import.json"])
+def test_purged_imports_keep_their_values_and_count_once_when_imported_again(tmp_path, purged):
+    folder = shutil.copytree(FOLDERS / "format-1-imported", tmp_path / "copy")
+    before = values(folder)
+    for path in list(folder.glob(purged)):
+        remove(path) if "0003" not in str(path) else remove(path.parent)
+    assert "values are kept" in hpcc_study("collect", folder)
+    assert values(folder) == before
+    (tmp_path / "again.txt").write_text(fixture("whole"))
+    hpcc_study("import", tmp_path / "again.txt", "--runtime", "native", "--out", folder)
+    assert values(folder) == before
+    assert "import-0001" not in untraced(folder) and "import-0002" in untraced(folder)
+
+
+@pytest.mark.slow
+def test_the_report_of_a_purged_folder_has_its_results_and_says_so(folder):
+    before = table(folder / "comparisons.csv")
+    remove(folder / "runs")
+    hpcc_study("report", folder)
+    assert [row["overhead_pct"] for row in table(folder / "comparisons.csv")] == [
+        r["overhead_pct"] for r in before
+    ]
+    page = (folder / "report/report.html").read_text()
+    assert "traced" in page and LAUNCH in page

@@ -10,9 +10,9 @@ from hpcc_study.analyse.precision import imprecise_cells
 from hpcc_study.analyse.rscript import run_r
 from hpcc_study.analyse.table import print_verdicts
 from hpcc_study.errors import InputError, StudyError
+from hpcc_study.model.cell import Cell
 from hpcc_study.store.files import write_table
 from hpcc_study.store.outputs import Outputs
-from hpcc_study.workloads.base import Cell
 
 pytestmark = pytest.mark.slow
 

@@ -3,9 +3,10 @@
 import pytest
 
 from hpcc_study.errors import StudyError
-from hpcc_study.executors.slurm.commands import Job, NoAnswerError, QueueFullError, SlurmError, refusal
-from hpcc_study.executors.slurm.job_script import Written
-from hpcc_study.executors.slurm.queue import CANCEL_FILE, CancelledError, Queue
+from hpcc_study.executors.base import Batch, CancelledError
+from hpcc_study.executors.slurm.commands import NoAnswerError, QueueFullError, SlurmError, refusal
+from hpcc_study.executors.slurm.queue import Queue
+from hpcc_study.model.job import Job
 from hpcc_study.store.folder import Results
 
 POLICY = (
@@ -63,7 +64,7 @@ class Controller:
 
 def loaded(controller, folder, max_jobs=None):
     queue = Queue(controller, Results(folder), max_jobs)
-    queue.add([Written("runs", 40)])
+    queue.add([Batch("runs", 40)])
     return queue
 
 
@@ -96,7 +97,7 @@ def test_nothing_is_submitted_after_a_cancel(tmp_path):
     controller = Controller(99)
     queue = loaded(controller, tmp_path, 4)
     queue.feed([])
-    (tmp_path / CANCEL_FILE).touch()
+    Results(tmp_path).cancel_request.touch()
     with pytest.raises(CancelledError):
         queue.drain(lambda _: None)
     assert len(controller.taken) == 4 and not controller.jobs

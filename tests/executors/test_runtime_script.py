@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hpcc_study.config.runtime import Runtime, RuntimeFile, load_runtime
+from hpcc_study.config.mpi import default_mpi
+from hpcc_study.config.runtime import Mount, Runtime, RuntimeFile, load_runtime
 from hpcc_study.config.source import Source
 from hpcc_study.executors.slurm.runtime_script import runtime_script
 from hpcc_study.provision.images import Image
@@ -24,26 +25,41 @@ def arguments(home, runtime, **built):
     (home / "cpus").write_text(f"{CPU}\n")
     (tool := home / "tool").write_text("#!/bin/sh\nprintf '%s\\0' \"$@\"\n")
     tool.chmod(0o755)
-    script = runtime_script(BuiltRuntime(runtime, "/programs", Tool(tool, private=False), **built), True)
+    script = runtime_script(
+        BuiltRuntime(runtime, "/programs", Tool(tool, private=False), **built), default_mpi(), True
+    )
     (home / f"slurm_scripts/runtimes/{runtime.name}.sh").write_text(script)
     env = {
         "PATH": os.environ["PATH"],
         "SLURM_PROCID": "0",
         "SLURM_JOB_ID": "7",
         "PMIX_RANK": "0",
+        "OMPI_MCA_pml": "ob1",
         "MY_SECRET": "1",
     }
-    env |= {"HPCC_STUDY_RESULTS": str(home), "HPCC_STUDY_TMP": str(home), "HPCC_STUDY_STEP": "1"}
+    env |= {
+        "HPCC_STUDY_RESULTS": str(home),
+        "HPCC_STUDY_TMP": str(home),
+        "HPCC_STUDY_STEP": "1",
+        "HPCC_STUDY_MARK": "1000000007",
+    }
     command = ["bash", SLURM_SCRIPTS / "lib/rank.sh", runtime.name, "1", "3", "0-0", "hpcc", "hpl"]
     return os.fsdecode(subprocess.check_output(command, env=env, cwd="/")).split("\0")[:-1]
 
 
 def test_apptainer(tmp_path):
-    built = {"image": Image("/my image.sif", "0" * 64), "mounts": [("/a b", "/c")]}
+    built = {"image": Image("/my image.sif", "0" * 64), "mounts": [Mount("/a b", "/c")]}
     assert arguments(tmp_path, load_runtime("isolate-ipc"), **built) == [
         *("exec", "--ipc", "--bind", "/a b:/c", "--bind", "/:/", "--bind", f"{tmp_path}:{tmp_path}"),
         *("--pwd", "/", "/my image.sif", "/programs/hpcc", "hpl"),
     ]
+
+
+def test_a_read_only_mount_uses_the_tools_own_flag(tmp_path):
+    mounts = [Mount.parse(text) for text in ("/data:/data:ro", "/in:ro", "/a:/b:rw")]
+    built = {"image": Image("/i.sif", "0" * 64), "mounts": mounts}
+    words = arguments(tmp_path, load_runtime("apptainer-bind"), **built)
+    assert {"/data:/data:ro", "/in:/in:ro", "/a:/b"} <= set(words)
 
 
 def test_docker_gets_the_ranks_cpus_user_limits_and_variables(tmp_path):
@@ -55,6 +71,7 @@ def test_docker_gets_the_ranks_cpus_user_limits_and_variables(tmp_path):
         f"--ulimit=memlock={-1 if memlock == 'unlimited' else int(memlock) * 1024}",
         "--ipc=host",
         "--env=PMIX_RANK",
+        "--env=OMPI_MCA_pml",
         "--env=OMP_NUM_THREADS",
         "localhost/hpcc-study:" + "ab" * 8,
     } <= set(words)
@@ -63,16 +80,16 @@ def test_docker_gets_the_ranks_cpus_user_limits_and_variables(tmp_path):
 
 
 def test_apptainer_keeps_its_instances_in_the_jobs_scratch_folder():
-    script = runtime_script(BuiltRuntime(load_runtime("apptainer-hybrid"), "/programs"), True)
+    script = runtime_script(BuiltRuntime(load_runtime("apptainer-hybrid"), "/programs"), None, True)
     assert 'export APPTAINER_CONFIGDIR="$HPCC_STUDY_TMP"/apptainer\n' in script
 
 
 def test_launcher_flags_reach_the_launcher(tmp_path):
     spec = RuntimeFile(image="a#b", launcher_flags=["--image={image}", "--mounts={mount_list}"])
     built = BuiltRuntime(
-        Runtime("x", Source(tmp_path), spec), "/p", image=Image("a#b"), mounts=[("/a", "/b")]
+        Runtime("x", Source(tmp_path), spec), "/p", image=Image("a#b"), mounts=[Mount("/a", "/b")]
     )
-    (tmp_path / "x.sh").write_text(runtime_script(built, True))
+    (tmp_path / "x.sh").write_text(runtime_script(built, None, True))
     script = 'results=/r HPCC_STUDY_TMP=/t; source ./x.sh job; printf "%s\\n" "${launcher_flags[@]}"'
     said = subprocess.check_output(["bash", "-c", script], cwd=tmp_path, text=True)
     assert said.split() == ["--image=a#b", "--mounts=/a:/b,/r:/r,/t:/t"]

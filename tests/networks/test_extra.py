@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hpcc_study.collect.extra import add_metrics, off_network
-from hpcc_study.workloads.base import Cell, Outcome
+from hpcc_study.model.cell import Cell
+from hpcc_study.model.outcome import Outcome
 from hpcc_study.workloads.catalog import load_benchmark
 
 PINGPONG_CELL = Cell("pingpong", 2, 1, 1, "explicit", 65536)

@@ -29,10 +29,10 @@ def test_a_wrong_network_is_refused_with_its_line(tmp_path, network, message):
 def test_a_script_counts_by_its_text_and_not_by_its_place(tmp_path):
     text = (DEFINITIONS / "networks/vxlan.sh").read_text()
     (tmp_path / "vxlan.sh").write_text(text.replace("\n", "\r\n"))
-    shipped = runtime_with(tmp_path, "vxlan").identity()
-    assert runtime_with(tmp_path, "vxlan.sh").identity() == shipped
+    shipped = runtime_with(tmp_path, "vxlan").measured_keys()
+    assert runtime_with(tmp_path, "vxlan.sh").measured_keys() == shipped
     (tmp_path / "vxlan.sh").write_text(text.replace("4789", "8472"))
-    assert runtime_with(tmp_path, "vxlan.sh").identity() != shipped
+    assert runtime_with(tmp_path, "vxlan.sh").measured_keys() != shipped
 
 
 def test_doctor_names_the_privilege_that_a_real_cluster_must_give():

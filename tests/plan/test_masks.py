@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hpcc_study.config.site import Cluster, Site
+from hpcc_study.model.cell import Cell
 from hpcc_study.plan.masks import place
-from hpcc_study.workloads.base import Cell
 
 seeded = settings(derandomize=True, max_examples=300, deadline=None, database=None)
 shapes = st.tuples(st.integers(1, 4), st.integers(1, 12), st.sampled_from([1, 2, 4]))

@@ -2,11 +2,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hpcc_study.config.site import Cluster, Site
+from hpcc_study.model.cell import Cell, Tuning
 from hpcc_study.plan.blocks import plan_blocks
 from hpcc_study.plan.cells import PlannedCell
 from hpcc_study.plan.jobs import Timing, pack, too_long
 from hpcc_study.plan.masks import Placement
-from hpcc_study.workloads.base import Cell, Tuning
 from hpcc_study.workloads.catalog import load_benchmark
 
 times = st.none() | st.integers(60, 600) | st.integers(60, 86_400)

@@ -51,11 +51,14 @@ def test_an_interrupted_build_starts_afresh_and_a_finished_one_is_kept(tmp_path)
     }
 
 
-def test_mpich_is_refused_by_name(tmp_path):
-    script(tmp_path / "mpicc", "exit 1")
-    script(tmp_path / "mpirun", "echo 'HYDRA build details:'")
+@pytest.mark.parametrize(
+    ("macros", "problem"),
+    [("", "cannot compile mpi.h"), ("#define MPI_VERSION 3", "Describe it in an MPI file")],
+)
+def test_an_unknown_mpi_is_refused(tmp_path, macros, problem):
+    script(tmp_path / "mpicc", f"echo '{macros}'")
     (tmp_path / "site.toml").write_text('[build]\nmpicc = "./mpicc"')
-    assert "is MPICH" in hpcc_study("build", "--site", "site.toml", cwd=tmp_path, expect=2)
+    assert problem in hpcc_study("build", "--site", "site.toml", cwd=tmp_path, expect=2)
 
 
 @pytest.mark.slow

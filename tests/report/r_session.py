@@ -2,7 +2,7 @@
 
 import subprocess
 
-from hpcc_study.build.tools import rscript
+from hpcc_study.provision.tools import rscript
 from hpcc_study.resources import ROOT
 
 

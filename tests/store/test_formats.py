@@ -1,6 +1,6 @@
 """A results folder of every released format still opens, whole, with the same results.
 
-Each is a real sweep's folder, less slurm_scripts/, which holds only its machine's paths.
+Each was written by the release of its format. A sweep's folder lacks slurm_scripts/, which holds only paths.
 """
 
 import shutil
@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from as_user import hpcc_study, table
-from hpcc_study.store.folder import FORMAT_VERSION
+from hpcc_study.model.manifest import FORMAT_VERSION
 
 TABLES = ("runs.csv", "measurements.csv", "environment.csv", "comparisons.csv", "summary.csv")
 PROSE = ("note", "reason", "warnings")
@@ -20,7 +20,7 @@ def same(old, new):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", [*range(1, FORMAT_VERSION + 1), "1-imported"])
 def test_a_released_format_gives_the_same_tables(tmp_path, version):
     released = Path(__file__).with_name(f"format-{version}")
     folder = shutil.copytree(released, tmp_path / "copy", ignore=shutil.ignore_patterns(*TABLES))
@@ -28,9 +28,25 @@ def test_a_released_format_gives_the_same_tables(tmp_path, version):
     hpcc_study("compare", folder)
     for name in TABLES:
         old, new = table(released / name), table(folder / name)
-        assert list(new[0])[: len(old[0])] == list(old[0])
+        assert (folder / name).read_text().startswith((released / name).read_text().partition("\n")[0])
         for was, now in zip(old, new, strict=True):
             assert all(same(was[key], now[key]) for key in was if key not in PROSE), (was, now)
+
+
+def test_a_finished_sweep_of_format_1_needs_nothing_more(tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "copy")
+    before = (folder / "measurements.csv").read_text()
+    assert "8 launches: 8 ok" in hpcc_study("sweep", folder / "study.toml", "--out", folder, "--no-report")
+    assert (folder / "measurements.csv").read_text() == before
+
+
+def test_an_unfinished_sweep_of_format_1_opens_and_is_refused_with_the_reason(tmp_path):
+    ignored = shutil.ignore_patterns(*TABLES, "pingpong-*-b2-*")
+    folder = shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "copy", ignore=ignored)
+    assert "6 ok, 2 pending" in hpcc_study("collect", folder, expect=1)
+    said = hpcc_study("sweep", folder / "study.toml", "--out", folder, expect=2)
+    assert "another recorder" in said and "Finish the study with hpcc-study 1.0.0" in said
+    assert len({row["run_id"] for row in table(folder / "measurements.csv")}) == 6
 
 
 def test_a_newer_format_is_refused(tmp_path):

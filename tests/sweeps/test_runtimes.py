@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from as_user import hpcc_study, table, write_study
-from hpcc_study.config.load import load_study
+from hpcc_study.campaign.loading import load_study
 from hpcc_study.config.runtime import known_runtimes
 from hpcc_study.provision.toolchain import output_of
 from hpcc_study.resources import DEFINITIONS, ROOT

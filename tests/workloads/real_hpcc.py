@@ -7,10 +7,10 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from hpcc_study.model.cell import Cell, Tuning
 from hpcc_study.provision.cache import cached, digest
 from hpcc_study.provision.hpcc_source import fetch_source
 from hpcc_study.resources import NATIVE, default_cache
-from hpcc_study.workloads.base import Cell, Tuning
 from hpcc_study.workloads.hpcc.suite import hpcc_benchmarks
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -5,7 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hpcc_study.errors import InputError
-from hpcc_study.workloads.base import Cell, Metric, Tuning
+from hpcc_study.model.cell import Cell, Metric, Tuning
+from hpcc_study.provision.site_programs import site_program
+from hpcc_study.store.launch_folder import LaunchFolder
 from hpcc_study.workloads.catalog import (
     check_metrics_agree,
     definition_of,
@@ -15,7 +17,6 @@ from hpcc_study.workloads.catalog import (
 )
 from hpcc_study.workloads.described import Described
 from hpcc_study.workloads.file import BenchmarkFile
-from hpcc_study.workloads.locating import output_file, site_program
 from hpcc_study.workloads.tables import shipped_benchmarks
 
 CELL = Cell("mine", 2, 3, 4, "explicit", 64)
@@ -48,7 +49,7 @@ def test_a_shipped_benchmark_agrees_with_the_table_and_survives_storing(name):
     row = shipped_benchmarks()[name]
     assert {key: getattr(benchmark, key) for key in row} == row
     stored = json.loads(json.dumps({name: definition_of(benchmark)}))
-    again = stored_benchmark(name, stored)
+    again = stored_benchmark(name, stored[name])
     assert (again.metrics, definition_of(again)) == (benchmark.metrics, stored[name])
 
 
@@ -174,10 +175,10 @@ def test_a_program_is_found_behind_its_link(load, tmp_path):
 
 def test_an_output_named_by_its_date_is_found_only_if_alone(tmp_path):
     hpcg, first = load_benchmark("hpcg"), tmp_path / "HPCG-Benchmark_3.1_a.txt"
-    first.touch()
-    assert output_file(hpcg, str(tmp_path)) == str(first)
+    first.write_text("first")
+    assert LaunchFolder(str(tmp_path)).raw(hpcg.output).output == "first"
     (tmp_path / "HPCG-Benchmark_3.1_b.txt").touch()
-    assert output_file(hpcg, str(tmp_path)).endswith("*")
+    assert LaunchFolder(str(tmp_path)).raw(hpcg.output).output == ""
 
 
 @pytest.mark.parametrize(

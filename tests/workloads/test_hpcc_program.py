@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
+from hpcc_study.model.cell import Tuning
 from hpcc_study.resources import DEFINITIONS
-from hpcc_study.workloads.base import Tuning
 from hpcc_study.workloads.hpcc import sizes
 from hpcc_study.workloads.hpcc.output import Output
 from workloads.real_hpcc import BENCHMARKS, FIXTURES, build, cell_of, inputs_of, launch, program, run_cell

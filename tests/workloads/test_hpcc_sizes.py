@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hpcc_study.workloads.base import Cell, Tuning
+from hpcc_study.model.cell import Cell, Tuning
 from hpcc_study.workloads.hpcc import sizes
 from workloads.real_hpcc import BENCHMARKS, cell_of
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from hpcc_study.workloads.base import Cell
+from hpcc_study.model.cell import Cell
 from hpcc_study.workloads.catalog import load_benchmark
 from workloads.real_hpcc import FIXTURES
 from workloads.real_programs import programs, run

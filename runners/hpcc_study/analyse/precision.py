@@ -8,8 +8,8 @@ from typing import NamedTuple
 from hpcc_study.analyse.options import Options
 from hpcc_study.analyse.rscript import SCRIPTS, run_r
 from hpcc_study.errors import InputError
+from hpcc_study.model.cell import Cell
 from hpcc_study.store.folder import Results
-from hpcc_study.workloads.base import Cell
 
 
 class Imprecise(NamedTuple):
@@ -18,10 +18,10 @@ class Imprecise(NamedTuple):
 
 
 def imprecise_cells(results: Results) -> Imprecise:
-    analysis = results.manifest().get("analysis") or {}
-    if analysis.get("precision") is None:
+    analysis = results.manifest().analysis
+    if not analysis or analysis.precision is None:
         return Imprecise({}, [])
-    if analysis.get("max_repetitions") is None:
+    if analysis.max_repetitions is None:
         raise InputError(f"The study in {results.path} sets 'precision'. Set 'max_repetitions' too.")
     with tempfile.TemporaryDirectory(prefix="hpcc-study-") as scratch:
         listing = Path(scratch) / "cells.csv"

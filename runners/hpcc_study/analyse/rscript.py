@@ -11,6 +11,7 @@ from hpcc_study.analyse.options import Options
 from hpcc_study.errors import InputError, StudyError, last_lines, suggest
 from hpcc_study.provision.tools import repair_r, rscript
 from hpcc_study.resources import ROOT
+from hpcc_study.store import folder
 from hpcc_study.store.files import write_table
 from hpcc_study.store.folder import Results
 from hpcc_study.store.measurements import Row, read_measurements
@@ -32,21 +33,14 @@ def _utf8_locale() -> str:
 
 
 def _checked_rows(results: Results, options: Options) -> list[Row]:
-    file = results / "measurements.csv"
+    file = results / folder.MEASUREMENTS
     if results.path.is_file():
-        raise InputError(f"{results.path} is a file. Name the folder that holds measurements.csv.")
+        raise InputError(f"{results.path} is a file. Name the folder that holds {file.name}.")
     if not results.path.is_dir():
         raise InputError(f"There is no folder {results.path}. Name a results folder, such as results/quick.")
     if not file.exists():
-        raise InputError(
-            f"{results.path} has no measurements.csv. Run 'hpcc-study sweep', 'collect' or 'import'."
-        )
-    try:
-        declared = {str(runtime["name"]) for runtime in results.manifest().get("runtimes") or []}
-    except (KeyError, TypeError):
-        raise InputError(
-            f"In the manifest of {results.path}, each of 'runtimes' needs a 'name'. Restore it from a copy."
-        ) from None
+        raise InputError(f"{results.path} has no {file.name}. Run 'hpcc-study sweep', 'collect' or 'import'.")
+    declared = {runtime.name for runtime in results.manifest().runtimes or []}
     rows = read_measurements(file, declared)
     runtimes = declared | {row["runtime"] for row in rows}
     if options.baseline is not None and options.baseline not in runtimes:
@@ -87,7 +81,7 @@ def run_r(script: Path, results: Results, options: Options, *extra: str | Path) 
     """Run `script` with the arguments that `study_from_args` reads, then `extra`, and return its output."""
     rows = _checked_rows(results, options)
     with tempfile.TemporaryDirectory(prefix="hpcc-study-") as scratch:
-        plain = Path(scratch) / "measurements.csv"
+        plain = Path(scratch) / folder.MEASUREMENTS
         write_table(plain, MEASUREMENTS, ([row[column] for column in MEASUREMENTS] for row in rows))
         chosen = ["-" if x is None else str(x) for x in (options.baseline, options.alpha, options.margin)]
         arguments: list[str | Path] = [script.absolute(), results.path.absolute(), plain, *chosen, *extra]

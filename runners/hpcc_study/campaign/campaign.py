@@ -1,118 +1,154 @@
-"""A study bound to a cluster and a results folder."""
+"""A study on one cluster with one results folder: its plan, and how far that has got."""
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
-from hpcc_study.campaign import provenance
-from hpcc_study.campaign.comparable import Commitments, Identity
-from hpcc_study.campaign.plan_tables import write_benchmarks, write_plan
-from hpcc_study.collect.survey import Survey, survey, valid_runs
-from hpcc_study.config.load import LoadedSite, LoadedStudy, load_site, load_study
+from hpcc_study.campaign import actions, provenance
+from hpcc_study.campaign.definitions import definitions_of
+from hpcc_study.campaign.loading import load_study, site_of
+from hpcc_study.campaign.locked import LockedSettings, merged
+from hpcc_study.collect.survey import Survey, survey
+from hpcc_study.config.mpi import default_mpi, load_mpi, shipped_mpis
 from hpcc_study.config.runtime import Runtime
-from hpcc_study.config.site import Cluster
+from hpcc_study.console import warn
 from hpcc_study.errors import InputError
-from hpcc_study.executors.slurm.commands import Slurm
+from hpcc_study.executors.base import Batch, Executor, Software
 from hpcc_study.executors.slurm.discover import find_cluster
-from hpcc_study.executors.slurm.job_script import (
-    Written,
-    remove_unsubmitted,
-    write_inputs,
-    write_library,
-    write_script,
-)
-from hpcc_study.executors.slurm.queue import blocks_in
-from hpcc_study.executors.slurm.runtime_script import write_runtimes
+from hpcc_study.executors.slurm.executor import SlurmExecutor
+from hpcc_study.model.job import Job
+from hpcc_study.model.launch import LaunchSpec
+from hpcc_study.model.manifest import FORMAT_VERSION, Unavailable
+from hpcc_study.model.outcome import Cause
 from hpcc_study.names import check_mountable
-from hpcc_study.plan.blocks import Block, plan_blocks
-from hpcc_study.plan.cells import Cells, PlannedCell, plan_cells
+from hpcc_study.plan.blocks import Block, plan_blocks, plan_rows
+from hpcc_study.plan.cells import PlannedCell, plan_cells
+from hpcc_study.plan.ignored import ignored_keys, ignored_under
 from hpcc_study.plan.jobs import Script, Timing, pack
+from hpcc_study.plan.specs import launch_specs, mpi_spec, shared_settings, stated_settings
 from hpcc_study.provision.runtimes import Builder, Built
-from hpcc_study.store.files import write_text
-from hpcc_study.store.folder import Results
-from hpcc_study.workloads.locating import located
-
-_OURS = (
-    "plan.csv",
-    "runs.csv",
-    "measurements.csv",
-    "runs",
-    "slurm_scripts",
-    "hpcc_configs",
-    "figures",
-    "report",
-)
+from hpcc_study.provision.toolchain import find_toolchain
+from hpcc_study.store.definitions import store_study
+from hpcc_study.store.folder import MANIFEST, Results
+from hpcc_study.store.jobs import JobFiles
+from hpcc_study.store.launch_folder import LaunchFolders
+from hpcc_study.store.plan_tables import write_labels, write_plan
+from hpcc_study.workloads.tables import shipped_metrics
 
 
-@dataclass
 class Campaign:
-    study: LoadedStudy
-    site: LoadedSite
-    cluster: Cluster
-    cells: Cells
-    results: Results
-    unavailable: dict[str, str] = field(default_factory=dict)
-    extra_blocks: dict[str, int] = field(default_factory=dict)  # totals that the precision rule asked for
-    blocks: list[Block] = field(default_factory=list)
-    state: Survey = field(default_factory=dict)
-    queued: set[str] = field(default_factory=set)  # blocks that a job in the queue will run, or is running
-    bound: Commitments = field(init=False)
-
-    @classmethod
-    def open(
-        cls, study_name: str, site_name: str | None, out: Path | None, *, planning_only: bool
-    ) -> "Campaign":
-        """Read and check all input. Writes nothing."""
-        study = load_study(study_name)
-        site = load_site(site_name, study)
+    def __init__(
+        self, study_name: str, site_name: str | None, out: Path | None, *, planning_only: bool
+    ) -> None:
+        """Read and check all input. This writes nothing."""
+        self.study = study = load_study(study_name)
+        self.site = site = site_of(study, site_name)
         cluster = find_cluster(site, planning_only=planning_only)
         rate = (cluster.site.link_rate or study.spec.link_rate) if cluster.embedded else None
-        cluster = replace(cluster, site=cluster.site.model_copy(update={"link_rate": rate}))
-        results = Results(out or Path("results") / study.name)
+        self.cluster = replace(cluster, site=cluster.site.model_copy(update={"link_rate": rate}))
+        self.results = results = Results(out or Path("results") / study.name)
         check_mountable(os.path.abspath(results.path))  # noqa: PTH100
         check_mountable(str(site.spec.cache))
-        if "identity" not in results.manifest() and (taken := [n for n in _OURS if (results / n).exists()]):
+        if taken := results.foreign_file():
             raise InputError(
-                f"{results.path} already holds {taken[0]}, which no sweep wrote. Choose another --out."
+                f"{results.path} already holds {taken}, which no sweep wrote. Choose another --out."
             )
-        return cls(study, site, cluster, plan_cells(study, cluster), results)
+        self.cells = plan_cells(study, self.cluster)
+        self.cells.cautions |= dict.fromkeys(ignored_keys(study, site, self.cluster))
+        self.executor: Executor = SlurmExecutor(results, self.cluster)
+        self.software = Software(load_mpi(site.spec.mpi) if site.spec.mpi else default_mpi())
+
+        self.unavailable: dict[str, str] = {}  # the reason, by runtime
+        self.extra_blocks: dict[str, int] = {}  # the totals that the precision rule asked for, by cell
+        self.blocks: list[Block] = []
+        self.state, self.locked = Survey(), LockedSettings(results.path)
+        self.queue: Sequence[Job] = []
+        self.is_older_format = False
 
     @property
     def runtimes(self) -> list[Runtime]:
         return [runtime for runtime in self.study.runtimes if runtime.name not in self.unavailable]
 
-    def resume(self) -> None:
-        """Take up what the folder holds, or refuse to. Needs the folder's lock."""
-        results = self.results
-        if self.cluster.kind == "slurm" and (results / "slurm_scripts").exists():  # maybe submitted by hand
-            self.queued = blocks_in(results, Slurm().queue(results.job_prefix))
-        self.state = survey(results) if (results / "plan.csv").exists() else {}
-        self.bound = Commitments.of(results, self.state, self.queued)
-        if self.bound.blocks:
-            manifest = results.manifest()
-            # Blocks that were added for precision and have not run go with the wish for it.
-            spec = self.study.spec
-            wanted = spec.max_repetitions if spec.precision else 0
-            self.extra_blocks = {
-                name: min(total, max(wanted, self.bound.blocks.get(name, 0)))
-                for name, total in manifest.get("extra_blocks", {}).items()
-            }
-            if self.study.spec.skip_unavailable:
-                self.unavailable = {
-                    entry["name"]: entry["reason"] for entry in manifest.get("unavailable", [])
-                }
-        self.bound.check(self._identity())
-        self._plan_blocks()
+    @property
+    def plan(self) -> actions.Plan:
+        return actions.Plan(self.blocks, self.study.spec.max_attempts, bool(self.study.spec.precision))
 
-    def _identity(self) -> Identity:
-        return provenance.planned_identity(self.study, self.runtimes, self.cluster, self.cells)
+    @property
+    def stored(self) -> actions.Stored:
+        blocks = self.state.blocks.items()
+        return actions.Stored(
+            {key for key, b in blocks if b.finished}, {key: b.attempts for key, b in blocks}
+        )
+
+    def to_run(self) -> list[Block]:
+        return actions.to_run(self.plan, self.stored, self.queue)
+
+    def resume(self) -> None:
+        """Continue from what the folder holds, or refuse to. The caller holds the folder's lock."""
+        results, spec, manifest = self.results, self.study.spec, self.results.manifest()
+        if JobFiles(results).scripts.exists():  # The user may have submitted them by hand.
+            self.queue = self.executor.jobs()
+        self.state = survey(results) if results.is_sweep or results.lost_manifest else Survey()
+        self.executor.record_ends({launch.job_id for launch in self.state.current() if not launch.ok})
+        for launch in (x for x in self.state.launches() if x.outcome.cause is Cause.UNREADABLE):
+            raise InputError(
+                f"{launch.run_id}: {launch.outcome.reason}. Fix that, or the launch would run twice."
+            )
+        queued = actions.queued_blocks(self.queue)
+        self.locked = locked = LockedSettings.of(results.path, manifest.identity or {}, self.state, queued)
+        if results.lost_manifest:
+            if any(not launch.spec for _, launch in self.state.valid()):
+                raise InputError(
+                    f"{results / MANIFEST} is missing, and some launches do not record their own settings, so it "
+                    "cannot be written again. Restore it from a copy. 'compare' and 'report' work without it."
+                )
+            warn(f"{results / MANIFEST} is missing. It is written again from the study and the launches.")
+            manifest = manifest.model_copy(update={"extra_blocks": locked.blocks if spec.precision else {}})
+        if locked.blocks:
+            # Blocks that were added for precision and have not run are dropped if the study no longer asks for it.
+            most = spec.max_repetitions if spec.precision else 0
+            self.extra_blocks = {
+                name: min(total, max(most, locked.blocks.get(name, 0)))
+                for name, total in manifest.extra_blocks.items()
+            }
+            if spec.skip_unavailable:
+                self.unavailable = {entry.name: entry.reason for entry in manifest.unavailable}
+        self.is_older_format = bool(locked.blocks) and manifest.format_version < FORMAT_VERSION
+        locked.check(
+            self.specs(p for name, p in self.cells.cells.items() if name in locked.blocks), built=False
+        )
+        self._plan_blocks()
+        if self.is_older_format and not self.queue and self.to_run():
+            raise self._older_format()
+
+    def _older_format(self) -> InputError:
+        version = self.results.manifest().suite_version
+        return self.locked.refusal(
+            f"hpcc-study {version} ran them, and this release builds the programs with another recorder. "
+            "'status', 'collect', 'compare' and 'report' still work on them",
+            f"Finish the study with hpcc-study {version}",
+        )
+
+    def read_progress(self) -> None:
+        # The queue is read first, so that a job that ends in between is seen by one of the two.
+        self.queue, self.state = self.executor.jobs(patient=True), survey(self.results)
+        if self.executor.record_ends({launch.job_id for launch in self.state.current() if not launch.ok}):
+            self.state = survey(self.results)
+
+    def specs(
+        self, cells: Iterable[PlannedCell], single_copy: Mapping[str, bool] = {}
+    ) -> Iterator[LaunchSpec]:
+        software, shared = self.software, shared_settings(self.study.spec, self.cluster)
+        mpi = mpi_spec(software.mpi, self.cluster.site.launcher, software.version)
+        return launch_specs(cells, self.runtimes, mpi, shared, software.built, single_copy)
 
     def _plan_blocks(self) -> None:
         spec, names = self.study.spec, [runtime.name for runtime in self.runtimes]
         counts = {name: max(spec.first_blocks, self.extra_blocks.get(name, 0)) for name in self.cells.cells}
-        self.bound.check_plan(names, counts)
+        self.locked.check_plan(names, counts)
         self.blocks = plan_blocks(self.cells.cells, names, counts, spec.seed)
 
     def change_plan(self, unavailable: Mapping[str, str] = {}, extra_blocks: Mapping[str, int] = {}) -> None:
@@ -123,79 +159,93 @@ class Campaign:
         self.state = survey(self.results)
 
     def write_plan(self) -> None:
-        results, old = self.results, self.results.manifest()
+        results, study, old, measured = (
+            self.results,
+            self.study,
+            self.results.manifest(),
+            bool(self.locked.blocks),
+        )
+        records = provenance.planned_records(study, self.runtimes, self.cluster, self.cells, old, measured)
+        records |= {} if measured and results.is_sweep else {"identity": {}, "format_version": FORMAT_VERSION}
+        unavailable = [Unavailable(name=name, reason=reason) for name, reason in self.unavailable.items()]
         results.update_manifest(
-            **provenance.planned_entries(
-                self.study, self.runtimes, self.cluster, self.cells, old, measured=bool(self.bound.blocks)
-            ),
-            identity=(old.get("identity", {}) if self.bound.blocks else {}) | self._identity(),
-            unavailable=[{"name": name, "reason": reason} for name, reason in self.unavailable.items()],
-            extra_blocks=self.extra_blocks,
+            **records, unavailable=unavailable, blocks=len(self.blocks), extra_blocks=self.extra_blocks
         )
-        write_text(results / "study.toml", self.study.source.text)
-        write_benchmarks(results, self.study.benchmarks.values())
-        write_inputs(results, (p for p in self.cells.cells.values() if not self._keeps_inputs(p)))
-        write_library(results)
-        write_plan(results, self.blocks)
-        remove_unsubmitted(results)
-
-    def _keeps_inputs(self, planned: PlannedCell) -> bool:
-        """The deck of a cell that has run stays as it is, even where another release would word it differently."""
-        cell = planned.cell
-        return cell.name in self.bound.blocks and all(
-            self.results.input_file(cell.name, name).exists()
-            for name in planned.benchmark.inputs(cell, planned.tuning)
+        self._store_definitions()
+        used = {benchmark.name: benchmark for benchmark in study.benchmarks.values()}.values()
+        metrics = {
+            m.metric: m for benchmark in used for m in benchmark.metrics if m.metric not in shipped_metrics()
+        }
+        write_labels(
+            results, metrics.values(), [(b.name, b.label, b.headline, b.level, b.size_unit) for b in used]
         )
-
-    def builder(self) -> Builder:
-        return Builder(self.site, self.study.benchmarks.values(), self.cluster.embedded)
-
-    def build(self, builder: Builder) -> Built:
-        optional = self.study.spec.skip_unavailable and not self.bound.blocks
-        built = builder.build(self.runtimes, optional, self.results.manifest().get("probed_libraries", []))
-        self.bound.check(provenance.built_identity(built))
+        files = JobFiles(results)
         for name, planned in self.cells.cells.items():
-            benchmark = located(planned.benchmark, builder.programs, builder.folder)
-            self.cells.cells[name] = replace(planned, benchmark=benchmark)
-        self._plan_blocks()
+            if not (
+                self.is_older_format and name in self.locked.blocks
+            ):  # Those launches are judged by the old files.
+                files.write_inputs(name, planned.benchmark.inputs(planned.cell, planned.tuning))
+        write_plan(results, plan_rows(self.blocks))
+        files.remove_unsubmitted()
+
+    def _store_definitions(self) -> None:
+        definitions = definitions_of(
+            self.study, self.site, self.software.mpi if self.study.uses_mpi else None
+        )
+        store_study(self.results, self.study.source.path, self.study.source.text, definitions)
+
+    @cached_property
+    def builder(self) -> Builder:
+        tools = find_toolchain(self.site, mpi=self.study.uses_mpi)
+        self.software = Software.of(tools)
+        if mpi := tools.mpi:
+            untried = (
+                f"The suite has never been run with {mpi.label}. Its MPI file follows the library's manuals."
+            )
+            ignored = ignored_under(mpi, list(shipped_mpis().values()), self.study, self.site)
+            for warning in dict.fromkeys([*[untried] * (not mpi.spec.tried), *ignored]):
+                warn(warning)
+        builder = Builder(self.site.spec, tools, self.study.benchmarks.values(), self.cluster.embedded)
+        hybrid = [runtime.name for runtime in self.runtimes if runtime.spec.mpi == "image"]
+        for program in builder.site_programs if hybrid else ():
+            warn(f"{', '.join(hybrid)} will run the host's {program}, and not a program of the image.")
+        return builder
+
+    def build(self) -> Built:
+        if self.is_older_format:
+            raise self._older_format()
+        optional = self.study.spec.skip_unavailable and not self.locked.blocks
+        built = self.builder.build(self.runtimes, optional, self.results.manifest().probed_libraries)
+        self.software = replace(self.software, built=built.facts)
         if built.unavailable:
             self.change_plan(unavailable=built.unavailable)
+        measured = (planned for name, planned in self.cells.cells.items() if name in self.locked.blocks)
+        self.locked.check(self.specs(measured, self._single_copy()), built=True)
         return built
 
-    def write_runtimes(self, built: Built) -> None:
-        old = self.results.manifest()
-        single_copy = self._single_copy(
-            old.get("single_copy", {}), old.get("check", {}).get("single_copy", {})
-        )
-        write_runtimes(self.results, (built.runtimes[runtime.name] for runtime in self.runtimes), single_copy)
-        identity = provenance.built_identity(built)
-        identity["program"] = old["identity"].get("program", {}) | identity["program"]
+    def write_launches(self, built: Built) -> None:
+        """Write all that a job needs beyond its script: each runtime's command, and each launch's spec."""
+        old, single_copy = self.results.manifest(), self._single_copy()
+        specs = list(self.specs(self.cells.cells.values(), single_copy))
         self.results.update_manifest(
-            **provenance.built_entries(built, single_copy, old), identity=old["identity"] | identity
+            **provenance.built_records(built, single_copy, self.executor.versions(), old),
+            identity=merged(spec.settings for spec in specs),
+            settings=stated_settings(self.cluster, built.toolchain.mpi),
+            mpi=built.toolchain.mpi and built.toolchain.mpi.name,
         )
+        self._store_definitions()  # The MPI is known now.
+        self.executor.write_runtimes(built, single_copy)
+        JobFiles(self.results).write_specs(specs)
 
-    def _single_copy(self, so_far: dict[str, bool], checked: dict[str, bool]) -> dict[str, bool]:
-        if self.bound.blocks and so_far:
-            return so_far
-        # Unchecked, only a runtime that starts the program directly is known to allow them.
-        able = {runtime.name: checked.get(runtime.name, not runtime.tool) for runtime in self.runtimes}
-        rule = self.study.spec.single_copy
-        return able if rule == "each" else dict.fromkeys(able, rule == "same" and all(able.values()))
-
-    def unfinished(self) -> list[Block]:
-        return [
-            block
-            for block in self.blocks
-            if block.key not in self.state or not self.state[block.key].finished
-        ]
-
-    def _attempts(self, block: Block) -> int:
-        return self.state[block.key].attempts if block.key in self.state else 0
-
-    def to_run(self) -> list[Block]:
-        """The plan minus the blocks that are finished, are in the queue, or have had all their attempts."""
-        most = self.study.spec.max_attempts
-        return [b for b in self.unfinished() if b.key not in self.queued and self._attempts(b) < most]
+    def _single_copy(self) -> dict[str, bool]:
+        manifest = self.results.manifest()
+        # Without a check, only a runtime that starts the program directly is known to allow them.
+        able = {r.name: manifest.check.single_copy.get(r.name, not r.tool) for r in self.runtimes}
+        if (rule := self.study.spec.single_copy) != "each":
+            able = dict.fromkeys(able, rule == "same" and all(able.values()))
+        if not self.locked.blocks:
+            return able
+        return able | manifest.single_copy | merged(self.locked.recorded).get("single-copy transfers of", {})
 
     def precision_node_hours(self) -> float:
         """The most that the precision rule can add to the cost of the plan."""
@@ -208,19 +258,18 @@ class Campaign:
 
     def timing(self, blocks: Sequence[Block]) -> Timing:
         observed: dict[str, float] = {}
-        for block, run in valid_runs(self.state):
-            observed[block.cell.name] = max(run.launch.wall or 0, observed.get(block.cell.name, 0))
-        slack = 1 + max(map(self._attempts, blocks), default=0)
+        for block, launch in self.state.valid():
+            observed[block.cell.name] = max(launch.wall or 0, observed.get(block.cell.name, 0))
+        attempts = self.stored.attempts
+        slack = 1 + max((attempts.get(block.key, 0) for block in blocks if attempts), default=0)
         return Timing(self.study.spec.timeout, self.cluster.max_time, observed, slack)
 
     def pack(self, blocks: Sequence[Block]) -> list[Script]:
         return pack(blocks, self.cluster, self.timing(blocks))
 
-    def write_jobs(self, blocks: Sequence[Block]) -> list[Written]:
-        timing, scripts = self.timing(blocks), self.pack(blocks)
-        arrays = self.cluster.kind == "slurm" and any(len(script.jobs) > 1 for script in scripts)
-        if arrays and (most := Slurm().largest_array()):
-            scripts = [
-                replace(s, jobs=s.jobs[n : n + most]) for s in scripts for n in range(0, len(s.jobs), most)
-            ]
-        return [write_script(self.results, script, self.cluster, timing) for script in scripts]
+    def write_jobs(self, blocks: Sequence[Block]) -> list[Batch]:
+        folders = LaunchFolders(self.results)
+        for block in (self.state.blocks.get(block.key) for block in blocks if self.state.blocks):
+            for launch in (launch for launch in (block.launches if block else ()) if not launch.traced):
+                folders.reserve(launch.run_id)
+        return self.executor.write_jobs(blocks, self.timing(blocks), self.software)

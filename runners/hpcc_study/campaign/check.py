@@ -1,57 +1,47 @@
 """Launch the probe under each runtime, in one short job."""
 
-import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.collect.diagnosis import Diagnosis, diagnose
-from hpcc_study.collect.launch import last_words, read_text
+from hpcc_study.collect.messages import last_words
 from hpcc_study.config.runtime import Runtime, load_runtime
 from hpcc_study.config.site import Cluster
+from hpcc_study.console import warn
 from hpcc_study.errors import StudyError
-from hpcc_study.executors.slurm import embedded
-from hpcc_study.executors.slurm.commands import Slurm
-from hpcc_study.executors.slurm.job_script import write_inputs, write_library, write_script
-from hpcc_study.executors.slurm.queue import Queue
-from hpcc_study.executors.slurm.runtime_script import write_runtimes
+from hpcc_study.executors.base import Executor, Software
+from hpcc_study.model.cell import Cell, Tuning
+from hpcc_study.model.launch import fingerprint
+from hpcc_study.model.manifest import CheckRecord
+from hpcc_study.model.names import run_id
 from hpcc_study.plan.blocks import Block
 from hpcc_study.plan.cells import PlannedCell
-from hpcc_study.plan.jobs import Timing, pack
+from hpcc_study.plan.jobs import Timing
 from hpcc_study.plan.masks import place
+from hpcc_study.plan.specs import launch_specs, mpi_spec
 from hpcc_study.progress import progress
 from hpcc_study.provision.host_mpi import is_glibc
 from hpcc_study.provision.runtimes import Builder, Built
 from hpcc_study.resources import DEFINITIONS
 from hpcc_study.store.folder import Results
-from hpcc_study.store.launches import run_id
-from hpcc_study.workloads.base import Cell, Tuning
-from hpcc_study.workloads.probe import PROBE
+from hpcc_study.store.jobs import JobFiles
+from hpcc_study.store.launch_folder import LaunchFolders
+from hpcc_study.workloads.probe import PROBE, PROBE_WITHOUT_MPI
 
-TIME_LIMIT = 60
-
-_BARE = "_bare"  # no user's runtime can have this name
-_THREADS = 3  # what no default arrives at by chance
-
-
-@contextmanager
-def slurm_for(cluster: Cluster, runtimes: Sequence[Runtime], first_job: int = 1) -> Iterator[Slurm]:
-    if not cluster.embedded:
-        yield Slurm()
-        return
-    services = sorted({r.spec.embedded_service or "" for r in runtimes} - {""})
-    with embedded.running(cluster, services, {"EXTRA_CONF": f"FirstJobId={first_job}"}) as slurm:
-        yield slurm
+_TIME_LIMIT = 60
+_BARE = "_bare"  # No user's runtime can have this name.
+_THREADS = 3  # No default arrives at this number by chance.
 
 
 @dataclass
 class Checker:
-    slurm: Slurm
+    executor: Executor
     results: Results
     cluster: Cluster
     builder: Builder
     nodes: int
-    limit: int = TIME_LIMIT
+    limit: int
 
     def check(
         self, runtimes: Sequence[Runtime], probed: Sequence[str]
@@ -61,51 +51,98 @@ class Checker:
         everything = [Runtime(_BARE, plain.source, plain.spec), *runtimes]
         built = self.builder.build(everything, probed=probed)
         found = self._launch(built)
-        bare, mpi = (
+        bare, host = (
             found[_BARE].record,
             next(filter(None, (r.host_mpi for r in built.runtimes.values())), None),
         )
-        if bare and mpi:
-            unseen = {path for path in bare.process.libraries if not is_glibc(path)} - {
-                *mpi.libraries,
-                *probed,
-            }
-            if unseen:
+        if bare and host:
+            loaded = {path for path in bare.process.libraries if not is_glibc(path)}
+            if unseen := loaded - {*host.libraries, *probed}:
                 probed = sorted({*probed, *unseen})
                 found = self._launch(self.builder.build(everything, probed=probed))
         if failures := found.pop(_BARE).failures:
-            listed = "\n".join(str(failure._replace(fix="")) for failure in failures)
+            listed = "\n".join(
+                str(each if each.item == "one world" else each._replace(fix="")) for each in failures
+            )
             raise StudyError(
-                f"MPI does not work here even on bare metal:\n{listed}\n"
+                f"{'MPI' if built.toolchain.mpi else 'A launch'} does not work here even on bare metal:\n{listed}\n"
                 "Check 'launcher', 'modules' and 'mpi_options' in the site file, and that the nodes see 'cache_dir'."
             )
         return found, list(probed)
 
     def _launch(self, built: Built) -> dict[str, Diagnosis]:
-        results, cluster = self.results, self.cluster
-        cell = Cell(PROBE.name, self.nodes, min(2, cluster.threads), _THREADS, "explicit", 0)
-        block = Block(PlannedCell(cell, PROBE, Tuning(), place(cell, cluster)), 1, tuple(built.runtimes))
-        timing = Timing(self.limit, cluster.max_time, {cell.name: self.limit / 2})
-        shutil.rmtree(results / "checks", ignore_errors=True)
-        write_library(results)
-        write_inputs(results, [block.planned])
-        write_runtimes(results, built.runtimes.values(), dict.fromkeys(built.runtimes, False))
+        cluster, files, folders = (
+            self.cluster,
+            JobFiles(self.results),
+            LaunchFolders(self.results, checks=True),
+        )
+        probe, software = (
+            PROBE if built.toolchain.mpi else PROBE_WITHOUT_MPI,
+            Software.of(built.toolchain, built.facts),
+        )
+        cell = Cell(probe.name, self.nodes, min(2, cluster.threads), _THREADS, "explicit", 0)
+        block = Block(PlannedCell(cell, probe, Tuning(), place(cell, cluster)), 1, tuple(built.runtimes))
+        runtimes, mpi = (
+            [each.runtime for each in built.runtimes.values()],
+            mpi_spec(software.mpi, cluster.site.launcher),
+        )
+        specs = {
+            spec.runtime.name: spec for spec in launch_specs([block.planned], runtimes, mpi, {}, built.facts)
+        }
+        folders.clear()
+        files.write_inputs(cell.name, specs[_BARE].roles[0].inputs)
+        files.write_specs(specs.values())
+        self.executor.write_runtimes(built, dict.fromkeys(built.runtimes, False))
 
-        queue = Queue(self.slurm, results, cluster.site.max_jobs)
-        queue.add([write_script(results, pack([block], cluster, timing)[0], cluster, timing, runs="checks")])
+        timing = Timing(self.limit, cluster.max_time, {cell.name: self.limit / 2})
+        self.executor.submit(self.executor.write_jobs([block], timing, software, checks=True))
         with progress("Checking the runtimes", len(block.order)) as update:
-            queue.drain(lambda jobs: update(len(list((results / "checks").glob("*"))), jobs))
-        folders = {name: results / "checks" / run_id(block.key, name) for name in block.order}
-        if not all(folder.exists() for folder in folders.values()):
-            said = last_words(
-                "".join(read_text(f"{results.path}/logs/{job}.log") for job in sorted(queue.seen))
-            )
+            jobs = self.executor.wait(lambda queue: update(len(folders.names()), queue))
+        if len(folders.names()) < len(block.order):
+            said = last_words("".join(map(files.log, sorted(jobs))))
             raise StudyError(
                 f"The checking job ended early: {said or 'it wrote no log; do the nodes see this folder?'}"
             )
 
-        bare = diagnose(folders[_BARE], cell, None).record
+        bare = diagnose(folders[run_id(block.key, _BARE)], specs[_BARE], None).record
         return {
-            name: diagnose(folders[name], cell, bare, runtime.host_mpi.glibc if runtime.host_mpi else "")
-            for name, runtime in built.runtimes.items()
+            name: diagnose(
+                folders[run_id(block.key, name)], specs[name], bare, r.host_mpi.glibc if r.host_mpi else ""
+            )
+            for name, r in built.runtimes.items()
         }
+
+
+def check_campaign(campaign: Campaign) -> None:
+    """Check the study's runtimes, unless the same set-up has passed before."""
+    results, site, spec = campaign.results, campaign.cluster.site, campaign.study.spec
+
+    def setup() -> str:
+        built = campaign.build()
+        runtimes = [
+            (r.runtime.spec, r.tool, r.version, r.image, r.mounts, r.preload) for r in built.runtimes.values()
+        ]
+        keys = site.model_dump(include={"modules", "env", "launcher", "mpi_options", "partition"})
+        return fingerprint([runtimes, built.facts.runtimes, keys, campaign.software.mpi.spec])
+
+    manifest = results.manifest()
+    if manifest.check.fingerprint and manifest.check.fingerprint == setup():
+        return
+    nodes = min(2, max(planned.cell.nodes for planned in campaign.cells.cells.values()))
+    limit = max(10, min(_TIME_LIMIT, spec.timeout or _TIME_LIMIT))
+    checker = Checker(campaign.executor, results, campaign.cluster, campaign.builder, nodes, limit)
+    found, probed = checker.check(campaign.runtimes, manifest.probed_libraries)
+
+    broken = {name: diagnosis.failures for name, diagnosis in found.items() if diagnosis.failures}
+    optional = spec.skip_unavailable and not campaign.locked.blocks
+    if broken and (not optional or campaign.runtimes[0].name in broken):
+        listed = "\n".join("\n".join([f"{name}:", *map(str, failures)]) for name, failures in broken.items())
+        raise StudyError(f"{listed}\nNothing was measured. Fix that, or measure anyway with --no-check.")
+    if broken:
+        campaign.change_plan(unavailable={name: failures[0].detail for name, failures in broken.items()})
+    for name, diagnosis in found.items():
+        for finding in (finding for finding in diagnosis.findings if finding.level == "warning"):
+            warn(f"{name}: {finding.item}: {finding.detail}.")
+    results.update_manifest(probed_libraries=probed)
+    able = {name: diagnosis.single_copy for name, diagnosis in found.items()}
+    results.update_manifest(check=CheckRecord(fingerprint=setup(), single_copy=able))

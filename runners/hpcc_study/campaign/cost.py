@@ -10,9 +10,10 @@ from rich.table import Column, Table
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.plan.jobs import too_long
 from hpcc_study.plan.sizing import in_bytes
+from hpcc_study.store.folder import PLAN
 
-# Its folder, launch.txt, output.log and record.txt. The deck and the output come on top.
-_FILES_PER_LAUNCH = 4
+# These are its folder, its spec, the job's notes, its log and its record. Inputs and an output file add to them.
+_FILES_PER_LAUNCH = 5
 _FILES_PER_JOB = 2
 _MOST_LINES = 8
 _MOST_CELLS = 80
@@ -27,7 +28,7 @@ def cost(campaign: Campaign) -> dict[str, Any]:
     each = {name: _FILES_PER_LAUNCH + inputs[name] + bool(p.benchmark.output) for name, p in samples.items()}
     jobs = sum(len(script.jobs) for script in scripts)
     files = sum(len(block.order) * each[block.planned.cell.benchmark] for block in blocks)
-    files += sum(inputs[p.cell.benchmark] for p in planned.values())
+    files += sum(inputs[p.cell.benchmark] + len(campaign.runtimes) for p in planned.values())
     warnings = list(campaign.cells.cautions)
     if long := too_long(blocks, timing):
         warnings.append(
@@ -85,7 +86,7 @@ def print_cells(summary: dict[str, Any], console: Console) -> None:
     wide = console if console.is_terminal else Console(file=console.file, width=160, markup=False)
     wide.print(table)
     if (more := len(summary["cells"]) - _MOST_CELLS) > 0:
-        console.print(f"... and {more:,} more cells: see plan.csv, or use --json.")
+        console.print(f"... and {more:,} more cells: see {PLAN}, or use --json.")
 
 
 def _some(lines: list[str], console: Console) -> None:

@@ -8,9 +8,11 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from hpcc_study.campaign.loading import load_study, site_of
 from hpcc_study.campaign.privilege import network_findings
 from hpcc_study.collect.diagnosis import Finding
-from hpcc_study.config.load import LoadedSite, LoadedStudy, load_site, load_study
+from hpcc_study.config.load import LoadedSite
+from hpcc_study.config.mpi import Mpi
 from hpcc_study.config.runtime import Runtime, load_runtime
 from hpcc_study.config.site import Cluster
 from hpcc_study.errors import StudyError
@@ -20,17 +22,19 @@ from hpcc_study.executors.slurm.discover import find_cluster
 from hpcc_study.executors.slurm.job_script import sbatch_options
 from hpcc_study.names import check_mountable
 from hpcc_study.plan.cells import plan_cells
+from hpcc_study.plan.ignored import ignored_keys
 from hpcc_study.plan.sizing import in_bytes
+from hpcc_study.plan.study import LoadedStudy
 from hpcc_study.provision.base_image import NO_SUBUID
 from hpcc_study.provision.cache import NotBuiltError, frozen
 from hpcc_study.provision.images import build_image
 from hpcc_study.provision.programs import is_own_program
 from hpcc_study.provision.runtimes import tool_version, why_missing
+from hpcc_study.provision.site_programs import site_program
 from hpcc_study.provision.system import advice, unmet
 from hpcc_study.provision.toolchain import find_toolchain, host_needs, site_environment
 from hpcc_study.provision.tools import find_tool, installable, rscript
 from hpcc_study.store.folder import Results
-from hpcc_study.workloads.locating import site_program
 
 _CACHE_BYTES = 4 << 30
 
@@ -41,7 +45,7 @@ def _attempt(item: str, step: Callable[[], str]) -> Finding:
         with frozen():
             return Finding("ok", item, step())
     except NotBuiltError as error:
-        return Finding("ok", item, f"'sweep' will see to it ({error.what})")
+        return Finding("ok", item, f"'sweep' will do this ({error.what})")
     except StudyError as error:
         return Finding("FAILED", item, str(error))
 
@@ -102,13 +106,14 @@ def _queue(cluster: Cluster) -> Iterator[Finding]:
         except SlurmError as error:
             fix = "Correct 'partition', 'account', 'qos', 'reservation' or 'sbatch' in the site file."
             yield Finding("FAILED", "submitting", str(error), fix)
-    if cluster.site.launcher == "srun":
-        if "pmix" in slurm.run("sh", "-c", "srun --mpi=list 2>&1 || true"):
-            yield Finding("ok", "launcher", "srun has PMIx")
-        else:
-            yield Finding(
-                "FAILED", "launcher", "this srun has no PMIx", 'Set launcher = "mpirun" in the site file.'
-            )
+
+
+def _pmi(mpi: Mpi) -> Finding:
+    wanted = mpi.spec.pmi
+    if not wanted or wanted in Slurm().run("sh", "-c", "srun --mpi=list 2>&1 || true"):
+        return Finding("ok", "launcher", f"srun can start {mpi.label}")
+    problem = f"this srun has no --mpi={wanted}, which {mpi.label} needs"
+    return Finding("FAILED", "launcher", problem, 'Set launcher = "mpirun" in the site file.')
 
 
 def _packages(needs: list[str]) -> Finding:
@@ -124,19 +129,29 @@ def _starts(cluster: Cluster) -> str:
         return "it starts"
 
 
-def _software(study: LoadedStudy, site: LoadedSite) -> Iterator[Finding]:
+def _software(study: LoadedStudy, site: LoadedSite, cluster: Cluster | None) -> Iterator[Finding]:
     found = []
 
     def mpi() -> str:
-        found.append(find_toolchain(site))
-        return f"Open MPI {found[0].mpi_version} ({found[0].mpicc}), {found[0].compiler}"
+        found.append(tools := find_toolchain(site, mpi=study.uses_mpi))
+        return (
+            f"{tools.mpi.label} {tools.mpi_version} ({tools.cc}), {tools.compiler}"
+            if tools.mpi
+            else "not needed"
+        )
 
     yield _attempt("MPI", mpi)
     if not found:
         return
     toolchain, unbuilt = found[0], False
+    if toolchain.mpi and not toolchain.mpi.spec.tried:
+        yield Finding(
+            "warning", "MPI", f"the suite has never been run with {toolchain.mpi.label}", "See docs/mpi.md."
+        )
+    if toolchain.mpi and cluster and not cluster.embedded and cluster.site.launcher == "srun":
+        yield _pmi(toolchain.mpi)
     for benchmark in study.benchmarks.values():
-        if not is_own_program(benchmark.program):
+        if not (benchmark.mpi and is_own_program(benchmark.program)):
             try:
                 site_program(benchmark, toolchain.env["PATH"])
             except StudyError as error:
@@ -164,14 +179,18 @@ def _software(study: LoadedStudy, site: LoadedSite) -> Iterator[Finding]:
 
 def examine(study_name: str, site_name: str | None) -> Iterator[Finding]:
     study = load_study(study_name)
-    site = load_site(site_name, study)
+    site = site_of(study, site_name)
     try:
         cluster = find_cluster(site)
     except StudyError as error:
         cluster = None
         yield Finding("FAILED", "Slurm", str(error))
 
-    yield (packages := _packages(host_needs(site.spec, bool(cluster and cluster.embedded))))
+    yield (
+        packages := _packages(
+            host_needs(site.spec, mpi=study.uses_mpi, embedded=bool(cluster and cluster.embedded))
+        )
+    )
     if cluster:
         shape = f"{cluster.sockets} x {cluster.cores_per_socket} x {cluster.threads_per_core} CPUs"
         memory = in_bytes(cluster.memory) if cluster.memory else "unknown memory"
@@ -184,8 +203,11 @@ def examine(study_name: str, site_name: str | None) -> Iterator[Finding]:
         yield _attempt(
             f"study {study.name}", lambda: f"{len(plan_cells(study, cluster).cells)} cells fit this site"
         )
+        yield from (
+            Finding("warning", "key", text) for text in dict.fromkeys(ignored_keys(study, site, cluster))
+        )
     yield _folder("cache_dir", site.spec.cache, _CACHE_BYTES)
     yield _folder("results", Path("results"), 1 << 28)
-    yield from _software(study, site)
+    yield from _software(study, site, cluster)
     yield from network_findings(study.runtimes, bool(cluster and cluster.embedded))
     yield _attempt("R", lambda: str(rscript()[0]))

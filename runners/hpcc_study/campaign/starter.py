@@ -8,7 +8,7 @@ from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.site import Site
 from hpcc_study.config.source import Source
 from hpcc_study.errors import InputError
-from hpcc_study.executors.slurm.discover import find_cluster, list_nodes, partition_nodes
+from hpcc_study.executors.slurm.discover import MixedNodesError, find_cluster, list_nodes, partition_nodes
 from hpcc_study.resources import HPCC_CONFIGS, SLURM_SCRIPTS
 from hpcc_study.store.files import write_text
 
@@ -25,13 +25,8 @@ def write_starter_files(folder: Path, partition: str | None) -> tuple[Path, Path
         spec = spec.model_copy(update={"partition": nodes[0].partition.rstrip("*")})
     try:
         cluster = find_cluster(LoadedSite(asked, spec))
-    except InputError as error:
-        if everywhere is None:
-            raise
-        cluster, problem = (
-            None,
-            str(error).partition("key 'constraint': ")[2],
-        )  # mixed nodes: the user must choose
+    except MixedNodesError as error:  # The user must choose a kind, so the file gets a comment that says so.
+        cluster, problem = None, error.problem
 
     for file, template in (
         (study, HPCC_CONFIGS / "new-study.toml.j2"),

@@ -8,7 +8,9 @@ from typing import Annotated
 import typer
 
 from hpcc_study.analyse.options import Options, parse_alpha, parse_margin
+from hpcc_study.store.folder import MEASUREMENTS, Results
 
+MeasuredArgument = Annotated[Path, typer.Argument(metavar="DIR", help=f"A folder that holds {MEASUREMENTS}.")]
 BaselineOption = Annotated[
     str | None,
     typer.Option("--baseline", metavar="NAME", help="The runtime to compare with. Default: the study's."),
@@ -45,7 +47,7 @@ class FailOn(StrEnum):
 
 
 def compare(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that holds measurements.csv.")],
+    folder: MeasuredArgument,
     baseline: BaselineOption = None,
     alpha: AlphaOption = None,
     margin: MarginOption = None,
@@ -61,15 +63,13 @@ def compare(
     from hpcc_study.analyse import gate
     from hpcc_study.analyse.table import print_verdicts
     from hpcc_study.analyse.verdicts import Verdicts
-    from hpcc_study.collect.tables import refresh
+    from hpcc_study.collect.pipeline import refresh
     from hpcc_study.console import say
-    from hpcc_study.store.folder import Results
     from hpcc_study.store.outputs import Outputs
 
     results, options = Results(folder), Options(baseline, alpha, margin)
     outputs = Outputs.prepare(results, out)
-    if not out:
-        refresh(results)
+    refresh(results, read_only=bool(out))
     if run.compare(results, options, outputs) and outputs.page.exists():
         say(
             "The verdicts have changed, and the report has not. Run 'hpcc-study report' with the same options."

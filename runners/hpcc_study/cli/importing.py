@@ -26,9 +26,9 @@ def import_(
     threads: Annotated[int | None, typer.Option(min=1, max=MAX_THREADS, help="Threads of each rank.")] = None,
 ) -> None:
     """Add outputs made elsewhere to a results folder."""
-    from hpcc_study.collect.import_format import Layout
     from hpcc_study.collect.importing import import_files
-    from hpcc_study.store.folder import Results
+    from hpcc_study.store.folder import RUNS, Results
+    from hpcc_study.workloads.formats.base import Layout
 
     found = import_files(files, runtime, Layout(nodes, ppn, threads), Results(folder))
     for each in found:
@@ -37,7 +37,7 @@ def import_(
     bad = sum(each.judged.reading.status != "ok" for each in found)
     out.print(
         f"{changes['added']} added, {changes['updated']} updated, {changes['known']} already there; "
-        f"{bad} of {len(found)} not ok. See {_printable(folder / 'runs.csv')}."
+        f"{bad} of {len(found)} not ok. See {_printable(folder / RUNS)}."
     )
     if bad:
         raise typer.Exit(1)

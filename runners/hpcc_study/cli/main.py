@@ -52,7 +52,7 @@ def main() -> None:
         sys.exit(error.exit_status)
     except OSError as error:
         err.print(
-            f"Error: {error.filename or 'system'}: {error.strerror}. Mend that and run the command again.",
+            f"Error: {error.filename or 'system'}: {error.strerror}. Fix that and run the command again.",
             style="red",
         )
         sys.exit(1)

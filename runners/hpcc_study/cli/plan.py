@@ -7,6 +7,7 @@ from hpcc_study.cli.arguments import JsonOption, OutOption, SiteOption, StudyArg
 from hpcc_study.console import out as stdout
 from hpcc_study.console import say, warn
 from hpcc_study.errors import StudyError
+from hpcc_study.store.folder import INPUTS, PLAN, SCRIPTS
 
 
 def plan(
@@ -17,39 +18,38 @@ def plan(
     from hpcc_study.campaign.cost import cost, print_cells, print_cost
     from hpcc_study.provision.cache import frozen
 
-    campaign = Campaign.open(study, site, out, planning_only=True)
+    campaign = Campaign(study, site, out, planning_only=True)
     with campaign.results.locked():
         campaign.resume()
         campaign.write_plan()
         if campaign.cluster.kind != "elsewhere":
-            with (
-                frozen(),
-                suppress(StudyError),
-            ):  # where all is built already, the scripts are ready for sbatch
-                campaign.write_runtimes(campaign.build(campaign.builder()))
-        campaign.write_jobs(campaign.to_run())
+            # Where everything is built already, the scripts are made ready for sbatch.
+            with frozen(), suppress(StudyError):
+                campaign.write_launches(campaign.build())
+        if not campaign.is_older_format:
+            campaign.write_jobs(campaign.to_run())
     summary = cost(campaign)
     if as_json:
         print(json.dumps(summary, indent=1))
         return
     print_cells(summary, stdout)
     print_cost(summary, stdout)
-    stdout.print(f"Wrote plan.csv, slurm_scripts/ and hpcc_configs/ in {campaign.results.path}.")
+    stdout.print(f"Wrote {PLAN}, {SCRIPTS}/ and {INPUTS}/ in {campaign.results.path}.")
 
 
 def build(study: StudyArgument = "quick", site: SiteOption = None, out: OutOption = None) -> None:
     """Build the programs and images that a study needs, and make its planned scripts ready for sbatch."""
     from hpcc_study.campaign.campaign import Campaign
 
-    campaign = Campaign.open(study, site, out, planning_only=True)
-    builder = campaign.builder()
-    if (campaign.results / "plan.csv").exists():
+    campaign = Campaign(study, site, out, planning_only=True)
+    builder = campaign.builder
+    if campaign.results.is_sweep:
         with campaign.results.locked():
             campaign.resume()
             campaign.write_plan()
-            campaign.write_runtimes(built := campaign.build(builder))
+            campaign.write_launches(built := campaign.build())
             campaign.write_jobs(campaign.to_run())
-        say(f"The scripts in {campaign.results / 'slurm_scripts'} are ready for sbatch.")
+        say(f"The scripts in {campaign.results / SCRIPTS} are ready for sbatch.")
     else:
         built = builder.build(campaign.runtimes, campaign.study.spec.skip_unavailable)
     for name, reason in built.unavailable.items():

@@ -1,16 +1,11 @@
 """hpcc-study report"""
 
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
 from hpcc_study.analyse.options import Options
-from hpcc_study.cli.compare import AlphaOption, BaselineOption, MarginOption, OutOption
+from hpcc_study.cli.compare import AlphaOption, BaselineOption, MarginOption, MeasuredArgument, OutOption
 
 
 def report(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that holds measurements.csv.")],
+    folder: MeasuredArgument,
     baseline: BaselineOption = None,
     alpha: AlphaOption = None,
     margin: MarginOption = None,
@@ -20,14 +15,13 @@ def report(
     from hpcc_study import console
     from hpcc_study.analyse import report as run
     from hpcc_study.analyse.table import print_verdicts
-    from hpcc_study.collect.tables import refresh
+    from hpcc_study.collect.pipeline import refresh
     from hpcc_study.store.folder import Results
     from hpcc_study.store.outputs import Outputs
 
     results, options = Results(folder), Options(baseline, alpha, margin)
     outputs = Outputs.prepare(results, out)
-    if not out:
-        refresh(results)
+    refresh(results, read_only=bool(out))
     page = run.report(results, options, outputs)
     print_verdicts(outputs, detail=False)
     console.out.print(f"Report: {page}")

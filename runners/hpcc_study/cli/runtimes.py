@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from hpcc_study.cli.arguments import SiteOption
-from hpcc_study.console import out
+from hpcc_study.console import out, warn
 from hpcc_study.errors import InputError
 from hpcc_study.names import check_name
 from hpcc_study.resources import DEFINITIONS
@@ -51,31 +51,32 @@ def check(
     """Launch a short probe through Slurm, and report item by item."""
     import tempfile
 
-    from hpcc_study.campaign.check import Checker, slurm_for
+    from hpcc_study.campaign.check import Checker
     from hpcc_study.config.load import load_site
     from hpcc_study.config.runtime import load_runtime
     from hpcc_study.executors.slurm.discover import find_cluster
+    from hpcc_study.executors.slurm.executor import SlurmExecutor
     from hpcc_study.provision.runtimes import Builder
+    from hpcc_study.provision.toolchain import find_toolchain
     from hpcc_study.store.folder import Results
 
     chosen, loaded = [load_runtime(name) for name in names], load_site(site)
     cluster = find_cluster(loaded)
-    builder = Builder(loaded, [], cluster.embedded)
+    for warning in (warning for runtime in chosen for warning in runtime.ignored_keys()):
+        warn(warning)
+    builder = Builder(loaded.spec, find_toolchain(loaded), [], cluster.embedded)
     builder.build(chosen)
-    with (
-        tempfile.TemporaryDirectory(
-            prefix="check-", dir=loaded.spec.cache, ignore_cleanup_errors=True
-        ) as folder,
-        slurm_for(cluster, chosen) as slurm,
-    ):
-        checker = Checker(
-            slurm, Results(Path(folder)), cluster, builder, min(2, cluster.max_nodes or 2), timeout
-        )
-        try:
-            found, _ = checker.check(chosen, [])
-        except KeyboardInterrupt:
-            slurm.cancel(slurm.queue(checker.results.job_prefix))
-            raise
+    with tempfile.TemporaryDirectory(
+        prefix="check-", dir=loaded.spec.cache, ignore_cleanup_errors=True
+    ) as folder:
+        executor = SlurmExecutor(results := Results(Path(folder)), cluster)
+        checker = Checker(executor, results, cluster, builder, min(2, cluster.max_nodes or 2), timeout)
+        with executor.started(chosen):
+            try:
+                found, _ = checker.check(chosen, [])
+            except KeyboardInterrupt:
+                executor.cancel(executor.jobs())
+                raise
     for name, diagnosis in found.items():
         out.print("\n".join([f"{name}:", *map(str, diagnosis.findings)]))
     raise typer.Exit(int(any(diagnosis.failures for diagnosis in found.values())))

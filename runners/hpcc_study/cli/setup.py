@@ -16,6 +16,7 @@ class Kind(StrEnum):
     site = "site"
     runtime = "runtime"
     benchmark = "benchmark"
+    mpi = "mpi"
 
 
 def init(
@@ -46,6 +47,7 @@ def doctor(study: StudyArgument = "quick", site: SiteOption = None) -> None:
 
 def schema(kind: Annotated[Kind, typer.Argument(help="The kind of file.")]) -> None:
     """Print the JSON Schema of a kind of file, for editors and validators."""
+    from hpcc_study.config.mpi import MpiFile
     from hpcc_study.config.runtime import RuntimeFile
     from hpcc_study.config.site import Site
     from hpcc_study.config.source import Model
@@ -57,6 +59,7 @@ def schema(kind: Annotated[Kind, typer.Argument(help="The kind of file.")]) -> N
         Kind.site: Site,
         Kind.runtime: RuntimeFile,
         Kind.benchmark: BenchmarkFile,
+        Kind.mpi: MpiFile,
     }
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     print(json.dumps(dialect | models[kind].model_json_schema(), indent=1))

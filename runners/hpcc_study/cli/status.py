@@ -2,74 +2,72 @@
 
 import json
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from hpcc_study.cli.arguments import FolderArgument, JsonOption
 from hpcc_study.console import out, warn
 from hpcc_study.errors import InputError, StudyError
-from hpcc_study.store.folder import Results
+from hpcc_study.store.folder import MEASUREMENTS, RUNS, Results
 
 if TYPE_CHECKING:
     from hpcc_study.collect.survey import Survey
-    from hpcc_study.executors.slurm.commands import Job
+    from hpcc_study.model.job import Job
 
 _MOST_LISTED = 10
 _CANCEL_SECONDS = 90
 
 
-def print_outcome(blocks: "Survey") -> bool:
-    """Count the launches and list the bad ones. Says whether all are valid."""
-    from hpcc_study.collect.tables import bad_runs, statuses
-
-    counts, bad = statuses(blocks), bad_runs(blocks)
-    for run in bad[:_MOST_LISTED]:
-        out.print(f"{run.run_id}: {run.launch.outcome.status}: {run.launch.outcome.reason}")
+def print_outcome(state: "Survey") -> bool:
+    """Count the launches and list the bad ones. Returns whether every block is finished."""
+    counts = state.statuses()
+    bad = [launch for launch in state.current() if launch.outcome.status not in ("ok", "pending")]
+    for launch in bad[:_MOST_LISTED]:
+        out.print(f"{launch.run_id}: {launch.outcome.status}: {launch.outcome.reason}")
     if len(bad) > _MOST_LISTED:
-        out.print(f"... and {len(bad) - _MOST_LISTED:,} more: see runs.csv.")
-    finished = sum(block.finished for block in blocks.values())
+        out.print(f"... and {len(bad) - _MOST_LISTED:,} more: see {RUNS}.")
     listed = ", ".join(f"{count:,} {status}" for status, count in counts.most_common())
-    out.print(f"{counts.total():,} launches: {listed}. {finished:,} of {len(blocks):,} blocks are finished.")
-    return finished == len(blocks)
-
-
-def _opened(results: Results) -> Results:
-    if not results.manifest() and not (results / "runs").is_dir():
-        raise InputError(f"{results.path} is not a results folder. Give one that 'sweep' or 'plan' wrote.")
-    return results
+    out.print(
+        f"{counts.total():,} launches: {listed}. {state.finished:,} of {state.total:,} blocks are finished."
+    )
+    return state.finished == state.total > 0
 
 
 def _jobs(results: Results) -> list["Job"]:
     """An embedded cluster is out of reach of any process but its own sweep."""
     from hpcc_study.executors.slurm.commands import Slurm
 
-    return (
-        [] if results.manifest().get("site", {}).get("embedded", True) else Slurm().queue(results.job_prefix)
-    )
+    return [] if results.manifest().site.embedded else Slurm().queue(results.job_prefix)
 
 
 def status(folder: FolderArgument, as_json: JsonOption = False) -> None:
     """Show how far a study is, and which of its jobs are in the queue."""
+    from hpcc_study.collect.pipeline import warn_of_lost_plan
     from hpcc_study.collect.survey import survey
-    from hpcc_study.collect.tables import statuses
-    from hpcc_study.executors.slurm.queue import summarise
+    from hpcc_study.collect.untraced import untraced_warning
+    from hpcc_study.model.job import summarise
 
-    results, jobs = _opened(Results(folder)), None
+    results, jobs = Results(folder).require(), None
+    if not results.is_sweep:
+        raise InputError(f"{folder} holds no sweep, so it has no progress. See its {RUNS}.")
     try:
         jobs = _jobs(results)
     except StudyError as error:
         warn(f"The queue is not known: {error}")
-    blocks, busy = survey(results), results.busy()
+    state, busy = survey(results), results.busy()
+    warn_of_lost_plan(results, state)
+    if warning := untraced_warning(state.launches()):
+        warn(warning)
     if as_json:
-        finished = sum(block.finished for block in blocks.values())
-        state = {"launches": statuses(blocks), "blocks": len(blocks), "finished_blocks": finished}
-        state |= {"complete": finished == len(blocks), "sweep_running": busy}
-        print(
-            json.dumps(state | {"jobs": None if jobs is None else [job._asdict() for job in jobs]}, indent=1)
-        )
+        document = {"launches": state.statuses(), "blocks": state.total, "finished_blocks": state.finished}
+        document |= {"complete": state.finished == state.total > 0, "sweep_running": busy}
+        listed = [
+            {key: value for key, value in job._asdict().items() if key != "blocks"} for job in jobs or []
+        ]
+        print(json.dumps(document | {"jobs": None if jobs is None else listed}, indent=1))
         return
-    complete = print_outcome(blocks)
+    complete = print_outcome(state)
     if jobs:
         out.print(f"In the queue: {summarise(jobs).removeprefix('jobs: ')}.")
     if busy:
@@ -81,12 +79,11 @@ def status(folder: FolderArgument, as_json: JsonOption = False) -> None:
 def cancel(folder: FolderArgument) -> None:
     """End a study's jobs, and its sweep if one is running. Finished blocks are kept."""
     from hpcc_study.executors.slurm.commands import Slurm
-    from hpcc_study.executors.slurm.queue import CANCEL_FILE
 
-    results = _opened(Results(folder))
+    results = Results(folder).require()
     try:
         if was_busy := results.busy():  # first, or the sweep would go on submitting
-            (results / CANCEL_FILE).touch()
+            results.cancel_request.touch()
     finally:
         Slurm().cancel(jobs := _jobs(results))
     if was_busy:
@@ -96,7 +93,7 @@ def cancel(folder: FolderArgument) -> None:
                 out.print("The sweep is still building or reporting. It will submit nothing more.")
                 return
             time.sleep(0.2)
-        (results / CANCEL_FILE).unlink(missing_ok=True)
+        results.cancel_request.unlink(missing_ok=True)
         Slurm().cancel(_jobs(results))  # any that it submitted meanwhile
     ended = [f"{len(jobs)} job(s)"] * bool(jobs) + ["the running sweep"] * was_busy
     out.print(
@@ -104,14 +101,23 @@ def cancel(folder: FolderArgument) -> None:
     )
 
 
-def collect(folder: FolderArgument) -> None:
+def collect(
+    folder: FolderArgument,
+    drop_untraced: Annotated[
+        bool, typer.Option("--drop-untraced", help="Drop the values of launches whose raw output is gone.")
+    ] = False,
+) -> None:
     """Validate every launch again, and write runs.csv and measurements.csv."""
-    from hpcc_study.collect import importing, tables
+    from hpcc_study.collect import pipeline
+    from hpcc_study.collect.survey import survey
 
-    results = _opened(Results(folder))
+    results = Results(folder).require()
     with results.locked():
-        if "identity" not in results.manifest():
-            importing.rebuild(results)
-            out.print(f"Wrote runs.csv and measurements.csv in {folder} from the imported runs.")
-        elif not print_outcome(tables.collect(results)):
-            raise typer.Exit(1)
+        if results.is_sweep:
+            state = pipeline.collect(results, survey(results, drop_untraced=drop_untraced), over_edits=True)
+            raise typer.Exit(0 if print_outcome(state) else 1)
+
+        from hpcc_study.collect.importing import rebuild
+
+        rebuild(results, drop_untraced=drop_untraced)
+        out.print(f"Wrote {RUNS} and {MEASUREMENTS} in {folder} from the imported runs.")

@@ -33,7 +33,7 @@ def _report(results: Results) -> None:
 
     command, env = rscript()
     if version := re.search(r"\d+\.[\d.]+", output_of([command, "--version"], env)):
-        results.update_manifest(software=results.manifest().get("software", {}) | {"R": version[0]})
+        results.update_manifest(software=results.manifest().software | {"R": version[0]})
     report(results.path)
 
 
@@ -49,15 +49,15 @@ def sweep(
     """Build, submit, wait, collect and report. Run it again to resume, retry or top up."""
     from hpcc_study.campaign.campaign import Campaign
     from hpcc_study.campaign.cost import cost, print_cost
-    from hpcc_study.campaign.sweep import Sweep
-    from hpcc_study.collect.survey import valid_runs
-    from hpcc_study.collect.tables import collect
-    from hpcc_study.executors.slurm.queue import CANCEL_FILE, CancelledError
+    from hpcc_study.campaign.sweep import run_sweep
+    from hpcc_study.collect.pipeline import collect
+    from hpcc_study.executors.base import CancelledError
+    from hpcc_study.store.jobs import JobFiles
 
-    campaign = Campaign.open(study, site, out, planning_only=False)
+    campaign = Campaign(study, site, out, planning_only=False)
     results = campaign.results
     with results.locked():
-        (results / CANCEL_FILE).unlink(missing_ok=True)
+        results.cancel_request.unlink(missing_ok=True)
         campaign.resume()
         print_cost(summary := cost(campaign), err)
         if further := campaign.precision_node_hours():
@@ -66,7 +66,7 @@ def sweep(
             _confirm(summary["node_hours"] + further)
         campaign.write_plan()
         try:
-            ended = Sweep(campaign, check=check, report=report).run(detach=detach)
+            ended = run_sweep(campaign, check=check, report=report, detach=detach)
         except (KeyboardInterrupt, CancelledError) as stop:
             collect(results)
             if isinstance(stop, KeyboardInterrupt):
@@ -77,21 +77,21 @@ def sweep(
             raise
         if not ended:
             rest = (
-                f"its messages go to {results / 'logs/sweep.log'}"
+                f"its messages go to {JobFiles(results).sweep_log}"
                 if campaign.cluster.embedded
                 else "run 'sweep' again for the report"
             )
             say(f"Submitted. Follow it with: hpcc-study status {quote(str(results.path))}; {rest}.")
             return
-        blocks = collect(results)
-        complete = print_outcome(blocks)
+        state = collect(results)
+        complete = print_outcome(state)
         if not complete:
-            spent = len(campaign.unfinished()) - len(campaign.to_run())
+            spent = state.total - state.finished - len(campaign.to_run())
             say(
                 f"{spent} block(s) have had all their attempts; raise 'max_attempts' to try again."
                 if spent
                 else "Run the same command again to retry the unfinished blocks."
             )
-        if report and any(valid_runs(blocks)):
+        if report and any(state.valid()):
             _report(results)
     raise typer.Exit(0 if complete else 1)

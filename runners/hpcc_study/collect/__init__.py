@@ -1,1 +1,1 @@
-"""Stage 4: validate every launch; write runs.csv and measurements.csv."""
+"""Judge each launch, whether it was swept or imported, and write the tables."""

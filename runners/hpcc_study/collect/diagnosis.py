@@ -2,14 +2,17 @@
 
 import re
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal, NamedTuple
 
-from hpcc_study.collect.extra import BYPASSED, traffic
-from hpcc_study.collect.launch import NO_NETWORK, PMI_ADVICE, judge, last_words, read_text
-from hpcc_study.collect.record import Record, parse_record, wrong_mask, wrong_threads
-from hpcc_study.workloads.base import Cell
-from hpcc_study.workloads.probe import PROBE
+from hpcc_study.collect.extra import traffic
+from hpcc_study.collect.judge import judge
+from hpcc_study.collect.messages import last_words, world_advice
+from hpcc_study.collect.record import Record, library_of, parse_record, wrong_mask, wrong_threads
+from hpcc_study.model.cell import Cell
+from hpcc_study.model.launch import LaunchSpec
+from hpcc_study.model.outcome import Cause, Launch, Outcome, Shape
+from hpcc_study.store.launch_folder import LOG, LaunchFolder
+from hpcc_study.workloads.probe import PROBE, PROBE_WITHOUT_MPI
 
 Level = Literal["ok", "warning", "FAILED"]
 
@@ -48,16 +51,18 @@ def _version(text: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", text)))
 
 
-def diagnose(folder: Path, cell: Cell, bare: Record | None, needs_glibc: str = "") -> Diagnosis:
+def diagnose(folder: LaunchFolder, spec: LaunchSpec, bare: Record | None, needs_glibc: str = "") -> Diagnosis:
     """`bare` is the record of the same probe on bare metal."""
-    result = Diagnosis(record=parse_record(read_text(f"{folder}/record.txt")))
-    outcome = judge(str(folder), PROBE, cell, {}, lambda _: "").outcome
-    log = read_text(f"{folder}/output.log")
+    cell, mpi, notes = spec.cell, spec.mpi, folder.notes()
+    launch = Launch("", spec.runtime.name, Shape(*cell, cell.ranks), Outcome())
+    outcome = judge(launch, folder, notes, spec, PROBE if mpi else PROBE_WITHOUT_MPI).outcome
+    raw = folder.raw("", 0 if mpi else cell.ranks)
+    result, log = Diagnosis(record=parse_record(raw.records, mpi.messages if mpi else None)), raw.log
     starts = re.findall(r"probe: launcher=(\w+) input=(\w+) output=(\w+)", log)
     worlds = re.findall(r"probe: world=(\d+) single_copy=(\w+)", log)
     result.single_copy = [copy for _, copy in worlds] == ["yes"]
 
-    if outcome.reason.startswith(NO_NETWORK):
+    if outcome.cause is Cause.NO_NETWORK:
         result.add("network", outcome.reason, "", "'hpcc-study doctor' names the privilege that it needs.")
         return result
     if old := re.search(r"version .(GLIBC_[\d.]+). not found", log):
@@ -72,7 +77,7 @@ def diagnose(folder: Path, cell: Cell, bare: Record | None, needs_glibc: str = "
             if starts
             else "Run the command by hand: does it wait for input?"
         )
-        result.add("starts and ends", f"it hangs {where}: {outcome.reason.partition(';')[0]}", "", fix)
+        result.add("starts and ends", f"it hangs {where}: no end after {notes['limit_s']} s", "", fix)
     else:
         said = last_words(re.sub(r"probe: .*", "", log)) or outcome.reason
         problem = f"{len(starts)} of {cell.ranks} ranks started: {said}" if len(starts) < cell.ranks else ""
@@ -82,37 +87,43 @@ def diagnose(folder: Path, cell: Cell, bare: Record | None, needs_glibc: str = "
         return result
 
     launcher, inputs, outputs = ({row[column] for row in starts} == {"yes"} for column in range(3))
-    problem = ""
-    if [int(world) for world, _ in worlds] != [cell.ranks]:
-        seen = f"each saw a world of {worlds[0][0]}" if worlds else "they formed no world"
-        cause = f"MPI said: {last_words(log, 4)}" if launcher else "the environment is cleared"
-        problem = f"{cell.ranks} ranks were started, but {seen}; {cause}"
-    fix = f"Do not clear the environment, or use 'env_flag' and {{env}}: {PMI_ADVICE} ({{tmp}})."
-    if launcher and not worlds and PMI_ADVICE not in outcome.reason:
-        fix = f"Mend what that message names. If it names nothing: {fix}"
-    result.add("one world", problem, f"{cell.ranks} ranks on {cell.nodes} node(s)", fix)
+    if mpi:
+        problem = ""
+        if [int(world) for world, _ in worlds] != [cell.ranks]:
+            seen = f"each saw a world of {worlds[0][0]}" if worlds else "they formed no world"
+            cause = f"MPI said: {last_words(log, 4)}" if launcher else "the environment is cleared"
+            problem = f"{cell.ranks} ranks were started, but {seen}; {cause}"
+        advice = world_advice(mpi, library_of(raw.records[0]))
+        fix = f"Do not clear the environment, or use 'env_flag' and {{env}}: {advice}."
+        if launcher and not worlds and outcome.cause is not Cause.NO_WORLD:
+            fix = f"Fix what that message names. If it names nothing: {fix}"
+        result.add("one world", problem, f"{cell.ranks} ranks on {cell.nodes} node(s)", fix)
     fix = "Mount {workdir} (it is among {mounts}), writable, and start the program in it."
     result.add("deck", "" if inputs else "the working folder is not visible", "visible", fix)
-    written = outputs and (folder / "probe.out").exists()
+    written = outputs and folder.has("probe.out")
     result.add("output folder", "" if written else "what the program writes does not arrive", "writable", fix)
     if result.record:
-        _compare(result, result.record, cell, bare or result.record, needs_glibc)
-    if outcome.reason.startswith(BYPASSED):
+        _compare_placement(result, result.record, cell)
+    if result.record and mpi:
+        _compare_libraries(result, result.record, bare or result.record, needs_glibc)
+    if outcome.cause is Cause.NETWORK_BYPASSED:
         fix = "The rank must stay in the network namespace that its command starts in, and MPI must use TCP."
         result.add("network", outcome.reason, "", fix)
-    elif outcome.status == "ok" and cell.nodes > 1 and traffic(read_text(f"{folder}/extra.txt"), cell.nodes):
+    elif outcome.status == "ok" and mpi and cell.nodes > 1 and traffic(raw.extra, cell.nodes):
         result.add("network", "", "it carried MPI's traffic", "")
     if outcome.status != "ok" and not result.failures:
-        result.add("result", outcome.reason, "", "See the launch's output.log.")
+        result.add("result", outcome.reason, "", f"See the launch's {LOG}.")
     return result
 
 
-def _compare(result: Diagnosis, record: Record, cell: Cell, bare: Record, needs_glibc: str) -> None:
+def _compare_placement(result: Diagnosis, record: Record, cell: Cell) -> None:
     fix = "Do not pin in the command. If a daemon starts the rank, hand it {cpus}."
     result.add("CPU masks", wrong_mask(record), "as on bare metal", fix)
     fix = "Let OMP_NUM_THREADS through, and do not set it in the image or in 'env'."
     result.add("threads", wrong_threads(record, cell.threads), "as on bare metal", fix)
 
+
+def _compare_libraries(result: Diagnosis, record: Record, bare: Record, needs_glibc: str) -> None:
     own, host = record.process.facts, bare.process.facts
     if needs_glibc and _version(own["libc"]) < _version(needs_glibc):
         problem = f"the image's glibc {own['libc']} is too old: the host's MPI needs {needs_glibc}"
@@ -125,7 +136,7 @@ def _compare(result: Diagnosis, record: Record, cell: Cell, bare: Record, needs_
         "libraries",
         mismatch,
         libraries,
-        'Set openmpi_source = "host" under [build] in the site file.',
+        'Give the image the host\'s version: see "The hybrid model" in docs/mpi.md.',
         "warning",
     )
     differs = own["transport"] != host["transport"]

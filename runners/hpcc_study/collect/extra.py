@@ -1,12 +1,14 @@
-"""Read extra.txt, where the job, a runtime or a preloaded library adds to what a launch measured."""
+"""Read the file in which the job, a runtime or a preloaded library adds to what a launch measured."""
 
 import math
 from collections import defaultdict
 
-from hpcc_study.workloads.base import Benchmark, Cell, Outcome
-from hpcc_study.workloads.tables import shipped_metrics
+from hpcc_study.model.cell import Cell
+from hpcc_study.model.outcome import Cause, Outcome
+from hpcc_study.store.launch_folder import EXTRA
+from hpcc_study.workloads.base import Benchmark
 
-BYPASSED = "MPI bypassed its network"
+_BYPASSED = "MPI bypassed its network"
 
 # Every launch ends with a gather of 2,048 bytes from each rank. Packets that close an earlier launch's
 # connections can still be under way, so the IP and TCP headers do not count.
@@ -27,12 +29,12 @@ def _positive(text: str) -> float | None:
 
 
 def add_metrics(outcome: Outcome, text: str, benchmark: Benchmark) -> None:
-    """What cannot be taken is a warning. The launch's own values always stand."""
+    """A row that cannot be used becomes a warning. It never replaces one of the launch's own values."""
     found = defaultdict(set)
     for row in _rows(text, "metric"):
         found[row[0] if row else ""].add(_positive(row[1]) if len(row) == 2 else None)
     for name, (value, *others) in found.items():
-        if name not in shipped_metrics() and all(name != metric.metric for metric in benchmark.metrics):
+        if name not in benchmark.units:
             problem = "is in no metric table"
         elif name in outcome.values:
             problem = "is measured by the launch itself"
@@ -43,7 +45,7 @@ def add_metrics(outcome: Outcome, text: str, benchmark: Benchmark) -> None:
         else:
             outcome.values[name] = value
             continue
-        outcome.warnings.append(f"extra.txt: '{name[:80]}' {problem}, and is left out")
+        outcome.warnings.append(f"{EXTRA}: '{name[:80]}' {problem}, and is left out")
 
 
 def traffic(text: str, nodes: int) -> list[int] | None:
@@ -70,12 +72,16 @@ def off_network(text: str, network: str, benchmark: Benchmark, cell: Cell) -> Ou
         return None
     moved = traffic(text, cell.nodes)
     if moved is None:
-        return Outcome("incomplete", f"the counters of the network {network} are missing; see the job's log")
+        return Outcome(
+            "incomplete",
+            f"the counters of the network {network} are missing; see the job's log",
+            Cause.CUT_OFF,
+        )
     if silent := sum(count < _LEAST_BYTES for count in moved):
-        reason = f"{BYPASSED}: {silent} of {cell.nodes} nodes exchanged no messages over {network}"
-        return Outcome("invalid", reason)
+        reason = f"{_BYPASSED}: {silent} of {cell.nodes} nodes exchanged no messages over {network}"
+        return Outcome("invalid", reason, Cause.NETWORK_BYPASSED)
     carried = sum(moved) // 2  # each byte is counted at both ends
     if (benchmark.level, benchmark.size_unit) == ("network", "bytes") and carried < cell.size:
-        reason = f"{BYPASSED}: {network} carried {carried} bytes, less than one message of {cell.size}"
-        return Outcome("invalid", reason)
+        reason = f"{_BYPASSED}: {network} carried {carried} bytes, less than one message of {cell.size}"
+        return Outcome("invalid", reason, Cause.NETWORK_BYPASSED)
     return None

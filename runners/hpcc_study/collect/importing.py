@@ -5,14 +5,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from hpcc_study.collect.import_format import Format, Layout, Piece
-from hpcc_study.collect.import_store import FORMATS, ImportedRun, last_number, load, save
-from hpcc_study.collect.import_tables import JudgedRun, check_ours, judge, write_tables
+from hpcc_study.collect.imported import ImportedRun, Imports, JudgedRun, is_imported, judge
+from hpcc_study.collect.pipeline import write_tables
 from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_OUTPUT_BYTES
+from hpcc_study.model.outcome import Launch
 from hpcc_study.names import check_name, spelling
-from hpcc_study.store.folder import Results
+from hpcc_study.store import schema
+from hpcc_study.store.folder import BENCHMARKS, MANIFEST, PLAN, Results
+from hpcc_study.store.imported import ImportedFolders, import_number
+from hpcc_study.store.plan_tables import add_labels
+from hpcc_study.store.tables import COLLECTED, has_hashes, is_edited
 from hpcc_study.text import read_text
+from hpcc_study.workloads.formats import FORMATS
+from hpcc_study.workloads.formats.base import Format, Layout, Piece
+from hpcc_study.workloads.tables import shipped_benchmarks
 
 Change = Literal["added", "updated", "known"]
 
@@ -28,28 +35,51 @@ class Found(NamedTuple):
     judged: JudgedRun
 
 
-def is_imported(results: Results) -> bool:
-    return "imported_tables" in results.manifest() or last_number(results) > 0
+def _check_ours(results: Results) -> None:
+    """Refuse a folder whose tables could not be made again from its imported runs."""
+    if (results / PLAN).exists() or results.is_sweep or results.lost_manifest:
+        raise InputError(
+            f"{results.path} holds a sweep ({PLAN}), whose launches are paired. Import into another folder."
+        )
+    for name in (name for name in COLLECTED if is_edited(results, name)):
+        why = "was not written by import, or has been edited since"
+        if is_imported(results) and not has_hashes(results):
+            why = f"may have been edited, which cannot be checked as {MANIFEST} is missing"
+        raise InputError(
+            f"{results / name} {why}, and would be lost. Move it away, or choose another folder."
+        )
 
 
-def rebuild(results: Results) -> list[JudgedRun]:
-    """Write the tables again from the raw text in the folder. The caller holds the lock."""
-    if not is_imported(results):
-        raise InputError(f"{results.path} holds no runs to collect. Give a folder made by sweep or import.")
-    check_ours(results)
-    judged = judge(load(results))
-    write_tables(results, judged)
+def _write(results: Results, imports: Imports) -> list[JudgedRun]:
+    judged = judge(imports.runs)
+    results.update_manifest()
+    write_tables(results, imports.launches(judged), over_edits=True)
+    shipped = {name: tuple(row.values()) for name, row in shipped_benchmarks().items()}
+    readings = (each.reading for each in judged)
+    rows = {
+        r.benchmark: (r.benchmark, *r.row) for r in readings if r.row and r.row != shipped.get(r.benchmark)
+    }
+    add_labels(results, BENCHMARKS, schema.BENCHMARKS, rows.values())
     return judged
 
 
+def rebuild(results: Results, *, drop_untraced: bool = False) -> None:
+    """Write the tables again from the raw text in the folder. The caller holds the lock."""
+    if not is_imported(results):
+        raise InputError(f"{results.path} holds no runs to collect. Give a folder made by sweep or import.")
+    _check_ours(results)
+    _write(results, Imports(results, drop_untraced=drop_untraced))
+
+
 def import_files(files: Sequence[Path], runtime: str, layout: Layout, results: Results) -> list[Found]:
-    """Whatever is refused is refused before anything is written."""
+    """Bad input is refused before anything is written."""
     check_name(runtime, "--runtime")
     contents = [(file, *_split(file)) for file in files]
-    check_ours(results)  # before the lock leaves its file in someone else's folder
+    _check_ours(results)  # This comes first, or the lock would leave its file in someone else's folder.
     with results.locked():
-        check_ours(results)
-        known = _Known(load(results), last_number(results))
+        _check_ours(results)
+        imports = Imports(results)
+        known = _Known(imports.runs, imports.last_number, list(imports.lost), ImportedFolders(results))
         if twin := next((run.runtime for run in known.runs if _respelt(run.runtime, runtime)), None):
             raise InputError(f"--runtime '{runtime}' is '{twin}' in {results.path}. Spell it one way.")
         placed = []
@@ -58,9 +88,10 @@ def import_files(files: Sequence[Path], runtime: str, layout: Layout, results: R
             placed += [(file, n, *outcome) for n, outcome in enumerate(known.place_all(runs, file), 1)]
         for _, _, change, run in placed:
             if change != "known":
-                save(results, run)
-        judged = {each.run.number: each for each in judge(known.runs)}
-        write_tables(results, list(judged.values()))
+                run.save(results)
+                imports.forget(run.run_id)
+        imports.runs.sort(key=lambda run: run.number)
+        judged = {each.run.number: each for each in _write(results, imports)}
     return [Found(file, place, change, judged[run.number]) for file, place, change, run in placed]
 
 
@@ -92,8 +123,10 @@ def _split(file: Path) -> tuple[Format, list[Piece]]:
 class _Known:
     """The folder's runs, indexed to recognise one that comes again."""
 
-    def __init__(self, runs: list[ImportedRun], last: int) -> None:
-        self.runs, self.last = runs, last
+    def __init__(
+        self, runs: list[ImportedRun], last: int, lost: list[Launch], folders: ImportedFolders
+    ) -> None:
+        self.runs, self.last, self.lost, self.folders = runs, last, lost, folders
         self.claimed: dict[int, Path] = {}  # the file of this command in which a run was first seen
         self.by_start: defaultdict[str, list[ImportedRun]] = defaultdict(list)
         for run in runs:
@@ -128,12 +161,27 @@ class _Known:
             if max(places) == len(places) and len({runs[n - 1].piece.content for n in places}) >= 3
         ]
 
+    def _restored(self, new: ImportedRun) -> int:
+        """The number of the run that had these values before its raw text was lost, so that it counts once."""
+        if not self.lost:
+            return 0
+        values = {
+            m[:4] for m in JudgedRun(new, new.format.read(new.piece.text), new.layout).launch().measurements
+        }
+        alike = [old for old in self.lost if old.measurements and {m[:4] for m in old.measurements} <= values]
+        if not (old := min(alike, key=lambda old: old.runtime != new.runtime, default=None)):
+            return 0
+        self.lost.remove(old)
+        new.layout = _corrected(Layout(old.shape.nodes, old.shape.ppn, old.shape.threads), new.layout)
+        return import_number(old.run_id)
+
     def _place(
         self, new: ImportedRun, old: ImportedRun | None, taken: set[int]
     ) -> tuple[Change, ImportedRun]:
         """`taken` holds the runs that earlier parts of the same file turned out to be."""
         if old is None:
-            new.number = self.last = self.last + 1
+            new.number = self._restored(new) or self.last + 1
+            self.last = max(self.last, new.number)
             self.runs.append(new)
             self.by_start[new.piece.start].append(new)
             taken.add(new.number)
@@ -143,7 +191,7 @@ class _Known:
             raise InputError(
                 f"Run {new.index} of {new.source} is already there as runtime '{old.runtime}' ({old.run_id}, "
                 f"from {old.source}), and one run cannot also be '{new.runtime}'. If '{old.runtime}' was a "
-                f"mistake, delete runs/{old.run_id} in the results folder and import again."
+                f"mistake, delete {self.folders.folder(old.number)} and import again."
             )
         may_grow = old.piece.open_ended or not old.piece.outcome
         grown = may_grow and len(new.piece.content) > len(old.piece.content)

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Set
 
-from hpcc_study.collect.launch import read_text
-from hpcc_study.store.folder import Results
+from hpcc_study.model.manifest import Manifest, NodeRecord, RuntimeRecord
+from hpcc_study.store.jobs import JobFiles
 
 _ENDINGS = {
     "TIME LIMIT|TIMEOUT": "its job reached its time limit",
@@ -17,32 +17,41 @@ _ENDINGS = {
 }
 
 
-def job_end(results: Results, job_id: str) -> str:
-    text = "".join(read_text(f"{results.path}/logs/{job_id}.{kind}") for kind in ("state", "log"))
+def job_end(files: JobFiles, job_id: str) -> str:
+    text = files.end_state(job_id) + files.log(job_id)
     return next((meaning for sign, meaning in _ENDINGS.items() if re.search(sign, text)), "")
 
 
-def last_job_id(results: Results) -> int:
-    """Each embedded cluster counts on from here, so that no job takes the name, and the logs, of an earlier one."""
-    ids = (file.name.partition(".")[0] for file in (results / "logs").glob("*"))
-    return max((int(job) for job in ids if job.isdecimal()), default=0)
-
-
-def node_reports(results: Results, jobs: Set[str]) -> tuple[list[dict[str, str]], dict[str, dict[str, str]]]:
-    """Each node's hardware in these jobs, and for each runtime what the nodes found: its flags and its daemon."""
+def node_reports(
+    files: JobFiles, jobs: Set[str], old: Manifest
+) -> tuple[list[NodeRecord], list[RuntimeRecord]]:
+    """The nodes of these jobs, and each runtime with what the nodes found: its flags, daemon and network."""
+    reports = [files.node_report(job) for job in jobs]
     nodes: set[tuple[str, ...]] = set()
     found: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for file in (file for file in (results / "logs").glob("*.nodes") if file.stem in jobs):
-        for kind, *row in (line.split("\t") for line in read_text(str(file)).splitlines()):
-            if kind == "node" and len(row) == 4:
-                nodes.add(tuple(row))
-            elif kind == "runtime" and len(row) == 4:
-                found[row[1]]["flags"].add(f"{row[2]} {'(unpacked image)' if row[3] else ''}".strip())
-            elif kind == "daemon" and len(row) == 3:
-                found[row[1]]["daemon_version"].add(row[2])
-    hardware = [dict(zip(("name", "cpu", "kernel", "governor"), row, strict=True)) for row in sorted(nodes)]
-    # The report tells by this " or " that the nodes differed.
-    return hardware, {
-        runtime: {fact: " or ".join(sorted(values)) for fact, values in facts.items()}
-        for runtime, facts in found.items()
-    }
+    if not all(reports):  # Some logs are gone, so what was collected from them must stay.
+        nodes = {(node.name, node.cpu, node.kernel, node.governor) for node in old.nodes}
+        for runtime in old.runtimes or []:
+            for fact in ("flags", "daemon_version"):
+                found[runtime.name][fact] |= {*filter(None, (getattr(runtime, fact) or "").split(" or "))}
+    for kind, *row in (row for report in reports for row in report):
+        if kind == "node" and len(row) == 4:
+            nodes.add(tuple(row))
+        elif kind == "runtime" and len(row) == 4:
+            found[row[1]]["flags"].add(f"{row[2]} {'(unpacked image)' if row[3] else ''}".strip())
+        elif kind == "daemon" and len(row) == 3:
+            found[row[1]]["daemon_version"].add(row[2])
+        elif kind == "network" and len(row) > 1:
+            found[row[0]]["network"].add(" ".join(row[1:]))
+    hardware = [
+        NodeRecord(name=name, cpu=cpu, kernel=kernel, governor=governor)
+        for name, cpu, kernel, governor in sorted(nodes)
+    ]
+    # The report tells by the word "or" that the nodes differed.
+    return hardware, [
+        runtime.model_copy(
+            update={"flags": "", "daemon_version": ""}
+            | {fact: " or ".join(sorted(values)) for fact, values in found[runtime.name].items()}
+        )
+        for runtime in old.runtimes or []
+    ]

@@ -1,13 +1,12 @@
-"""Read record.txt, which a launch writes about itself from inside the process."""
+"""Read the record that a launch writes about itself, from inside its processes."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-# Open MPI 4 unloads the transports that it did not select. Open MPI 5 has them built in and always links their
-# libraries, so there only UCX's modules, which it loads on demand, and the open devices tell.
-_TRANSPORT = re.compile(r"/(?:mca_((?:pml|btl|mtl)_\w+)|lib(uct_\w+))[\w.-]*\.so")
+from hpcc_study.model.launch import MpiMessages
 
 
 class Rank(NamedTuple):
@@ -42,50 +41,67 @@ def cpu_set(listing: str) -> frozenset[int]:
 
 
 @lru_cache(maxsize=1024)
-def _transport(path: str) -> str:
-    return found[1] or found[2] if (found := _TRANSPORT.search(path)) else ""
+def _transport(path: str, pattern: str) -> str:
+    return next(filter(None, found.groups()), "") if pattern and (found := re.search(pattern, path)) else ""
 
 
 @lru_cache(maxsize=256)
-def _process(text: str) -> Process:
+def _process(text: str, messages: MpiMessages | None) -> Process:
     facts, settings, transport, libraries = {}, [], set(), []
     for line in text.splitlines():
         key, _, value = line.partition("\t")
         if key == "library":
             libraries.append(path := value.rpartition("\t")[2])
-            transport.add(_transport(path))
+            transport.add(_transport(path, messages.transport if messages else ""))
         elif key == "setting":
-            settings.append(value.removeprefix("OMPI_MCA_").replace(" ", "_"))
+            settings.append(value.removeprefix(messages.setting_prefix if messages else "").replace(" ", "_"))
         elif key == "device":
             transport.add(value.removeprefix("/dev/").rstrip("0123456789"))
         else:
             facts[key] = value
     facts["mpi_settings"] = " ".join(sorted(s for s in settings if "_NUM_THREADS=" not in s))
-    if not any(name.startswith("pml_") for name in transport):
+    if messages and not any(name.startswith(messages.transport_prefix) for name in transport - {""}):
         transport.add("built-in")
     facts["transport"] = " ".join(sorted(transport - {""}))
     return Process(facts, tuple(libraries))
 
 
 def world_size(text: str) -> int | None:
-    """Even of a damaged record, such as several one-rank jobs leave when they share a file."""
+    """It is read even from a damaged record, as several worlds of one rank leave when they share a file."""
     return int(found[1]) if (found := re.match(r"world\t(\d+)\n", text)) else None
 
 
-def parse_record(text: str) -> Record | None:
-    """None unless the text is one whole record."""
+def library_of(text: str) -> str:
+    return text.partition("\nmpi\t")[2].partition("\n")[0]
+
+
+def exit_status(texts: Sequence[str]) -> int:
+    """The worst exit status among the records of a program without MPI."""
+    return max((int(found[1]) for text in texts if (found := re.match(r"status\t(\d+)\n", text))), default=0)
+
+
+def _parse(text: str, messages: MpiMessages | None) -> Record | None:
     head, _, rest = text.partition("\nmpi\t")
     try:
-        world, elapsed, *lines = head.split("\n")
+        first, elapsed, *lines = head.split("\n")
         ranks = [Rank(*line.split("\t")[1:]) for line in lines]
-        record = Record(int(world[6:]), float(elapsed.partition("\t")[2]), ranks, _process(f"mpi\t{rest}"))
+        world = int(first.removeprefix("world\t")) if messages else 1
+        record = Record(world, float(elapsed.partition("\t")[2]), ranks, _process(f"mpi\t{rest}", messages))
     except (ValueError, TypeError):
         return None
-    return (
-        record
-        if rest.endswith("\nend\n") and "\nworld\t" not in rest and len(ranks) == record.world
-        else None
-    )
+    whole = rest.endswith("\nend\n") and "\nworld\t" not in rest and len(ranks) == world
+    return record if whole else None
+
+
+def parse_record(texts: Sequence[str], messages: MpiMessages | None) -> Record | None:
+    """None unless every text is one whole record. Without MPI, the launch lasts as long as its slowest process."""
+    if messages:
+        return _parse(texts[0], messages)
+    records = [record for text in texts if (record := _parse(text, None))]
+    if len(records) < len(texts):
+        return None
+    ranks = [record.ranks[0] for record in records]
+    return Record(len(ranks), max(record.elapsed for record in records), ranks, records[0].process)
 
 
 def _folded(values: list[str]) -> str:
@@ -116,6 +132,6 @@ def wrong_threads(record: Record, planned: int) -> str:
     for number, rank in enumerate(record.ranks):
         if rank.threads != str(planned):
             return f"rank {number} had {rank.threads} OpenMP thread(s), not the planned {planned}"
-        if rank.blas_threads not in ("0", rank.threads):  # 0: it has no BLAS that tells
+        if rank.blas_threads not in ("0", rank.threads):  # 0 means that no BLAS reported its threads.
             return f"rank {number} had {rank.blas_threads} BLAS thread(s), not the planned {planned}"
     return ""

@@ -1,136 +1,188 @@
-"""The state of a study: every planned launch against the folders that exist."""
+"""The state of a sweep: its plan, its launches' folders and its collected tables, taken together."""
 
-import csv
-import os
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
-from itertools import islice
-from typing import NamedTuple
 
 from hpcc_study.collect.jobs import job_end
-from hpcc_study.collect.launch import Launch, judge, read_text
+from hpcc_study.collect.judge import judge
+from hpcc_study.collect.stored_specs import StoredSpecs
+from hpcc_study.collect.untraced import collected_rows, kept
 from hpcc_study.errors import InputError
+from hpcc_study.model.cell import Cell
+from hpcc_study.model.names import block_key, parse_run_id, run_id, split_attempt
+from hpcc_study.model.outcome import Cause, Launch, Outcome, Shape
 from hpcc_study.store.folder import Results
-from hpcc_study.store.launches import attempt_id, block_key, run_id, split_attempt
-from hpcc_study.workloads.base import Benchmark, Cell, Outcome
-from hpcc_study.workloads.catalog import stored_benchmark
-
-_INPUT_OF = re.compile(r"(.+?-n\d+-p\d+-t\d+-s\d+)\.")
-
-
-class Run(NamedTuple):
-    run_id: str
-    runtime: str
-    attempt: int
-    launch: Launch
+from hpcc_study.store.jobs import JobFiles
+from hpcc_study.store.launch_folder import LaunchFolders
+from hpcc_study.store.plan_tables import read_plan
+from hpcc_study.store.tables import Collected
 
 
 @dataclass
 class BlockState:
     cell: Cell
-    benchmark: Benchmark
     number: int
     runtimes: list[str] = field(default_factory=list)
-    runs: list[Run] = field(default_factory=list)  # of every attempt
-    counted: int = 1  # the attempt that stands for the block
+    launches: list[Launch] = field(default_factory=list)  # of every attempt
+    counted: int = 1  # the attempt that counts for the block
 
     @property
-    def current(self) -> list[Run]:
-        return [run for run in self.runs if run.attempt == self.counted]
+    def current(self) -> list[Launch]:
+        return [launch for launch in self.launches if launch.attempt == self.counted]
 
     @property
     def finished(self) -> bool:
-        return sum(run.launch.outcome.status == "ok" for run in self.runs) == len(self.runtimes)
+        return sum(launch.ok for launch in self.launches) == len(self.runtimes)
 
     @property
     def attempts(self) -> int:
-        return len({run.attempt for run in self.runs if run.launch.outcome.status != "pending"})
+        return len({launch.attempt for launch in self.launches if launch.outcome.status != "pending"})
 
 
-Survey = dict[str, BlockState]
+@dataclass
+class Survey:
+    blocks: dict[str, BlockState] = field(default_factory=dict)
+    planned: int = 0  # the number of blocks by the manifest, which is more if the plan's table is lost or cut
+    plan_is_whole: bool = True
+
+    def launches(self) -> Iterator[Launch]:
+        return (launch for block in self.blocks.values() for launch in block.launches)
+
+    def current(self) -> Iterator[Launch]:
+        """Each planned launch once, in the attempt that counts."""
+        return (launch for block in self.blocks.values() for launch in block.current)
+
+    def valid(self) -> Iterator[tuple[BlockState, Launch]]:
+        return ((block, launch) for block in self.blocks.values() for launch in block.launches if launch.ok)
+
+    def statuses(self) -> Counter[str]:
+        return Counter(launch.outcome.status for launch in self.current())
+
+    @property
+    def total(self) -> int:
+        return max(self.planned, len(self.blocks))
+
+    @property
+    def finished(self) -> int:
+        return sum(block.finished for block in self.blocks.values())
 
 
-def valid_runs(blocks: Survey) -> Iterator[tuple[BlockState, Run]]:
-    return (
-        (block, run) for block in blocks.values() for run in block.runs if run.launch.outcome.status == "ok"
-    )
+def survey(results: Results, *, drop_untraced: bool = False) -> Survey:
+    return _Surveyor(results, drop_untraced).survey()
 
 
-def _names(results: Results, folder: str) -> list[str]:
-    return os.listdir(results / folder) if (results / folder).is_dir() else []  # noqa: PTH208 (much faster)
+class _Surveyor:
+    def __init__(self, results: Results, drop_untraced: bool) -> None:
+        self.results, self.manifest = results, results.manifest()
+        self.specs, self.collected = StoredSpecs(results, self.manifest), Collected(results)
+        self.rows = {} if drop_untraced else collected_rows(self.collected)
+        self.folders = LaunchFolders(results)
+        self.names = set(self.folders.names())
+        self.job_end = cache(partial(job_end, JobFiles(results)))
+        self.attempts = defaultdict(set)
+        for first, attempt in map(split_attempt, self.names | self.rows.keys()):
+            self.attempts[first].add(attempt)
+
+    def survey(self) -> Survey:
+        blocks: dict[str, BlockState] = {}
+        for cell, number, runtime in read_plan(self.results):
+            if (key := block_key(cell.name, number)) not in blocks:
+                blocks[key] = BlockState(cell, number)
+            blocks[key].runtimes.append(runtime)
+        runtimes = [runtime.name for runtime in self.manifest.runtimes or []]
+        whole = len(blocks) >= max(1, self.manifest.blocks)
+        for key, block in blocks.items():
+            if absent := [name for name in runtimes if name not in block.runtimes]:
+                block.runtimes, whole = block.runtimes + absent, False
+            self._fill(key, block)
+        unplanned = self._unplanned(blocks, runtimes)
+        blocks |= unplanned
+        _exclude_other_setups(blocks)
+        for block in blocks.values():
+            _count_one_attempt(block)
+        return Survey(blocks, self.manifest.blocks, whole and not unplanned)
+
+    def _unplanned(self, planned: dict[str, BlockState], runtimes: list[str]) -> dict[str, BlockState]:
+        """The blocks that have a valid launch, but that the plan's table has lost."""
+        blocks: dict[str, BlockState] = {}
+        names = list(filter(None, map(parse_run_id, self.attempts)))
+        for name in sorted(names, key=lambda name: (name.block, name.cell, name.runtime)):
+            if (key := block_key(name.cell.name, name.block)) not in planned:
+                block = blocks.setdefault(key, BlockState(name.cell, name.block, list(runtimes)))
+                block.runtimes += [name.runtime] * (not runtimes)
+        for key, block in list(blocks.items()):
+            with suppress(InputError):  # Its benchmark was dropped from the study.
+                self._fill(key, block)
+            if not any(launch.ok for launch in block.launches):
+                del blocks[key]
+        return blocks
+
+    def _fill(self, key: str, block: BlockState) -> None:
+        attempts = {n for runtime in block.runtimes for n in self.attempts.pop(run_id(key, runtime), ())}
+        shape = Shape(*block.cell, block.cell.ranks)
+        for attempt in sorted(attempts or {1}):
+            for runtime in block.runtimes:
+                name = run_id(key, runtime, attempt)
+                launch, row = (
+                    Launch(name, runtime, shape, Outcome("pending"), block.number, attempt),
+                    self.rows.get(name),
+                )
+                if name in self.names:
+                    self._judge(launch, block.cell)
+                if (
+                    not shape.threading
+                ):  # The plan has lost this block, and its name does not tell the threading.
+                    threading = launch.spec.cell.threading if launch.spec else row["threading"] if row else ""
+                    launch.shape = shape._replace(threading=threading)
+                block.launches.append(kept(launch, row, self.collected))
+
+    def _judge(self, launch: Launch, cell: Cell) -> None:
+        folder = self.folders[launch.run_id]
+        try:
+            notes = folder.notes()
+            launch.identity = notes.get("identity", "")
+            stored = self.specs.stored(folder, launch.identity)
+            spec, benchmark = stored or self.specs.from_manifest(cell)
+            if stored and (spec.runtime.name, spec.cell.name) != (launch.runtime, cell.name):
+                reason = f"the folder holds a launch of {spec.cell.name} under {spec.runtime.name}"
+                launch.outcome = Outcome("invalid", reason, Cause.OTHER_SETUP)
+                return
+            launch.spec = spec if stored else None
+            judge(launch, folder, notes, spec, benchmark, self.job_end)
+        except OSError as error:
+            reason = f"its output cannot be read: {error.strerror} ({error.filename})"
+            launch.outcome = Outcome("incomplete", reason, Cause.UNREADABLE)
 
 
-def _read_plan(results: Results) -> Survey:
-    stored = results.manifest().get("benchmarks", {})
-    benchmark = cache(lambda name: stored_benchmark(name, stored))
-    blocks: Survey = {}
-    try:
-        with (results / "plan.csv").open(encoding="utf-8-sig", newline="") as file:
-            rows = islice(csv.reader(file), 1, None)
-            for _, number, runtime, name, nodes, ppn, threads, threading, size, *_ in rows:
-                cell = Cell(name, int(nodes), int(ppn), int(threads), threading, int(size))
-                if (key := block_key(cell.name, number)) not in blocks:
-                    blocks[key] = BlockState(cell, benchmark(name), int(number))
-                blocks[key].runtimes.append(runtime)
-    except FileNotFoundError:
-        raise InputError(
-            f"{results.path} has no plan.csv. Give a folder that 'sweep' or 'plan' wrote."
-        ) from None
-    except (ValueError, OSError, csv.Error) as error:
-        raise InputError(
-            f"{results / 'plan.csv'} cannot be read ({error}). Delete it, and run 'hpcc-study plan' to write it again."
-        ) from None
-    return blocks
-
-
-def survey(results: Results) -> Survey:
-    blocks = _read_plan(results)
-    attempts = defaultdict(set)
-    for first, attempt in map(split_attempt, _names(results, "runs")):
-        attempts[first].add(attempt)
-    inputs = defaultdict(list)
-    for name in _names(results, "hpcc_configs"):
-        if cell := _INPUT_OF.match(name):
-            inputs[cell[1]].append(name)
-
-    @cache
-    def given(cell: str) -> dict[str, str]:
-        return {
-            name[len(cell) + 1 :]: read_text(f"{results.path}/hpcc_configs/{name}") for name in inputs[cell]
-        }
-
-    ended = cache(partial(job_end, results))
-    for key, block in blocks.items():
-        firsts = {runtime: run_id(key, runtime) for runtime in block.runtimes}
-        for attempt in sorted({n for first in firsts.values() for n in attempts.get(first, ())} or {1}):
-            for runtime, first in firsts.items():
-                name = attempt_id(first, attempt)
-                launch = Launch(Outcome("pending"))
-                if attempt in attempts.get(first, ()):
-                    folder = f"{results.path}/runs/{name}"
-                    launch = judge(folder, block.benchmark, block.cell, given(block.cell.name), ended)
-                block.runs.append(Run(name, runtime, attempt, launch))
-        _count_one_attempt(block)
-    return blocks
-
-
-def _valid(runs: Iterable[Run]) -> list[Run]:
-    return [run for run in runs if run.launch.outcome.status == "ok"]
+def _exclude_other_setups(blocks: dict[str, BlockState]) -> None:
+    """A sweep refuses to mix two set-ups, but folders can be copied together. The earliest set-up counts."""
+    first: dict[tuple[Cell, str], Launch] = {}
+    valid = ((block.cell, launch) for block in blocks.values() for launch in block.launches if launch.ok)
+    for cell, launch in sorted(valid, key=lambda pair: pair[1].started or 0):
+        if (
+            launch.identity
+            and (model := first.setdefault((cell, launch.runtime), launch)).identity != launch.identity
+        ):
+            reason = f"it ran with other settings, programs or images than {model.run_id}"
+            launch.outcome = Outcome("invalid", reason, Cause.OTHER_SETUP)
 
 
 def _count_one_attempt(block: BlockState) -> None:
-    """Launches are paired only within one allocation, so one attempt stands for the block, and no other counts."""
+    """Launches are paired only within one allocation, so only one attempt of a block counts."""
     together = defaultdict(list)
-    for run in _valid(block.runs):
-        together[run.attempt, run.launch.job_id].append(run)
-    # The fullest; of whole ones the first, so that a result never changes, and of partial ones the latest.
+    for launch in block.launches:
+        if launch.ok:
+            together[launch.attempt, launch.job_id].append(launch)
+    # The first whole attempt counts, so that a result never changes. Failing that, the latest of the fullest does.
     whole = [group for group in together.values() if len(group) == len(block.runtimes)]
     best = whole[0] if whole else max(reversed(together.values()), key=len, default=[])
-    block.counted = best[0].attempt if best else block.runs[-1].attempt
-    for run in (run for group in together.values() if group is not best for run in group):
-        reason = f"not counted: attempt {block.counted} (job {best[0].launch.job_id}) stands for this block"
-        run.launch.outcome = Outcome("incomplete", reason)
-    block.runs = [r for r in block.runs if r.attempt == block.counted or r.launch.outcome.status != "pending"]
+    block.counted = best[0].attempt if best else block.launches[-1].attempt
+    for launch in (launch for group in together.values() if group is not best for launch in group):
+        reason = f"not counted: attempt {block.counted} (job {best[0].job_id}) counts for this block"
+        launch.outcome = Outcome("incomplete", reason, Cause.NOT_COUNTED)
+    block.launches = [
+        x for x in block.launches if x.attempt == block.counted or x.outcome.status != "pending"
+    ]

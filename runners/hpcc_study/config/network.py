@@ -23,12 +23,16 @@ class Network:
 
     @property
     def key(self) -> str:
-        """Tells scripts of one name apart."""
-        return f"{self.name}-{hashlib.sha256(self.script.encode()).hexdigest()[:8]}"
+        """The name with a part of the script's hash, which tells two scripts of one name apart."""
+        return f"{self.name}-{self.sha256[:8]}"
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.script.encode()).hexdigest()
 
     @property
     def needs(self) -> str:
-        """The privilege that it takes, in the script's own words."""
+        """The privileges that the script says it needs."""
         return found[1] if (found := re.search(r"^# Needs: (.+)", self.script, re.MULTILINE)) else ""
 
 

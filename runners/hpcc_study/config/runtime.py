@@ -5,20 +5,18 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field
 
 from hpcc_study.config.network import Network, find_network
 from hpcc_study.config.source import Model, Source, by_name, find_file, locate
-from hpcc_study.config.values import Environment, Line, Lines, Text, one_of
+from hpcc_study.config.values import PLACEHOLDER, Environment, Line, Lines, Text, one_of
 from hpcc_study.errors import InputError, suggest
 from hpcc_study.limits import MAX_CONFIG_BYTES
-from hpcc_study.names import check_name
+from hpcc_study.names import check_mountable, check_name
 from hpcc_study.resources import DEFINITIONS
 
-# A doubled brace is a literal one, and so is the shell's ${NAME}.
-PLACEHOLDER = re.compile(r"\{\{|\}\}|(?<!\$)\{([a-z_]+)\}")
 LISTS = ("program", "flags", "mounts", "env", "devices")
 WORDS = (
     "tool",
@@ -40,6 +38,7 @@ _PLACEHOLDERS = {
     "command": LISTS + WORDS,
     "flags": WORDS,
     "mount_flag": ("source", "target"),
+    "read_only_flag": ("source", "target"),
     "env_flag": ("name", "value"),
     "device_flag": ("path",),
     "tool_env": ("tmp", "job", "uid"),
@@ -50,7 +49,7 @@ _PLACEHOLDERS = {
 }
 _IMAGE_ARGS = ("BLAS", "CFLAGS", "OPENMPI_VERSION")
 _ACCUMULATED = ("flags", "mounts", "launcher_flags", "preload")
-_NOT_INHERITED = ("description", "isolates")
+_NOT_INHERITED = ("description", "isolates", "based_on")
 _NOT_MEASURED = {*_NOT_INHERITED, "install", "extend", "embedded_service", "daemon_version", "between_nodes"}
 
 
@@ -60,6 +59,8 @@ class RuntimeFile(Model):
     description: Text = ""
     extend: Line | None = None
     """A runtime to start from. flags, mounts, launcher_flags, preload and env add to its; the rest replace."""
+    based_on: Line | None = None
+    """The runtime that `isolates` is measured against. Default: the one that this extends."""
     command: Annotated[list[Text], Field(min_length=1)] = ["{program}"]
     """The arguments that start one rank. The first is the tool."""
     flags: list[Text] = []
@@ -83,9 +84,11 @@ class RuntimeFile(Model):
     load: list[Text] = []
     """A command that loads {image} as {tag} on a node."""
     mounts: Lines = []
-    """Further folders to mount: "PATH" or "SOURCE:TARGET"."""
+    """Further folders to mount: "PATH", "SOURCE:TARGET" or "SOURCE:TARGET:ro"."""
     mount_flag: list[Text] = []
     """How the tool is told of one mount. Repeated at {mounts}."""
+    read_only_flag: list[Text] = []
+    """How the tool is told of a mount that ends in ":ro"."""
     env: Environment = {}
     """Variables to set for the program."""
     tool_env: Environment = {}
@@ -114,6 +117,20 @@ class RuntimeFile(Model):
     """A script that starts the tool's daemon on a node of the embedded cluster."""
 
 
+class Mount(NamedTuple):
+    source: str
+    target: str
+    read_only: bool = False
+
+    @classmethod
+    def parse(cls, text: str) -> "Mount":
+        source, *rest = text.split(":")
+        mode = rest.pop() if rest and rest[-1] in ("ro", "rw") else ""
+        if len(rest) > 1:
+            raise InputError(f'{text!r} has an unknown option. Write "SOURCE:TARGET" or "SOURCE:TARGET:ro".')
+        return cls(source, rest[0] if rest else source, mode == "ro")
+
+
 @dataclass(frozen=True)
 class Runtime:
     name: str
@@ -132,11 +149,61 @@ class Runtime:
         shipped = by_name(_folders()[1:]).get(self.name)
         return shipped is not None and Source.read(shipped).text != self.source.text
 
-    def identity(self) -> dict[str, Any]:
-        """The keys that bear on a measurement. Files count by name, so that an installation can move."""
+    @property
+    def based_on(self) -> str:
+        return Path(self.spec.based_on or self.spec.extend or "").name.removesuffix(".toml")
+
+    @cached_property
+    def own_files(self) -> list[Path]:
+        """The scripts, programs and libraries that it names by path."""
+        spec = self.spec
+        words = [*spec.command, *spec.flags, *spec.launcher_flags, *spec.load, *spec.cleanup]
+        named = [word for word in words if word.startswith("/") and _is_code(word)]
+        return [Path(word) for word in dict.fromkeys(named + spec.preload) if "/" in word]
+
+    def measured_keys(self) -> dict[str, Any]:
+        """The keys that affect a measurement. Files appear by name alone, and are hashed separately."""
         keys = self.spec.model_dump(exclude=_NOT_MEASURED, exclude_defaults=True)
+        if not any(Mount.parse(mount).read_only for mount in self.spec.mounts):
+            keys.pop("read_only_flag", None)
+        names = {str(file): file.name for file in self.own_files}
+        for key in ("command", "flags", "launcher_flags", "load", "cleanup", "preload"):
+            keys |= {key: [names.get(word, word) for word in keys[key]]} if key in keys else {}
         keys |= {"network": self.network.key} if self.network else {}
         return keys | ({"image": Path(self.spec.image).name} if self.spec.image else {})
+
+    def ignored_keys(self) -> list[str]:
+        """A warning for each key that has no effect."""
+        spec, launcher = self.spec, " ".join(self.spec.launcher_flags)
+        unpacked = bool(spec.image and ":" not in spec.image and not (spec.load or launcher))
+        read_only = any(Mount.parse(mount).read_only for mount in spec.mounts)
+        ignored = {
+            "device_flag": ("{devices}" not in spec.command, 'Add "{devices}" to the command.'),
+            "unpack": (not unpacked, "It needs an 'image' file, and no 'load' or 'launcher_flags'."),
+            "unpack_when": (
+                not spec.image or bool(launcher),
+                "It needs an 'image', and no 'launcher_flags'.",
+            ),
+            "load": (not spec.image or ":" in spec.image, "It needs an 'image' that is a file."),
+            "try_flags": (bool(launcher), "Flags are not tried for a runtime with 'launcher_flags'."),
+            "mounts": (not spec.mount_flag and "{mount_list}" not in launcher, "Use {mount_list}."),
+            "mount_flag": ("{source}" not in " ".join(spec.mount_flag), "Use {source} in it."),
+            "env_flag": ("{name}" not in " ".join(spec.env_flag), "Use {name} in it."),
+        }
+        warnings = [
+            self.source.error([key], f"this has no effect. {fix}")
+            for key, (applies, fix) in ignored.items()
+            if applies and getattr(spec, key)
+        ]
+        if read_only and not (spec.read_only_flag and spec.mount_flag):
+            problem = "\":ro\" has no effect, so the folder is writable. Add the key 'read_only_flag'."
+            warnings.append(self.source.error(["mounts"], problem))
+        return [str(warning) for warning in warnings]
+
+
+def _is_code(path: str) -> bool:
+    """Other files that a command names, such as a log, may change without changing the measurement."""
+    return os.path.isfile(path) and (os.access(path, os.X_OK) or path.endswith((".sh", ".py", ".so")))  # noqa: PTH113
 
 
 def _folders() -> list[Path]:
@@ -166,16 +233,15 @@ def _with_ancestors(source: Source, children: tuple[Path, ...]) -> dict[str, Any
     me = source.path.resolve()
     # A runtime in the working folder may extend the shipped one that it hides.
     folders = _folders()[1:] if spec.extend == source.path.stem else _folders()
-    try:
-        path = locate(
-            spec.extend, "runtime", [source.path.parent] * (len(folders) > 1) + folders, source.path.parent
-        )
-    except InputError as error:
-        raise source.error(["extend"], str(error)) from None
+    with source.blaming(["extend"]):
+        beside = source.path.parent
+        path = locate(spec.extend, "runtime", [beside] * (len(folders) > 1) + folders, beside)
     if path.resolve() in (*children, me) or len(children) > 20:
         raise source.error(["extend"], f"'{spec.extend}' leads back to this file. Extend another runtime.")
     parent = _with_ancestors(Source.read(path), (*children, me))
     merged = {key: value for key, value in parent.items() if key not in _NOT_INHERITED} | own
+    if "mount_flag" in own and "read_only_flag" not in own:  # The parent's flag is for another tool.
+        merged.pop("read_only_flag", None)
     merged |= {key: parent[key] + own[key] for key in _ACCUMULATED if key in parent and key in own}
     return merged | {key: parent.get(key, {}) | own.get(key, {}) for key in ("env", "tool_env", "image_args")}
 
@@ -187,7 +253,7 @@ def _files(source: Source, spec: RuntimeFile) -> dict[str, Any]:
         found = find_file(name, source.path.parent) or find_file(name, DEFINITIONS)
         if not found:
             raise source.error([key], f"there is no file {name} beside this one or in the working folder.")
-        return os.path.abspath(found)  # noqa: PTH100 (links stay, since compute nodes may know only them)
+        return os.path.abspath(found)  # noqa: PTH100 (Links are kept, as the nodes may know only them.)
 
     files: dict[str, Any] = {}
     if spec.image and ":" not in spec.image and "#" not in spec.image:
@@ -195,10 +261,8 @@ def _files(source: Source, spec: RuntimeFile) -> dict[str, Any]:
     if spec.embedded_service:
         files["embedded_service"] = find("embedded_service", spec.embedded_service)
     if spec.network:
-        try:
+        with source.blaming(["network"]):
             files["network"] = find_network(spec.network, source.path.parent)
-        except InputError as error:
-            raise source.error(["network"], str(error)) from None
     if spec.preload:
         files["preload"] = [find("preload", name) if "/" in name else name for name in spec.preload]
     if "/" in (tool := spec.command[0]) and (source.path.parent / tool).exists():
@@ -252,7 +316,10 @@ def is_hybrid_definition(file: Path) -> bool:
 
 
 def _check_parts(source: Source, spec: RuntimeFile) -> None:
-    """What would otherwise be ignored, or show only after an image has been built."""
+    """Refuse what would otherwise be ignored, or would fail only after an image has been built."""
+    with source.blaming(["mounts"]):
+        for mount in map(Mount.parse, spec.mounts):
+            check_mountable(mount.source + mount.target)
     if spec.image_args and not is_hybrid_definition(Path(spec.image or "")):
         raise source.error(["image_args"], "only a hybrid definition reads these. Extend a hybrid runtime.")
     for name, value in spec.image_args.items():

@@ -116,6 +116,8 @@ class Site(Model):
     """The last-level cache of one node, all sockets together."""
     max_nodes: Annotated[int, Field(ge=1, le=MAX_NODES)] | None = None
     launcher: Annotated[Literal["mpirun", "srun"], one_of("mpirun", "srun")] = "mpirun"
+    mpi: Line | None = None
+    """The name or path of an MPI file. Default: the one that matches the mpi.h of `build.mpicc`."""
     mpi_options: list[Annotated[Text, AfterValidator(_one_word)]] = []
     """Further arguments of the launcher, one word each."""
     modules: Lines = []
@@ -141,7 +143,7 @@ class Site(Model):
 
 @dataclass(frozen=True)
 class Cluster:
-    """A site with its gaps filled in."""
+    """A site, with the values that its file leaves out taken from Slurm or from this machine."""
 
     site: Site
     sockets: int

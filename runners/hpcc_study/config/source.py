@@ -1,9 +1,11 @@
 """Read a TOML file into a model. Every error names the file, the line, the key and the fix."""
 
+import filecmp
 import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, get_args
@@ -29,7 +31,7 @@ _TOKEN = re.compile(
 
 
 class KeyProblem(ValueError):
-    """From a check of a whole table: which of its keys to point at."""
+    """A check of a whole table raises this to say which key is at fault."""
 
     def __init__(self, key: str, message: str) -> None:
         super().__init__(message)
@@ -58,9 +60,11 @@ class Source:
 
     def table(self) -> dict[str, Any]:
         try:
-            return tomllib.loads(self.text)
+            table = tomllib.loads(self.text)
         except (ValueError, RecursionError) as error:
             raise self._not_toml(str(error)) from None
+        copies = self.path.parent / f"{self.path.stem}.files"
+        return dict(_with_copies(table, copies.absolute())) if os.path.isdir(copies) else table  # noqa: PTH112
 
     def _not_toml(self, problem: str) -> InputError:
         lines = self.text.rstrip().split("\n")
@@ -90,6 +94,14 @@ class Source:
         self._refuse_strays(model)
         return spec
 
+    @contextmanager
+    def blaming(self, key: Key) -> Iterator[None]:
+        """Point any error about input at `key`."""
+        try:
+            yield
+        except InputError as error:
+            raise self.error(key, str(error)) from None
+
     def _refuse_strays(self, model: type[Model]) -> None:
         """A key below a header belongs to that table. Under [env] it would quietly become a variable."""
         for key, _ in self._keys():
@@ -100,11 +112,13 @@ class Source:
                         key, "this key does not belong in a table. Move it to the top of the file."
                     )
 
-    def error(self, key: Key, message: str) -> InputError:
+    def error(self, key: Key, message: str, kind: type[InputError] = InputError) -> InputError:
         names = [part for part in key if isinstance(part, str) and part != "[key]"]
         line = self._line(key)
         where = f"{self.path}, line {line}" if line else str(self.path)
-        return InputError(f"{where}: key '{'.'.join(names)}': {message}" if names else f"{where}: {message}")
+        error = kind(f"{where}: key '{'.'.join(names)}': {message}" if names else f"{where}: {message}")
+        error.problem = message
+        return error
 
     def _line(self, key: Key) -> int:
         """The line of `key`, or else of the innermost table that holds it; 0 if the file has neither."""
@@ -136,6 +150,20 @@ class Source:
                 seen[parts] = seen.get(parts, -1) + 1
                 table += (seen[parts],)
             yield table, line
+
+
+def _with_copies(value: Any, copies: Path) -> Any:
+    """Beside NAME.toml, NAME.files holds copies of the files that it names by absolute path.
+
+    A copy is used only where the original is gone or has changed, since a program may need its neighbours.
+    """
+    if isinstance(value, dict):
+        return {key: _with_copies(item, copies) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_copies(item, copies) for item in value]
+    if isinstance(value, str) and value.startswith("/") and os.path.isfile(copy := f"{copies}{value}"):  # noqa: PTH113
+        return value if os.access(value, os.R_OK) and filecmp.cmp(value, copy, shallow=False) else copy
+    return value
 
 
 def _inner_model(annotation: object) -> type[Model] | None:

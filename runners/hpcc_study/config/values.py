@@ -10,6 +10,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 from hpcc_study.errors import suggest
 from hpcc_study.limits import MAX_LIST_LENGTH
 
+# A doubled brace is a literal one, and so is the shell's ${NAME}.
+PLACEHOLDER = re.compile(r"\{\{|\}\}|(?<!\$)\{([a-z_]+)\}")
+
 _RANGE = re.compile(r"(\d{1,18})\s*-\s*(\d{1,18})(?:\s*:\s*(\d{1,18}))?", re.ASCII)
 _QUANTITY = re.compile(r"(\d{1,18}(?:\.\d{1,2})?)\s*([A-Za-z/%]+)", re.ASCII)
 _CLOCK = re.compile(r"(?:(\d{1,4})-)?(\d{1,6}):([0-5]\d):([0-5]\d)", re.ASCII)

@@ -1,1 +1,1 @@
-"""Stage 1: cells x runtimes x blocks, checked against the site. Pure: no I/O."""
+"""Turn a study into launches in blocks, packed into jobs. This package does no I/O."""

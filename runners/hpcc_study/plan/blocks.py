@@ -1,11 +1,11 @@
 """Blocks: one launch of a cell under every runtime, in a seeded shuffled order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 
+from hpcc_study.model.names import block_key, run_id
 from hpcc_study.plan.cells import PlannedCell
-from hpcc_study.store.launches import block_key
 
 
 @dataclass(frozen=True)
@@ -34,3 +34,13 @@ def plan_blocks(
                 draw = Random(f"{seed} {name} {number}").random
                 blocks.append(Block(planned, number, tuple(sorted(runtimes, key=lambda _: draw()))))
     return blocks
+
+
+def plan_rows(blocks: Sequence[Block]) -> Iterator[tuple[object, ...]]:
+    """The rows of the plan's table: one for each launch, in the order of its job."""
+    for block in blocks:
+        planned, key = block.planned, block.key
+        grid = planned.benchmark.grid(planned.cell) or ("", "")
+        rest = (*planned.cell, *grid, str(planned.placement.overcommitted).lower(), ";".join(planned.also))
+        for runtime in block.order:
+            yield run_id(key, runtime), block.number, runtime, *rest

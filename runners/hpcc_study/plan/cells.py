@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
 
-from hpcc_study.config.load import LoadedStudy
 from hpcc_study.config.site import Cluster
 from hpcc_study.config.study import Sweep
 from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_LAUNCHES, MAX_NODES, MAX_THREADS
+from hpcc_study.model.build import BuildFacts, Program
+from hpcc_study.model.cell import Cell, Tuning
+from hpcc_study.model.launch import Role
 from hpcc_study.plan.masks import Placement, place
 from hpcc_study.plan.sizing import grows, in_bytes, largest_size, rounded, sound_size
-from hpcc_study.workloads.base import Benchmark, Cell, Tuning
+from hpcc_study.plan.study import LoadedStudy
+from hpcc_study.workloads.base import Benchmark
 
 _ASSUMED_CACHE_PER_CORE = 4 << 20
 _NOMINAL_SIZE = 1000  # for a benchmark that reads a size and does not use it
@@ -24,7 +27,15 @@ class PlannedCell:
     benchmark: Benchmark
     tuning: Tuning
     placement: Placement
-    also: list[str] = field(default_factory=list)  # other threadings that came to this very cell
+    also: list[str] = field(default_factory=list)  # other threadings that give the same cell
+
+    def role(self, built: BuildFacts) -> Role:
+        cell, benchmark = self.cell, self.benchmark
+        program, sha256 = built.programs.get(benchmark.name) or Program(benchmark.program, "")
+        layout = cell.nodes, cell.ppn, cell.threads, str(self.placement)
+        return Role(
+            program, tuple(benchmark.arguments(cell)), *layout, benchmark.inputs(cell, self.tuning), sha256
+        )
 
 
 @dataclass
@@ -53,6 +64,13 @@ def plan_cells(study: LoadedStudy, cluster: Cluster) -> Cells:
         raise study.source.error(
             ["sweep", 0], f"every combination is left out ({what}: {why}). Change the sweep."
         )
+    plain = next((benchmark.name for benchmark in study.benchmarks.values() if not benchmark.mpi), None)
+    for runtime in study.runtimes if plain else ():
+        if runtime.spec.launcher_flags and (runtime.spec.launcher or cluster.site.launcher) != "srun":
+            raise runtime.source.error(
+                ["launcher_flags"],
+                f"these are for mpirun, and {plain} has no MPI, so srun starts it. Use two studies.",
+            )
     alone = sum(planned.cell.nodes == 1 for planned in result.cells.values())
     if alone and (linking := [r.name for r in study.runtimes if r.spec.network or r.spec.between_nodes]):
         caution = (
@@ -60,7 +78,7 @@ def plan_cells(study: LoadedStudy, cluster: Cluster) -> Cells:
             f"{', '.join(linking)} put(s) between nodes. Such cells do not show that cost, and they dilute the "
             "pooled one. Give 'nodes' of 2 or more."
         )
-        result.cautions = {caution: None} | result.cautions  # the report's first screen has room for one
+        result.cautions = {caution: None} | result.cautions  # The report's first screen shows only the first.
     if not cluster.memory:
         result.cautions[
             "A node's memory is not known, so no size was checked. Set 'memory' in the site file."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from hpcc_study.config.site import Cluster
-from hpcc_study.workloads.base import Cell
+from hpcc_study.model.cell import Cell
 
 
 @dataclass(frozen=True)

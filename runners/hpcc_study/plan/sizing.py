@@ -4,7 +4,8 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from functools import partial
 
-from hpcc_study.workloads.base import Benchmark, Cell, Tuning
+from hpcc_study.model.cell import Cell, Tuning
+from hpcc_study.workloads.base import Benchmark
 
 _LARGEST = 1 << 31
 

@@ -13,6 +13,7 @@ from hpcc_study.provision.toolchain import Toolchain, output_of
 
 # Mounted at their own path, these would hide the image's C library.
 _SYSTEM = re.compile(r"(/usr(/local)?)?/lib(64)?(/|$)")
+_SHARED_FOLDERS = ("", "/", "/etc", "/usr", "/usr/local")
 _HOST = "/opt/hpcc-study/host"
 
 # The C library must match the image's loader, so it alone is the image's own.
@@ -48,16 +49,22 @@ def _needed(files: Iterable[Path], toolchain: Toolchain) -> dict[str, Path]:
     return {name: Path(path).resolve() for name, path in reversed(found) if not is_glibc(name)}
 
 
-def _mpi_folders(toolchain: Toolchain) -> dict[str, Path]:
-    tool = toolchain.mpicc.with_name("ompi_info")
-    listing = output_of(
-        [tool if tool.exists() else "ompi_info", "--path", "all", "--parsable"], toolchain.env
-    )
-    if not listing:
+def _mpi_folders(toolchain: Toolchain) -> tuple[list[Path], list[Path]]:
+    """The folders of the library's plug-ins, and its other folders, where its MPI file says how to ask."""
+    if not toolchain.mpi or not toolchain.mpi.spec.folders_command:
+        return [], []
+    spec = toolchain.mpi.spec
+    name, *arguments = spec.folders_command
+    tool = toolchain.cc.with_name(name)
+    if not (listing := output_of([tool if tool.exists() else name, *arguments], toolchain.env)):
         raise StudyError(
-            f"ompi_info does not run, so the plug-ins of {toolchain.mpicc} cannot be found. Install it."
+            f"{name} does not run, so the plug-ins of {toolchain.cc} cannot be found. Install it."
         )
-    return {key: Path(path) for key, path in re.findall(r"^path:(\w+):(/.*)$", listing, re.MULTILINE)}
+    plug_ins, data = (
+        [Path(path) for path in re.findall(pattern, listing, re.MULTILINE) if path not in _SHARED_FOLDERS]
+        for pattern in (spec.plug_in_folders, spec.data_folders)
+    )
+    return plug_ins, data
 
 
 def _inside(path: Path) -> str:
@@ -70,12 +77,10 @@ def _outermost(folders: Iterable[Path]) -> list[Path]:
 
 
 def _survey(programs: Sequence[Path], probed: Sequence[Path], toolchain: Toolchain, out: Path) -> None:
-    mpi = _mpi_folders(toolchain)
-    plug_ins = sorted(mpi["pkglibdir"].glob("*.so"))
+    plug_in_folders, data_folders = _mpi_folders(toolchain)
+    plug_ins = sorted(file for folder in plug_in_folders for file in folder.glob("*.so"))
     libraries = _needed([*programs, *plug_ins, *probed], toolchain)
-    own_path = [mpi["pkglibdir"], mpi["pkgdatadir"], *map(Path, _SETTINGS)]
-    own_path += [mpi["sysconfdir"]] if mpi["sysconfdir"] != Path("/etc") else []
-    own_path += [mpi["prefix"]] if mpi["prefix"] not in (Path("/usr"), Path("/usr/local"), Path("/")) else []
+    own_path = [*plug_in_folders, *data_folders, *map(Path, _SETTINGS)]
 
     links = {}
     for name, path in list(libraries.items()):
@@ -89,7 +94,7 @@ def _survey(programs: Sequence[Path], probed: Sequence[Path], toolchain: Toolcha
                 links |= {file.name: file.resolve() for file in loaded}
     libraries = _needed([*programs, *plug_ins, *probed], toolchain)
     known = {*libraries.values(), *(file.resolve() for file in plug_ins)}
-    for file in set(probed) - known:  # opened by name, most likely a shorter one than the file's
+    for file in set(probed) - known:  # These are opened by name, most likely a shorter one than the file's.
         links |= {name.name: file for name in file.parent.glob(f"{file.name.partition('.so')[0]}.so*")}
 
     (out / "lib").mkdir()
@@ -122,7 +127,7 @@ def find_host_mpi(
     key = digest([*map(str, (*programs, *extra, *direct)), *loader_cache, Path(__file__)])
     folder = cached(
         cache / "host-mpi" / key,
-        "Finding the host's MPI libraries",
+        "Finding the host's libraries",
         lambda out: _survey(programs, extra, toolchain, out),
     )
     survey = json.loads((folder / "survey.json").read_text())

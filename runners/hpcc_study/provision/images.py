@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from shlex import quote
 
+from hpcc_study.config.mpi import default_mpi
 from hpcc_study.config.runtime import Runtime, is_hybrid_definition
 from hpcc_study.config.site import Site
 from hpcc_study.provision.base_image import DEFAULT_BASE, bootstrapped_base, registry_base
@@ -27,6 +28,7 @@ _HYBRID_SOURCES = [DEFINITIONS / "image", *SOURCES]
 class Image:
     reference: str  # a path, or what the runtime's tool is to pull
     sha256: str = ""  # of a file
+    contents: str = ""  # the hash of a folder
 
     @property
     def file(self) -> Path | None:
@@ -35,7 +37,15 @@ class Image:
 
 @cache
 def _ready(reference: str) -> Image:
-    return Image(reference, file_hash(Path(reference)) if Path(reference).is_file() else "")
+    path = Path(reference)
+    if not path.is_dir():
+        return Image(reference, file_hash(path) if path.is_file() else "")
+    # Runtimes add empty files as mount points, and a root file system has files that only root may read.
+    files = (file for file in sorted(path.rglob("*")) if not file.is_symlink() and file.is_file())
+    readable = (file for file in files if file.stat().st_size and os.access(file, os.R_OK))
+    return Image(
+        reference, contents=digest(f"{file.relative_to(path)} {file_hash(file)}" for file in readable)
+    )
 
 
 def build_image(runtime: Runtime, site: Site, toolchain: Toolchain) -> Image | None:
@@ -49,13 +59,22 @@ def build_image(runtime: Runtime, site: Site, toolchain: Toolchain) -> Image | N
 
     text, build = definition.read_text(errors="replace"), site.build
     hybrid = is_hybrid_definition(definition)
-    settings, sources = dict(runtime.spec.image_args), {}
+    settings = dict(runtime.spec.image_args)
+    sources: dict[str, Path] = {}
     if hybrid:
         settings.setdefault("CFLAGS", build.cflags)
-        if build.openmpi_source:
+        mpi = toolchain.mpi or default_mpi()
+        if not mpi.spec.image_packages:
+            raise runtime.source.error(
+                ["image"],
+                f"no hybrid image can be built with {mpi.label}. Use a bind runtime, or name an image of your "
+                "own under [build.images] in the site file.",
+            )
+        settings["MPI_PACKAGES"] = " ".join(mpi.spec.image_packages)
+        settings["MPI_BUILD_PACKAGES"] = " ".join(mpi.spec.image_build_packages)
+        if build.openmpi_source and toolchain.mpi and mpi.spec.source_build:
             settings.setdefault("OPENMPI_VERSION", toolchain.mpi_version)
-        if build.openmpi_source and build.openmpi_source != "host":
-            sources["openmpi.tar"] = Path(build.openmpi_source)
+            sources |= {} if build.openmpi_source == "host" else {"openmpi.tar": Path(build.openmpi_source)}
     chosen: str | Path | None = build.base_image
     if build.base_image and Path(build.base_image).is_file():
         chosen = Path(build.base_image)

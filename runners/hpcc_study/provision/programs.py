@@ -1,4 +1,4 @@
-"""Build HPCC and the suite's own MPI programs for the host."""
+"""Build HPCC and the suite's own programs for the host."""
 
 from pathlib import Path
 
@@ -24,7 +24,7 @@ def hpcc_tarball(site: Site) -> Path:
 
 def _build(site: Site, toolchain: Toolchain, kind: str, sources: list[Path], what: str) -> Path:
     env = toolchain.env | {
-        "MPICC": str(toolchain.mpicc),
+        "MPICC": str(toolchain.cc),
         "CFLAGS": site.build.cflags,
         "BLAS_LIBS": site.build.blas,
     }
@@ -51,13 +51,19 @@ def build_programs(site: Site, toolchain: Toolchain) -> Path:
 
     def gather(folder: Path) -> None:
         for file in (file for part in parts for file in part.iterdir()):
-            if file.name not in (".done", "build.log"):
+            if not file.name.startswith(".") and file.name != "build.log":
                 (folder / file.name).write_bytes(file.read_bytes())
                 (folder / file.name).chmod(file.stat().st_mode)
 
     return cached(
         site.cache / "programs" / f"all-{digest(map(str, parts))}", "Gathering the programs", gather
     )
+
+
+def build_timer(site: Site, toolchain: Toolchain) -> Path:
+    """The program that starts, times and records a process that has no MPI."""
+    sources = [NATIVE / "timer", NATIVE / "record"]
+    return _build(site, toolchain, "timer", sources, "Building the timer") / "timer"
 
 
 def build_library(site: Site, toolchain: Toolchain, name: str) -> Path:

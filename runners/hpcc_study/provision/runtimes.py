@@ -2,25 +2,26 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hpcc_study.config.load import LoadedSite
-from hpcc_study.config.runtime import Runtime
+from hpcc_study.config.runtime import Mount, Runtime
 from hpcc_study.config.site import Site
-from hpcc_study.errors import StudyError
+from hpcc_study.errors import InputError, StudyError
+from hpcc_study.model.build import BuildFacts, Program, RuntimeFacts
 from hpcc_study.names import check_mountable
 from hpcc_study.provision.cache import NotBuiltError, file_hash
 from hpcc_study.provision.formats import unpack_command
 from hpcc_study.provision.host_mpi import HostMpi, find_host_mpi
 from hpcc_study.provision.images import PROGRAMS_IN_IMAGE, Image, build_image
 from hpcc_study.provision.networks import build_joiner
-from hpcc_study.provision.programs import build_library, build_programs, is_own_program
+from hpcc_study.provision.programs import build_library, build_programs, build_timer, is_own_program
+from hpcc_study.provision.site_programs import site_program
 from hpcc_study.provision.system import advice, ensure_packages, known_needs
-from hpcc_study.provision.toolchain import Toolchain, find_toolchain, output_of
+from hpcc_study.provision.toolchain import Toolchain, output_of
 from hpcc_study.provision.tools import Tool, find_tool
 from hpcc_study.workloads.base import Benchmark
-from hpcc_study.workloads.locating import site_program
 
 
 @dataclass(frozen=True)
@@ -32,19 +33,33 @@ class BuiltRuntime:
     image: Image | None = None
     unpack: list[str] = field(default_factory=list)
     helpers: list[Path] = field(default_factory=list)  # folders for the end of PATH
-    mounts: list[tuple[str, str]] = field(default_factory=list)
+    mounts: list[Mount] = field(default_factory=list)
     preload: list[Path] = field(default_factory=list)
     host_mpi: HostMpi | None = None
     site_variables: list[str] = field(default_factory=list)  # names to pass into the container
     joiner: Path | None = None  # the program through which a rank enters its network
+    timer: Path | None = None  # the program that starts one that has no MPI
+
+    def facts(self) -> RuntimeFacts:
+        files = [*self.runtime.own_files, *self.preload]
+        if (
+            self.tool and not self.tool.private
+        ):  # A script on PATH has no version by which to notice a change.
+            with suppress(OSError), self.tool.path.open("rb") as tool:
+                files += [self.tool.path] * (tool.read(2) == b"#!")
+        hashes: dict[str, str] = {}
+        for file in dict.fromkeys(files):
+            hashes[f"{file.name} ({len(hashes) + 1})" if file.name in hashes else file.name] = file_hash(file)
+        image = (self.image.sha256 or self.image.contents or self.image.reference) if self.image else None
+        return RuntimeFacts(image, self.version, hashes, tuple(file.resolve().name for file in self.preload))
 
 
 @dataclass(frozen=True)
 class Built:
     toolchain: Toolchain
-    programs: dict[str, str]  # the hash of each that the study runs
+    facts: BuildFacts
     runtimes: dict[str, BuiltRuntime]
-    unavailable: dict[str, str]  # and why
+    unavailable: dict[str, str]  # the reason, by runtime
 
 
 def why_missing(runtime: Runtime) -> str:
@@ -61,15 +76,20 @@ def tool_version(tool: Tool, env: dict[str, str]) -> str:
 class Builder:
     """`embedded` says that the jobs run on this machine, so that installing a tool here is of use."""
 
-    def __init__(self, site: LoadedSite, benchmarks: Iterable[Benchmark], embedded: bool) -> None:
-        self.site: Site = site.spec
-        self.embedded = embedded
-        self.toolchain = find_toolchain(site)
-        self.folder = build_programs(self.site, self.toolchain)
-        self.programs = {b.program: self._find(b) for b in benchmarks}
+    def __init__(
+        self, site: Site, toolchain: Toolchain, benchmarks: Iterable[Benchmark], embedded: bool
+    ) -> None:
+        self.site, self.toolchain, self.embedded = site, toolchain, embedded
+        benchmarks = list(benchmarks)
+        self.timer = None if all(b.mpi for b in benchmarks) else build_timer(site, toolchain)
+        self.folder = (
+            self.timer.parent if self.timer and not toolchain.mpi else build_programs(site, toolchain)
+        )
+        self.programs = {benchmark.name: self._find(benchmark) for benchmark in benchmarks}
+        self.site_programs = sorted({path for path in self.programs.values() if path.parent != self.folder})
 
     def _find(self, benchmark: Benchmark) -> Path:
-        if is_own_program(benchmark.program):
+        if benchmark.mpi and is_own_program(benchmark.program):
             return self.folder / benchmark.program
         return site_program(benchmark, self.toolchain.env["PATH"])
 
@@ -83,8 +103,13 @@ class Builder:
                 if not optional or runtime is runtimes[0] or isinstance(error, NotBuiltError):
                     raise
                 unavailable[runtime.name] = str(error)
-        hashes = {Path(name).name: file_hash(path) for name, path in self.programs.items()}
-        return Built(self.toolchain, hashes, built, unavailable)
+        hashes = {path: file_hash(path) for path in set(self.programs.values())}
+        programs = {
+            name: Program(path.name if path.parent == self.folder else str(path), hashes[path])
+            for name, path in self.programs.items()
+        }
+        facts = BuildFacts(programs, {name: runtime.facts() for name, runtime in built.items()})
+        return Built(self.toolchain, facts, built, unavailable)
 
     def _tool(self, runtime: Runtime) -> Tool | None:
         if not runtime.tool:
@@ -98,6 +123,8 @@ class Builder:
     def _library(self, name: str) -> Path:
         if "/" in name:
             return Path(name)
+        if not self.toolchain.mpi:
+            raise InputError(f"The library '{name}' acts on MPI, and no benchmark of this study uses MPI.")
         if name in known_needs():
             ensure_packages([name], self.toolchain.env)
         return build_library(self.site, self.toolchain, name)
@@ -116,17 +143,19 @@ class Builder:
         if image and image.file and not spec.load and not spec.launcher_flags:
             unpack, unpacker = unpack_command(image.file, self.site.cache, env["PATH"])
 
-        foreign = [path for path in self.programs.values() if path.parent != self.folder]
-        folders = [path.parent for path in (*foreign, *preload)]
+        folders = [path.parent for path in (*self.site_programs, *preload, self.timer) if path]
         host_mpi = None
         if spec.mpi == "host":
             folders.append(self.folder)
         if spec.mpi == "host" and image:
-            loaded = sorted({self.folder / "hpcc", self.folder / "probe", *foreign, *preload})
+            own = [self.folder / name for name in ("hpcc", "probe") if self.toolchain.mpi]
+            loaded = sorted({*own, *self.site_programs, *preload})
             host_mpi = find_host_mpi(loaded, probed, self.toolchain, self.site.cache)
             folders.append(host_mpi.links)
-        mounts = [*(host_mpi.mounts if host_mpi else []), *((str(folder),) * 2 for folder in folders)]
-        mounts += [(mount.partition(":")[0], mount.rpartition(":")[2]) for mount in spec.mounts]
+        mounts = [Mount(*pair) for pair in host_mpi.mounts] if host_mpi else []
+        mounts += [Mount(str(folder), str(folder)) for folder in folders] + [*map(Mount.parse, spec.mounts)]
+        for mount in mounts:
+            check_mountable(mount.source), check_mountable(mount.target)
         return BuiltRuntime(
             runtime,
             programs=PROGRAMS_IN_IMAGE if spec.mpi == "image" else str(self.folder),
@@ -135,9 +164,10 @@ class Builder:
             image=image,
             unpack=unpack,
             helpers=list(dict.fromkeys(t.path.parent for t in (tool, unpacker) if t and t.private)),
-            mounts=[(check_mountable(s), check_mountable(t)) for s, t in dict.fromkeys(mounts)],
+            mounts=list({mount[:2]: mount for mount in mounts}.values()),
             preload=preload,
             host_mpi=host_mpi,
+            timer=self.timer,
             joiner=build_joiner(runtime.network, self.site, self.toolchain, self.embedded),
             site_variables=sorted(self.site.env.keys() - {"PATH", "LD_LIBRARY_PATH"}),
         )

@@ -10,29 +10,30 @@ from pathlib import Path
 from shlex import quote
 
 from hpcc_study.config.load import LoadedSite
+from hpcc_study.config.mpi import Mpi, known_mpis, load_mpi
 from hpcc_study.config.site import Build, Site
 from hpcc_study.errors import StudyError, last_lines
 from hpcc_study.provision.system import ensure_packages
-
-_OTHER_MPIS = {"Intel": "Intel MPI", "MVAPICH": "MVAPICH", "HYDRA": "MPICH", "MPICH": "MPICH"}
 
 
 @dataclass(frozen=True)
 class Toolchain:
     env: dict[str, str]
-    mpicc: Path
-    mpi_version: str
+    cc: Path  # the MPI compiler wrapper, or the plain compiler for a study without MPI
     compiler: str
-    wrapper: str  # the command that mpicc stands for
+    mpi: Mpi | None = None
+    mpi_version: str = ""
+    wrapper: str = ""  # the command that the wrapper stands for
+    mpirun: str = "mpirun"
 
 
-def output_of(command: Sequence[str | Path], env: Mapping[str, str] | None = None) -> str:
+def output_of(command: Sequence[str | Path], env: Mapping[str, str] | None = None, stdin: str = "") -> str:
     """What a quick query prints; empty if it cannot run or fails."""
     try:
         done = subprocess.run(
             command,
             env=env,
-            stdin=subprocess.DEVNULL,
+            input=stdin,
             capture_output=True,
             text=True,
             errors="replace",
@@ -63,33 +64,60 @@ def site_environment(site: LoadedSite) -> dict[str, str]:
     return dict(entry.split("=", 1) for entry in os.fsdecode(done.stdout).split("\0") if "=" in entry)
 
 
-def host_needs(site: Site, embedded: bool = False) -> list[str]:
-    """The system packages that a site's own software does not stand in for, to ask for all at once."""
+def host_needs(site: Site, *, mpi: bool = True, embedded: bool = False) -> list[str]:
+    """The system packages that are needed because the site file names no software of its own in their place."""
     needs = ["compiler"]
-    if not site.modules and site.build.mpicc == Build().mpicc:
+    if mpi and not site.modules and site.build.mpicc == Build().mpicc:
         needs += ["mpi"] + ["blas"] * (site.build.blas == Build().blas)
     return needs + ["embedded-slurm"] * embedded
 
 
-def find_toolchain(site: LoadedSite) -> Toolchain:
+def _compiler(cc: str, env: Mapping[str, str]) -> str:
+    return output_of([cc, "--version"], env).partition("\n")[0]
+
+
+def _identify(site: LoadedSite, mpicc: str, env: Mapping[str, str]) -> tuple[Mpi, str]:
+    """The library and its version, from the macros of its mpi.h."""
+    listing = output_of([mpicc, "-dM", "-E", "-x", "c", "-"], env, "#include <mpi.h>\n")
+    macros = dict(re.findall(r'^#define (\w+) "?(.*?)"?$', listing, re.MULTILINE))
+    if "MPI_VERSION" not in macros:
+        raise site.source.error(["build", "mpicc"], f"{mpicc} cannot compile mpi.h. Check it and 'modules'.")
+    for mpi in [load_mpi(site.spec.mpi)] if site.spec.mpi else known_mpis():
+        found = (
+            name in macros and re.fullmatch(value, macros[name]) for name, value in mpi.spec.detect.items()
+        )
+        if any(found) or (site.spec.mpi and not mpi.spec.detect):
+            return mpi, ".".join(macros[name] for name in mpi.spec.version_macros if name in macros)
+    if site.spec.mpi:
+        raise site.source.error(
+            ["mpi"], f"{mpicc} belongs to another MPI. Check 'modules', or remove this key."
+        )
+    labels = ", ".join(sorted({mpi.label for mpi in known_mpis()}))
+    raise site.source.error(
+        ["build", "mpicc"], f"{mpicc} is none of {labels}. Describe it in an MPI file: see docs/mpi.md."
+    )
+
+
+def find_toolchain(site: LoadedSite, *, mpi: bool = True) -> Toolchain:
     env, build = site_environment(site), site.spec.build
-    ensure_packages(host_needs(site.spec), env)
-    if not (found := shutil.which(build.mpicc, path=env["PATH"])):
+    ensure_packages(host_needs(site.spec, mpi=mpi), env)
+    if not mpi:
+        return Toolchain(env, Path("cc"), _compiler("cc", env))
+    if not (mpicc := shutil.which(build.mpicc, path=env["PATH"])):
         raise site.source.error(["build", "mpicc"], f"there is no {build.mpicc}. Add your MPI to 'modules'.")
 
-    wrapper = output_of([found, "--showme:version"], env)
-    launcher = output_of(["env", "mpirun", "--version"], env)
-    if not (version := re.search(r"Open MPI (\d[\w.]*)", wrapper)):
-        said = f"{launcher} {output_of([found, '-show'], env)}".upper()
-        name = next((name for word, name in _OTHER_MPIS.items() if word.upper() in said), "not Open MPI")
-        raise site.source.error(
-            ["build", "mpicc"],
-            f"{found} is {name}, and only Open MPI is supported. Choose an Open MPI with 'modules' or this key.",
-        )
-    if site.spec.launcher == "mpirun" and version[1] not in launcher:
-        raise StudyError(
-            f"{found} is Open MPI {version[1]}, but the mpirun on PATH says: {launcher[:60] or 'nothing'}. "
-            "Load one MPI only, or give its mpicc's full path as 'build.mpicc' in the site file."
-        )
-    compiler = output_of([found, "--version"], env).partition("\n")[0]
-    return Toolchain(env, Path(found), version[1], compiler, output_of([found, "--showme"], env))
+    library, version = _identify(site, mpicc, env)
+    # Where a distribution installs several MPIs side by side, mpicc.NAME goes with mpirun.NAME.
+    mpirun = f"mpirun{Path(mpicc).suffix}"
+    mpirun = mpirun if shutil.which(mpirun, path=env["PATH"]) else "mpirun"
+    if site.spec.launcher == "mpirun":
+        if not library.spec.mpirun:
+            raise site.source.error(["launcher"], f'{library.label} has no mpirun. Set launcher = "srun".')
+        said = output_of(["env", mpirun, "--version"], env)
+        if not re.search(library.spec.mpirun_version.replace("{version}", re.escape(version)), said):
+            raise StudyError(
+                f"{mpicc} is {library.label} {version}, but the {mpirun} on PATH says: {said[:60] or 'nothing'}. "
+                "Load one MPI only, or give its mpicc's full path as 'build.mpicc' in the site file."
+            )
+    wrapper = output_of([mpicc, library.spec.show_flag], env)
+    return Toolchain(env, Path(mpicc), _compiler(mpicc, env), library, version, wrapper, mpirun)

@@ -1,1 +1,1 @@
-"""The results folder, which is the only state."""
+"""The results folder, which is the only state. No other package knows its layout."""

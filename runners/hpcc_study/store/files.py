@@ -1,4 +1,4 @@
-"""Write a file whole or not at all, so that a full disk or a kill never leaves half a table."""
+"""Read and write the folder's files. A file is written whole or not at all, even on a full disk."""
 
 import csv
 import io
@@ -7,6 +7,31 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from hpcc_study.errors import StudyError
+from hpcc_study.limits import MAX_OUTPUT_BYTES
+
+
+def read_raw(path: str | Path) -> str:
+    """What a job wrote. A missing file is an empty one, but any other failure raises OSError.
+
+    It uses plain system calls, since it runs for every file of every launch.
+    """
+    try:
+        file = os.open(path, os.O_RDONLY)
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    try:
+        return os.read(file, min(os.fstat(file).st_size, MAX_OUTPUT_BYTES)).decode(errors="replace")
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        os.close(file)
+
+
+def names_in(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)  # noqa: PTH208 (iterdir is much slower)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
 
 
 def write_text(path: Path, text: str, *, executable: bool = False) -> None:
@@ -22,7 +47,7 @@ def write_text(path: Path, text: str, *, executable: bool = False) -> None:
         if partial.is_file():
             partial.unlink()
         raise StudyError(
-            f"Cannot write {path}: {error.strerror}. Nothing was lost: mend that and run the command again."
+            f"Cannot write {path}: {error.strerror}. Nothing was lost: fix that and run the command again."
         ) from None
 
 
@@ -30,6 +55,11 @@ def as_text(value: str) -> str:
     """Free text for a CSV cell: one line, which no spreadsheet takes for a formula."""
     line = " ".join(value.replace("\0", "").split())
     return f"'{line}" if line.startswith(("=", "+", "-", "@")) else line
+
+
+def from_text(cell: str) -> str:
+    """The text that `as_text` was given."""
+    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
 
 
 def table_text(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

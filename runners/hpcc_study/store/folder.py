@@ -1,4 +1,4 @@
-"""A results folder: its manifest and its lock."""
+"""A results folder: its layout, its manifest and its lock."""
 
 import fcntl
 import hashlib
@@ -8,15 +8,32 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from shlex import quote
+
+from pydantic import ValidationError
 
 from hpcc_study import __version__
 from hpcc_study.errors import InputError, StudyError
+from hpcc_study.model.manifest import FORMAT_VERSION, Manifest
 from hpcc_study.store.files import write_text
+from hpcc_study.store.migrations import migrated
 
-FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+STUDY = "study.toml"
+PLAN = "plan.csv"
+RUNS = "runs.csv"
+MEASUREMENTS = "measurements.csv"
+ENVIRONMENT = "environment.csv"
+METRICS = "metrics.csv"
+BENCHMARKS = "benchmarks.csv"
+LAUNCHES = "runs"
+CHECKS = "checks"
+LOGS = "logs"
+SCRIPTS = "slurm_scripts"
+INPUTS = "hpcc_configs"
+DEFINITIONS = "stored_definitions"
 
-Manifest = dict[str, Any]
+_OVERWRITTEN = (PLAN, RUNS, MEASUREMENTS, LAUNCHES, SCRIPTS, INPUTS, DEFINITIONS, "figures", "report")
 
 
 @dataclass(frozen=True)
@@ -28,55 +45,89 @@ class Results:
 
     @property
     def job_prefix(self) -> str:
-        """Starts the name of each of this folder's jobs, which is how they are found in the queue."""
+        """The start of the name of each of this folder's jobs, by which they are found in the queue."""
         return f"hpcc-{hashlib.sha256(os.fsencode(self.path.resolve())).hexdigest()[:8]}-"
 
-    def script_file(self, name: str) -> Path:
-        return self / f"slurm_scripts/{name}.sh"
+    @property
+    def cancel_request(self) -> Path:
+        """While this file exists, a running sweep cancels its jobs and submits no more."""
+        return self / ".cancel"
 
-    def blocks_file(self, name: str) -> Path:
-        """The blocks of each job of a script."""
-        return self / f"slurm_scripts/blocks/{name}.json"
+    @property
+    def is_sweep(self) -> bool:
+        return self.manifest().identity is not None
 
-    def input_file(self, cell_name: str, name: str) -> Path:
-        return self / f"hpcc_configs/{cell_name}.{name}"
+    @property
+    def lost_manifest(self) -> bool:
+        """Whether a sweep wrote this folder, and its manifest is gone."""
+        signs = sum(os.path.exists(self / name) for name in (STUDY, PLAN, f"{SCRIPTS}/lib", INPUTS))  # noqa: PTH110
+        return signs > 1 and (self / STUDY).exists() and not os.path.lexists(self / MANIFEST)
 
-    def submitted(self) -> set[str]:
-        """The names of the scripts that were handed to Slurm."""
-        file = self / "logs/submitted.txt"
-        return set(file.read_text().split()) if file.exists() else set()
+    def manifest_advice(self) -> str:
+        again = f"hpcc-study plan {quote(str(self / STUDY))} --out {quote(str(self.path))}"
+        return "Restore it from a copy" + (
+            f", or write it again with: {again}" if self.lost_manifest else "."
+        )
+
+    def foreign_file(self) -> str | None:
+        """A file that a sweep would overwrite, in a folder that no sweep wrote."""
+        if self.is_sweep or self.lost_manifest:
+            return None
+        return next((name for name in _OVERWRITTEN if (self / name).exists()), None)
+
+    def require(self) -> "Results":
+        """Refuse a folder that holds no launches to judge."""
+        if self.lost_manifest:
+            raise InputError(f"{self / MANIFEST} is missing. {self.manifest_advice()}")
+        if not (self / MANIFEST).exists() and not (self / LAUNCHES).is_dir():
+            raise InputError(f"{self.path} is not a results folder. Give one that 'sweep' or 'plan' wrote.")
+        return self
 
     def manifest(self) -> Manifest:
-        """The manifest; empty where the folder has none."""
-        file = self / "manifest.json"
+        """The manifest as this release reads it. It is empty where the folder has none."""
+        return migrated(self._stored_manifest())
+
+    def _stored_manifest(self) -> Manifest:
+        file = self / MANIFEST
+        fix = "Restore it from a copy." + " Without one, delete it and run the command again for advice." * (
+            (self / STUDY).exists()
+        )
         try:
-            manifest = json.loads(file.read_bytes())
+            keys = json.loads(file.read_bytes())
         except (FileNotFoundError, NotADirectoryError):
-            return {}
-        except (OSError, ValueError) as error:
-            raise InputError(f"{file} cannot be read ({error}). Restore it from a copy.") from None
-        version = manifest.get("format_version") if isinstance(manifest, dict) else None
+            return Manifest(format_version=FORMAT_VERSION)
+        except OSError as error:
+            raise InputError(f"Cannot read {file}: {error.strerror}.") from None
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{file} is damaged: it is not JSON ({error}). {fix}") from None
+        version = keys.get("format_version") if isinstance(keys, dict) else None
         if not isinstance(version, int):
-            raise InputError(
-                f"{file} has no 'format_version', so it is not a study's. Choose another folder."
-            )
+            raise InputError(f"{file} has no 'format_version', so it is damaged or not a study's. {fix}")
         if version > FORMAT_VERSION:
             raise InputError(
                 f"{file} has format_version {version}, and this release reads up to {FORMAT_VERSION}. "
                 "Upgrade hpcc-study."
             )
-        return dict(manifest)
+        try:
+            return Manifest.model_validate(keys)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            key = ".".join(map(str, problem["loc"]))
+            raise InputError(f"{file} is damaged at the key '{key}': {problem['msg']}. {fix}") from None
 
-    def update_manifest(self, **entries: object) -> None:
-        manifest = {"format_version": FORMAT_VERSION} | self.manifest() | {"suite_version": __version__}
-        write_text(self / "manifest.json", json.dumps(manifest | entries, indent=1) + "\n")
+    def update_manifest(self, **records: object) -> None:
+        manifest = self._stored_manifest().model_copy(update=records)
+        # A folder of an earlier format goes on naming the release that ran its launches.
+        if manifest.format_version == FORMAT_VERSION:
+            manifest = manifest.model_copy(update={"suite_version": __version__})
+        write_text(self / MANIFEST, manifest.model_dump_json(indent=1, exclude_unset=True) + "\n")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other writers out. The kernel drops the lock when its holder dies, however that happens."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            file = (self / ".lock").open("a")
+            file = (self.path / ".lock").open("a")
         except OSError as error:
             raise InputError(
                 f"Cannot write in {self.path}: {error.strerror}. Choose another folder."
@@ -99,7 +150,7 @@ class Results:
     def busy(self) -> bool:
         """Whether a command holds the lock."""
         try:
-            with (self / ".lock").open() as file:
+            with (self.path / ".lock").open() as file:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except OSError as error:
             return isinstance(error, BlockingIOError)

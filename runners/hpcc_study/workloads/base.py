@@ -2,57 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
-Status = Literal["ok", "invalid", "failed", "timeout", "incomplete", "pending"]
-
-
-class Cell(NamedTuple):
-    """One configuration to measure. `threading` says how `threads` was chosen."""
-
-    benchmark: str
-    nodes: int
-    ppn: int
-    threads: int
-    threading: str
-    size: int
-
-    @property
-    def ranks(self) -> int:
-        return self.nodes * self.ppn
-
-    @property
-    def name(self) -> str:
-        return f"{self.benchmark}-n{self.nodes}-p{self.ppn}-t{self.threads}-s{self.size}"
-
-
-class Metric(NamedTuple):
-    """A row of the metric table. `better` is "higher" or "lower"."""
-
-    metric: str
-    label: str
-    unit: str
-    better: str
-
-
-@dataclass(frozen=True)
-class Tuning:
-    """A sweep's choices for a benchmark's input, beyond the cell."""
-
-    nb: int | None = None
-    deck: str | None = None  # the text of a user's own deck, already checked
-
-
-@dataclass
-class Outcome:
-    """What a benchmark's own output says about one launch."""
-
-    status: Status = "ok"
-    reason: str = ""
-    values: dict[str, float] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-    work: str = ""  # how much work was done, where the program may cut it short
+from hpcc_study.model.cell import Cell, Metric, Tuning
+from hpcc_study.model.outcome import Outcome
+from hpcc_study.workloads.tables import shipped_metrics
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +23,8 @@ class Benchmark(ABC):
     size_unit: str  # "N", "bytes", or "" where it has no size
     output: str = ""  # the file in the launch's folder to parse; empty for standard output
     warmup_size: int = 0
+    mpi: bool = True
+    tuning_keys: tuple[str, ...] = ()  # those of a sweep's `deck` and `nb` that affect it
 
     @abstractmethod
     def arguments(self, cell: Cell) -> list[str]:
@@ -80,6 +37,15 @@ class Benchmark(ABC):
     @abstractmethod
     def seconds(self, cell: Cell) -> float:
         """A generous estimate of `elapsed_s`, for time limits."""
+
+    @cached_property
+    def units(self) -> dict[str, str]:
+        """The unit of every metric that a launch may have."""
+        return {metric.metric: metric.unit for metric in (*shipped_metrics().values(), *self.metrics)}
+
+    def figures(self, text: str, cell: Cell) -> dict[str, float] | None:
+        """The values in an output, whatever else it says. None where the output's own end shows that it is whole."""
+        return None
 
     def inputs(self, cell: Cell, tuning: Tuning) -> dict[str, str]:
         """Files to put in the launch's folder, by name."""

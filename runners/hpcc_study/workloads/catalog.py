@@ -30,28 +30,25 @@ def load_benchmark(reference: str, beside: Path = Path()) -> Benchmark:
     path = locate(reference, "benchmark", FOLDERS, beside)
     if path.stem in hpcc_benchmarks():
         raise InputError(f"{path}: '{path.stem}' is one of HPCC's benchmarks. Rename the file.")
-    return Described.of(check_name(path.stem, str(path)), read_benchmark_file(path))
+    return Described.of(check_name(path.stem, str(path)), read_benchmark_file(path), path)
 
 
 def definition_of(benchmark: Benchmark) -> dict[str, Any] | None:
     """What a results folder must store to read this benchmark's output again. HPCC needs nothing."""
     if not isinstance(benchmark, Described):
         return None
-    # A guess at the run time bears on no measurement, so a study may be resumed with a better one.
+    # The estimate of the run time affects no measurement, so a study may be resumed with a better one.
     return benchmark.spec.model_dump(exclude={"estimate"}, exclude_defaults=True)
 
 
-def stored_benchmark(name: str, stored: Mapping[str, Any]) -> Benchmark:
-    """`stored` holds each `definition_of` by name. No benchmark file is read, as it may have changed."""
-    if name in hpcc_benchmarks():
-        return hpcc_benchmarks()[name]
+def stored_benchmark(name: str, definition: Mapping[str, Any] | None) -> Benchmark | None:
+    """The benchmark that `definition_of` described. No benchmark file is read, as it may have changed."""
+    if definition is None:
+        return hpcc_benchmarks().get(name)
     try:
-        return Described.of(name, BenchmarkFile.model_validate(stored[name]))
-    except (KeyError, TypeError, ValidationError):
-        raise InputError(
-            f"manifest.json has no readable definition of the benchmark '{name}'. "
-            "Restore the file, or run the study again into a new folder."
-        ) from None
+        return Described.of(name, BenchmarkFile.model_validate(definition))
+    except ValidationError:
+        return None
 
 
 def check_metrics_agree(benchmarks: Iterable[Benchmark]) -> None:

@@ -1,9 +1,13 @@
 """The benchmark that a benchmark file describes."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from hpcc_study.workloads.base import Benchmark, Cell, Metric, Outcome, Tuning
+from hpcc_study.model.cell import Cell, Metric, Tuning
+from hpcc_study.model.outcome import Cause, Outcome
+from hpcc_study.workloads.base import Benchmark
 from hpcc_study.workloads.file import BenchmarkFile
 from hpcc_study.workloads.patterns import (
     SlowPatternError,
@@ -22,9 +26,10 @@ _SECONDS_A_BYTE = 3 / 125e6  # a warm-up and two iterations, over gigabit Ethern
 @dataclass(frozen=True, kw_only=True)
 class Described(Benchmark):
     spec: BenchmarkFile = field(hash=False)
+    file: Path = field(default=Path(), compare=False)
 
     @classmethod
-    def of(cls, name: str, spec: BenchmarkFile) -> "Described":
+    def of(cls, name: str, spec: BenchmarkFile, file: Path = Path()) -> "Described":
         return cls(
             name=name,
             label=spec.label or name,
@@ -36,7 +41,9 @@ class Described(Benchmark):
             program=spec.program or "",
             size_unit=spec.size_unit or "",
             output=spec.output or "",
+            mpi=spec.mpi,
             spec=spec,
+            file=file,
         )
 
     def arguments(self, cell: Cell) -> list[str]:
@@ -61,14 +68,21 @@ class Described(Benchmark):
         # A failure's pattern that was written for the untidied text must not pass unnoticed.
         printed, text, outcome = text, tidy(text), Outcome()
         try:
-            failure = self.failure(text, cell) or self.failure(printed, cell)
-            if reason := failure or self._unconfirmed(text, cell) or self._read(text, cell, outcome):
-                return Outcome("invalid", reason)
+            if failure := self.failure(text, cell) or self.failure(printed, cell):
+                return Outcome("invalid", failure)
+            if problem := self._unconfirmed(text, cell) or self._read(text, cell, outcome):
+                return problem
             if self.spec.work and (found := search(self.spec.work, cell, text)):
                 outcome.work = found[0][0][:120]
         except SlowPatternError as error:
             return Outcome("invalid", str(error))
         return outcome
+
+    def figures(self, text: str, cell: Cell) -> dict[str, float]:
+        outcome = Outcome()
+        with suppress(SlowPatternError):
+            self._read(tidy(text), cell, outcome)
+        return outcome.values
 
     def failure(self, text: str, cell: Cell) -> str:
         """What an output says of a check that failed."""
@@ -77,31 +91,36 @@ class Described(Benchmark):
                 return f"its own verification failed: '{line_at(text, found[0])}'"
         return ""
 
-    def _unconfirmed(self, text: str, cell: Cell) -> str:
+    def _unconfirmed(self, text: str, cell: Cell) -> Outcome | None:
         for pattern in self.spec.passed:
             if not search(pattern, cell, text):
-                return f"the line that shows a sound run is missing: '{_shown(pattern, cell)}'"
-        return ""
+                reason = f"the line that shows a sound run is missing: '{_shown(pattern, cell)}'"
+                return Outcome("invalid", reason, Cause.MISSING_LINE)
+        return None
 
-    def _read(self, text: str, cell: Cell, outcome: Outcome) -> str:
-        """Fill in the values. Returns why they cannot be trusted."""
+    def _read(self, text: str, cell: Cell, outcome: Outcome) -> Outcome | None:
+        """Fill in the values. If they cannot be trusted, it returns the outcome that says why."""
         for name, metric in self.spec.metrics.items():
             matches = search(metric.pattern, cell, text, every=True)
             if not matches:
-                return f"{name} is missing: no line matches '{_shown(metric.pattern, cell)}'"
+                reason = f"{name} is missing: no line matches '{_shown(metric.pattern, cell)}'"
+                return Outcome("invalid", reason, Cause.MISSING_LINE)
             if len(matches) > 1 and metric.pick == "only":
-                return f"{name} is printed {len(matches)} times: runs are mixed, or the metric needs 'pick'"
+                return Outcome(
+                    "invalid",
+                    f"{name} is printed {len(matches)} times: runs are mixed, or the metric needs 'pick'",
+                )
             found = matches[-1 if metric.pick == "last" else 0]
             if (value := figure(text, found, metric.pattern)) is None:
-                return f"{name} is not a plain number in '{line_at(text, found)}'"
+                return Outcome("invalid", f"{name} is not a plain number in '{line_at(text, found)}'")
             if is_measurement(value):
                 outcome.values[name] = value
                 continue
             problem = f"{name} is {found['number'][:30]}, which is no measurement"
             if name == self.headline:
-                return problem
+                return Outcome("invalid", problem)
             outcome.warnings.append(problem)
-        return ""
+        return None
 
 
 def _shown(pattern: str, cell: Cell) -> str:

@@ -14,13 +14,12 @@ from hpcc_study.config.values import Count, Line, OneOrMore, Seconds, Text, one_
 from hpcc_study.errors import InputError, suggest
 from hpcc_study.names import check_name
 from hpcc_study.resources import DEFINITIONS
+from hpcc_study.store.launch_folder import RESERVED
 from hpcc_study.workloads.patterns import check_figure_pattern, check_pattern, check_placeholders
 from hpcc_study.workloads.tables import shipped_metrics
 
 FOLDERS = (Path("definitions/benchmarks"), DEFINITIONS / "benchmarks")
 EVERY_LAUNCH = ("elapsed_s", "launch_s")
-
-_LAUNCH_FILES = ("output.log", "launch.txt", "record.txt")
 
 
 def _file_name(name: str) -> str:
@@ -28,7 +27,7 @@ def _file_name(name: str) -> str:
         raise ValueError(
             f"{name!r} must be a plain file name, with no folder. Use letters, digits and . _ + -."
         )
-    if name in _LAUNCH_FILES:
+    if name in RESERVED:
         raise ValueError(f"the suite writes {name} itself. Choose another name.")
     return name
 
@@ -114,6 +113,8 @@ class BenchmarkFile(Model):
     """What it stresses, such as "network"."""
     program: Line | None = None
     """One of the suite's programs, a name on the site's PATH, or a path from this file's folder."""
+    mpi: bool = True
+    """False for a program that does not use MPI. Each rank is then a plain process."""
     arguments: list[Template] = Field(default=[])
     """These, inputs and patterns may hold {size}, {nodes}, {ppn}, {ranks} and {threads}."""
     size_unit: Annotated[Literal["N", "bytes"], one_of("N", "bytes")] | None = None
@@ -140,16 +141,17 @@ class BenchmarkFile(Model):
 
 @dataclass(frozen=True)
 class _Source(Source):
-    """Knows that the tables under `metrics` have names of the user's, and keys of ours."""
+    """A benchmark file, in which the user chooses the names of the tables under `metrics`."""
 
     within: Key = ()
 
-    def error(self, key: Key, message: str) -> InputError:
-        return super().error([*self.within, *key], message)
+    def error(self, key: Key, message: str, kind: type[InputError] = InputError) -> InputError:
+        return super().error([*self.within, *key], message, kind)
 
     def _refuse_strays(self, model: type[Model]) -> None:
         for key, _ in self._keys():
             own = key[0] == "metrics" and (len(key) == 2 or key[-1] in MetricTable.model_fields)
+            own |= key == ("inputs", "mpi") and isinstance(self.table()["inputs"]["mpi"], str)
             if len(key) > 1 and key[-1] in BenchmarkFile.model_fields and not own:
                 raise super().error(
                     key, "this key does not belong in a table. Move it to the top of the file."
@@ -186,10 +188,8 @@ def _with_ancestors(source: _Source, children: tuple[Path, ...]) -> dict[str, An
     me, beside = source.path.resolve(), source.path.parent
     # A file may extend the shipped one that it hides.
     folders = FOLDERS[1:] if spec.extend == source.path.stem else (beside, *FOLDERS)
-    try:
+    with source.blaming(["extend"]):
         path = locate(str(spec.extend), "benchmark", folders, beside)
-    except InputError as error:
-        raise source.error(["extend"], str(error)) from None
     if path.resolve() in (*children, me) or len(children) > 20:
         raise source.error(["extend"], f"'{spec.extend}' leads back to this file. Extend another benchmark.")
     parent = _with_ancestors(_read(path), (*children, me))
@@ -221,10 +221,8 @@ def _check(source: Source, spec: BenchmarkFile) -> None:
 
 
 def _described(source: Source, name: str, metric: MetricTable) -> MetricTable:
-    try:
+    with source.blaming(["metrics", name]):
         check_name(name, "the metric")
-    except InputError as error:
-        raise source.error(["metrics", name], str(error)) from None
     if name in EVERY_LAUNCH:
         raise source.error(["metrics", name], f"the suite measures {name} itself. Choose another name.")
     known = shipped_metrics().get(name)

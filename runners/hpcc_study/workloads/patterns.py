@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from functools import cache, lru_cache
 from itertools import islice
 
-from hpcc_study.config.runtime import PLACEHOLDER
+from hpcc_study.config.values import PLACEHOLDER
 from hpcc_study.errors import InputError, suggest
-from hpcc_study.workloads.base import Cell
+from hpcc_study.model.cell import Cell
 
 CELL_WORDS = ("size", "nodes", "ppn", "ranks", "threads")
 
@@ -26,7 +26,8 @@ _WENT_BEFORE = re.compile(rf"(?:[0-9][{_JOINS}]|\u2212)\Z")
 _ESCAPE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\0\ufeff\u200b]")
 
 _SECONDS, _SECONDS_A_CHARACTER = 2.0, 1e-6  # This is the CPU time that one search may take.
-_MAX_TIMEOUTS = 3  # One odd output must not condemn a pattern, but thousands must not each wait for it.
+# Thousands of launches must not each wait for a slow pattern, and a sound output must still be read with it.
+_MAX_TIMEOUTS, _SECONDS_ONCE_SLOW = 3, 0.01
 _timeouts: Counter[str] = Counter()
 
 
@@ -79,13 +80,12 @@ def _handle_timer() -> None:
 
 def search(pattern: str, cell: Cell, text: str, *, every: bool = False) -> list[re.Match[str]]:
     """The first match or every match. Call this from the main thread, since only a signal can stop `re`."""
-    if _timeouts[pattern] >= _MAX_TIMEOUTS:
-        raise SlowPatternError(pattern)
+    seconds = _SECONDS if _timeouts[pattern] < _MAX_TIMEOUTS else _SECONDS_ONCE_SLOW
     matches = _compiled(pattern, cell).finditer(text)
     _handle_timer()
     try:
         try:
-            signal.setitimer(signal.ITIMER_VIRTUAL, _SECONDS + len(text) * _SECONDS_A_CHARACTER)
+            signal.setitimer(signal.ITIMER_VIRTUAL, seconds + len(text) * _SECONDS_A_CHARACTER)
             return list(islice(matches, None if every else 1))
         finally:
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)

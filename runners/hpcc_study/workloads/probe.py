@@ -1,26 +1,34 @@
-"""The short program that checks a runtime. It is launched exactly as a benchmark is."""
+"""The short programs that check a runtime. They are launched exactly as a benchmark is."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
-from hpcc_study.workloads.base import Benchmark, Cell, Outcome, Tuning
+from hpcc_study.model.cell import Cell, Tuning
+from hpcc_study.model.outcome import Cause, Outcome
+from hpcc_study.workloads.base import Benchmark
+
+_WITHOUT_MPI = """
+input=no output=no
+if [ -r probe.in ]; then input=yes; (: >probe.out) 2>/dev/null && output=yes; fi
+echo "probe: launcher=yes input=$input output=$output"
+"""
 
 
 class Probe(Benchmark):
     def arguments(self, cell: Cell) -> list[str]:
-        return []
+        return [] if self.mpi else ["-c", "; ".join(_WITHOUT_MPI.strip().splitlines())]
 
     def inputs(self, cell: Cell, tuning: Tuning) -> dict[str, str]:
         return {"probe.in": "The probe looks for this file, as a benchmark looks for its deck.\n"}
 
     def parse(self, text: str, cell: Cell, inputs: Mapping[str, str]) -> Outcome:
-        return (
-            Outcome()
-            if f"probe: world={cell.ranks} " in text
-            else Outcome("incomplete", "the probe did not end")
-        )
+        if (f"probe: world={cell.ranks} " if self.mpi else "probe: ") in text:
+            return Outcome()
+        return Outcome("incomplete", "the probe did not end", Cause.CUT_OFF)
 
     def seconds(self, cell: Cell) -> float:
         return 1
 
 
 PROBE = Probe(name="probe", label="", level="", headline="", metrics=(), program="probe", size_unit="")
+PROBE_WITHOUT_MPI = replace(PROBE, program="/bin/sh", mpi=False)

@@ -3,8 +3,8 @@
 import csv
 from functools import cache
 
+from hpcc_study.model.cell import Metric
 from hpcc_study.resources import DEFINITIONS
-from hpcc_study.workloads.base import Metric
 
 
 def _rows(name: str) -> list[dict[str, str]]:

@@ -39,7 +39,7 @@ static int can_read_neighbour(void) {
 
 int main(int argc, char **argv) {
   int at_home = access("probe.in", R_OK) == 0; /* if not, write nothing: this is someone else's folder */
-  printf("probe: launcher=%s input=%s output=%s\n", answer(getenv("PMIX_RANK") || getenv("PMI_RANK")),
+  printf("probe: launcher=%s input=%s output=%s\n", answer(getenv("PMIX_RANK") || getenv("PMI_RANK") || getenv("PMI_ID")),
          answer(at_home), answer(at_home && can_write()));
   fflush(stdout);
 

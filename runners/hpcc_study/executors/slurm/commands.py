@@ -9,17 +9,21 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from hpcc_study.errors import StudyError, last_lines
+from hpcc_study.model.job import Job
+from hpcc_study.store.jobs import JobFiles
 
 _TIMEOUT = 300
 _SILENT = re.compile(
     "Unable to contact|Socket timed out|Zero Bytes|Connection re|Communication connection|standby"
 )
+_NOT_CONFIGURED = re.compile(
+    "Could not establish a configuration source|Unable to process configuration file"
+)
 _FULL = re.compile("MaxSubmit|GrpSubmit|SubmitJobs|temporarily unable|temporarily unavailable|queue full")
 
-# At a full controller sbatch would keep trying for two minutes, in which nothing could cancel us.
+# If the controller is full, sbatch retries for two minutes. We stop it, so that `cancel` works meanwhile.
 _RETRYING = b"sleeping and retrying"
 
 # Slurm's commands take options from these, ahead of a script's #SBATCH lines. Those with SLURM_ are left by an
@@ -28,7 +32,7 @@ _OVERRIDES = re.compile(
     "SQUEUE_|SINFO_|SCANCEL_|SACCT_|SBATCH_(?!ACCOUNT|QOS|RESERVATION|WCKEY)"
     "|SLURM_(MEM_PER_|CPU_BIND|CPUS_PER_|TRES_PER_|NTASKS|NPROCS|HINT|ARRAY_)"
 )
-# Sites set these three for their users, so they stand unless the script has its own.
+# Sites set SBATCH_ variables for these three, which we keep. The script's own value is repeated to override them.
 _DEFAULTED = re.compile(r"^#SBATCH (--(?:account|qos|reservation)=\S+)$", re.MULTILINE)
 
 
@@ -37,25 +41,23 @@ class SlurmError(StudyError):
 
 
 class NoAnswerError(SlurmError):
-    """The controller is away, as during a restart."""
+    """The controller does not answer, as during a restart."""
+
+
+class NotConfiguredError(SlurmError):
+    """Slurm's commands are installed, but no cluster is configured."""
 
 
 class QueueFullError(SlurmError):
     """A submit limit, which also counts the user's other jobs."""
 
 
-class Job(NamedTuple):
-    name: str
-    task: int
-    id: str
-    state: str
-    reason: str
-
-
 def refusal(command: str, stderr: str) -> SlurmError:
-    """The kind of error tells whether waiting may cure it."""
+    """Turn what a Slurm command printed into an error whose type says whether waiting may help."""
     said = last_lines(stderr, 5)
-    # The general refusal covers size and time limits too, which no waiting cures; those name themselves.
+    if _NOT_CONFIGURED.search(said):
+        return NotConfiguredError(f"{command} failed: {said}")
+    # Slurm's general refusal also covers size and time limits, where waiting does not help. It names those.
     unnamed_limit = "job submit limit" in said and not re.search(r"(QOS|Assoc)\w+", said)
     kind = NoAnswerError if _SILENT.search(said) else SlurmError
     return (QueueFullError if _FULL.search(said) or unnamed_limit else kind)(f"{command} failed: {said}")
@@ -83,8 +85,8 @@ class Slurm:
     env: Mapping[str, str] = field(default_factory=lambda: os.environ)
     enter: Sequence[str] = ()  # goes before every command
     submit_options: Sequence[str] = ()
-    longest_pause: float = 30  # between two looks at the queue
-    patience: float = 1800  # with a controller that does not answer
+    longest_pause: float = 30  # between two requests to squeue
+    patience: float = 1800  # the seconds to wait for a controller that does not answer
 
     def run(self, *arguments: str | Path, timeout: float = _TIMEOUT) -> str:
         env = {name: value for name, value in self.env.items() if not _OVERRIDES.match(name)}
@@ -117,7 +119,7 @@ class Slurm:
         for row in (line.split("|", 4) for line in self._squeue("--format=%K|%A|%T|%r|%j")):
             if len(row) == 5 and row[4].startswith(prefix):
                 task = int(row[0]) if row[0].isdigit() else 0
-                jobs.append(Job(row[4].removeprefix(prefix), task, *row[1:4]))
+                jobs.append(Job(row[4].removeprefix(prefix), task, row[1], row[2], row[3]))
         return jobs
 
     def sbatch(self, script: Path, *options: str) -> str:
@@ -125,7 +127,7 @@ class Slurm:
         return self.run("sbatch", *own, *self.submit_options, *options, script.absolute())
 
     def submit(self, script: Path, folder: Path, tasks: range | None) -> str:
-        options = ["--parsable", f"--chdir={folder.absolute()}", "--output=logs/%j.log"]
+        options = ["--parsable", f"--chdir={folder.absolute()}", f"--output={JobFiles.LOG_PATTERN}"]
         options += [f"--array={tasks[0]}-{tasks[-1]}"] if tasks else []
         return self.sbatch(script, *options).strip().rpartition("\n")[2].partition(";")[0]
 

@@ -9,19 +9,19 @@ from typing import NamedTuple
 from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.site import QUEUE_KEYS, SHAPE_KEYS, Cluster
 from hpcc_study.console import warn
-from hpcc_study.errors import StudyError, suggest
-from hpcc_study.executors.slurm.commands import Slurm, SlurmError
-from hpcc_study.executors.slurm.embedded import embedded_cluster
+from hpcc_study.errors import InputError, StudyError, suggest
+from hpcc_study.executors.slurm.commands import NotConfiguredError, Slurm, SlurmError
+from hpcc_study.executors.slurm.embedded import NoClusterError, embedded_cluster
 
 _CONFIGURATIONS = ("/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf", "/run/slurm/conf/slurm.conf")
-_NO_CONFIGURATION = re.compile(
-    "Could not establish a configuration source|Unable to process configuration file"
-)
-
 _PICKS_NODES = re.compile(r"(?<!\S)(--partition|--constraint|-p|-C)")
 
 # Nodes of one kind report slightly different amounts of memory.
 _SAME_MEMORY = 0.9
+
+
+class MixedNodesError(InputError):
+    """The partition has nodes of several kinds."""
 
 
 class Node(NamedTuple):
@@ -64,7 +64,7 @@ def list_nodes() -> list[Node] | None:
     try:
         return parse_nodes(Slurm().run("sinfo", "-ahN", "--format=%P|%N|%X|%Y|%Z|%c|%m|%f|%l", timeout=90))
     except SlurmError as error:
-        if not configured and _NO_CONFIGURATION.search(str(error)):
+        if not configured and isinstance(error, NotConfiguredError):
             return None
         raise StudyError(
             f"A Slurm cluster is configured here{f' ({configured[0]})' if configured else ''}, but {error}\n"
@@ -121,7 +121,9 @@ def usable_nodes(site: LoadedSite, nodes: list[Node]) -> list[Node]:
         )
         listed = "; ".join(f"{count} with {kind}" for kind, count in kinds.items())
         raise site.source.error(
-            ["constraint"], f"the partition's nodes differ ({listed}). Set a constraint that picks one kind."
+            ["constraint"],
+            f"the partition's nodes differ ({listed}). Set a constraint that picks one kind.",
+            MixedNodesError,
         )
     return chosen
 
@@ -156,7 +158,7 @@ def find_cluster(site: LoadedSite, *, planning_only: bool = False) -> Cluster:
         return embedded_cluster(site, next((key for key in QUEUE_KEYS if getattr(spec, key)), None))
     except StudyError as error:
         if planning_only and described:
-            if "no Slurm is configured" not in str(error):
+            if not isinstance(error, NoClusterError):
                 warn(f"Planning from the site file alone, as it does not fit this machine's Slurm. {error}")
             return described
         raise

@@ -10,12 +10,16 @@ from pathlib import Path
 
 from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.site import Cluster
-from hpcc_study.errors import StudyError, last_lines
+from hpcc_study.errors import InputError, StudyError, last_lines
 from hpcc_study.executors.slurm.commands import Slurm
 from hpcc_study.provision.system import ensure_packages
 from hpcc_study.resources import SLURM_SCRIPTS
 
 _MAX_NODES = 8
+
+
+class NoClusterError(InputError):
+    """The site file describes a real cluster, and this machine has none."""
 
 
 def _last_level_cache() -> int | None:
@@ -42,6 +46,7 @@ def embedded_cluster(site: LoadedSite, queue_key: str | None) -> Cluster:
         raise site.source.error(
             [key],
             f"this describes a cluster, and no Slurm is configured here. Run this on its login node; {here}.",
+            NoClusterError,
         )
     share = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // nodes * 3 // 4 >> 28 << 28
     spec = spec.model_copy(
@@ -116,7 +121,7 @@ def running(cluster: Cluster, services: Sequence[str] = (), extra: Mapping[str, 
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
-            start_new_session=True,  # Ctrl-C is for us, and we end the cluster in order
+            start_new_session=True,  # Ctrl-C must reach only us, so that we can end the cluster in order.
         )
         assert process.stdin and process.stdout
         try:

@@ -1,49 +1,20 @@
 """Feed scripts to Slurm within the site's limits, and wait until the folder's jobs have left the queue."""
 
-import json
 import sys
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Sequence
 
 from hpcc_study.console import warn
 from hpcc_study.errors import StudyError
-from hpcc_study.executors.slurm.commands import Job, NoAnswerError, QueueFullError, Slurm, SlurmError
-from hpcc_study.executors.slurm.job_script import Written
-from hpcc_study.store.files import write_text
+from hpcc_study.executors.base import Batch, CancelledError
+from hpcc_study.executors.slurm.commands import NoAnswerError, QueueFullError, Slurm, SlurmError
+from hpcc_study.model.job import Job, summarise
 from hpcc_study.store.folder import Results
+from hpcc_study.store.jobs import JobFiles
 
-CANCEL_FILE = ".cancel"
-
-_MAX_REFUSALS = 60  # in a row, while none of our own jobs holds a place
+_MAX_REFUSALS = 60  # in a row, while none of our own jobs is in the queue
 _SHORTEST_PAUSE = 0.3
-
-
-class CancelledError(StudyError):
-    pass
-
-
-def blocks_in(results: Results, jobs: Sequence[Job]) -> set[str]:
-    files = {name: results.blocks_file(name) for name in {job.name for job in jobs}}
-    keys = {name: dict(enumerate(json.loads(f.read_text()))) for name, f in files.items() if f.exists()}
-    return {key for job in jobs for key in keys.get(job.name, {}).get(job.task, ())}
-
-
-def record_ends(slurm: Slurm, results: Results, ids: set[str]) -> None:
-    """Keep how jobs ended, since a job on a dead node or a full disk cannot say so in its log."""
-    unknown = sorted(job for job in ids if job.isdecimal() and not (results / f"logs/{job}.state").exists())
-    for job, state in slurm.end_states(unknown).items() if unknown else ():
-        if state not in ("COMPLETED", "COMPLETING", "RUNNING", "PENDING"):
-            write_text(results / f"logs/{job}.state", f"{state}\n")
-
-
-def summarise(jobs: Sequence[Job], held: int = 0) -> str:
-    states = Counter(
-        job.state.lower() + (f" ({job.reason})" if job.state == "PENDING" and job.reason != "None" else "")
-        for job in jobs
-    )
-    parts = [f"{count} {state}" for state, count in states.items()] + [f"{held} to submit"] * bool(held)
-    return f"jobs: {', '.join(parts)}" if parts else "done"
 
 
 class Queue:
@@ -51,7 +22,7 @@ class Queue:
 
     def __init__(self, slurm: Slurm, results: Results, max_jobs: int | None) -> None:
         self.slurm, self.results, self.max_jobs = slurm, results, max_jobs
-        self.waiting: deque[tuple[Written, range]] = deque()
+        self.waiting: deque[tuple[Batch, range]] = deque()
         self.seen: set[str] = set()  # job ids
         self._refusals = 0
         self._in_doubt = False
@@ -61,7 +32,7 @@ class Queue:
     def held(self) -> int:
         return sum(len(tasks) for _, tasks in self.waiting)
 
-    def add(self, scripts: Sequence[Written]) -> None:
+    def add(self, scripts: Sequence[Batch]) -> None:
         self.waiting += [(script, range(script.jobs)) for script in scripts]
 
     def look(self) -> list[Job]:
@@ -81,7 +52,7 @@ class Queue:
                 time.sleep(min(self.slurm.longest_pause, 1 + (time.monotonic() - since) / 4))
                 continue
             self.seen |= {job.id for job in jobs}
-            if (self.results / CANCEL_FILE).exists():
+            if self.results.cancel_request.exists():
                 self._cancel(jobs)
             return jobs
 
@@ -112,20 +83,18 @@ class Queue:
                 self._at_once = max(1, len(tasks) // 2)
                 if len(tasks) > 1:
                     continue
-                if not (jobs or fed):  # else one of ours will make room
+                if not (jobs or fed):  # Otherwise one of our own jobs will make room.
                     self._refused(f"{error}\nThis is a submit limit, which counts your other jobs too.")
                 break
             self._advance(len(tasks))
             room, fed, self._refusals = room - len(tasks), True, 0
         return fed
 
-    def _submit(self, script: Written, tasks: range) -> None:
-        results = self.results
-        write_text(
-            results / "logs/submitted.txt", "\n".join(sorted(results.submitted() | {script.name})) + "\n"
-        )
+    def _submit(self, script: Batch, tasks: range) -> None:
+        files = JobFiles(self.results)
+        files.note_submitted(script.name)
         array = tasks if script.jobs > 1 else None
-        self.seen.add(self.slurm.submit(results.script_file(script.name), results.path, array))
+        self.seen.add(self.slurm.submit(files.script(script.name), self.results.path, array))
 
     def _advance(self, count: int) -> None:
         script, tasks = self.waiting.popleft()
@@ -142,7 +111,7 @@ class Queue:
             )
 
     def drain(self, report: Callable[[str], None]) -> None:
-        """Look often at first, as a short job ends soon, and ever less often after."""
+        """Ask often at first, since a short job ends soon, and then less and less often."""
         began = time.monotonic()
         while True:
             jobs = self.look()
@@ -152,5 +121,5 @@ class Queue:
                     return
             pause = max(_SHORTEST_PAUSE, (time.monotonic() - began) / 10, self._refusals)
             until = time.monotonic() + min(self.slurm.longest_pause, pause)
-            while (left := until - time.monotonic()) > 0 and not (self.results / CANCEL_FILE).exists():
+            while (left := until - time.monotonic()) > 0 and not self.results.cancel_request.exists():
                 time.sleep(min(1, left))

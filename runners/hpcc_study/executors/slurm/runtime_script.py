@@ -1,13 +1,12 @@
 """Write each runtime as a piece of bash that builds its argument list. lib/runtime.sh runs it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from shlex import join, quote
 
-from hpcc_study.config.runtime import PLACEHOLDER
+from hpcc_study.config.mpi import Mpi
+from hpcc_study.config.values import PLACEHOLDER
 from hpcc_study.provision.cache import digest
 from hpcc_study.provision.runtimes import BuiltRuntime
-from hpcc_study.store.files import write_text
-from hpcc_study.store.folder import Results
 
 _SHELL = {
     "tool": '"$tool"',
@@ -18,7 +17,9 @@ _SHELL = {
     "tmp": '"$HPCC_STUDY_TMP"',
     "job": '"$SLURM_JOB_ID"',
     "step": '"$HPCC_STUDY_STEP"',
-    "ppn": '"$HPCC_STUDY_PPN"',
+    "ppn": '"$ppn"',
+    "ranks": '"$ranks"',
+    "nodes": '"$nodes"',
     "rank": '"$rank"',
     "cpus": '"$cpus"',
     "uid": '"$UID"',
@@ -32,13 +33,11 @@ _SHELL = {
     "path": '"$path"',
 }
 
-_NO_SINGLE_COPY = (
-    "export OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_smsc=^cma "
-    "UCX_TLS=${UCX_TLS:-^cma} UCX_POSIX_USE_PROC_LINK=n"
-)
+# Several MPIs use UCX, which has single-copy transfers of its own.
+_UCX_WITHOUT_SINGLE_COPY = "export UCX_TLS=${UCX_TLS:-^cma} UCX_POSIX_USE_PROC_LINK=n"
 
 
-def _word(text: str) -> str:
+def shell_word(text: str) -> str:
     """One shell word. All but the placeholders is quoted, so that a user's text stays text."""
     pieces, position = [], 0
     for match in PLACEHOLDER.finditer(text):
@@ -50,20 +49,23 @@ def _word(text: str) -> str:
 
 
 def _words(texts: Iterable[str]) -> str:
-    return " ".join(map(_word, texts))
+    return " ".join(map(shell_word, texts))
 
 
-def _set_command(built: BuiltRuntime) -> list[str]:
+def _set_command(built: BuiltRuntime, mpi: Mpi | None) -> list[str]:
     spec = built.runtime.spec
+    mpi_variables = [f'"${{!{prefix}@}}"' for prefix in (mpi.spec.variables if mpi else ())]
+    read_only = f'for mount in "${{read_only[@]}}"; do command+=({_words(spec.read_only_flag)}); done'
     slots = {
         "{program}": ['command+=("$@")'],
         "{flags}": [f'command+=("${{probed[@]}}" {_words(spec.flags)})'.replace(" )", ")")],
         "{mounts}": [
             "job_folders",
             f'for mount in "${{mounted[@]}}"; do command+=({_words(spec.mount_flag)}); done',
+            *[read_only] * bool(spec.read_only_flag),
         ],
         "{env}": [
-            "rank_variables " + " ".join(built.site_variables),
+            "rank_variables " + " ".join([*mpi_variables, *built.site_variables]),
             f'for name in "${{variables[@]}}"; do command+=({_words(spec.env_flag)}); done',
         ],
         "{devices}": [
@@ -90,7 +92,7 @@ def _array(name: str, items: Sequence[str]) -> list[str]:
     return [f"{name}=(", *(f"  {quote(item)}" for item in items), ")"] if items else []
 
 
-def runtime_script(built: BuiltRuntime, single_copy: bool) -> str:
+def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> str:
     spec, image = built.runtime.spec, built.image
     lines = [
         "# shellcheck shell=bash disable=SC2034,SC2154",
@@ -99,43 +101,38 @@ def runtime_script(built: BuiltRuntime, single_copy: bool) -> str:
     if image:
         tag = f"localhost/hpcc-study:{image.sha256[:16]}" if image.file else image.reference
         lines += [f"image={quote(image.reference)}", f"tag={quote(tag)}"]
-    lines += _array("mounted", [f"{source}:{target}" for source, target in built.mounts])
+    protected = [
+        mount for mount in built.mounts if mount.read_only and spec.read_only_flag and spec.mount_flag
+    ]
+    lines += _array("mounted", [f"{m.source}:{m.target}" for m in built.mounts if m not in protected])
+    lines += _array("read_only", [f"{mount.source}:{mount.target}" for mount in protected])
+    lines += ["tether=yes"] if spec.tether else []
     if network := built.runtime.network:
         lines += [f"network={quote(network.key)}", f"joiner={quote(str(built.joiner))}"]
-    if built.preload:  # the loader only warns when it cannot preload, so `collect` looks for these
-        lines.append(f"must_load={quote('/'.join(file.resolve().name for file in built.preload))}")
     lines += [f"launcher_flags=({_words(spec.launcher_flags)})", "[[ $1 == rank ]] || return 0", ""]
 
     lines += [f"programs={quote(built.programs)}"]
+    lines += [f"timer={quote(str(built.timer))}"] if built.timer else []
     lines += [f"tool={quote(str(built.tool.path))}"] if built.tool else []
     lines += [f"PATH=$PATH:{quote(str(folder))}" for folder in built.helpers]
-    lines += [f"export {name}={_word(value)}" for name, value in spec.tool_env.items()]
-    lines += [] if single_copy else [_NO_SINGLE_COPY]
+    lines += [f"export {name}={shell_word(value)}" for name, value in spec.tool_env.items()]
+    if mpi and not single_copy:
+        lines += [f"export {name}={quote(value)}" for name, value in mpi.spec.no_single_copy_env.items()]
+        lines.append(_UCX_WITHOUT_SINGLE_COPY)
     lines += _array("inside", [f"{name}={value}" for name, value in spec.env.items()])
     lines += _array("preload", [file.name for file in built.preload])
     folders = [built.host_mpi.links] if built.host_mpi else []
     lines += _array("library_path", [str(folder) for folder in folders + [f.parent for f in built.preload]])
     lines += _array("try_flags", [join(flags) for flags in spec.try_flags])
-    lines += ["tether=yes"] if spec.tether else []
     lines += [f"unpack_when={quote(spec.unpack_when)}"] if spec.unpack_when else []
 
     prepare = built.unpack or (spec.load if image and image.file else [])
     if (image or spec.try_flags) and not spec.launcher_flags:
         mountable = image and image.reference.endswith(".sif") and not spec.unpack and not spec.load
         lines.append(f"probe={'as-is' if mountable or not prepare else 'prepared'}")
-    if image and built.unpack:  # a folder for each tool, as some write into theirs
+    if image and built.unpack:  # Each tool gets a folder of its own, as some write into theirs.
         lines.append(f"unpacked=$HPCC_STUDY_STORE/image-{digest([image.sha256, str(built.runtime.tool)])}")
     lines += _function("prepare_image", [_words(prepare)]) if prepare else []
     lines += _function("cleanup", [_words(spec.cleanup)]) if spec.cleanup else []
     lines += [f"daemon_version=({_words(spec.daemon_version)})"] if spec.daemon_version else []
-    return "\n".join([*lines, *_function("set_command", _set_command(built)), ""])
-
-
-def write_runtimes(
-    results: Results, runtimes: Iterable[BuiltRuntime], single_copy: Mapping[str, bool]
-) -> None:
-    for built in runtimes:
-        name = built.runtime.name
-        if network := built.runtime.network:
-            write_text(results / f"slurm_scripts/networks/{network.key}.sh", network.script)
-        write_text(results / f"slurm_scripts/runtimes/{name}.sh", runtime_script(built, single_copy[name]))
+    return "\n".join([*lines, *_function("set_command", _set_command(built, mpi)), ""])

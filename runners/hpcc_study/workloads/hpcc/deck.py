@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from hpcc_study.console import warn
 from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_CONFIG_BYTES
+from hpcc_study.model.cell import Tuning
 from hpcc_study.resources import HPCC_CONFIGS
 from hpcc_study.text import read_text
-from hpcc_study.workloads.base import Tuning
 from hpcc_study.workloads.hpcc.sizes import INT_MAX, process_grid
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from hpcc_study.errors import InputError
-from hpcc_study.workloads.base import Cell
+from hpcc_study.model.cell import Cell
 from hpcc_study.workloads.hpcc.deck import DECK_NAME, parse_deck
 from hpcc_study.workloads.hpcc.output import BANNER, Output, wrong_world
 from hpcc_study.workloads.hpcc.sizes import process_grid

@@ -1,10 +1,12 @@
-"""HPCC's six benchmarks. The rates in `seconds` are those of slow cores on gigabit Ethernet."""
+"""HPCC's six benchmarks. Their estimates of run time assume slow cores and gigabit Ethernet."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
 from math import isqrt, log2
 
-from hpcc_study.workloads.base import Benchmark, Cell, Outcome, Tuning
+from hpcc_study.model.cell import Cell, Tuning
+from hpcc_study.model.outcome import Cause, Outcome
+from hpcc_study.workloads.base import Benchmark
 from hpcc_study.workloads.hpcc import sizes
 from hpcc_study.workloads.hpcc.deck import DECK_NAME, block_size, tuning_lines, write_deck
 from hpcc_study.workloads.hpcc.judge import wrong_deck, wrong_launch
@@ -76,7 +78,7 @@ class _Section(Benchmark):
         if reason := wrong_launch(output, cell):
             return Outcome("invalid", reason)
         if not output.complete:
-            return Outcome("incomplete", output.cut_off())
+            return Outcome("incomplete", output.cut_off(), Cause.CUT_OFF)
         if not output.count("CommWorldProcs"):
             return Outcome("invalid", "the summary has no readable CommWorldProcs line")
         if reason := wrong_deck(output, cell, inputs) or output.failure() or self._not_alone(output):
@@ -272,6 +274,7 @@ def hpcc_benchmarks() -> dict[str, Benchmark]:
             program="hpcc",
             output="hpccoutf.txt",
             warmup_size=warmup_size,
+            tuning_keys=("deck", "nb") if name in ("hpl", "ptrans") else ("deck",),
         )
         for name, (section, warmup_size) in _SECTIONS.items()
     }

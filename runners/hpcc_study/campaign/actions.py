@@ -1,0 +1,83 @@
+"""Decide what a sweep does next. This is a pure function, so it is tested with no cluster."""
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field
+
+from hpcc_study.model.job import Job
+from hpcc_study.plan.blocks import Block
+
+
+@dataclass(frozen=True)
+class Plan:
+    blocks: Sequence[Block]
+    max_attempts: int
+    has_precision: bool = False
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What the results folder holds, by the key of the block."""
+
+    finished: Set[str] = frozenset()
+    attempts: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Done:
+    """What this run of `sweep` has done so far."""
+
+    prepared: bool = False
+    submitted: frozenset[str] = frozenset()
+    precision_checked: bool = False
+
+
+@dataclass(frozen=True)
+class Prepare:
+    """Build what the study needs, and check its runtimes. That may drop a runtime, and so change the plan."""
+
+
+@dataclass(frozen=True)
+class Submit:
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Wait until the queue is empty. `blocks` are those that an earlier sweep submitted."""
+
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class CheckPrecision:
+    """Ask the statistics which cells need more blocks, and add those to the plan."""
+
+
+Action = Prepare | Submit | Wait | CheckPrecision
+
+
+def queued_blocks(queue: Sequence[Job]) -> set[str]:
+    return {key for job in queue for key in job.blocks}
+
+
+def to_run(plan: Plan, store: Stored, queue: Sequence[Job]) -> list[Block]:
+    """The plan minus the blocks that are finished, are in the queue, or have had all their attempts."""
+    settled = queued_blocks(queue).union(store.finished)
+    return [
+        block
+        for block in plan.blocks
+        if (key := block.key) not in settled and store.attempts.get(key, 0) < plan.max_attempts
+    ]
+
+
+def next_actions(plan: Plan, store: Stored, queue: Sequence[Job], done: Done) -> list[Action]:
+    """The list is empty when the sweep is over. One sweep submits a block at most once."""
+    left = to_run(plan, store, queue)
+    if due := [block for block in left if block.key not in done.submitted]:
+        if not done.prepared:
+            return [Prepare()]
+    elif not queue:
+        return [CheckPrecision()] if plan.has_precision and not left and not done.precision_checked else []
+    queued = queued_blocks(queue).difference(store.finished)
+    wait = Wait([block for block in plan.blocks if block.key in queued])
+    return [Submit(due), wait] if due else [wait]

@@ -1,0 +1,76 @@
+"""Turn all that a study names into files that stand alone, for its results folder to store."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from hpcc_study.config.load import LoadedSite
+from hpcc_study.config.mpi import Mpi
+from hpcc_study.config.runtime import Runtime
+from hpcc_study.limits import MAX_STORED_BYTES
+from hpcc_study.plan.study import LoadedStudy
+from hpcc_study.provision.definition_files import copied_files
+from hpcc_study.provision.formats import builder_for
+from hpcc_study.resources import DEFINITIONS
+from hpcc_study.store.definitions import Definition
+from hpcc_study.workloads.described import Described
+
+
+def _small_files(paths: Iterable[Path]) -> list[Path]:
+    """The files at these paths, up to a limit on their total size. The rest stay where they are."""
+    found, total = [], 0
+    for file in (file for path in paths for file in (path.rglob("*") if path.is_dir() else [path])):
+        if file.is_file() and os.access(file, os.R_OK):
+            if (total := total + file.stat().st_size) > MAX_STORED_BYTES:
+                break
+            found.append(Path(os.path.abspath(file)))  # noqa: PTH100
+    return found
+
+
+def _runtime(reference: str, runtime: Runtime) -> Definition:
+    spec, files = runtime.spec, list(runtime.own_files)
+    keys: dict[str, Any] = {"command": spec.command} | spec.model_dump(
+        exclude_defaults=True, exclude={"extend"}
+    )
+    keys |= {"based_on": runtime.based_on} if runtime.based_on else {}
+    for key in keys.keys() & {"image", "network", "embedded_service"}:
+        if (path := Path(keys[key])).is_relative_to(
+            DEFINITIONS
+        ):  # Every installation has it, under this name.
+            keys[key] = path.stem if key == "network" else str(path.relative_to(DEFINITIONS))
+        elif path.is_absolute() and path.is_file():
+            files += [path, *(copied_files(path) if key == "image" and builder_for(path) else [])]
+    return Definition(
+        "runtimes", reference, f"{runtime.name}.toml", runtime.source.path, keys, _small_files(files)
+    )
+
+
+def _site(site: LoadedSite, mpi: Mpi | None) -> Iterator[Definition]:
+    keys: dict[str, Any] = site.source.table()
+    # These hold paths, which have been made absolute. The other keys stay as they were typed.
+    keys |= {key: getattr(site.spec, key) for key in keys.keys() & {"cache_dir", "build"}}
+    if "build" in keys:
+        keys["build"] = site.spec.build.model_dump(exclude_defaults=True)
+    if mpi and not mpi.path.is_relative_to(DEFINITIONS):
+        own = mpi.spec.model_dump(exclude_defaults=True, exclude={"extend"})
+        yield Definition("mpi", "", mpi.path.name, mpi.path, own)
+        keys["mpi"] = f"../mpi/{mpi.path.name}"
+    elif mpi and site.spec.mpi:
+        keys["mpi"] = mpi.name
+    yield Definition("sites", "", "site.toml", site.source.path, keys)
+
+
+def definitions_of(study: LoadedStudy, site: LoadedSite, mpi: Mpi | None) -> Iterator[Definition]:
+    named = [runtime for runtime in study.runtimes if runtime.name != study.control]
+    for reference, runtime in zip(study.spec.runtimes, named, strict=True):
+        yield _runtime(reference, runtime)
+    for reference, benchmark in study.benchmarks.items():
+        if isinstance(benchmark, Described):
+            spec = benchmark.spec
+            keys = spec.model_dump(exclude_defaults=True) | {"estimate": f"{spec.estimate}s"}
+            files = _small_files([Path(benchmark.program)]) if "/" in benchmark.program else []
+            yield Definition("benchmarks", reference, f"{benchmark.name}.toml", benchmark.file, keys, files)
+    for number, (reference, deck) in enumerate(study.decks.items(), 1):
+        yield Definition("decks", reference, f"deck-{number}.dat", Path(), deck.text)
+    yield from _site(site, mpi)

@@ -1,0 +1,229 @@
+"""Judge the imported runs of a folder. Each becomes a launch whose spec is read from its output."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from hpcc_study.collect.untraced import collected_rows, from_tables, kept
+from hpcc_study.errors import InputError
+from hpcc_study.limits import MAX_OUTPUT_BYTES
+from hpcc_study.model.cell import Cell
+from hpcc_study.model.launch import Expectations, LaunchSpec, Role, RuntimeSpec, fingerprint
+from hpcc_study.model.outcome import Cause, Launch, Measurement, Outcome, Shape
+from hpcc_study.names import check_name
+from hpcc_study.store.folder import Results
+from hpcc_study.store.imported import ImportedFolders, ImportRecord, import_id, import_number
+from hpcc_study.store.tables import Collected, has_hashes
+from hpcc_study.text import read_text
+from hpcc_study.workloads.formats import FORMATS
+from hpcc_study.workloads.formats.base import Format, Layout, Piece, Reading, Result
+from hpcc_study.workloads.tables import shipped_metrics
+
+
+@dataclass
+class ImportedRun:
+    number: int
+    format: Format
+    piece: Piece
+    runtime: str
+    layout: Layout
+    source: str  # the name of its file
+    index: int  # its place in that file, from 1
+
+    @property
+    def run_id(self) -> str:
+        return import_id(self.number)
+
+    def save(self, results: Results) -> None:
+        origin = {
+            "format": self.format.name,
+            "runtime": self.runtime,
+            "source": self.source,
+            "index": self.index,
+        }
+        record = ImportRecord.model_validate(origin | self.layout._asdict())
+        ImportedFolders(results).save(self.number, record, self.format.file_name, self.piece.text)
+
+
+@dataclass
+class JudgedRun:
+    run: ImportedRun
+    reading: Reading
+    layout: Layout  # the user's, completed from the run's own text
+
+    def launch(self) -> Launch:
+        run, reading = self.run, self.reading
+        benchmark = reading.benchmark or run.format.name
+        nodes, ppn, threads = (count or 0 for count in self.layout)
+        spec = LaunchSpec(
+            cell=Cell(benchmark, nodes, ppn, threads, "", reading.size or 0),
+            roles=(
+                Role(run.format.name, (), nodes, ppn, threads, sha256=reading.facts.get("executable", "")),
+            ),
+            runtime=RuntimeSpec(run.runtime),
+            expectations=Expectations(tuning=fingerprint([(r.problem, r.tuning) for r in reading.results])),
+        )
+        cause = Cause.CUT_OFF if reading.status == "incomplete" else Cause.OUTPUT
+        outcome = Outcome(reading.status, reading.reason, cause, warnings=reading.warnings)
+        launch = Launch(
+            run.run_id, run.runtime, Shape(benchmark, *self.layout, "", reading.size, reading.ranks), outcome
+        )
+        launch.spec, launch.identity, launch.facts = spec, spec.identity, reading.facts
+        launch.raw_bytes, launch.raw_is_cut = len(run.piece.text), not run.piece.text.endswith("\n")
+        launch.measurements = [
+            Measurement(result.benchmark, result.size, metric, value, shipped_metrics()[metric].unit)
+            for result in reading.results
+            for metric, value in result.values.items()
+        ]
+        return launch
+
+
+def _load(folders: ImportedFolders, number: int) -> ImportedRun | None:
+    if not (record := folders.record(number)):
+        return None
+    folder = folders.folder(number)
+    if not (format := FORMATS.get(record.format)):
+        raise InputError(f"{folder} has the unknown format {record.format!r}.")
+    raw = folder / format.file_name
+    if len(pieces := format.split(read_text(raw, MAX_OUTPUT_BYTES, "a run"), str(raw))) != 1:
+        raise InputError(f"{raw} should hold one run, and holds {len(pieces)}.")
+    runtime, layout = (
+        check_name(record.runtime, str(folder)),
+        Layout(record.nodes, record.ppn, record.threads),
+    )
+    return ImportedRun(number, format, pieces[0], runtime, layout, record.source, record.index)
+
+
+class Imports:
+    """A folder's imported runs, and the valid ones among them of which only the tables are left."""
+
+    def __init__(self, results: Results, *, drop_untraced: bool = False) -> None:
+        folders, self._collected = ImportedFolders(results), Collected(results)
+        rows = collected_rows(self._collected).items()
+        self._rows = {name: row for name, row in rows if import_number(name) and row["status"] == "ok"}
+        self.last_number = max([0, *folders.numbers(), *map(import_number, self._rows)])
+        self.runs: list[ImportedRun] = []
+        for number in folders.numbers():
+            try:
+                self.runs += filter(None, [_load(folders, number)])
+            except InputError as error:
+                if import_id(number) not in self._rows:
+                    raise InputError(
+                        f"{error} Delete {folders.folder(number)} and import its file again."
+                    ) from None
+        if drop_untraced:
+            self._rows = {}
+        loaded = {run.run_id for run in self.runs}
+        self.lost = [
+            from_tables(row, self._collected) for name, row in self._rows.items() if name not in loaded
+        ]
+
+    def forget(self, run_id: str) -> None:
+        """The run has been imported again, so the tables' old rows no longer apply."""
+        self._rows.pop(run_id, None)
+        self.lost = [launch for launch in self.lost if launch.run_id != run_id]
+
+    def launches(self, judged: Iterable[JudgedRun]) -> list[Launch]:
+        traced = [kept(each.launch(), self._rows.get(each.run.run_id), self._collected) for each in judged]
+        return sorted(traced + self.lost, key=lambda launch: import_number(launch.run_id))
+
+
+def is_imported(results: Results) -> bool:
+    return not results.is_sweep and (has_hashes(results) or bool(ImportedFolders(results).numbers()))
+
+
+def launches_in(results: Results) -> list[Launch]:
+    """It is empty for a folder that holds only a user's own table."""
+    if not is_imported(results):
+        return []
+    imports = Imports(results)
+    return imports.launches(judge(imports.runs))
+
+
+def judge(runs: Iterable[ImportedRun]) -> list[JudgedRun]:
+    judged = [_with_layout(run, run.format.read(run.piece.text)) for run in runs]
+    first: dict[object, tuple[str, Result]] = {}
+    twins: dict[str, str] = {}
+    layouts: defaultdict[object, dict[Layout, str]] = defaultdict(dict)
+    for each in judged:
+        if each.reading.status == "ok":
+            _keep_comparable(each, first)
+            _warn_of_unknown_layout(
+                each, layouts[each.reading.benchmark, each.reading.size, each.reading.ranks]
+            )
+            if (twin := twins.setdefault(each.run.piece.content, each.run.run_id)) != each.run.run_id:
+                each.reading.warnings.append(
+                    f"it prints the same as {twin}: if it is a copy, delete its folder and run "
+                    "'hpcc-study collect' with --drop-untraced"
+                )
+    return judged
+
+
+def _reject(reading: Reading, reason: str) -> None:
+    if reading.status == "ok":
+        reading.status, reading.reason = "invalid", reason
+
+
+def _wrong_ranks(given: int, seen: int) -> str:
+    alone = " If they are, its ranks ran alone, out of reach of the launcher's PMI." if seen == 1 else ""
+    return (
+        f"--nodes and --ppn give {given} ranks and the run saw {seen}: import it again if those are not "
+        f"right.{alone}"
+    )
+
+
+def _with_layout(run: ImportedRun, reading: Reading) -> JudgedRun:
+    nodes, ppn, threads = run.layout
+    if ranks := reading.ranks:
+        if nodes and ppn:
+            if nodes * ppn != ranks:
+                _reject(reading, _wrong_ranks(nodes * ppn, ranks))
+        elif given := nodes or ppn:
+            if ranks % given:
+                option = "--nodes" if nodes else "--ppn"
+                _reject(reading, f"its {ranks} rank(s) do not divide by {option} {given}: import it again")
+            else:
+                nodes, ppn = nodes or ranks // given, ppn or ranks // given
+    elif nodes and ppn:
+        reading.ranks = nodes * ppn
+    elif reading.status == "ok":
+        reading.warnings.append("the output does not say how many ranks ran: give --nodes and --ppn")
+    if threads and reading.threads and threads != reading.threads:
+        _reject(reading, f"--threads is {threads} and the run saw {reading.threads}: import it again")
+    return JudgedRun(run, reading, Layout(nodes, ppn, threads or reading.threads))
+
+
+def _keep_comparable(each: JudgedRun, first: dict[object, tuple[str, Result]]) -> None:
+    """One size can hide different problems. A cell keeps the problem of its first run."""
+    reading, comparable, left_out = each.reading, [], []
+    for result in reading.results:
+        cell = (result.benchmark, result.size, reading.ranks, each.layout)
+        run_id, model = first.setdefault(cell, (each.run.run_id, result))
+        if result.problem != model.problem:
+            left_out.append(
+                f"{result.benchmark} is left out: {result.problem}, but {model.problem} in {run_id}"
+            )
+            continue
+        if result.tuning != model.tuning:
+            reading.warnings.append(
+                f"{result.benchmark} ran with {result.tuning}, but {model.tuning} in {run_id}"
+            )
+        comparable.append(result)
+    reading.results = comparable
+    if comparable:
+        reading.warnings += left_out
+    else:
+        _reject(reading, "; ".join(left_out))
+
+
+def _warn_of_unknown_layout(each: JudgedRun, alike: dict[Layout, str]) -> None:
+    """`alike` has the first run of each layout, among those of this size and rank count."""
+    for layout, run_id in alike.items():
+        pairs = dict(zip(Layout._fields, zip(each.layout, layout, strict=True), strict=True))
+        differing = [name for name, (own, other) in pairs.items() if own != other]
+        if differing and all(None in pairs[name] for name in differing):
+            each.reading.warnings.append(
+                f"it is not compared with {run_id}, as only one of the two has its {differing[0]} known: "
+                f"import the other again with --{differing[0]}"
+            )
+    alike.setdefault(each.layout, each.run.run_id)

@@ -1,0 +1,226 @@
+"""Judge one launch by its spec and by what it left in its folder."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from hpcc_study.collect.extra import add_metrics, off_network
+from hpcc_study.collect.messages import last_words, matches, without_cut_figures, world_advice
+from hpcc_study.collect.record import (
+    Record,
+    exit_status,
+    facts,
+    library_of,
+    parse_record,
+    world_size,
+    wrong_mask,
+    wrong_threads,
+)
+from hpcc_study.model.launch import LaunchSpec, MpiMessages
+from hpcc_study.model.outcome import Cause, Launch, Measurement, Outcome
+from hpcc_study.store.launch_folder import RECORD, LaunchFolder, Raw
+from hpcc_study.workloads.base import Benchmark
+
+_NO_INPUT = re.compile(r"cannot open file \S+")
+_KILLED = re.compile(r"oom.kill|out of memory|signal 9 \(Killed\)|: Killed$", re.IGNORECASE | re.MULTILINE)
+_NO_MESSAGES = MpiMessages()
+
+
+def _number(notes: Mapping[str, str], key: str) -> int | None:
+    return int(notes[key]) if notes.get(key, "").isdecimal() else None
+
+
+def judge(
+    launch: Launch,
+    folder: LaunchFolder,
+    notes: Mapping[str, str],
+    spec: LaunchSpec,
+    benchmark: Benchmark,
+    job_end: Callable[[str], str] = lambda job: "",
+) -> Launch:
+    """Fill in `launch`. `notes` are the job's, and `job_end` says why a job ended early, if that is known."""
+    started, wall, status = (_number(notes, key) for key in ("started_us", "wall_us", "exit"))
+    launch.job_id, launch.nodelist = notes.get("job_id", ""), notes.get("nodelist", "")
+    launch.started = started and started / 1e6
+    if problem := notes.get("network_problem"):
+        reason = f"its network could not be set up: {notes.get('network')} failed {problem}"
+        launch.outcome = Outcome("failed", reason, Cause.NO_NETWORK)
+    elif wall is None or status is None:
+        why = job_end(launch.job_id) or "its job is still running, or was ended"
+        launch.outcome, launch.raw_is_cut = (
+            Outcome("incomplete", f"the launch did not end: {why}", Cause.NOT_ENDED),
+            True,
+        )
+    else:
+        raw, launch.wall = folder.raw(benchmark.output, 0 if benchmark.mpi else spec.cell.ranks), wall / 1e6
+        ended = _EndedLaunch(spec, benchmark, notes, raw, launch.wall, status)
+        outcome = launch.outcome = ended.outcome()
+        launch.raw_is_cut = not all(text.endswith("\n") for text in (raw.output, *raw.records))
+        if outcome.status == "ok" and ended.record:
+            launch.facts = facts(ended.record) | {"work": outcome.work}
+            units, cell = benchmark.units, spec.cell
+            launch.measurements = [
+                Measurement(cell.benchmark, cell.size, metric, value, units[metric])
+                for metric, value in outcome.values.items()
+            ]
+        elif outcome.status in ("failed", "incomplete") and (why := job_end(launch.job_id)):
+            outcome.reason += f" (later, {why})"
+    launch.raw_bytes = folder.size
+    return launch
+
+
+@dataclass
+class _EndedLaunch:
+    spec: LaunchSpec
+    benchmark: Benchmark
+    notes: Mapping[str, str]
+    raw: Raw
+    wall: float
+    status: int
+
+    def __post_init__(self) -> None:
+        self.cell = self.spec.cell
+        self.messages = self.spec.mpi.messages if self.spec.mpi else _NO_MESSAGES
+        self.record = parse_record(self.raw.records, self.messages if self.spec.mpi else None)
+
+    def outcome(self) -> Outcome:
+        if stopped := self._stopped() or self._wrong_world():
+            return stopped
+        outcome = self.benchmark.parse(self.raw.output, self.cell, self.spec.roles[0].inputs)
+        # An MPI program has done its work once it writes its record. For any other, only its status tells.
+        if not self.spec.mpi and (own_status := exit_status(self.raw.records)):
+            self.status = own_status
+            return self._explained(outcome)
+        if outcome.status != "ok" or not self.record:
+            return self._explained(outcome)
+        return (
+            self._cut_figure(outcome)
+            or self._wrong_setting(self.record)
+            or self._completed(outcome, self.record)
+        )
+
+    def _said(self, count: int = 6) -> str:
+        return last_words(self.raw.log, count, self.messages)
+
+    def _stopped(self) -> Outcome | None:
+        """The job stopped the launch, for its time or for its output."""
+        if most := _number(self.notes, "too_much_output"):
+            reason = f"it was stopped for printing over {most >> 20} MiB. Its output is cut to the first MiB"
+            return Outcome("failed", reason, Cause.TOO_MUCH_OUTPUT)
+        if not (self.status and (limit := _number(self.notes, "limit_s")) and self.wall >= limit):
+            return None
+        reason = f"no end after {limit} s; if it was slow and not stuck, raise 'timeout' in the study"
+        reason += f". Its last output: {said}" if (said := self._said(2)) else ""
+        return self._without_deck() or Outcome("timeout", reason, Cause.TIME_LIMIT)
+
+    def _wrong_world(self) -> Outcome | None:
+        text = self.raw.records[0]
+        if not self.spec.mpi or (seen := world_size(text)) in (None, self.cell.ranks):
+            return None
+        advice = world_advice(self.spec.mpi, library_of(text))
+        reason = f"{self.cell.ranks} ranks were asked for, but the program saw {seen}: {advice}"
+        return Outcome("invalid", reason, Cause.NO_WORLD)
+
+    def _without_deck(self) -> Outcome | None:
+        """Without its deck, HPCC runs its own defaults, which may take any time."""
+        if not (unseen := _NO_INPUT.search(self.raw.log)):
+            return None
+        reason = f"the deck is not visible to the program ('{unseen[0]}'): mount {{workdir}}"
+        return Outcome("invalid", reason, Cause.NO_INPUT)
+
+    def _explained(self, outcome: Outcome) -> Outcome:
+        """Why a launch gave no whole result. The most specific signs are tried first."""
+        status, log, said = self.status, self.raw.log, self._said()
+        if unseen := self._without_deck():
+            return unseen
+        if status == 137 or (status and _KILLED.search(log)):
+            reason = f"killed, most likely for lack of memory: lower the size. Last output: {said}"
+            return Outcome("failed", reason, Cause.OUT_OF_MEMORY)
+        if status and self.spec.mpi and matches(self.messages.no_world, log):
+            advice = world_advice(self.spec.mpi)
+            reason = f"{self.cell.ranks} ranks were asked for, but they formed no world: {advice}. Last output: {said}"
+            return Outcome("invalid", reason, Cause.NO_WORLD)
+        if (
+            outcome.status == "invalid"
+            and self.raw.output
+            and not (status and outcome.cause is Cause.MISSING_LINE)
+        ):
+            return outcome
+        if status:
+            return Outcome("failed", f"exit status {status}: {said or 'no output'}", Cause.EXIT_STATUS)
+        if not self.raw.output and (self.spec.mpi or not self.record):
+            reason = "it ended with no output in its folder: the runtime must run {program} in {workdir}"
+            return Outcome("invalid", reason + (f". Last output: {said}" if said else ""), Cause.NO_OUTPUT)
+        if outcome.status != "ok":
+            return outcome
+        if not self.spec.mpi:
+            reason = "a process left no record: is the disk full? The runtime must run {program} in {workdir}"
+            return Outcome("incomplete", reason, Cause.NO_RECORD)
+        causes = (
+            "is the disk full, or the program static? If it does not use MPI, set mpi = false in its file"
+        )
+        return Outcome("incomplete", f"{RECORD} is missing or cut off: {causes}", Cause.NO_RECORD)
+
+    def _cut_figure(self, outcome: Outcome) -> Outcome | None:
+        """A program that crashes while it prints may leave the first digits of a figure."""
+        if not self.status:
+            return None
+        text = without_cut_figures(self.raw.output, self.messages)
+        if text == self.raw.output or self.benchmark.figures(text, self.cell) in (None, outcome.values):
+            return None
+        reason = f"it ended with exit status {self.status} inside a line, so a figure may be cut short: {self._said(2)}"
+        return Outcome("invalid", reason, Cause.CUT_FIGURE)
+
+    def _wrong_setting(self, record: Record) -> Outcome | None:
+        """The output is sound, but the launch did not run as it was planned."""
+        cell = self.cell
+        if earlier := self.notes.get("disturbed_by"):
+            reason = f"a process of the launch {earlier} could not be ended, and was still on the node"
+            return Outcome("invalid", reason, Cause.STRAY_PROCESS)
+        if cell.ppn > 1 and matches(self.messages.no_single_copy, self.raw.log):
+            reason = "MPI tried single-copy transfers between ranks that cannot read each other's memory"
+            return Outcome(
+                "invalid",
+                f'{reason}: set single_copy = "off" in the study, for a new folder',
+                Cause.SINGLE_COPY,
+            )
+        if absent := self._not_preloaded(record):
+            reason = f"{absent} was to be preloaded, but the program ran without it"
+            return Outcome("invalid", reason, Cause.NOT_PRELOADED)
+        on_node = Counter(rank.node for rank in record.ranks)
+        if "?" not in on_node and set(on_node.values()) != {cell.ppn}:
+            placed = ", ".join(f"{count} on {node}" for node, count in on_node.most_common(4))
+            return Outcome(
+                "invalid", f"{cell.ppn} ranks a node were asked for, but there were {placed}", Cause.PLACEMENT
+            )
+        if not 0 < record.elapsed < self.wall:
+            reason = f"a run time of {record.elapsed} s in a launch of {self.wall} s: a clock is wrong"
+            return Outcome("invalid", reason, Cause.CLOCK)
+        network = self.notes.get("network")
+        return (
+            off_network(self.raw.extra, network, self.benchmark, cell) if network and self.spec.mpi else None
+        )
+
+    def _not_preloaded(self, record: Record) -> str | None:
+        """The loader only warns when it cannot preload a library. Format 1 noted the names beside the launch."""
+        wanted = self.spec.expectations.preloaded or [
+            *filter(None, self.notes.get("must_load", "").split("/"))
+        ]
+        if not wanted:
+            return None
+        if not self.spec.mpi:  # The timer cannot see the program's libraries.
+            return wanted[0] if "cannot be preloaded" in self.raw.log else None
+        loaded = {path.rpartition("/")[2] for path in record.process.libraries}
+        return next((name for name in wanted if name not in loaded), None)
+
+    def _completed(self, outcome: Outcome, record: Record) -> Outcome:
+        if self.status:
+            outcome.warnings.append(f"exit status {self.status} after a complete run")
+        outcome.warnings += filter(None, (wrong_mask(record), wrong_threads(record, self.cell.threads)))
+        if left := self.notes.get("left_behind"):
+            outcome.warnings.append(f"it left processes behind, which the job then ended: {left[:200]}")
+        outcome.values |= {"elapsed_s": record.elapsed, "launch_s": round(self.wall - record.elapsed, 6)}
+        if self.raw.extra:
+            add_metrics(outcome, self.raw.extra, self.benchmark)
+        return outcome

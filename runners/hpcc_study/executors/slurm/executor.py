@@ -1,0 +1,100 @@
+"""Run launches as Slurm jobs, on the site's cluster or on the embedded one."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from hpcc_study.config.runtime import Runtime
+from hpcc_study.config.site import Cluster
+from hpcc_study.executors.base import Batch, Software
+from hpcc_study.executors.slurm import embedded
+from hpcc_study.executors.slurm.commands import Slurm
+from hpcc_study.executors.slurm.job_script import write_script
+from hpcc_study.executors.slurm.queue import Queue
+from hpcc_study.executors.slurm.runtime_script import runtime_script
+from hpcc_study.model.job import Job
+from hpcc_study.plan.blocks import Block
+from hpcc_study.plan.jobs import Timing, pack
+from hpcc_study.provision.runtimes import Built
+from hpcc_study.provision.toolchain import output_of
+from hpcc_study.resources import SLURM_SCRIPTS
+from hpcc_study.store.folder import Results
+from hpcc_study.store.jobs import JobFiles
+
+_NORMAL_STATES = ("COMPLETED", "COMPLETING", "RUNNING", "PENDING")
+
+
+class SlurmExecutor:
+    def __init__(self, results: Results, cluster: Cluster) -> None:
+        self.results, self.cluster, self.files = results, cluster, JobFiles(results)
+        self._queue = Queue(Slurm(), results, cluster.site.max_jobs)
+        self._reachable = cluster.kind == "slurm"
+
+    def write_runtimes(self, built: Built, single_copy: Mapping[str, bool]) -> None:
+        for name, runtime in built.runtimes.items():
+            if network := runtime.runtime.network:
+                self.files.write_network(network.key, network.script)
+            self.files.write_runtime(name, runtime_script(runtime, built.toolchain.mpi, single_copy[name]))
+
+    def write_jobs(
+        self, blocks: Sequence[Block], timing: Timing, software: Software, *, checks: bool = False
+    ) -> list[Batch]:
+        scripts = pack(blocks, self.cluster, timing)
+        arrays = self.cluster.kind == "slurm" and any(len(script.jobs) > 1 for script in scripts)
+        if arrays and (most := self._queue.slurm.largest_array()):
+            scripts = [
+                replace(s, jobs=s.jobs[n : n + most]) for s in scripts for n in range(0, len(s.jobs), most)
+            ]
+        if scripts:
+            self.files.write_library((SLURM_SCRIPTS / "lib").iterdir())
+        return [
+            write_script(self.results, script, self.cluster, timing, software, checks) for script in scripts
+        ]
+
+    @contextmanager
+    def started(self, runtimes: Sequence[Runtime]) -> Iterator[None]:
+        if not self.cluster.embedded:
+            yield
+            return
+        services = sorted({runtime.spec.embedded_service or "" for runtime in runtimes} - {""})
+        # The job ids go on from the folder's last, so that no job overwrites the logs of an earlier one.
+        first = max(map(int, self.files.job_ids()), default=0) + 1
+        with embedded.running(self.cluster, services, {"EXTRA_CONF": f"FirstJobId={first}"}) as slurm:
+            self._queue.slurm, self._reachable = slurm, True
+            try:
+                yield
+            finally:
+                self._reachable = False
+
+    def jobs(self, *, patient: bool = False) -> list[Job]:
+        if not self._reachable:
+            return []
+        jobs = self._queue.look() if patient else self._queue.slurm.queue(self.results.job_prefix)
+        lists = {name: dict(enumerate(self.files.blocks_of(name))) for name in {job.name for job in jobs}}
+        return [job._replace(blocks=frozenset(lists[job.name].get(job.task, ()))) for job in jobs]
+
+    def submit(self, batches: Sequence[Batch]) -> int:
+        self._queue.add(batches)
+        self._queue.feed(self._queue.look())
+        return self._queue.held
+
+    def wait(self, report: Callable[[str], None]) -> set[str]:
+        self._queue.drain(report)
+        seen, self._queue.seen = self._queue.seen, set()
+        return seen
+
+    def cancel(self, jobs: Sequence[Job]) -> None:
+        self._queue.slurm.cancel(jobs)
+
+    def record_ends(self, job_ids: Iterable[str]) -> bool:
+        unknown = sorted(job for job in job_ids if job.isdecimal() and not self.files.end_state(job))
+        states = self._queue.slurm.end_states(unknown) if unknown and self._reachable else {}
+        abnormal = {job: state for job, state in states.items() if state not in _NORMAL_STATES}
+        for job, state in abnormal.items():
+            self.files.note_end_state(job, state)
+        return bool(abnormal)
+
+    def versions(self) -> dict[str, str]:
+        # With no cluster configured, the client commands do not even tell their version.
+        said = output_of(["srun", "-V"]) or output_of(["/usr/sbin/slurmctld", "-V"])
+        return {"Slurm": said.rpartition(" ")[2]}

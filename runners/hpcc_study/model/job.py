@@ -1,0 +1,24 @@
+"""A job as an executor reports it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Job(NamedTuple):
+    name: str  # of its script
+    task: int  # its place in the script's array
+    id: str
+    state: str
+    reason: str
+    blocks: frozenset[str] = frozenset()  # the keys of the blocks that it runs
+
+
+def summarise(jobs: Sequence[Job], held: int = 0) -> str:
+    """The jobs by state, for people. `held` counts those that are yet to be submitted."""
+    states = Counter(
+        job.state.lower() + (f" ({job.reason})" if job.state == "PENDING" and job.reason != "None" else "")
+        for job in jobs
+    )
+    parts = [f"{count} {state}" for state, count in states.items()] + [f"{held} to submit"] * bool(held)
+    return f"jobs: {', '.join(parts)}" if parts else "done"

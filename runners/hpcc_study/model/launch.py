@@ -1,0 +1,147 @@
+"""The launch contract: all that decides what one launch measures, as one frozen value."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from hpcc_study.model.cell import Cell
+
+# Values by kind and name, such as {"image of": {"apptainer-bind": "3f9a..."}}. No value holds a path.
+Settings = dict[str, dict[str, Any]]
+
+
+def short_hash(*texts: str) -> str:
+    return hashlib.sha256(
+        "".join(f"{text}\0" for text in texts).encode(errors="surrogateescape")
+    ).hexdigest()[:16]
+
+
+def fingerprint(value: object) -> str:
+    """It shows that a value changed without giving the value, which may be a secret."""
+    return short_hash(repr(value))
+
+
+@dataclass(frozen=True)
+class Role:
+    """Processes that run one program. An MPI benchmark has one role."""
+
+    program: str  # the name of a program that the suite builds, or a path
+    arguments: tuple[str, ...] = ()
+    nodes: int = 0
+    ppn: int = 0
+    threads: int = 0
+    cpu_masks: str = ""
+    inputs: dict[str, str] = field(default_factory=dict)  # the text of the files in its working folder
+    sha256: str = ""  # of the program; empty until it is built or found
+
+
+@dataclass(frozen=True)
+class RuntimeSpec:
+    """How one process is started. The fields that default to None are known only after building."""
+
+    name: str
+    command: tuple[str, ...] = ()
+    keys: dict[str, str] = field(default_factory=dict)  # a fingerprint of each key that affects a measurement
+    image: str | None = None  # the hash of its contents, or a registry reference
+    version: str | None = None
+    files: dict[str, str] | None = None  # the hashes of its scripts and preloaded libraries
+    single_copy: bool | None = None
+
+
+@dataclass(frozen=True)
+class MpiMessages:
+    """Regular expressions and advice for reading what an MPI and its launcher leave behind."""
+
+    advice: str = ""
+    no_world: str = ""
+    no_single_copy: str = ""
+    boilerplate: str = ""
+    interruption: str = ""
+    transport: str = ""
+    transport_prefix: str = ""
+    setting_prefix: str = ""
+
+
+@dataclass(frozen=True)
+class MpiSpec:
+    name: str
+    label: str
+    version: str = ""
+    launcher: tuple[str, ...] = ()
+    rank_variables: tuple[str, ...] = ()
+    settings: tuple[str, ...] = ()  # the prefixes of the variables that a launch records
+    messages: MpiMessages = MpiMessages()
+
+
+@dataclass(frozen=True)
+class Fixture:
+    """Something that is set up around a launch, such as a private network."""
+
+    kind: str
+    name: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Expectations:
+    """What the output and the record must show."""
+
+    definition: dict[str, Any] | None = None  # the benchmark file's keys; None for one of HPCC's
+    tuning: str = ""  # a fingerprint of the sweep's deck and block size
+    preloaded: tuple[str, ...] = ()
+
+
+class LaunchSpec(BaseModel):
+    """The job stores it in the launch's folder, so that the launch can be judged and compared from there."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    format_version: int = 1
+    cell: Cell
+    roles: tuple[Role, ...]
+    runtime: RuntimeSpec
+    mpi: MpiSpec | None = None
+    fixtures: tuple[Fixture, ...] = ()
+    expectations: Expectations = Expectations()
+    shared: Settings = {}  # the keys of the site and the study that affect every launch
+
+    @cached_property
+    def settings(self) -> Settings:
+        """All that two launches must share to count as repetitions of one measurement."""
+        runtime, cell, definition = self.runtime, self.cell, self.expectations.definition or {}
+        keys = {
+            key: value.rpartition("/")[2] if key == "program" else value for key, value in definition.items()
+        }
+        of_runtime = {
+            "runtime": runtime.keys,
+            "image of": runtime.image,
+            "version of": runtime.version,
+            "a file of": runtime.files,
+            "single-copy transfers of": runtime.single_copy,
+            "fixtures of": {f"{fixture.kind} {fixture.name}": fixture.sha256 for fixture in self.fixtures},
+        }
+        settings = {kind: {runtime.name: value} for kind, value in of_runtime.items() if value is not None}
+        settings |= self.shared
+        settings["benchmark"] = {cell.benchmark: {key: fingerprint(value) for key, value in keys.items()}}
+        settings["deck of"] = {cell.name: self.expectations.tuning}
+        layout = {
+            key: fingerprint([getattr(role, key) for role in self.roles])
+            for key in ("arguments", "cpu_masks", "inputs")
+        }
+        settings["cell"] = {cell.name: layout}
+        for role in (role for role in self.roles if role.sha256):
+            own = "/" not in role.program
+            kind, name = ("program", role.program) if own else ("program of", cell.benchmark)
+            settings.setdefault(kind, {})[name] = role.sha256
+        if self.mpi and self.mpi.version:
+            settings["software"] = {self.mpi.label: self.mpi.version}
+            settings["MPI setting"] = {"launcher": " ".join(self.mpi.launcher), "library": self.mpi.label}
+        return settings
+
+    @cached_property
+    def identity(self) -> str:
+        return fingerprint(json.dumps(self.settings, sort_keys=True))

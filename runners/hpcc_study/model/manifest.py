@@ -1,0 +1,114 @@
+"""The records of a results folder's manifest, one for each concern. R reads them too."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from hpcc_study.model.launch import Settings
+
+FORMAT_VERSION = 2
+
+
+class Record(BaseModel):
+    """Keys that this release does not know are kept as they are."""
+
+    model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
+
+
+class Analysis(Record):
+    """How the study asks to be judged."""
+
+    baseline: str | None = None
+    control: str | None = None
+    repetitions: int | None = None
+    alpha: float | None = None
+    margin: float | None = None
+    precision: float | None = None
+    max_repetitions: int | None = None
+    had_precision: bool = False
+
+
+class RuntimeRecord(Record):
+    """A runtime as it was planned, as it was built, and as the nodes found it."""
+
+    name: str
+    description: str | None = ""
+    command: str | None = ""
+    isolates: str | None = ""
+    network: str | None = ""
+    extends: str | None = ""
+    version: str | None = ""
+    image_sha256: str | None = ""
+    flags: str | None = ""
+    daemon_version: str | None = ""
+
+
+class SiteRecord(Record):
+    embedded: bool = True
+    sockets: int | None = None
+    cores_per_socket: int | None = None
+    threads_per_core: int | None = None
+    partition: str | None = None
+    launcher: str | None = None
+    link_rate: int | str | None = None
+    memory_bytes: int | None = None
+
+
+class NodeRecord(Record):
+    name: str = ""
+    cpu: str = ""
+    kernel: str = ""
+    governor: str = ""
+
+
+class LeftOut(Record):
+    cell: str
+    reason: str = ""
+
+
+class Unavailable(Record):
+    name: str
+    reason: str = ""
+
+
+class CheckRecord(Record):
+    """The last check of the runtimes that passed."""
+
+    fingerprint: str = ""
+    single_copy: dict[str, bool] = {}
+
+
+class Manifest(Record):
+    format_version: int = FORMAT_VERSION
+    suite_version: str = ""
+
+    # What was planned.
+    name: str | None = None
+    seed: int | None = None
+    created: str | None = None
+    analysis: Analysis | None = None
+    runtimes: list[RuntimeRecord] | None = None
+    benchmarks: dict[str, dict[str, Any]] = {}
+    mpi: str | None = None
+    site: SiteRecord = SiteRecord()
+    settings: dict[str, Any] = {}
+    left_out: list[LeftOut] = []
+    unavailable: list[Unavailable] = []
+    warnings: list[str] = []
+    blocks: int = 0
+    extra_blocks: dict[str, int] = {}
+
+    # What was built and checked. Only the folder of a sweep has `identity`.
+    identity: Settings | None = None
+    programs: dict[str, str] = {}
+    software: dict[str, Any] = {}
+    single_copy: dict[str, bool] = {}
+    notes: list[str] = []
+    check: CheckRecord = CheckRecord()
+    probed_libraries: list[str] = []
+
+    # What the jobs found.
+    nodes: list[NodeRecord] = []
+
+    # Format 1 kept the hashes of an import's tables here.
+    imported_tables: list[str] = []

@@ -1,0 +1,98 @@
+"""What became of a launch, whether a sweep ran it or it was imported."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+from hpcc_study.model.launch import LaunchSpec
+
+Status = Literal["ok", "invalid", "failed", "timeout", "incomplete", "pending"]
+
+
+class Cause(StrEnum):
+    """Why a launch is not ok. Code and users' scripts read this; the `reason` beside it is for people."""
+
+    OUTPUT = "output"  # the program's own output shows a failed check or the wrong problem
+    MISSING_LINE = "missing-line"
+    CUT_OFF = "cut-off"
+    CUT_FIGURE = "cut-figure"
+    UNREADABLE = "unreadable"
+    NOT_ENDED = "not-ended"
+    NOT_COUNTED = "not-counted"
+    TIME_LIMIT = "time-limit"
+    TOO_MUCH_OUTPUT = "too-much-output"
+    EXIT_STATUS = "exit-status"
+    OUT_OF_MEMORY = "out-of-memory"
+    NO_WORLD = "no-world"
+    NO_INPUT = "no-input"
+    NO_OUTPUT = "no-output"
+    NO_RECORD = "no-record"
+    PLACEMENT = "placement"
+    CLOCK = "clock"
+    SINGLE_COPY = "single-copy"
+    NOT_PRELOADED = "not-preloaded"
+    NO_NETWORK = "no-network"
+    NETWORK_BYPASSED = "network-bypassed"
+    STRAY_PROCESS = "stray-process"
+    OTHER_SETUP = "other-setup"
+
+
+@dataclass(slots=True)
+class Outcome:
+    """The judgement on one launch."""
+
+    status: Status = "ok"
+    reason: str = ""
+    cause: Cause = Cause.OUTPUT  # It has no meaning while the status is ok or pending.
+    values: dict[str, float] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    work: str = ""  # how much work was done, where the program may cut it short
+
+
+class Measurement(NamedTuple):
+    """One value. It names its benchmark and size, since an imported run can hold several of each."""
+
+    benchmark: str
+    size: int | None
+    metric: str
+    value: float
+    unit: str
+
+
+class Shape(NamedTuple):
+    """A cell as the tables give it. An imported run may not say what its nodes, ranks and threads were."""
+
+    benchmark: str
+    nodes: int | None
+    ppn: int | None
+    threads: int | None
+    threading: str
+    size: int | None
+    ranks: int | None
+
+
+@dataclass(slots=True)
+class Launch:
+    """A judged launch, which is all that the collected tables say about it."""
+
+    run_id: str
+    runtime: str
+    shape: Shape
+    outcome: Outcome
+    block: int | None = None
+    attempt: int = 1
+    job_id: str = ""
+    nodelist: str = ""
+    started: float | None = None
+    wall: float | None = None
+    measurements: list[Measurement] = field(default_factory=list)
+    facts: dict[str, str] = field(default_factory=dict)  # by the column of the environment table
+    spec: LaunchSpec | None = None  # None if the launch has no stored spec
+    identity: str = ""
+    raw_bytes: int | None = None  # the size of the files that it was judged by
+    raw_is_cut: bool = False  # One of those files is missing, unreadable or ends inside a line.
+    traced: bool = True  # The raw output still shows what was collected from it.
+
+    @property
+    def ok(self) -> bool:
+        return self.outcome.status == "ok"

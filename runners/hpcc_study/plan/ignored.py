@@ -1,0 +1,48 @@
+"""Warnings for the keys of a study and a site that have no effect on this plan."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from hpcc_study.config.load import LoadedSite
+from hpcc_study.config.mpi import Mpi
+from hpcc_study.config.site import Cluster
+from hpcc_study.plan.study import LoadedStudy
+
+_SECRET = re.compile("token|secret|passw|credential|_key$", re.IGNORECASE)
+
+
+def ignored_keys(study: LoadedStudy, site: LoadedSite, cluster: Cluster) -> Iterator[str]:
+    for runtime in study.runtimes:
+        yield from runtime.ignored_keys()
+    for index, sweep in enumerate(study.spec.sweep):
+        benchmarks = [study.benchmarks[name] for name in sweep.benchmarks]
+        for key in ("deck", "nb"):
+            if getattr(sweep, key) and not any(key in benchmark.tuning_keys for benchmark in benchmarks):
+                gives_size = key == "deck" and not (sweep.size or sweep.memory)
+                effect = "gives only the size to" if gives_size else "has no effect on"
+                names = ", ".join(benchmark.name for benchmark in benchmarks)
+                fix = "Use 'size' instead." if gives_size else "Remove it."
+                yield str(study.source.error(["sweep", index, key], f"this {effect} {names}. {fix}"))
+    for source, rate in ((study.source, study.spec.link_rate), (site.source, site.spec.link_rate)):
+        if rate and not cluster.embedded:
+            yield str(source.error(["link_rate"], "this has no effect, except on the embedded cluster."))
+    if site.spec.mpi_options and not study.uses_mpi:
+        yield str(site.source.error(["mpi_options"], "this has no effect, as no benchmark here uses MPI."))
+    used = {Path(r.spec.image).name for r in study.runtimes if r.spec.image and not r.spec.image_args}
+    for name in site.spec.build.images.keys() - used if used else ():
+        problem = f"'{name}' has no effect, as this study's images are {', '.join(sorted(used))}."
+        yield str(site.source.error(["build", "images"], problem))
+    for name in filter(_SECRET.search, site.spec.env):
+        problem = "this looks like a secret, and is written into the results folder. Export it in your shell."
+        yield str(site.source.error(["env", name], problem))
+
+
+def ignored_under(mpi: Mpi, others: Sequence[Mpi], study: LoadedStudy, site: LoadedSite) -> Iterator[str]:
+    """Keys that are meant for another MPI library."""
+    foreign = tuple({prefix for other in others for prefix in other.spec.variables} - {*mpi.spec.variables})
+    for source, env in ((site.source, site.spec.env), *((r.source, r.spec.env) for r in study.runtimes)):
+        for name in (name for name in env if name.startswith(foreign)):
+            yield str(source.error(["env", name], f"this has no effect under {mpi.label}."))
+    if site.spec.build.openmpi_source and not mpi.spec.source_build:
+        yield str(site.source.error(["build", "openmpi_source"], f"this has no effect under {mpi.label}."))

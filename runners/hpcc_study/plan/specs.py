@@ -1,0 +1,88 @@
+"""Compose the spec of each launch from its cell, its runtime, the MPI and the site."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from hpcc_study.config.mpi import Mpi
+from hpcc_study.config.runtime import Runtime
+from hpcc_study.config.site import SHAPE_KEYS, Cluster
+from hpcc_study.config.study import Study
+from hpcc_study.model.build import NOT_BUILT, BuildFacts
+from hpcc_study.model.launch import (
+    Expectations,
+    Fixture,
+    LaunchSpec,
+    MpiSpec,
+    RuntimeSpec,
+    Settings,
+    fingerprint,
+    short_hash,
+)
+from hpcc_study.plan.cells import PlannedCell
+from hpcc_study.workloads.catalog import definition_of
+
+
+def _fingerprints(values: Mapping[str, object]) -> dict[str, str]:
+    return {key: fingerprint(value) for key, value in values.items()}
+
+
+def shared_settings(study: Study, cluster: Cluster) -> Settings:
+    site = cluster.site
+    keys = {"partition", "constraint", "exclusive", "launcher", "mpi_options", "modules"}
+    return {
+        "site key": site.model_dump(include=keys)
+        | {key: getattr(cluster, key) for key in (*SHAPE_KEYS, "embedded")}
+        | {"env": _fingerprints(site.env), "build": site.build.model_dump(include={"cflags", "blas"})},
+        "key": {"link_rate": site.link_rate},  # The site or the study may give it.
+        "study key": {"single_copy": study.single_copy, "seed": study.seed},
+    }
+
+
+def stated_settings(cluster: Cluster, mpi: Mpi | None) -> dict[str, str]:
+    """The variables that every launch of every runtime is given. The site's `env` can replace their values."""
+    settings = {"OMP_DYNAMIC": "false", "OMP_PROC_BIND": "false", "OMP_WAIT_POLICY": "passive"}
+    if mpi:
+        settings |= mpi.spec.env | (mpi.spec.embedded_env if cluster.embedded else {})
+    return {name: cluster.site.env.get(name, value) for name, value in settings.items()}
+
+
+def mpi_spec(mpi: Mpi, launcher: str, version: str = "") -> MpiSpec:
+    variables, settings = tuple(mpi.spec.rank_variables), tuple(mpi.spec.settings)
+    return MpiSpec(mpi.name, mpi.label, version, mpi.launcher(launcher), variables, settings, mpi.messages)
+
+
+def launch_specs(
+    cells: Iterable[PlannedCell],
+    runtimes: Sequence[Runtime],
+    mpi: MpiSpec,
+    shared: Settings,
+    built: BuildFacts = NOT_BUILT,
+    single_copy: Mapping[str, bool] = {},
+) -> Iterator[LaunchSpec]:
+    """One spec for each cell and runtime, which the launches of all its blocks share."""
+    parts = []
+    for runtime in runtimes:
+        spec = RuntimeSpec(runtime.name, tuple(runtime.spec.command), _fingerprints(runtime.measured_keys()))
+        preloaded: tuple[str, ...] = ()
+        if facts := built.runtimes.get(runtime.name):
+            copying, preloaded = single_copy.get(runtime.name), facts.preloaded
+            spec = replace(
+                spec, image=facts.image, version=facts.version, files=facts.files, single_copy=copying
+            )
+        network = runtime.network
+        parts.append(
+            (spec, (Fixture("network", network.name, network.sha256),) if network else (), preloaded)
+        )
+    for planned in cells:
+        benchmark, tuning = planned.benchmark, short_hash(planned.tuning.deck or "", str(planned.tuning.nb))
+        role, definition = planned.role(built), definition_of(benchmark)
+        for spec, fixtures, preloaded in parts:
+            yield LaunchSpec(
+                cell=planned.cell,
+                roles=(role,),
+                runtime=spec,
+                mpi=mpi if benchmark.mpi else None,
+                fixtures=fixtures,
+                expectations=Expectations(definition, tuning, preloaded),
+                shared=shared,
+            )

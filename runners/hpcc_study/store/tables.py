@@ -1,0 +1,163 @@
+"""Write the collected tables without losing a user's edits to them, and read them back."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cache, cached_property
+from itertools import count
+
+from hpcc_study.console import warn
+from hpcc_study.errors import InputError
+from hpcc_study.model.outcome import Launch, Measurement
+from hpcc_study.store import schema
+from hpcc_study.store.files import as_text, from_text, read_raw, table_text, write_text
+from hpcc_study.store.folder import ENVIRONMENT, MEASUREMENTS, RUNS, Results
+from hpcc_study.store.measurements import read_measurements
+from hpcc_study.store.sheet import Sheet
+
+COLLECTED = (RUNS, MEASUREMENTS, ENVIRONMENT)
+
+Row = dict[str, str]
+
+# The hashes of the tables as we wrote them. They are not in the manifest, since `report` writes the tables
+# while a sweep holds the lock on that.
+_HASHES = ".tables"
+
+
+def _hashes(results: Results) -> dict[str, str]:
+    """The name of the table, by hash. Format 1 stored no names."""
+    lines = read_raw(results / _HASHES).splitlines() or results.manifest().imported_tables
+    return {line.partition(" ")[0]: line.partition(" ")[2] for line in lines}
+
+
+def _write_hashes(results: Results, hashes: Mapping[str, str]) -> None:
+    write_text(results / _HASHES, "".join(f"{value} {name}\n" for value, name in sorted(hashes.items())))
+
+
+def _stored_hash(results: Results, name: str) -> str | None:
+    try:
+        return hashlib.sha256((results / name).read_bytes()).hexdigest()
+    except FileNotFoundError:
+        return None
+
+
+def has_hashes(results: Results) -> bool:
+    return bool(_hashes(results))
+
+
+def is_edited(results: Results, name: str) -> bool:
+    return _stored_hash(results, name) not in (None, *_hashes(results))
+
+
+def replace_tables(results: Results, texts: Mapping[str, str], *, over_edits: bool = True) -> None:
+    """An edited table is renamed first. Without `over_edits` it stays in place until there is news for it."""
+    old = _hashes(results)
+    new = {hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest(): n for n, text in texts.items()}
+    stored = {name: _stored_hash(results, name) for name in texts}
+    # Both versions count as ours while they are swapped, in case we are interrupted.
+    _write_hashes(results, old | new)
+    for value, name in new.items():
+        if stored[name] not in (None, value, *old):
+            if value in old and not over_edits:
+                continue
+            table = results / name
+            names = (table.with_suffix(f".edited-{number}.csv") for number in count(1))
+            kept = table.rename(next(file for file in names if not file.exists()))
+            warn(f"{table} had been edited, and is now written again. Your version is kept as {kept.name}.")
+        if stored[name] != value:
+            write_text(results / name, texts[name])
+    _write_hashes(results, {value: name for value, name in old.items() if name not in texts} | new)
+
+
+def write_launches(results: Results, launches: Iterable[Launch], *, over_edits: bool) -> None:
+    runs, measurements, environment = [], [], []
+    text = cache(as_text)  # Most values recur in every launch.
+    for launch in launches:
+        outcome, (*cell, ranks) = launch.outcome, launch.shape
+        key = launch.run_id, launch.block, launch.runtime
+        where = launch.attempt, text(launch.job_id), text(launch.nodelist)
+        judged = outcome.status, text(outcome.reason), text("; ".join(outcome.warnings))
+        cause = "" if outcome.status in ("ok", "pending") else outcome.cause
+        traced = "" if not launch.ok else "true" if launch.traced else "false"
+        runs.append(
+            (
+                *key,
+                *cell,
+                *where,
+                *judged,
+                launch.started,
+                ranks,
+                cause,
+                launch.identity,
+                launch.raw_bytes,
+                traced,
+            )
+        )
+        if launch.ok:
+            layout = cell[1:5]
+            measurements += [
+                (*key, benchmark, *layout, size, metric, value, text(unit), ranks)
+                for benchmark, size, metric, value, unit in launch.measurements
+            ]
+            environment.append((launch.run_id, *[text(launch.facts.get(fact, "")) for fact in schema.FACTS]))
+    texts = {
+        RUNS: table_text(schema.RUNS, runs),
+        MEASUREMENTS: table_text(schema.MEASUREMENTS, measurements),
+        ENVIRONMENT: table_text(schema.ENVIRONMENT, environment),
+    }
+    replace_tables(results, texts, over_edits=over_edits)
+
+
+class Collected:
+    """What the tables hold now. Each is read when it is first needed, however a spreadsheet saved it."""
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+
+    def _rows(self, name: str, columns: tuple[str, ...]) -> dict[str, Row]:
+        if not (self.results / name).exists():
+            return {}
+        try:
+            sheet = Sheet(self.results / name, columns, optional=columns[1:])
+            return {row["run_id"]: row for _, row in sheet.rows()}
+        except InputError:  # Someone edited it beyond recognition, so it will be kept under another name.
+            return {}
+
+    @cached_property
+    def runs(self) -> dict[str, Row]:
+        return self._rows(RUNS, schema.RUNS)
+
+    @property
+    def runs_are_intact(self) -> bool:
+        return bool(self.runs) and not is_edited(self.results, RUNS)
+
+    @cached_property
+    def _environment(self) -> dict[str, Row]:
+        return self._rows(ENVIRONMENT, schema.ENVIRONMENT)
+
+    @cached_property
+    def measured(self) -> dict[str, list[Row]]:
+        rows = defaultdict(list)
+        if (file := self.results / MEASUREMENTS).exists():
+            for row in read_measurements(file, {run["runtime"] for run in self.runs.values()}):
+                rows[row["run_id"]].append(row)
+        return dict(rows)
+
+    def measurements(self, run_id: str) -> list[Measurement]:
+        return [
+            Measurement(
+                row["benchmark"],
+                whole(row["size"]),
+                row["metric"],
+                float(row["value"]),
+                from_text(row["unit"]),
+            )
+            for row in self.measured.get(run_id, [])
+        ]
+
+    def facts(self, run_id: str) -> dict[str, str]:
+        return {key: from_text(value) for key, value in self._environment.get(run_id, {}).items()}
+
+
+def whole(cell: str) -> int | None:
+    return int(cell) if cell.isascii() and cell.isdecimal() else None

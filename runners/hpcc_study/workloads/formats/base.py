@@ -1,0 +1,63 @@
+"""What `import` needs from the reader of one program's output."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from hpcc_study.model.outcome import Status
+
+
+class Layout(NamedTuple):
+    """What the user says of a run, since output files do not."""
+
+    nodes: int | None = None
+    ppn: int | None = None
+    threads: int | None = None
+
+
+class Piece(NamedTuple):
+    """One run's part of a file."""
+
+    text: str
+    start: str  # when and where it started: shared by a cut-off copy and the whole run
+    content: str  # the text without what saving may change; it grows as the run goes on
+    outcome: str  # what tells finished runs apart; empty if the run is cut off
+    telling: bool = True  # no other run prints this very text, so a second sight of it is a copy
+    open_ended: bool = False  # nothing marks the end, so it may grow even with an outcome
+
+
+class Result(NamedTuple):
+    """One benchmark's figures. Results of one size are comparable only if `problem` is equal too."""
+
+    benchmark: str
+    size: int
+    values: dict[str, float]
+    problem: str = ""
+    tuning: str = ""  # may differ between comparable results, which earns a warning
+
+
+@dataclass
+class Reading:
+    """What a run's own text says."""
+
+    status: Status = "ok"
+    reason: str = ""
+    benchmark: str = ""  # for the table of runs, if the format's name says too little
+    row: tuple[str, str, str, str] | None = None  # of the table of benchmarks, if the shipped one will not do
+    size: int | None = None
+    ranks: int | None = None
+    threads: int | None = None
+    results: list[Result] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    facts: dict[str, str] = field(default_factory=dict)  # by the column of the environment table
+
+
+class Format(Protocol):
+    name: str  # as an imported run records it
+    description: str
+    file_name: str  # of the raw text in a run's folder
+
+    def split(self, text: str, where: str) -> list[Piece]:
+        """The runs in a file, in order; none if the file is not in this format."""
+
+    def read(self, text: str) -> Reading:
+        """Judge the text of one piece."""

@@ -1,0 +1,134 @@
+"""Import whole HPCC runs: one for each banner in an hpccoutf.txt."""
+
+import re
+from itertools import pairwise
+
+from hpcc_study.console import warn
+from hpcc_study.workloads.formats.base import Piece, Reading, Result
+from hpcc_study.workloads.hpcc.output import BANNER, SUMMARY_BEGIN, SUMMARY_END, Output
+from hpcc_study.workloads.hpcc.suite import METRICS
+
+_BANNER = re.compile(r"[^\S\n]+".join(map(re.escape, BANNER.split())))
+_STARTED = re.compile(r"Current time \(([0-9]+)\)")
+_HOST = re.compile(r"Hostname: (.*)")
+_BUILD = re.compile(r"Benchmark version ([0-9.]+)(?:.*\n){1,12}Compiled on (.{11,40})")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+
+
+def _tidy(text: str) -> str:
+    """Undo what pasting does: indents, blank lines, odd spaces and colours."""
+    lines = (" ".join(line.split()) for line in _COLOUR.sub("", text).replace("\0", "").split("\n"))
+    return "".join(f"{line}\n" for line in lines if line)
+
+
+def _piece(text: str) -> Piece:
+    output = Output(_tidy(text))
+    start = " ".join(found[1] for pattern in (_STARTED, _HOST) if (found := pattern.search(output.text)))
+    # A cut-off run is followed by the row of hashes that opens the next.
+    return Piece(text, start, output.text.rstrip("#\n"), output.summary)
+
+
+class HpccFormat:
+    name = "hpcc"
+    description = "HPCC's hpccoutf.txt"
+    file_name = "hpccoutf.txt"
+
+    def split(self, text: str, where: str) -> list[Piece]:
+        starts = [found.start() for found in _BANNER.finditer(text)]
+        if starts and SUMMARY_END in text[: starts[0]]:
+            warn(f"{where} begins with the end of a run that has no banner. That run is not imported.")
+        return [_piece(text[begin:end]) for begin, end in pairwise([*starts, len(text)])]
+
+    def read(self, text: str) -> Reading:
+        output = Output(_tidy(text))
+        reading = Reading(size=max(output.parameters.get("N", []), default=None))
+        sections = output.sections()
+        if len(sections) > len(set(sections)) or output.text.count(SUMMARY_BEGIN) > 1:
+            reading.status = "invalid"
+            reading.reason = (
+                "several runs are mixed under one banner: they wrote at the same time, as ranks do that "
+                "cannot reach the launcher's PMI, or a banner was lost"
+            )
+        elif not output.complete:
+            reading.status, reading.reason = "incomplete", output.cut_off()
+        else:
+            reading.ranks = output.count("CommWorldProcs") or None
+            reading.threads = output.count("omp_get_num_threads") or None
+            reading.reason = output.failure() or _damage(output) or _measure(output, reading)
+            reading.status = "invalid" if reading.reason else "ok"
+        return reading
+
+
+def _damage(output: Output) -> str:
+    for key in (key for keys in METRICS.values() for key in keys):
+        if output.number(key) is None:
+            found = output.printed(key)[:30]
+            return (
+                f"{key} is {found!r}, which HPCC never prints" if found else f"{key} is missing or repeated"
+            )
+    if not output.count("CommWorldProcs"):
+        return "the summary has no readable CommWorldProcs line"
+    if len(output.parameters) < 4:
+        return "the lines that give N, NB, P and Q are missing or damaged"
+    if output.measurement("HPL_Tflops") and output.count("HPL_N") not in output.parameters["N"]:
+        return "HPL_N in the summary is not one of the run's sizes"
+    return ""
+
+
+def _measure(output: Output, reading: Reading) -> str:
+    """Fill in a sound run's results. Returns why there are none."""
+    for benchmark, keys in METRICS.items():
+        values = {key: value for key in keys if (value := output.measurement(key)) is not None}
+        reading.warnings += [
+            f"{key} is {output.printed(key)}, which is no measurement"
+            for key in keys
+            if key not in values and output.number(key) != -1
+        ]
+        if values:
+            reading.results.append(_result(benchmark, values, output))
+    if not reading.results:
+        return "none of the six benchmarks was measured"
+    reading.warnings += _warnings(output)
+    build = _BUILD.search(output.text)
+    reading.facts = {
+        "executable": f"HPCC {build[1]} compiled on {build[2]}" if build else "",
+        "threads": str(reading.threads or ""),
+        "work": output.updates(),
+        "tuning": ", ".join(
+            f"{name}={' '.join(map(str, output.parameters[name]))}" for name in ("NB", "P", "Q")
+        ),
+    }
+    return ""
+
+
+def _result(benchmark: str, values: dict[str, float], output: Output) -> Result:
+    """HPL and PTRANS report their best size; the others derive theirs from the largest N and the grid."""
+    count, sizes = output.count, output.parameters["N"]
+    if benchmark in ("hpl", "ptrans"):
+        prefix = benchmark.upper()
+        p, q = count(f"{prefix}_nprow"), count(f"{prefix}_npcol")
+        size, nb = count("HPL_N"), count("HPL_NB")
+        if benchmark == "ptrans":
+            order, nb = count("PTRANS_n"), count("PTRANS_nb")
+            size = next((n for n in sizes if n // 2 == order), 2 * order)
+        return Result(benchmark, size, values, f"a grid of {p * q} rank(s)", f"NB={nb} on {p} x {q}")
+    problem = {
+        "stream": f"arrays of {count('STREAM_VectorSize')}",
+        "randomaccess": f"a table of {count('MPIRandomAccess_N')} words",
+        "fft": f"length {count('MPIFFT_N')} on {count('MPIFFT_Procs')} rank(s)",
+    }
+    return Result(benchmark, max(sizes), values, problem.get(benchmark, ""))
+
+
+def _warnings(output: Output) -> list[str]:
+    warnings = []
+    ranks, grid = output.count("CommWorldProcs"), output.count("HPL_nprow") * output.count("HPL_npcol")
+    if output.used_defaults:
+        warnings.append("HPCC found no usable deck and ran its own defaults")
+    if 0 < grid < ranks:
+        warnings.append(f"HPL's grid used {grid} of {ranks} ranks")
+    if output.text.count("\nT/V N NB") > 1:
+        warnings.append(
+            f"HPL and PTRANS report the best of several settings (HPL: N={output.count('HPL_N')})"
+        )
+    return warnings + output.fft_subset() + output.updates_cut()

@@ -1,0 +1,74 @@
+/* Usage: timer PROGRAM [ARGUMENT...]
+ * Starts a program that has no MPI, inside the runtime, and times it from its start to its end.
+ * Each process writes a record of its own, since appending to one file is not safe across nodes. */
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "../record/process.h"
+
+static double now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec + time.tv_nsec / 1e9;
+}
+
+/* Wait until all of this node's processes are here, as MPI_Init does. They then load the node together, and
+ * none ends before the last has joined a namespace that they share. Returns a file that each holds a lock on. */
+static int start_together(void) {
+  char name[4096];
+  snprintf(name, sizeof name, "%s/barrier-%s", variable("HPCC_STUDY_TMP"), variable("HPCC_STUDY_STEP"));
+  int file = open(name, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600), ppn = atoi(variable("HPCC_STUDY_PPN"));
+  if (file < 0 || flock(file, LOCK_SH) || write(file, "x", 1) != 1) return -1;
+  for (double deadline = now() + 60; lseek(file, 0, SEEK_END) < ppn && now() < deadline;) usleep(200);
+  return file;
+}
+
+static void write_record(const char *program, double elapsed, int status) {
+  char name[64];
+  snprintf(name, sizeof name, "launch-process-%.20s.txt", variable("HPCC_STUDY_RANK"));
+  FILE *out = fopen(name, "w");
+  if (out) {
+    cpu_mask cpus = {0};
+    sched_getaffinity(0, sizeof cpus, cpus);
+    fprintf(out, "status\t%d\nelapsed_s\t%.9g\nrank\t", status, elapsed);
+    print_place(out, cpus);
+    fprintf(out, "\t%s\t0\nmpi\t\n", variable("OMP_NUM_THREADS"));
+    print_memlock(out);
+    if (!strcmp(variable("HPCC_STUDY_RANK"), "0")) print_executable(out, program);
+    print_settings(out);
+    fputs("end\n", out);
+  }
+  if (!out || fclose(out)) perror("hpcc-study: cannot write this process's record");
+}
+
+int main(int argc, char **argv) {
+  if (argc < 2) {
+    fputs("Usage: timer PROGRAM [ARGUMENT...]\n", stderr);
+    return 2;
+  }
+  signal(SIGCHLD, SIG_DFL); /* If it were ignored, the program's exit status would be lost. */
+  int barrier = start_together();
+  double started = now();
+  pid_t child = fork();
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    execvp(argv[1], argv + 1);
+    perror(argv[1]);
+    _exit(127);
+  }
+  int how;
+  if (child < 0 || waitpid(child, &how, 0) < 0) {
+    perror("hpcc-study: cannot start the program");
+    return 1;
+  }
+  double elapsed = now() - started;
+  int status = WIFEXITED(how) ? WEXITSTATUS(how) : 128 + WTERMSIG(how);
+  write_record(argv[1], elapsed, status);
+  if (barrier >= 0 && !status) flock(barrier, LOCK_EX); /* This waits, using no CPU, until the others are done. */
+  return status;
+}

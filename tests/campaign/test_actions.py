@@ -1,0 +1,68 @@
+"""What a sweep does next follows from its plan, its folder and the queue, with no cluster."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hpcc_study.campaign.actions import (
+    CheckPrecision,
+    Done,
+    Plan,
+    Prepare,
+    Stored,
+    Submit,
+    Wait,
+    next_actions,
+)
+from hpcc_study.model.cell import Cell, Tuning
+from hpcc_study.model.job import Job
+from hpcc_study.plan.blocks import Block
+from hpcc_study.plan.cells import PlannedCell
+from hpcc_study.plan.masks import Placement
+from hpcc_study.workloads.probe import PROBE
+
+CELL = PlannedCell(Cell("probe", 1, 1, 1, "divided", 0), PROBE, Tuning(), Placement((range(1),)))
+BLOCKS = ONE, TWO, THREE = [Block(CELL, number, ("native",)) for number in (1, 2, 3)]
+PLAN, READY = Plan(BLOCKS, max_attempts=2), Done(prepared=True)
+
+
+def job_for(*blocks):
+    return Job("runs", 0, "1", "PENDING", "None", frozenset(block.key for block in blocks))
+
+
+def test_a_new_study_is_prepared_and_then_submitted():
+    assert next_actions(PLAN, Stored(), [], Done()) == [Prepare()]
+    assert next_actions(PLAN, Stored(), [], READY) == [Submit(BLOCKS), Wait([])]
+
+
+def test_a_resumed_study_submits_only_what_is_neither_finished_nor_queued():
+    assert next_actions(PLAN, Stored({ONE.key}), [job_for(TWO)], READY) == [Submit([THREE]), Wait([TWO])]
+
+
+def test_waiting_for_an_earlier_sweeps_jobs_builds_nothing():
+    assert next_actions(PLAN, Stored({ONE.key}), [job_for(*BLOCKS)], Done()) == [Wait([TWO, THREE])]
+
+
+def test_a_block_is_retried_by_the_next_sweep_until_its_attempts_are_used():
+    store = Stored({ONE.key}, {TWO.key: 1, THREE.key: 2})
+    assert next_actions(PLAN, store, [], READY) == [Submit([TWO]), Wait([])]
+    assert next_actions(PLAN, store, [], Done(True, frozenset({TWO.key}))) == []
+
+
+def test_precision_is_checked_once_and_only_when_nothing_is_left_to_run():
+    plan, finished = Plan(BLOCKS, 2, has_precision=True), Stored({block.key for block in BLOCKS})
+    assert next_actions(plan, finished, [], Done()) == [CheckPrecision()]
+    assert next_actions(plan, finished, [], Done(precision_checked=True)) == []
+    assert next_actions(plan, Stored({ONE.key, TWO.key}), [], Done(True, frozenset({THREE.key}))) == []
+
+
+some_blocks = st.sets(st.sampled_from([block.key for block in BLOCKS]))
+
+
+@settings(derandomize=True, deadline=None)
+@given(some_blocks, some_blocks, some_blocks)
+def test_nothing_is_ever_submitted_twice(finished, queued, submitted):
+    queue = [job_for(block) for block in BLOCKS if block.key in queued]
+    actions = next_actions(PLAN, Stored(finished), queue, Done(True, frozenset(submitted)))
+    now = {block.key for action in actions if isinstance(action, Submit) for block in action.blocks}
+    assert now == {block.key for block in BLOCKS} - finished - queued - submitted
+    assert bool(actions) == bool(now or queue)
