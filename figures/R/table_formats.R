@@ -14,21 +14,29 @@ column_kinds <- function(shown) {
 
 without_empty_columns <- function(shown) shown[map_lgl(shown, \(text) any(nzchar(text)))]
 
-paste_columns <- function(columns, sep) do.call(paste, c(unname(as.list(columns)), sep = sep))
+html_grid <- function(shown, label) {
+  kinds <- column_kinds(shown)
+  styled <- function(text, class) paste0("<span class=\"", class, "\">", text, "</span>")
+  cells <- pmap(list(map(shown, as_html), kinds, names(shown)), function(text, kind, name) {
+    if (str_ends(name, "[Vv]erdict")) {
+      return(styled(text, paste("verdict", str_remove(text, "[*]$"))))
+    }
+    if (kind == "prose") styled(text, "prose") else text
+  })
+  # The style sheet draws a rule above each row where the first column's value changes.
+  first <- shown[[1]]
+  starts <- anyDuplicated(first) > 0 & first != lag(first, default = first[1])
+  cells[[1]] <- if_else(starts, styled(cells[[1]], "starts"), cells[[1]])
+  knitr::kable(
+    as_tibble(cells), "html",
+    col.names = as_html(names(shown)), align = if_else(kinds == "number", "r", "l"), escape = FALSE,
+    table.attr = paste0("aria-label=\"", as_html(label), "\"")
+  ) |>
+    str_remove_all("(?<=;\">) | (?=</t[dh]>)") # kable pads each cell, and the spaces would be copied with it.
+}
 
 html_table <- function(table) {
   shown <- without_empty_columns(head(table$shown, most_page_rows))
-  kinds <- column_kinds(shown)
-  cells <- pmap(list(shown, kinds, names(shown)), function(text, kind, name) {
-    content <- as_html(text)
-    if (str_ends(name, "[Vv]erdict")) {
-      content <- paste0("<span class=\"verdict ", str_remove(content, "[*]$"), "\">", content, "</span>")
-    }
-    paste0("<td class=\"", kind, "\">", content, "</td>")
-  })
-  # A rule above each change of the first column sets its groups apart.
-  first <- shown[[1]]
-  starts <- anyDuplicated(first) > 0 & first != lag(first, default = first[1])
   cut <- nrow(table$shown) > nrow(shown)
   caption <- paste0(
     as_html(table$caption),
@@ -37,12 +45,7 @@ html_table <- function(table) {
   )
   grid <- c(
     if (nzchar(table$key)) paste0("<p class=\"caption\">", as_html(table$key), "</p>"),
-    "<div class=\"scroll\" tabindex=\"0\">",
-    paste0("<table aria-label=\"", as_html(table$caption), "\"><thead><tr>"),
-    paste0("<th scope=\"col\" class=\"", kinds, "\">", as_html(names(shown)), "</th>", collapse = ""),
-    "</tr></thead><tbody>",
-    paste0(if_else(starts, "<tr class=\"starts\">", "<tr>"), paste_columns(cells, ""), "</tr>"),
-    "</tbody></table></div>"
+    "<div class=\"scroll\" tabindex=\"0\">", html_grid(shown, table$caption), "</div>"
   )
   names <- paste0(" class=\"table\" id=\"table-", table$name, "\">")
   if (table$folded) {
@@ -59,9 +62,25 @@ markdown_table <- function(table) {
     as_markdown(table$caption), "",
     line(paste(as_markdown(names(shown)), collapse = " | ")),
     line(paste(if_else(column_kinds(shown) == "number", "---:", "---"), collapse = " | ")),
-    line(paste_columns(map(shown, as_markdown), " | ")), ""
+    line(do.call(paste, c(unname(map(shown, as_markdown)), sep = " | "))), ""
   )
 }
+
+# kable escapes the characters that are commands in LaTeX. These others would be typeset as a different glyph,
+# or stop pdflatex. A * at the start of a row would be read as part of the line break before it.
+latex_glyphs <- c(
+  "-(?=-)" = "-{}", ",(?=,)" = ",{}", "(?m)^[*]" = "{*}", "<" = "\\\\textless{}", ">" = "\\\\textgreater{}",
+  "[|]" = "\\\\textbar{}", "`" = "\\\\textasciigrave{}", "\"" = "\\\\textquotedbl{}",
+  "'" = "\\\\textquotesingle{}", set_names(c("$-$", "\\\\textmu{}"), c("\u2212", "\u00b5"))
+)
+
+latex_grid <- function(cells, ...) {
+  knitr::kable(mutate(cells, across(everything(), one_line)), "latex", booktabs = TRUE, linesep = "", ...) |>
+    str_replace_all(latex_glyphs)
+}
+
+# Only some versions of kable escape a caption, so it is escaped as the one cell of a table.
+latex_text <- function(text) str_match(latex_grid(tibble(text)), "midrule\n(.*)\\\\\\\\\n")[, 2]
 
 latex_table <- function(table) {
   shown <- without_empty_columns(table$shown)
@@ -71,17 +90,19 @@ latex_table <- function(table) {
   share <- max(0.1, (1 - sum(widths[kinds != "prose"]) / 150) / sum(kinds == "prose") - 0.02)
   prose <- sprintf("p{%.2f\\linewidth}", pmin(share, widths / 120))
   columns <- if_else(kinds == "prose", prose, if_else(kinds == "number", "r", "l"))
-  line <- function(text) paste0(text, " \\\\")
-  header <- c("\\toprule", line(paste(as_latex(names(shown)), collapse = " & ")), "\\midrule")
+  caption <- latex_text(paste(table$caption, table$key))
+  grid <- latex_grid(
+    shown,
+    align = columns, longtable = TRUE,
+    toprule = paste0("\\caption{", caption, "}\\label{tab:", table$name, "}\\\\\n\\toprule")
+  )
   c(
     "% Needs \\usepackage[T1]{fontenc} and \\usepackage{booktabs,longtable}.",
     "% A wide table wants a landscape page.",
     "\\begingroup\\scriptsize\\setlength{\\tabcolsep}{3pt}",
-    paste0("\\begin{longtable}{", paste(columns, collapse = ""), "}"),
-    line(paste0("\\caption{", as_latex(paste(table$caption, table$key)), "}\\label{tab:", table$name, "}")),
-    header, "\\endfirsthead", header, "\\endhead",
-    line(paste_columns(map(shown, as_latex), " & ")),
-    "\\bottomrule", "\\end{longtable}", "\\endgroup"
+    # The header is repeated on each page.
+    str_replace(grid, "(?s)\\\\toprule.*?\\\\midrule\n", "\\0\\\\endfirsthead\n\\0\\\\endhead\n"),
+    "\\endgroup"
   )
 }
 

@@ -36,7 +36,7 @@ test_that("text stays text in LaTeX", {
   # Pandoc does not know all of LaTeX's names for characters.
   known <- c(textasciigrave = "G", textquotedbl = "Q", textquotesingle = "S", textbar = "B")
   macros <- paste0("\\def\\", names(known), "{", known, "}")
-  expect_equal(read_back(c(macros, paste0(as_latex(texts), "\n")), "latex"), chartr("`\"'|", "GQSB", texts))
+  expect_equal(read_back(c(macros, paste0(map_chr(texts, latex_text), "\n")), "latex"), chartr("`\"'|", "GQSB", texts))
 })
 
 test_that("a line break cannot end a table's row, and a spreadsheet finds no formula", {

@@ -18,7 +18,7 @@ from hpcc_study.resources import DEFINITIONS, default_cache
 
 _R_IS_COMPLETE = """
 needed <- c("dplyr", "tidyr", "readr", "purrr", "stringr", "tibble", "forcats", "ggplot2",
-  "rmarkdown", "jsonlite")
+  "rmarkdown", "knitr", "htmltools", "jsonlite")
 stopifnot(getRversion() >= "4.1", nzchar(vapply(needed, function(p) system.file(package = p), "")))
 stopifnot(packageVersion("ggplot2") >= "3.4", packageVersion("dplyr") >= "1.1", rmarkdown::pandoc_available())
 """
