@@ -8,7 +8,7 @@ import pytest
 from hpcc_study.analyse.options import Options
 from hpcc_study.analyse.report import report
 from hpcc_study.store.folder import Results
-from report.browser import browser_tab
+from report.browser import chromium
 from report.synthetic import HOSTILE, messages_and_steps
 
 pytestmark = pytest.mark.slow
@@ -21,8 +21,14 @@ def page(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def tab():
-    with browser_tab() as opened:
+def browser():
+    with chromium() as opened:
+        yield opened
+
+
+@pytest.fixture
+def tab(browser):
+    with browser.new_page(viewport={"width": 1440, "height": 900}) as opened:
         yield opened
 
 
@@ -32,7 +38,7 @@ def rows(file):
 
 
 def texts(tab, selector):
-    return tab.value(f"[...document.querySelectorAll('{selector}')].map(each => each.textContent)")
+    return tab.locator(selector).all_text_contents()
 
 
 def test_each_figure_and_table_is_written_twice(page):
@@ -61,7 +67,7 @@ def test_no_markup_of_the_users_reaches_markdown_or_latex(page):
 
 
 def test_the_first_screen_warns_of_everything(page, tab):
-    tab.open(page, 1440, 900)
+    tab.goto(page.as_uri())
     assert texts(tab, ".cautions strong") == [
         "The study is not finished.",
         "1 launch gave no valid result",
@@ -71,13 +77,13 @@ def test_the_first_screen_warns_of_everything(page, tab):
         "Some verdicts are confounded (*).",
     ]
     for part in (".headline", ".cautions", "#figure-overview"):
-        assert tab.value(f"document.querySelector('{part}').getBoundingClientRect().bottom") < 900
+        assert tab.evaluate(f"document.querySelector('{part}').getBoundingClientRect().bottom") < 900
 
 
 def test_users_text_stays_text(page, tab):
-    tab.open(page, 1440, 900)
-    assert tab.value("document.querySelectorAll('script, main a').length") == 0
-    assert tab.value("document.title").endswith(HOSTILE)
+    tab.goto(page.as_uri())
+    assert tab.locator("script, main a").count() == 0
+    assert tab.title().endswith(HOSTILE)
     for place in ("h3", "nav a", ".notes li", "#table-left-out-launches td", "#table-runtimes td"):
         assert HOSTILE in texts(tab, place)
     assert "R (this report)" in texts(tab, "#table-software td")
@@ -85,15 +91,20 @@ def test_users_text_stays_text(page, tab):
 
 @pytest.mark.parametrize("width", [360, 1000, 1440])
 def test_the_page_is_whole_fits_and_fetches_nothing(page, tab, width):
-    tab.open(page, width, 900)
-    requests = [sent["request"]["url"] for sent in tab.heard("Network.requestWillBeSent")]
+    requests, complaints = [], []
+    tab.on("request", lambda request: requests.append(request.url))
+    tab.on("console", lambda message: complaints.append(message.text))
+    tab.set_viewport_size({"width": width, "height": 900})
+    tab.goto(page.as_uri())
     assert len([url for url in requests if not url.startswith("data:")]) == 1
-    assert tab.heard("Log.entryAdded") == []
-    images = tab.value("[...document.images].map(image => [image.naturalWidth, image.alt.length])")
+    assert complaints == []
+    images = tab.evaluate("[...document.images].map(image => [image.naturalWidth, image.alt.length])")
     assert len(images) == len(list((page.parent.parent / "figures").glob("*.png")))
     assert all(pixels > 800 and words > 40 for pixels, words in images)
-    tab.value("document.querySelectorAll('details').forEach(each => each.open = true)")
-    assert tab.value("document.documentElement.scrollWidth") <= width
-    targets = tab.value("[...document.querySelectorAll('nav a')].map(a => !!document.querySelector(a.hash))")
+    tab.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    assert tab.evaluate("document.documentElement.scrollWidth") <= width
+    targets = tab.evaluate(
+        "[...document.querySelectorAll('nav a')].map(a => !!document.querySelector(a.hash))"
+    )
     assert len(targets) > 10
     assert all(targets)
