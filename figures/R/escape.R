@@ -6,6 +6,3 @@ as_html <- function(text) htmltools::htmlEscape(one_line(text), attribute = TRUE
 as_markdown <- function(text) {
   str_replace_all(one_line(text), "[\\\\`*_\\[\\]<>|$&~#{}^@]|:(?=\\S)", "\\\\\\0")
 }
-
-# A spreadsheet would run these as formulas.
-as_csv_text <- function(text) str_replace(one_line(text), "^(?=[=+@-])", "'")

@@ -44,7 +44,7 @@ save_figure <- function(figure, dir) {
 
 save_table <- function(table, dir) {
   files <- file.path(dir, paste0(table$name, c(".csv", ".tex")))
-  write_study_table(csv_table(table), files[1])
+  write_study_table(mutate(table$data, across(where(is.character), one_line)), files[1])
   write_whole_file(latex_table(table), files[2])
   invisible(files)
 }

@@ -105,5 +105,3 @@ latex_table <- function(table) {
     "\\endgroup"
   )
 }
-
-csv_table <- function(table) mutate(table$data, across(where(is.character), as_csv_text))

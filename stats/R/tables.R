@@ -48,9 +48,14 @@ required_columns <- list(
   benchmarks = "benchmark"
 )
 
+# In a CSV file, an apostrophe before = + - or @ stops a spreadsheet from running the text as a formula.
+# It belongs to the file and not to the text, so reading removes it and writing puts it back.
+without_formula_guard <- function(text) sub("^'(?=[=+@-])", "", text, perl = TRUE)
+with_formula_guard <- function(text) sub("^(?=[=+@-])", "'", text, perl = TRUE)
+
 parse_column <- function(text, type, column, file) {
   if (type == "c") {
-    return(text)
+    return(without_formula_guard(text))
   }
   value <- if (type == "l") as.logical(tolower(text)) else suppressWarnings(as.numeric(text))
   fits <- is.finite(value) & (type != "i" | (value == round(value) & abs(value) <= .Machine$integer.max))
@@ -123,6 +128,7 @@ write_whole_file <- function(content, file) {
 write_study_table <- function(table, file) {
   table |>
     mutate(
+      across(where(is.character), with_formula_guard),
       across(any_of(c("size", "blocks", "blocks_needed")), format_whole),
       across(where(is.logical), \(x) tolower(as.character(x)))
     ) |>

@@ -3,7 +3,9 @@
 \alias{write_whole_file}
 \title{Write a File Completely or Not at All}
 \description{
-Both functions create the folder if necessary. \code{write_study_table()} writes CSV in the results folder's format.
+Both functions create the folder if necessary. \code{write_study_table()} writes CSV in the results folder's format:
+text that starts with \code{=}, \code{+}, \code{-} or \code{@} gets an apostrophe before it, so that a spreadsheet does
+not run it as a formula. \code{\link{read_study}()} removes that apostrophe.
 }
 \usage{
 write_study_table(table, file)

@@ -39,7 +39,6 @@ test_that("text stays text in LaTeX", {
   expect_equal(read_back(c(macros, paste0(map_chr(texts, latex_text), "\n")), "latex"), chartr("`\"'|", "GQSB", texts))
 })
 
-test_that("a line break cannot end a table's row, and a spreadsheet finds no formula", {
+test_that("a line break cannot end a table's row", {
   expect_equal(as_markdown("a\n|b\r\n"), "a \\|b")
-  expect_equal(as_csv_text(c("=1+1", " @x", "a=b")), c("'=1+1", "'@x", "a=b"))
 })

@@ -35,3 +35,11 @@ test_that("writing leaves unknowns empty, sizes whole and nothing else behind", 
   expect_identical(list.files(dir, all.files = TRUE, no.. = TRUE), "measurements.csv")
   expect_error(write_study_table(tibble(a = 1), file.path(dir, "measurements.csv", "a.csv")), "Cannot write")
 })
+
+test_that("the apostrophe that guards a formula is removed on reading, and written once", {
+  lines <- c("metric,label,unit,better", "'=a,'+b,'-c,'@d", "'quoted',it's,a'=b,x-y")
+  table <- read_study_table(file_of(lines), "metrics")
+  expect_identical(unlist(table[1, ], use.names = FALSE), c("=a", "+b", "-c", "@d"))
+  expect_identical(readLines(write_study_table(table, tempfile())), lines)
+  expect_identical(readLines(write_study_table(tibble(a = "'=a", size = -1), tempfile()))[2], "'=a,-1")
+})

@@ -1,0 +1,64 @@
+"""What the report says of studies with unusual contents."""
+
+import csv
+import html
+import re
+import subprocess
+
+import pytest
+
+from hpcc_study.compare.options import Options
+from hpcc_study.report.run import report
+from hpcc_study.results.folder import Results
+from report.synthetic import Synthetic, sweep
+
+pytestmark = pytest.mark.slow
+
+
+def rows(file):
+    with file.open(encoding="utf-8", newline="") as opened:
+        return list(csv.DictReader(opened))
+
+
+def rewrite(file, change):
+    changed = [row | change(row) for row in rows(file)]
+    with file.open("w", encoding="utf-8", newline="") as opened:
+        writer = csv.DictWriter(opened, changed[0])
+        writer.writeheader()
+        writer.writerows(changed)
+
+
+def test_the_apostrophe_that_guards_csv_text_shows_nowhere_else(tmp_path):
+    Synthetic(
+        sweep(("hpl",), (1,), (1,)),
+        {"native": 1, "box": 2},
+        metrics={"hpl": {"score": ("'@unit", 1, True)}},
+        blas={"box": "'-lblas"},
+        outcomes={0: ("failed", "'=reason")},
+    ).write(tmp_path)
+    rewrite(tmp_path / "runs.csv", lambda _: {"warnings": "'+warning"})
+    (tmp_path / "metrics.csv").write_text("metric,label,unit,better\nscore,'=metric,'@unit,higher\n")
+    (tmp_path / "benchmarks.csv").write_text("benchmark,label,headline,level\nhpl,'+bench,score,'-level\n")
+    page = report(Results(tmp_path), Options())
+
+    figures = [
+        subprocess.check_output(["pdftotext", pdf, "-"], text=True) for pdf in tmp_path.glob("figures/*.pdf")
+    ]
+    latex = "".join(file.read_text(encoding="utf-8") for file in page.parent.glob("tables/*.tex"))
+    everything = ["@unit", "-lblas", "=reason", "+warning", "=metric", "+bench", "-level"]
+    for text, expected in (
+        (html.unescape(page.read_text(encoding="utf-8")), everything),
+        (latex.replace(r"\textquotesingle{}", "'"), everything),
+        (
+            page.with_name("summary.md").read_text(encoding="utf-8").replace("\\", ""),
+            ["@unit", "-lblas", "+bench"],
+        ),
+        ("".join(figures).replace("\u2212", "-"), ["@unit", "=metric", "+bench", "-level"]),
+    ):
+        assert [word for word in expected if word not in text] == []
+        assert re.findall(r"'[=+@-]\w+", text) == []
+
+    written = [tmp_path / "comparisons.csv", tmp_path / "summary.csv", *page.parent.glob("tables/*.csv")]
+    cells = {cell for file in written for row in rows(file) for cell in row.values()}
+    guarded = {cell for cell in cells if re.match(r"'*[=+@-][a-z]", cell)}
+    assert guarded == {f"'{word}" for word in everything if word != "-lblas"}
