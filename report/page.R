@@ -97,6 +97,7 @@ summary_markdown <- function(page) {
     paste("#", as_markdown(page$title)), "", paste0(as_markdown(scope_line(view)), "."), "",
     paste0("**", as_markdown(headline(view)), "**"), "",
     if (nrow(warned) > 0) c("## Before you rely on this", "", points(warned$lead, warned$text)),
+    unlist(map(in_section(page$tables, "untraced"), markdown_table)),
     if (nrow(found) > 0) c("## By runtime", "", points(paste0(found$runtime, ":"), found$text)),
     if (length(overview) > 0) {
       picture <- paste0("![", as_markdown(overview[[1]]$alt), "](../figures/overview.png)")

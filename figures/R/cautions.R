@@ -39,6 +39,16 @@ removed_caution <- function(view) {
   )
 }
 
+untraced_caution <- function(view) {
+  untraced <- untraced_launches(view$study)$run_id
+  caution(
+    length(untraced) > 0,
+    paste(how_many(length(untraced), "launch", "launches"), "can no longer be traced to raw output:"),
+    in_a_row(untraced, 3), ". The values still count, but the output under runs/ is missing or unreadable, ",
+    "so they cannot be checked again. A table below lists each such launch."
+  )
+}
+
 precision_caution <- function(view) {
   asked <- first_given(view$settings$precision, Inf)
   wide <- filter(view$comparisons, headline, paired) |>
@@ -130,7 +140,7 @@ design_cautions <- function(view) {
 cautions <- function(view) {
   bind_rows(
     tibble(lead = character(), text = character()),
-    progress_cautions(view), removed_caution(view), precision_caution(view), control_caution(view),
-    unlike_nodes_caution(view), design_cautions(view), plan_caution(view)
+    progress_cautions(view), removed_caution(view), untraced_caution(view), precision_caution(view),
+    control_caution(view), unlike_nodes_caution(view), design_cautions(view), plan_caution(view)
   )
 }

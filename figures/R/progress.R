@@ -10,6 +10,9 @@ pending_launches <- function(study) {
 
 failed_launches <- function(study) filter(study$runs, !status %in% c("ok", "pending"))
 
+# Valid launches whose raw output is gone. Older folders have no `traced` column, which reads as NA.
+untraced_launches <- function(study) filter(study$runs, status == "ok", !traced)
+
 # The failures that no other attempt at their block made up for. Without a block there are no attempts.
 lost_launches <- function(study) {
   done <- filter(study$runs, status == "ok", !is.na(block))

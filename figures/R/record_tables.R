@@ -37,6 +37,15 @@ omission_tables <- function(view) {
   )
 }
 
+untraced_table <- function(view) {
+  rows <- untraced_launches(view$study)
+  study_table(
+    "untraced-launches", "untraced", "Launches that can no longer be traced to raw output.",
+    titled(rows[c("run_id", "runtime", "benchmark", "job_id")], "Launch", "Runtime", "Benchmark", "Job"), rows,
+    folded = nrow(rows) > 24
+  )
+}
+
 # A manifest's mapping as a table. What is unset is left out.
 entries <- function(mapping, ...) {
   mapping <- as.list(mapping)

@@ -166,6 +166,6 @@ study_tables <- function(view) {
     pooled_table(view), confounder_table(view), isolation_table(view),
     list_c(unname(imap(stems, \(stem, benchmark) as.list(benchmark_tables(view, benchmark, stem))))),
     totals_table(view), setup_table(view), launch_table(view), described_table(view), level_table(view),
-    diagnostics_table(view), omission_tables(view), provenance_tables(view)
+    diagnostics_table(view), omission_tables(view), untraced_table(view), provenance_tables(view)
   )
 }

@@ -33,7 +33,8 @@ table_types <- list(
   plan = c(launch_types, p = "i", q = "i", overcommitted = "l", also = "c"),
   runs = c(
     launch_types,
-    attempt = "i", job_id = "c", nodelist = "c", status = "c", reason = "c", warnings = "c", started = "d"
+    attempt = "i", job_id = "c", nodelist = "c", status = "c", reason = "c", warnings = "c", started = "d",
+    cause = "c", identity = "c", raw_bytes = "d", traced = "l"
   ),
   environment = set_names(rep("c", length(fact_columns) + 1), c("run_id", fact_columns)),
   metrics = c(metric = "c", label = "c", unit = "c", better = "c"),
@@ -129,7 +130,7 @@ write_study_table <- function(table, file) {
   table |>
     mutate(
       across(where(is.character), with_formula_guard),
-      across(any_of(c("size", "blocks", "blocks_needed")), format_whole),
+      across(any_of(c("size", "blocks", "blocks_needed", "raw_bytes")), format_whole),
       across(where(is.logical), \(x) tolower(as.character(x)))
     ) |>
     format_csv(na = "") |>

@@ -10,6 +10,7 @@ import pytest
 from hpcc_study.compare.options import Options
 from hpcc_study.report.run import report
 from hpcc_study.results.folder import Results
+from report.r_session import output
 from report.synthetic import Synthetic, sweep
 
 pytestmark = pytest.mark.slow
@@ -62,3 +63,34 @@ def test_the_apostrophe_that_guards_csv_text_shows_nowhere_else(tmp_path):
     cells = {cell for file in written for row in rows(file) for cell in row.values()}
     guarded = {cell for cell in cells if re.match(r"'*[=+@-][a-z]", cell)}
     assert guarded == {f"'{word}" for word in everything if word != "-lblas"}
+
+
+def test_untraced_launches_are_counted_first_and_listed_later(tmp_path):
+    Synthetic(sweep(("hpl",), (1,), (1,)), {"native": 1, "box": 2}).write(tmp_path)
+    purged = [f"synthetic-{number}" for number in range(2, 8)]
+    rewrite(tmp_path / "runs.csv", lambda row: {"traced": str(row["run_id"] not in purged).lower()})
+    page = report(Results(tmp_path), Options())
+
+    first_screen, rest = page.read_text(encoding="utf-8").split("</header>")
+    cautions = page.with_name("summary.md").read_text(encoding="utf-8").split("\n## ")[1]
+    for text in (first_screen, cautions):
+        assert "6 launches can no longer be traced to raw output" in text
+    assert re.findall(r">(synthetic-\d+)</td>", rest) == purged
+    assert re.findall(r"\| (synthetic-\d+) \|", cautions) == purged
+    assert rows(tmp_path / "summary.csv")[0]["n"] == "5"
+
+
+def test_33_runtimes_under_another_mpi_all_reach_the_report(tmp_path):
+    boxes = {f"box-{number:02}": 1 + number / 50 for number in range(31)}
+    manifest = {"software": {"MPICH": "4.2"}}
+    runtimes = {"native": 1, "control": 1} | boxes
+    Synthetic(sweep(("hpl",), (1,), (1,)), runtimes, blocks=2, manifest=manifest).write(tmp_path)
+    output("report/render.R", tmp_path, *"----", tmp_path)
+    page = tmp_path / "report/report.html"
+
+    assert page.read_text(encoding="utf-8").count('class="finding"') == 32
+    assert {"Software": "MPICH", "Version": "4.2"} in rows(page.parent / "tables/software.csv")
+    for name in ("overview", "overhead-by-cell", "memory-hierarchy", "hpl-ppn"):
+        files = tmp_path.glob(f"figures/{name}*.pdf")
+        drawn = "".join(subprocess.check_output(["pdftotext", file, "-"], text=True) for file in files)
+        assert set(re.findall(r"box-\d+", drawn)) == set(boxes), name

@@ -46,3 +46,24 @@ test_that("the plan's warnings reach the report", {
   view <- view_of(made_up(), manifest = list(warnings = list("It fits in cache.", "Another.")))
   expect_equal(cautions(view)$text, "It fits in cache. Method has 1 more.")
 })
+
+test_that("only valid launches that are marked as untraced are a caution, and they still count", {
+  launches <- made_up()
+  runs <- planned(launches, status = "ok", traced = c(FALSE, NA, rep(TRUE, 18)))
+  earlier <- mutate(runs[1, ], run_id = "earlier", status = "timeout")
+  view <- view_of(launches, runs = bind_rows(earlier, runs))
+  expect_equal(cautions(view)$lead, "1 launch can no longer be traced to raw output:")
+  expect_equal(report_table(view, "untraced-launches")$run_id, runs$run_id[1])
+  expect_identical(view$analysis$summary, view_of(launches)$analysis$summary)
+  expect_equal(nrow(cautions(view_of(launches, runs = select(runs, -traced)))), 0)
+})
+
+test_that("a program without MPI is no caution, alone or beside one with MPI", {
+  launches <- bind_rows(made_up(), made_up(benchmark = "script", metric = "elapsed_s"))
+  for (with_mpi in c("hpl", "none")) {
+    facts <- transmute(launches, run_id, threads = "1", mpi = if_else(benchmark == with_mpi, "4.1", ""))
+    view <- view_of(launches, environment = mutate(facts, blas = mpi, transport = mpi))
+    expect_equal(nrow(cautions(view)), 0)
+    expect_equal(view$summary$confounders, c("", ""))
+  }
+})
