@@ -1,5 +1,5 @@
-# The parts of the page that report.Rmd puts together. Users' text reaches it only as escaped HTML, which
-# pandoc passes on unread, or as an escaped heading.
+# Lays out the page for report.Rmd, and writes the report's files. Users' text reaches the page only as
+# escaped HTML, which pandoc does not parse, or as an escaped heading.
 
 raw_html <- function(...) c("", "```{=html}", ..., "```", "")
 
@@ -40,7 +40,7 @@ reading_key <- function(view) {
     paste0(
       "Overhead is the extra time for the same work against ", view$settings$baseline,
       ", so half the rate is +100%. Intervals are 95%. ",
-      "\u201cNot settled\u201d does not mean \u201cno overhead\u201d."
+      "\u201cInconclusive\u201d does not mean \u201cno overhead\u201d."
     )
   }
 }
@@ -61,8 +61,8 @@ first_screen <- function(page) {
 
 has_section <- function(page, id) length(in_section(c(page$figures, page$tables), id)) > 0
 
-# A heading, `prose` (Markdown of our own), `html`, and the section's figures and tables. Nothing where it
-# has neither.
+# Prints a heading, `prose` (our own Markdown), `html`, and the section's figures and tables. A section that
+# has no figure and no table is left out.
 section <- function(page, id, title, prose = NULL, html = NULL, level = 2) {
   if (has_section(page, id)) {
     parts <- c(map(in_section(page$figures, id), html_figure), map(in_section(page$tables, id), html_table))
@@ -109,7 +109,7 @@ summary_markdown <- function(page) {
   )
 }
 
-# Rendered in a scratch folder: the sources may be read-only, and pandoc's options choke on odd paths.
+# Renders in a scratch folder, because the sources may be read-only and pandoc's options reject unusual paths.
 write_page <- function(page, file) {
   scratch <- tempfile("page")
   dir.create(scratch)

@@ -1,12 +1,12 @@
-# The figures of one benchmark. Which it gets follows from the benchmark table and from what was varied.
+# Builds the figures of one benchmark. Its definition and the factors that were varied decide which it gets.
 
-# Run time first, as the published study has it; the launch cost has a section of its own.
+# Orders the metrics with run time first. Launch cost is dropped, because it has its own section.
 own_metrics <- function(rows, view) {
   filter(rows, metric != "launch_s" | headline) |>
     arrange(match(metric, view$metrics$metric), cell)
 }
 
-# Sets `panel` from the lines that `describe` gives, in the order of `columns`.
+# Adds a `panel` for each combination of `columns`, titled by `describe`.
 with_panels <- function(rows, columns, describe) {
   sorted <- arrange(distinct(rows, across(all_of(columns)), .keep_all = TRUE), across(all_of(columns)))
   rows$panel <- factor(label_by(rows, columns, describe), unique(describe(sorted)))
@@ -41,7 +41,7 @@ against_ppn <- function(rows, view, stem, section, label) {
   if (length(counts) > 2 && nrow(distinct(rows, nodes, threading_text, size)) > 8) {
     rows <- filter(rows, nodes %in% range(counts))
     remark <- paste0(
-      " Shown are the least and the most of ", length(counts), " node counts; see also the scaling figures."
+      " It shows the smallest and largest of ", length(counts), " node counts; see also the scaling figures."
     )
   }
   rows <- with_panels(rows, c("nodes", "size", "threading", "threads"), function(kinds) {
@@ -52,11 +52,11 @@ against_ppn <- function(rows, view, stem, section, label) {
   }
   c(
     draw(rows, "-ppn", " against ranks per node"),
-    draw(per_node(rows), "-per-node", " per node (a rank's figure times the ranks of a node)")
+    draw(per_node(rows), "-per-node", " per node (the value per rank times the ranks per node)")
   )
 }
 
-# For imported launches, whose placement is unknown.
+# Imported launches have no known placement, so they are drawn against the total number of ranks.
 against_ranks <- function(rows, view, stem, section, label) {
   rows$x <- rows$ranks
   rows <- with_panels(rows, c("size", "nodes", "ppn", "threading", "threads"), function(kinds) {
@@ -68,7 +68,7 @@ against_ranks <- function(rows, view, stem, section, label) {
   metric_figures(rows, view, paste0(stem, "-ranks"), section, paste(label, "against ranks"), "Ranks")
 }
 
-# Panels hold one value of whichever of nodes and ranks per node was varied less.
+# Each panel fixes either the nodes or the ranks per node, whichever has fewer values.
 step_figures <- function(rows, view, stem, section, label) {
   by_nodes <- n_distinct(rows$nodes) <= n_distinct(rows$ppn)
   rows <- mutate(filter(rows, headline), x = ranks, held = if (by_nodes) nodes else ppn) |>

@@ -1,6 +1,6 @@
-# The tables of one benchmark.
+# Builds the tables of one benchmark.
 
-# The published study's table: a column for each count of ranks per node.
+# Lays out one-sided p-values with a column for each number of ranks per node.
 t_test_table <- function(rows, name, section, title, baseline) {
   key <- c("nodes", "size", "threads_text", "metric", "runtime")
   rows <- arrange(rows, nodes, size, threads_text, metric_order, runtime_order) |>
@@ -69,7 +69,7 @@ benchmark_tables <- function(view, benchmark, stem) {
   )
 }
 
-# These stand even where nothing can be compared.
+# The means are shown even if nothing can be compared.
 means_table <- function(view, benchmark, stem) {
   launches <- view$launches[view$launches$benchmark == benchmark, ]
   if (nrow(launches) == 0) {

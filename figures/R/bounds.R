@@ -1,4 +1,4 @@
-# The rates that bound a transfer: a runtime's cipher, and the link.
+# Draws the upper limits on a transfer rate: the speed of a runtime's cipher and the speed of the link.
 
 bytes_a_second <- c("MB/s" = 1e6, "GB/s" = 1e9)
 
@@ -9,7 +9,7 @@ link_rate <- function(manifest) {
 
 show_bit_rate <- function(bits) paste(plain_numbers(bits / 1e9), "Gbit/s")
 
-# A row for each bound on these launches: runtime (NA for the link), bound (its name), rate (bytes a second).
+# Returns one row for each limit: runtime (NA for the link), bound (its name) and rate (bytes per second).
 rate_bounds <- function(rows, view) {
   link <- link_rate(view$study$manifest)
   ciphers <- view$described |>
@@ -21,8 +21,8 @@ rate_bounds <- function(rows, view) {
   bind_rows(ciphers, if (!is.null(link)) tibble(bound = paste(show_bit_rate(link), "link"), rate = link / 8))
 }
 
-# Level in a panel of rates. In one of latencies, the time that a message takes at that rate, from where it
-# comes near the measured times. Traffic within a node meets neither the link nor the cipher.
+# In a panel of rates, a limit is a horizontal line. In a panel of latencies, it is the time of one message at
+# that rate, drawn only near the measured times. Traffic within a node uses neither the link nor the cipher.
 bound_lines <- function(rows, bounds) {
   rows <- filter(rows, shown_unit %in% c(names(bytes_a_second), "\u00b5s"), x > 0, value > 0)
   if (nrow(rows) == 0 || NROW(bounds) == 0) {
@@ -67,14 +67,14 @@ bound_key <- function(lines) {
   }
   bounds <- distinct(lines, bound, runtime, rate)
   paste0(
-    " Broken lines are bounds, as a rate or as the time of one message at that rate: ",
+    " Dashed lines are limits, as a rate or as the time of one message at that rate: ",
     in_a_row(paste0("the ", bounds$bound, " (", show_number(bounds$rate / 1e6), " MB/s)")), ".",
     if (any(!is.na(bounds$runtime))) {
       paste(
-        " A cipher's is the median rate at which one core encrypts and then decrypts. It bounds a rank that",
-        "does both; where sender and receiver overlap, each pair of ranks can reach twice that."
+        " A cipher's limit is the median rate at which one core encrypts and then decrypts. If sender and",
+        "receiver work at the same time, each pair of ranks can reach twice that."
       )
     },
-    if (anyNA(bounds$runtime)) " The link's holds for each direction, and a short burst can exceed it."
+    if (anyNA(bounds$runtime)) " The link's limit holds for each direction, and a short burst can exceed it."
   )
 }

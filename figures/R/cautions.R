@@ -1,4 +1,4 @@
-# What a reader must know before trusting the verdicts. Each caution is a `lead` and a `text`, in plain text.
+# Lists what a reader must know before trusting the verdicts. Each caution has a `lead` and a `text`.
 
 caution <- function(when, lead, ...) if (isTRUE(when)) tibble(lead = lead, text = paste0(...))
 
@@ -20,7 +20,7 @@ progress_cautions <- function(view) {
     ),
     caution(
       nrow(incomplete) > 0, paste(how_many(nrow(incomplete), "launch is", "launches are"), "incomplete"),
-      "(", in_a_row(unique(incomplete$runtime), 4), "): still running, or cut short."
+      "(", in_a_row(unique(incomplete$runtime), 4), "): still running, or interrupted."
     ),
     caution(
       length(unavailable) > 0, "Could not run here:", in_a_row(unavailable, 32), ". The reasons are below."
@@ -28,7 +28,7 @@ progress_cautions <- function(view) {
   )
 }
 
-# The method says that no outlier is dropped, which holds only for the table as it was written.
+# The report says that no outlier is dropped. That is false if someone deleted rows from measurements.csv.
 removed_caution <- function(view) {
   study <- view$study
   valid <- filter(study$runs, status == "ok")
@@ -58,7 +58,8 @@ precision_caution <- function(view) {
     nrow(wide) > 0,
     paste(how_many(n_distinct(wide$cell), "cell is", "cells are"), "less precise than asked."),
     "The study asks for a half-width of ", show_fraction(asked), ", and the widest is ",
-    show_percent(100 * max(wide$width)), ". Run sweep again; where it has given up, raise max_repetitions."
+    show_percent(100 * max(wide$width)),
+    ". Run sweep again. If a cell has reached max_repetitions, raise that first."
   )
 }
 
@@ -68,11 +69,11 @@ plan_caution <- function(view) {
   warned <- plan_warnings(view)
   caution(
     length(warned) > 0, "The plan came with a warning.", warned[1],
-    if (length(warned) > 1) paste(" Method has", show_count(length(warned) - 1), "more.")
+    if (length(warned) > 1) paste(" The Method section has", show_count(length(warned) - 1), "more.")
   )
 }
 
-# Significant counts even where the verdict is `equivalent`, which outranks it.
+# A significant difference in the control matters even if it is small enough to be `equivalent`.
 control_differences <- function(view) {
   settings <- view$settings
   differs <- function(rows) filter(rows, runtime %in% settings$control, p_adjusted < settings$alpha / 2)
@@ -92,7 +93,7 @@ control_caution <- function(view) {
   )
 }
 
-# Only a job sees these, so `sweep` cannot refuse a change to them.
+# These facts are known only once a job runs, so `sweep` cannot reject a change to them beforehand.
 unlike_nodes_caution <- function(view) {
   manifest <- view$study$manifest
   nodes <- records(manifest[["nodes"]], c("cpu", "kernel", "governor")) |> titled("CPU", "kernel", "governor")
@@ -120,7 +121,7 @@ design_cautions <- function(view) {
   bind_rows(
     caution(
       embedded, "The nodes shared one machine,",
-      "so these are not a cluster's timings, least of all between nodes.", if (crowded > 0) " ",
+      "so these are not a cluster's timings, especially between nodes.", if (crowded > 0) " ",
       if (crowded > 0) overcommitted
     ),
     caution(!embedded && crowded > 0, "Some cells were overcommitted.", overcommitted),
@@ -128,7 +129,7 @@ design_cautions <- function(view) {
       length(confounded) > 0, "Some verdicts are confounded (*).", "More than the runtime differed between ",
       "launches of ", view$settings$baseline, " and ", in_a_row(unique(confounded)),
       ", and that may be the cause.",
-      if (any(nzchar(runtime_purpose(view, unique(confounded))))) " It may also be what a runtime is for."
+      if (any(nzchar(runtime_purpose(view, unique(confounded))))) " The difference may also be intended."
     ),
     caution(
       !all(compared$paired), paste(if (any(compared$paired)) "Some" else "The", "launches are unpaired."),

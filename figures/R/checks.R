@@ -1,7 +1,7 @@
 # Figures that check the assumptions behind the intervals.
 
-# Each launch's headline value against the mean of its own cell and runtime, so that only noise and drift
-# are left. `order` counts launches by their start, or is the block where no start was recorded.
+# Divides each launch's headline value by the mean of its cell and runtime, which leaves noise and drift.
+# `order` ranks the launches by start time, or is the block number if no start time was recorded.
 drift_rows <- function(view) {
   runs <- filter(view$study$runs, nzchar(run_id))
   rows <- filter(view$launches, headline, value > 0, nzchar(better)) |>
@@ -17,8 +17,8 @@ drift_rows <- function(view) {
     arrange(cell)
 }
 
-# The quantities that the t-test takes for normal, each less its own mean: a block's log ratio, or a
-# launch's logarithm where nothing is paired.
+# Centres the values that the t-test assumes to be normal: each block's log ratio, or each launch's logarithm
+# if the launches are unpaired.
 normality_rows <- function(view) {
   paired <- labelled(filter(view$analysis$pairs, headline), view)
   loose <- filter(view$launches, headline, value > 0, is.na(block), !benchmark %in% paired$benchmark) |>

@@ -1,6 +1,6 @@
-# The tables of what only some runtimes measure.
+# Builds the tables of metrics that only some runtimes have.
 
-# Launch cost comes from the benchmark made for it, where the study has one.
+# If the study has a benchmark that measures launch cost, the launch cost comes from that benchmark alone.
 setup_table <- function(view) {
   setups <- filter(view$described, metric == setup_metric)
   networks <- records(view$study$manifest[["runtimes"]], c("name", "network"))
@@ -20,9 +20,9 @@ setup_table <- function(view) {
   study_table(
     "network-setup", "launch",
     paste0(
-      "A private network's set-up, paid once a job, beside the cost of each launch",
+      "The time to set up a private network, paid once per job, beside the cost of each launch",
       if (any(launches$headline)) paste(" in the benchmark", in_a_row(unique(launches$benchmark_label))),
-      ". Both are means over all node counts. Set-up is in no overhead and no verdict."
+      ". Both are means over all node counts. Set-up time is not part of any overhead or verdict."
     ),
     tibble(
       Runtime = rows$runtime, Network = rows$network, Jobs = show_count(rows$jobs),
@@ -38,6 +38,8 @@ described_table <- function(view) {
   if (nrow(rows) == 0) {
     return(NULL)
   }
+  # The CSV file keeps the wording that earlier releases wrote, because scripts may match on it.
+  released <- function(cell) str_replace(cell, "(?<=\\d rank|\\d ranks) per node", " a node")
   # A cipher's speed is the same whatever ran before it. Any other metric may depend on its cell.
   rows <- arrange(rows, match(metric, view$metrics$metric), cell, match(runtime, view$study$runtimes)) |>
     mutate(cell = if_else(metric == cipher_metric, "", join_words(benchmark_label, cell_text))) |>
@@ -52,7 +54,7 @@ described_table <- function(view) {
       Launches = show_count(rows$launches), Median = show_number(rows$median),
       Least = show_number(rows$least), Most = show_number(rows$most), Unit = rows$shown_unit
     ),
-    rename(rows, label = metric_label, unit = shown_unit),
+    rename(mutate(rows, cell = released(cell)), label = metric_label, unit = shown_unit),
     folded = nrow(rows) > 24
   )
 }

@@ -1,11 +1,11 @@
-# The answer in plain sentences. They repeat the analysis's verdicts and add no judgement of their own.
+# Puts each runtime's verdicts into sentences, and adds no judgement of its own.
 
 with_interval <- function(rows) {
   interval <- show_interval(rows$ci_low_pct, rows$ci_high_pct)
   join_words(show_percent(rows$overhead_pct), if_else(nzchar(interval), paste("interval", interval), ""))
 }
 
-# The largest first. In a long list only that one keeps its interval: the plot and the table have the others.
+# Lists the largest overhead first. In a long list only that one shows its interval; the table has the rest.
 each_with_interval <- function(rows) {
   rows <- arrange(rows, desc(abs(log_ratio(overhead_pct))))
   if (nrow(rows) > 2) rows$ci_low_pct[-1] <- NA
@@ -24,20 +24,20 @@ more_needed <- function(rows) {
     return(NULL)
   }
   unit <- if (all(rows$paired)) c("more block", "more blocks") else c("more launch", "more launches")
-  first <- paste(show_blocks(min(needed)), unit[1 + (min(needed) != 1)], "a cell")
+  first <- paste(show_blocks(min(needed)), unit[1 + (min(needed) != 1)], "per cell")
   if (nrow(rows) == 1) {
     return(paste0("A verdict would take ", first, "."))
   }
   nearest <- rows$benchmark_label[which.min(rows$blocks_needed)]
-  paste0("The nearest verdict, on ", nearest, ", would take ", first, ".")
+  paste0(nearest, " is closest to a verdict, which would take ", first, ".")
 }
 
-unsettled_sentences <- function(open) {
+inconclusive_sentences <- function(open) {
   leaning <- filter(open, ci_low_pct > 0)
   named <- nrow(open) == 1
   c(
     sentence_if(
-      open, "Not settled on ", if (named) each_with_interval(open) else in_a_row(open$benchmark_label),
+      open, "Inconclusive on ", if (named) each_with_interval(open) else in_a_row(open$benchmark_label),
       if (!named) {
         paste0(
           ": estimates run from ", show_interval(min(open$overhead_pct), max(open$overhead_pct)),
@@ -62,20 +62,20 @@ verdict_sentences <- function(pooled, settings) {
     sentence_if(of("slower"), "Slower on ", each_with_interval(of("slower"))),
     sentence_if(of("faster"), "Faster on ", each_with_interval(of("faster"))),
     sentence_if(
-      of("equivalent"), "Within ", show_fraction(settings$margin), " on ",
+      of("equivalent"), "Equivalent (within ", show_fraction(settings$margin), ") on ",
       in_a_row(of("equivalent")$benchmark_label)
     ),
     sentence_if(small, "Measurably slower, though within the margin, on ", each_with_interval(small)),
-    if (nrow(open) > 0) unsettled_sentences(open),
+    if (nrow(open) > 0) inconclusive_sentences(open),
     map_chr(unique(untested$note), function(note) {
       rows <- untested[untested$note == note, ]
       estimate <- if_else(is.na(rows$overhead_pct), "", paste0(" (", show_percent(rows$overhead_pct), ")"))
-      paste0("No test on ", in_a_row(paste0(rows$benchmark_label, estimate)), ": ", note, ".")
+      paste0("Inconclusive on ", in_a_row(paste0(rows$benchmark_label, estimate)), ", untested: ", note, ".")
     })
   )
 }
 
-# Of any metric but the cost of launching, which has a sentence of its own.
+# Returns the single comparisons that are slower. Launch cost is skipped, because it has its own sentence.
 slower_singles <- function(single) filter(single, verdict == "slower", metric != "launch_s" | headline)
 
 # The comparisons of benchmarks that have no pooled result, such as an imported table of message sizes.
@@ -83,7 +83,7 @@ unpooled_singles <- function(pooled, single) {
   filter(anti_join(single, pooled, by = c("benchmark", "runtime")), metric != "launch_s")
 }
 
-# The cells that the pooled verdicts do not speak for.
+# Describes the cells that the pooled verdicts do not cover.
 gap_sentences <- function(pooled, single) {
   partial <- summarise(single, of = n_distinct(cell), .by = benchmark) |>
     inner_join(filter(pooled, !is.na(ci_high_pct)), by = "benchmark") |>
@@ -105,8 +105,8 @@ where_sentence <- function(single) {
   slower <- slower_singles(single)
   worst <- slower[which.max(slower$overhead_pct), ]
   sentence_if(
-    slower, "Slower in ", how_many(nrow(slower), "single comparison"), if (nrow(slower) > 1) ", most" else "",
-    " at ", worst$benchmark_label, ", ", worst$cell_text, " (",
+    slower, "Slower in ", how_many(nrow(slower), "single comparison"),
+    if (nrow(slower) > 1) ", the worst", " at ", worst$benchmark_label, ", ", worst$cell_text, " (",
     if (!identical(worst$metric_label, worst$benchmark_label)) paste0(worst$metric_label, " "),
     show_percent(worst$overhead_pct), ")"
   )
@@ -123,7 +123,7 @@ launch_sentence <- function(single) {
   )
 }
 
-# What the manifest says that a runtime is for, or "".
+# Returns the runtime's purpose according to the manifest, or "".
 runtime_purpose <- function(view, name) {
   stated <- records(view$study$manifest[["runtimes"]], c("name", "isolates", "network"))
   stated <- stated[match(name, stated$name), ]
@@ -131,8 +131,8 @@ runtime_purpose <- function(view, name) {
   join_words(coalesce(stated$isolates, ""), network)
 }
 
-# A library's name is what explains a verdict, so where one hangs on it the differences are spelled out.
-# A `purpose` can account for MPI's settings and transport, and never for another library or CPU mask.
+# If a verdict is slower or faster, the differing values are named, because they may explain it. A runtime's
+# `purpose` can explain different MPI settings or transport, but never a different library or CPU mask.
 confounder_sentence <- function(pooled, single, purpose = "") {
   parts <- unique(unlist(split_confounders(unique(c(pooled$confounders, single$confounders)))))
   if (length(parts) == 0) {
@@ -156,8 +156,8 @@ control_sentences <- function(pooled, view) {
   differs <- sum(map_int(control_differences(view), nrow)) > 0
   tested <- any(!is.na(pooled$p_adjusted))
   c(
-    paste0("This is ", view$settings$baseline, " again, as a control: its overhead is the noise floor."),
-    sentence_if(known, "It strays furthest on ", each_with_interval(furthest)),
+    paste0("This control is ", view$settings$baseline, " run again, so its overhead is the noise floor."),
+    sentence_if(known, "Its largest difference is on ", each_with_interval(furthest)),
     if (differs) {
       "It differs significantly, which it should not."
     } else if (tested) {
@@ -168,7 +168,7 @@ control_sentences <- function(pooled, view) {
   )
 }
 
-# A row for each runtime but the baseline, the control last: runtime, text.
+# Returns a row for each runtime other than the baseline, with the control last.
 findings <- function(view) {
   names <- intersect(view$study$runtimes, view$comparisons$runtime)
   names <- names[order(names %in% view$settings$control)]
@@ -187,13 +187,13 @@ findings <- function(view) {
   }))
 }
 
-# The study's notes that name a runtime of a step. One may say that a setting was the same on both sides.
+# Returns the study's notes that name one of these runtimes. A note may say that a setting had no effect here.
 isolation_notes <- function(view) {
   notes <- one_line(unlist(view$study$manifest[["notes"]]))
   keep(notes, \(note) any(view$isolation$runtime %in% str_split(note, "[,.]?( |$)")[[1]]))
 }
 
-# A row for each runtime that isolates one thing, and for each note on them: lead, text.
+# Returns a row for each runtime that isolates one setting, and a row for each note about those runtimes.
 isolation_findings <- function(view) {
   steps <- distinct(view$isolation, runtime, isolates, baseline)
   found <- tibble(
@@ -204,5 +204,5 @@ isolation_findings <- function(view) {
       paste(c(verdict_sentences(rows, view$settings), differences), collapse = " ")
     })
   )
-  bind_rows(found, tibble(lead = "Mind how they ran.", text = isolation_notes(view)))
+  bind_rows(found, tibble(lead = "Note.", text = isolation_notes(view)))
 }

@@ -1,4 +1,4 @@
-# The whole study in a sentence or three.
+# Summarises the whole study in a few sentences.
 
 nothing_compared <- function(view) {
   baseline <- view$settings$baseline
@@ -16,13 +16,13 @@ nothing_compared <- function(view) {
   }
 }
 
-# What speaks for each benchmark: its pooled result or, where it has none, all its single comparisons.
+# Returns each benchmark's pooled result, or all of its single comparisons if it has no pooled result.
 deciding_rows <- function(view) {
   unpooled <- unpooled_singles(view$summary, view$comparisons)
   filter(bind_rows(view$summary, unpooled), !runtime %in% view$settings$control)
 }
 
-# For each runtime, its `cells`, and how many are `untested`: no interval among its deciding rows covers them.
+# Counts each runtime's `cells`, and how many of them are `untested` because no interval covers them.
 coverage <- function(view) {
   pooled <- filter(view$summary, !is.na(ci_high_pct))
   single <- unpooled_singles(view$summary, view$comparisons) |>
@@ -35,7 +35,7 @@ coverage <- function(view) {
 
 standing_kinds <- c("slower", "locally", "untested", "equivalent", "no_worse", "open")
 
-# A row for each runtime but the baseline and the control, with one of `standing_kinds`.
+# Assigns one of the `standing_kinds` to each runtime other than the baseline and the control.
 standings <- function(view) {
   slower <- slower_singles(view$comparisons)
   only_singly <- unpooled_singles(view$summary, slower)$runtime
@@ -80,7 +80,7 @@ headline <- function(view) {
   said <- standing |>
     mutate(
       cells = how_many(cells, "cell"),
-      # An all-clear says what it leaves out.
+      # A claim that there is no overhead must say how many cells could not be tested.
       scope = if_else(
         untested == 0, "on every benchmark measured",
         paste("where it could be tested, which leaves out", show_count(untested), "of", cells)
@@ -90,12 +90,13 @@ headline <- function(view) {
         kind == "locally" ~ paste0(
           "slower than ", baseline, " in single comparisons", note_if(pooled, ", though not when pooled")
         ),
-        kind == "untested" ~ "untested: the data allow no interval",
-        kind == "equivalent" ~ paste("within", margin, "of", baseline, scope),
+        kind == "untested" ~ "inconclusive: the data allow no test",
+        kind == "equivalent" ~ paste("equivalent: within", margin, "of", baseline, scope),
         kind == "no_worse" ~ paste0("within ", margin, " of ", baseline, ", or faster, ", scope),
         .default = paste0(
-          "not shown to be slower than ", baseline, ", nor to be within ", margin, " of it on every ",
-          "benchmark: the intervals reach up to ", show_percent(max(-Inf, open$ci_high_pct, na.rm = TRUE))
+          "inconclusive: not shown to be slower than ", baseline, ", nor to be within ", margin, " of it on ",
+          "every benchmark. The intervals reach up to ",
+          show_percent(max(-Inf, open$ci_high_pct, na.rm = TRUE))
         )
       )
     ) |>

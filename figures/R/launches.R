@@ -1,5 +1,5 @@
-# Figures of the single launches: a point for each, and a line through each runtime's means.
-# `rows` are launches of study_view(), with a factor `panel` that keeps all else about a cell apart.
+# Plots single launches as points, with a line through each runtime's means. `rows` are launches from
+# study_view(), with a factor `panel` that separates cells which differ in more than the x axis.
 
 with_unit <- function(name, unit) paste0(name, if_else(nzchar(unit), paste0(" (", unit, ")"), ""))
 
@@ -7,7 +7,7 @@ metric_title <- function(rows) {
   paste0(fold_text(with_unit(rows$metric_label, rows$shown_unit), 24, 3), "\n", show_direction(rows$better))
 }
 
-# Calls `describe` once for each distinct row of `columns`, as launches are many and labels few.
+# Calls `describe` once for each distinct combination of `columns`, which is faster than once for each launch.
 label_by <- function(rows, columns, describe) {
   kinds <- distinct(rows, across(all_of(columns)), .keep_all = TRUE)
   kinds$.label <- describe(kinds)
@@ -42,7 +42,8 @@ launch_layers <- function(rows, styles, axis, log = FALSE) {
   }
   series <- intersect(c("panel", "metric_row", "runtime", "line"), names(rows))
   means <- summarise(rows, value = mean(value), .by = all_of(c(series, "x", "place")))
-  # The lines do not step aside as the points do: on a slope that would pull equal runtimes apart.
+  # The points are offset sideways but the lines are not, because on a slope equal runtimes would look
+  # different.
   joined <- mutate(filter(means, n() > 1, .by = all_of(series)), place = axis$at(x))
   dash <- axis$gap * min(0.045, 0.3 / nrow(styles))
   crowded <- axis$count * nrow(styles) > 48
@@ -60,7 +61,7 @@ launch_layers <- function(rows, styles, axis, log = FALSE) {
     )
 }
 
-# A row for each metric and a column for each panel, against `rows$x`.
+# Plots against `rows$x`, with a row of panels for each metric and a column for each `panel`.
 plot_metrics <- function(rows, styles, x_title, label = show_count, log = FALSE, bounds = NULL) {
   rows$metric_row <- label_by(rows, c("metric", "metric_label"), metric_title)
   rows$scale_group <- rows$metric_row
@@ -72,7 +73,7 @@ plot_metrics <- function(rows, styles, x_title, label = show_count, log = FALSE,
     labs(x = x_title, y = NULL)
 }
 
-# Panels with a scale each, against `rows$x`. Their titles carry the metric and its unit.
+# Plots against `rows$x`, with a separate scale in each panel. The panel's title names the metric and unit.
 plot_panels <- function(rows, styles, x_title, columns = 3) {
   rows$scale_group <- rows$panel
   launch_layers(rows, styles, count_axis(rows$x, 24 / columns)) +
@@ -92,7 +93,7 @@ plot_time_against_metric <- function(rows, styles, columns = 3) {
     theme_study()
 }
 
-# What a launch costs besides the benchmark. Cells of one rank count differ, so no line joins them.
+# Plots launch cost. Different cells can have the same number of ranks, so no line joins the points.
 plot_launch_cost <- function(rows, styles) {
   styles <- filter(styles, runtime %in% rows$runtime)
   axis <- count_axis(rows$ranks, 20)

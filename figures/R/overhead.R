@@ -16,7 +16,7 @@ margin_key <- function(rows, margin) {
 
 forest_height <- function(rows) 0.85 + 0.185 * (nrow(rows) + 1.2 * n_distinct(rows$group))
 
-# Pooled results: a line for each row, named by `label`, under a heading for each `group`.
+# Plots pooled results, with a line for each row, named by `label`, and a heading for each `group`.
 plot_forest <- function(rows, styles, margin, against) {
   rows <- with_log_ratios(rows) |>
     mutate(group = fct_inorder(group)) |>
@@ -55,7 +55,7 @@ verdict_shapes <- function() {
   )
 }
 
-# Names have no spaces to fold at, so a long one breaks after a mark near its middle.
+# Runtime names have no spaces, so a long one is wrapped after a hyphen, underscore or dot near its middle.
 break_name <- function(names, width) {
   if_else(nchar(names) > width, str_replace(names, "^(.{4,14}[-_.]|.{14})(?=.{3})", "\\1\n"), names)
 }
@@ -69,7 +69,7 @@ by_benchmark_and_runtime <- function(rows, styles) {
     )
 }
 
-# A line for each cell, and a column for each runtime.
+# Plots a line for each cell and a column for each runtime.
 plot_cells <- function(rows, styles, margin, against) {
   rows <- by_benchmark_and_runtime(rows, styles)
   cells <- distinct(rows, cell, .keep_all = TRUE)
@@ -89,14 +89,14 @@ plot_cells <- function(rows, styles, margin, against) {
     scale_y_discrete(labels = set_names(text, cells$cell)) +
     coord_cartesian(xlim = overhead_limits(rows, margin)) +
     labs(
-      x = overhead_title(against), y = if (any(short)) "Nodes \u00d7 ranks a node \u00d7 threads",
+      x = overhead_title(against), y = if (any(short)) "Nodes \u00d7 ranks per node \u00d7 threads",
       caption = margin_key(rows, margin)
     ) +
     theme_study() +
     theme(strip.text.y = element_text(angle = 0, hjust = 0))
 }
 
-# The same for more cells than there is room to name.
+# Plots the cells against their ranks, for a study that has too many cells to name each one.
 plot_cells_by_ranks <- function(rows, styles, margin, against) {
   rows <- by_benchmark_and_runtime(rows, styles)
   axis <- count_axis(rows$ranks, 18 / n_distinct(rows$runtime))

@@ -1,4 +1,4 @@
-# A figure with its name, size and words, and how many panels become one or more figures.
+# Bundles a plot with its name, size and caption, and splits a plot with many panels into several figures.
 
 page_width <- 8.6
 
@@ -9,13 +9,13 @@ figure <- function(name, section, plot, height, caption, alt, width = page_width
   ))
 }
 
-# At most `most` of `values`, evenly spread, with the first and the last.
+# Picks at most `most` evenly spaced `values`, including the first and the last.
 spread_out <- function(values, most) {
   values[unique(round(seq(1, length(values), length.out = min(most, length(values)))))]
 }
 
-# Calls `draw(rows, suffix, remark)` for pages of equally many panels. Drawing is the report's whole cost, so
-# beyond `most_pages` the panels are thinned, and `remark` says so.
+# Calls `draw(rows, suffix, remark)` for each page of panels. Drawing takes most of the report's time, so
+# panels that do not fit on `most_pages` are sampled, and `remark` says so.
 paginate <- function(rows, per_page, draw, most_pages = 3, by = "panel") {
   panels <- unique(sort(rows[[by]]))
   if (length(panels) == 0) {
@@ -33,13 +33,13 @@ paginate <- function(rows, per_page, draw, most_pages = 3, by = "panel") {
   }))
 }
 
-# A name that is safe as a file's, on any file system, and that no other benchmark has.
+# Turns names into distinct file names that are valid on any file system.
 file_stems <- function(names) {
   stems <- str_sub(str_remove_all(str_replace_all(tolower(names), "[^a-z0-9]+", "_"), "^_|_$"), 1, 64)
   set_names(make.unique(if_else(nzchar(stems), stems, "unnamed"), sep = "__"), names)
 }
 
-# For a reader who cannot see the figure: the range of each metric.
+# Writes alt text that gives the range of each metric.
 describe_values <- function(rows) {
   ranges <- summarise(rows, low = min(value), high = max(value), .by = c(metric_label, shown_unit))
   paste0(

@@ -1,6 +1,6 @@
-# How much of the study stands behind the report.
+# Counts the launches that are finished, pending or lost.
 
-# Launches that are planned and have no outcome yet. A retry that waits counts, unless its block is done.
+# Returns planned launches with no outcome yet. A waiting retry counts, unless its block already has a value.
 pending_launches <- function(study) {
   key <- c(cell_columns, "block", "runtime")
   unstarted <- anti_join(study$plan[key], study$runs, by = key)
@@ -13,13 +13,13 @@ failed_launches <- function(study) filter(study$runs, !status %in% c("ok", "pend
 # Valid launches whose raw output is gone. Older folders have no `traced` column, which reads as NA.
 untraced_launches <- function(study) filter(study$runs, status == "ok", !traced)
 
-# The failures that no other attempt at their block made up for. Without a block there are no attempts.
+# Returns the failed launches that no retry replaced. A launch without a block has no retries.
 lost_launches <- function(study) {
   done <- filter(study$runs, status == "ok", !is.na(block))
   anti_join(failed_launches(study), done, by = c(cell_columns, "block", "runtime"))
 }
 
-# Without names, a launch is known by having one value of each metric.
+# If launches have no run_id, they are counted by assuming that each gave one value of each metric.
 count_valid <- function(measurements) {
   unnamed <- filter(measurements, !nzchar(run_id)) |>
     count(across(all_of(c(cell_columns, "runtime", "metric")))) |>
@@ -50,7 +50,7 @@ scope_line <- function(view) {
       paste(join_words(
         if (min(blocks) < max(blocks)) show_count(min(blocks)) else "", how_many(max(blocks), "block"),
         sep = " to "
-      ), "a cell")
+      ), "per cell")
     } else {
       ""
     },

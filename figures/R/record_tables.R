@@ -1,4 +1,4 @@
-# The tables of what was left out, and of the machine and the software.
+# Builds the tables of what was left out, and of the machine and the software.
 
 titled <- function(table, ...) set_names(table, c(...))
 
@@ -17,7 +17,7 @@ omission_tables <- function(view) {
       titled(records(study$manifest[["unavailable"]], c("name", "reason")), "Runtime", "Reason")
     ),
     study_table(
-      "left-out-launches", "left-out", "Launches with no valid result. A retry may have made up for them.",
+      "left-out-launches", "left-out", "Launches with no valid result. A retry may have replaced them.",
       titled(failed[c("run_id", "runtime", "status", "reason")], "Launch", "Runtime", "Status", "Reason"),
       failed,
       folded = nrow(failed) > 24
@@ -30,7 +30,7 @@ omission_tables <- function(view) {
       titled(records(study$manifest[["left_out"]], c("cell", "reason")), "Combination", "Reason")
     ),
     study_table(
-      "warnings", "left-out", "Warnings. A warning alone keeps no launch out of the statistics.",
+      "warnings", "left-out", "Warnings. A launch with a warning still counts.",
       titled(warned, "Warning", "Launches", "Runtimes", "First launch"),
       folded = nrow(warned) > 24
     )
@@ -41,12 +41,13 @@ untraced_table <- function(view) {
   rows <- untraced_launches(view$study)
   study_table(
     "untraced-launches", "untraced", "Launches that can no longer be traced to raw output.",
-    titled(rows[c("run_id", "runtime", "benchmark", "job_id")], "Launch", "Runtime", "Benchmark", "Job"), rows,
+    titled(rows[c("run_id", "runtime", "benchmark", "job_id")], "Launch", "Runtime", "Benchmark", "Job"),
+    rows,
     folded = nrow(rows) > 24
   )
 }
 
-# A manifest's mapping as a table. What is unset is left out.
+# Turns a JSON object from the manifest into a table, without the entries that are unset.
 entries <- function(mapping, ...) {
   mapping <- as.list(mapping)
   names(mapping) <- rlang::names2(mapping)
@@ -63,9 +64,10 @@ site_facts <- function(manifest) {
   list(
     "Study" = manifest[["name"]], "Created" = manifest[["created"]], "Seed" = manifest[["seed"]],
     "Cluster" = if (isTRUE(embedded)) "embedded, on one machine" else if (isFALSE(embedded)) "the site's",
-    "Launcher" = site[["launcher"]], "Partition" = site[["partition"]], "Sockets a node" = site[["sockets"]],
-    "Cores a socket" = site[["cores_per_socket"]], "Hardware threads a core" = site[["threads_per_core"]],
-    "Memory a node" = if (is.numeric(memory)) paste(show_number(memory / 2^30), "GiB"),
+    "Launcher" = site[["launcher"]], "Partition" = site[["partition"]],
+    "Sockets per node" = site[["sockets"]], "Cores per socket" = site[["cores_per_socket"]],
+    "Hardware threads per core" = site[["threads_per_core"]],
+    "Memory per node" = if (is.numeric(memory)) paste(show_number(memory / 2^30), "GiB"),
     "Link rate" = if (!is.null(link_rate(manifest))) show_bit_rate(link_rate(manifest)),
     "Results format" = manifest[["format_version"]]
   )
@@ -97,8 +99,10 @@ provenance_tables <- function(view) {
     relocate(name) |>
     titled("Nodes", "CPU", "Kernel", "Governor")
   table <- function(name, caption, shown, ...) study_table(name, "machine", caption, shown, ...)
+  site <- entries(site_facts(manifest), "Fact", "Detail")
   c(
-    table("site", "The study and its site.", entries(site_facts(manifest), "Fact", "Detail")),
+    # The CSV file keeps the wording that earlier releases wrote, because scripts may match on it.
+    table("site", "The study and its site.", site, mutate(site, Fact = str_replace(Fact, " per ", " a "))),
     table("nodes", "The nodes.", nodes),
     table("software", "Software.", entries(software_versions(manifest), "Software", "Version")),
     table("runtimes", "The runtimes.", runtimes),

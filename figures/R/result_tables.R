@@ -1,6 +1,6 @@
-# The tables of results. Each has `shown`, text for a reader, and `data`, unrounded for a program.
+# Builds the tables of results. Each has rounded text in `shown` and unrounded values in `data`.
 
-# `folded` tables start closed on the page, and show their `key` when opened. No rows, no table.
+# A `folded` table starts closed on the page and shows its `key` when opened. An empty table gives NULL.
 study_table <- function(name, section, caption, shown, data = shown, folded = FALSE, key = "") {
   if (nrow(shown) > 0) {
     list(lst(name, section, caption, shown, data, folded, key))
@@ -49,7 +49,7 @@ confounder_table <- function(view) {
     arrange(match(runtime, view$study$runtimes))
   study_table(
     "confounders", "verdicts",
-    "Confounders (*): what the processes recorded differently, as the runtime's vs the baseline's.",
+    "Confounders (*): what the processes recorded differently, with the runtime's value first.",
     tibble(Runtime = rows$runtime, Difference = rows$difference, Benchmarks = rows$where)
   )
 }
@@ -59,7 +59,7 @@ totals_table <- function(view) {
   study_table(
     "totals", "times",
     paste(
-      "Ratio of total run times: the sum of the cells' mean run times, over the cells that compare.",
+      "Ratio of total run times: the sum of the cells' mean run times, over the cells that can be compared.",
       "Long cells weigh most, and the ratio has no interval and no verdict."
     ),
     tibble(

@@ -1,4 +1,4 @@
-# The figures that span benchmarks, and the list of all figures. Each is absent where it would be empty.
+# Builds the figures that span benchmarks, and lists all figures. A figure that would be empty is left out.
 
 forest_figure <- function(rows, view, name, section, against, caption) {
   known <- filter(rows, !is.na(overhead_pct))
@@ -19,7 +19,7 @@ overview_figure <- function(view) {
     rows, view, "overview", "overview", view$settings$baseline,
     paste(
       "Overhead on each benchmark's headline metric, pooled over its cells.",
-      "A bar that reaches the edge goes on beyond it."
+      "A bar that reaches the edge continues beyond it."
     )
   )
 }
@@ -76,7 +76,7 @@ panel_figures <- function(rows, view, name, title, x_title, remark = "", extra =
   })
 }
 
-# Of a sweep over message sizes, only the largest.
+# Returns headline values whose placement is known. From a sweep of message sizes it keeps the largest size.
 placed_headlines <- function(view) {
   filter(view$launches, headline, placed) |>
     filter(size_unit != "bytes" | size %in% max(-Inf, size, na.rm = TRUE), .by = benchmark) |>
@@ -117,7 +117,7 @@ threading_figures <- function(view) {
   panel_figures(
     rows, view, "threading", "Divided threads (left, solid) against oversubscribed ones (right, dashed)",
     "Ranks per node",
-    remark = if (several) " Each benchmark is shown on its most nodes." else "",
+    remark = if (several) " Each benchmark is shown at its largest node count." else "",
     extra = scale_linetype_manual(
       values = c(divided = "solid", oversubscribed = "22"), guide = guide_legend(order = 3)
     )
@@ -133,7 +133,7 @@ time_figures <- function(view) {
     inner_join(times, by = launch) |>
     mutate(order = match(benchmark, view$benchmarks$benchmark)) |>
     with_panels(c("order", "size"), headline_title)
-  title <- "Run time against the benchmark's own figure"
+  title <- "Run time against the benchmark's own metric"
   paginate(rows, 12, most_pages = 2, function(page, suffix, remark) {
     panels <- n_distinct(page$panel)
     figure(
@@ -185,7 +185,7 @@ check_figures <- function(view) {
   c(
     check("drift", drift_rows(view), plot_drift, paste(
       "Drift: each launch against the mean of its own cell and runtime, in run order.",
-      "A slope or step that all runtimes share is the machine's, and pairing removes it."
+      "A slope or step that all runtimes share comes from the machine, and pairing removes it."
     )),
     check("normality", normality_rows(view), plot_normality, paste(
       "Normality: what the t-tests work on, against normal quantiles. Normal noise gives a straight line;",

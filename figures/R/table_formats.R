@@ -1,6 +1,6 @@
-# A study_table() as HTML, Markdown, LaTeX and CSV.
+# Formats a study_table() as HTML, Markdown or LaTeX.
 
-# A browser labours over more; the files have every row.
+# A browser is slow with longer tables. The CSV and LaTeX files have every row.
 most_page_rows <- 400
 
 # "number" columns align right, "prose" columns wrap, and "word" columns do neither.
@@ -85,7 +85,7 @@ latex_text <- function(text) str_match(latex_grid(tibble(text)), "midrule\n(.*)\
 latex_table <- function(table) {
   shown <- without_empty_columns(table$shown)
   kinds <- column_kinds(shown)
-  # Prose shares what the other columns leave of a line of about 150 characters.
+  # The columns that wrap share the width that the others leave, on a line of about 150 characters.
   widths <- map2_dbl(shown, names(shown), \(text, name) max(nchar(c(text, name))) + 2)
   share <- max(0.1, (1 - sum(widths[kinds != "prose"]) / 150) / sum(kinds == "prose") - 0.02)
   prose <- sprintf("p{%.2f\\linewidth}", pmin(share, widths / 120))

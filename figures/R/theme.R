@@ -1,4 +1,4 @@
-# The one theme, each runtime's colour and shape, and the axes that several figures share.
+# Defines the theme, each runtime's colour and shape, and the axes that several figures share.
 
 ink <- "#1c2330"
 faint_ink <- "#566070"
@@ -42,8 +42,8 @@ theme_study <- local({
   }
 })
 
-# Okabe and Ito's colours, with Tol's wine in place of the yellow, which fades on white. Beyond eight
-# runtimes the colours come round again, each time with other shapes.
+# These are Okabe and Ito's colours, with Tol's wine in place of yellow, which is hard to see on white. With
+# more than eight runtimes the colours repeat, but with different shapes.
 runtime_styles <- function(runtimes, baseline, control = NULL) {
   colours <- c("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255")
   shapes <- c(17, 15, 18, 4, 6, 0, 8, 5)
@@ -105,7 +105,7 @@ overhead_scale <- function(scale, most = 5, ...) {
   scale(breaks = \(limits) overhead_breaks(limits, most), labels = overhead_labels, ...)
 }
 
-# Every estimate and the margin fit. An interval far wider than those runs off the edge.
+# The limits include every estimate and the margin. A much wider interval is cut off at the edge.
 overhead_limits <- function(rows, margin) {
   core <- range(log_ratio(rows$overhead_pct), c(-1.3, 1.3) * log1p(margin), na.rm = TRUE)
   ends <- range(core, log_ratio(c(rows$ci_low_pct, rows$ci_high_pct)), na.rm = TRUE)
@@ -130,7 +130,7 @@ overhead_title <- function(against) {
   paste0("Extra time against ", clip_text(against, 28), " (lower is better)")
 }
 
-# From zero, so that a small difference looks small; logarithmic where the values span too much for that.
+# The axis starts at zero, so that a small difference looks small. It is logarithmic if the range is too wide.
 value_scale <- function(rows, log = FALSE) {
   span <- tapply(rows$value, rows$scale_group, \(value) max(value) / min(value))
   if (all(rows$value > 0) && (log || any(span > 15, na.rm = TRUE))) {
@@ -141,8 +141,8 @@ value_scale <- function(rows, log = FALSE) {
   )
 }
 
-# An axis for counts: linear if they are evenly spaced, else logarithmic, with as many ticks as fit.
-# `at` places values, and `gap` is the room that the runtimes of one value share.
+# Makes an axis for counts, which is linear if they are evenly spaced and logarithmic otherwise. `at` gives
+# the position of a value, and `gap` is the width that the runtimes share at each value.
 count_axis <- function(values, ticks = 8, label = show_count, log = FALSE) {
   known <- sort(unique(values))
   log <- (log || n_distinct(diff(known)) > 1) && length(known) > 1
@@ -167,7 +167,7 @@ count_axis <- function(values, ticks = 8, label = show_count, log = FALSE) {
   )
 }
 
-# Runtimes stand side by side at each value, always in the same order.
+# Offsets the runtimes sideways at each value, always in the same order.
 dodged <- function(axis, values, runtimes, styles) {
   count <- nrow(styles)
   step <- axis$gap * min(0.09, 0.6 / count)

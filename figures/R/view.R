@@ -1,8 +1,8 @@
-# A study and its analysis, made ready to show: labels, readable units and the marks of the plan.
+# Prepares a study and its analysis for display, with labels, readable units and facts from the plan.
 
 shown_units <- tibble(unit = c("Tflop/s", "us"), shown = c("Gflop/s", "\u00b5s"), factor = c(1000, 1))
 
-# A metric labelled "... per rank" gets a twin per node.
+# A metric whose label ends in "per rank" is also shown per node.
 shown_metrics <- function(metrics) {
   found <- match(metrics$unit, shown_units$unit)
   metrics |>
@@ -44,7 +44,7 @@ labelled <- function(table, view) {
     mutate(across(any_of(c("value", "baseline_mean", "runtime_mean")), \(x) x * factor))
 }
 
-# What every figure and table is drawn from.
+# Every figure and table is built from this list.
 study_view <- function(study, analysis) {
   settings <- study$settings
   cells <- shown_cells(study)
@@ -67,13 +67,13 @@ study_view <- function(study, analysis) {
   view
 }
 
-# The benchmarks of `rows` in their order, under labels that `shorten` has made to fit.
+# Returns the benchmarks of `rows` as a factor, with labels that `shorten` has cut to fit.
 benchmark_factor <- function(rows, shorten) {
   kinds <- distinct(rows, benchmark, benchmark_label)
   factor(rows$benchmark, kinds$benchmark, make.unique(shorten(kinds$benchmark_label), sep = " #"))
 }
 
-# A cell that several threadings share ran once. This repeats its rows under each of them.
+# If several threading modes give the same cell, it ran only once. This repeats its rows for each mode.
 under_each_threading <- function(rows) {
   shared <- filter(rows, nzchar(also)) |>
     separate_longer_delim(also, ";") |>
@@ -87,14 +87,14 @@ per_node <- function(launches) {
     mutate(value = value * ppn, metric_label = str_replace(metric_label, "rank$", "node"))
 }
 
-# A manifest's list of records as a table of text, with "" for what is absent.
+# Turns a JSON array of objects from the manifest into a table of text, with "" for a missing field.
 records <- function(entries, fields) {
   text <- function(entry, field) one_line(paste(unlist(as.list(entry)[[field]]), collapse = " "))
   as_tibble(map(set_names(fields), \(field) unname(map_chr(entries, text, field))))
 }
 
-# The pooled results of each runtime that isolates one thing, against the runtime that it extends.
-# `parent` is the baseline where the extended runtime is not in the study.
+# Compares each runtime that isolates one setting with the runtime that it extends. If that runtime is not in
+# the study, the baseline takes its place.
 isolation_steps <- function(view) {
   study <- view$study
   baseline <- study$settings$baseline

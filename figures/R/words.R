@@ -1,10 +1,10 @@
-# Numbers and cells as a reader sees them. Everything here returns plain text, and "" for what is unknown.
+# Formats numbers and cells for a reader. Every function returns plain text, and "" for an unknown value.
 
 dagger <- "\u2020"
 
 one_line <- function(text) str_squish(str_replace_all(coalesce(as.character(text), ""), "\\p{Cc}", " "))
 
-# For a figure, where room is short. The middle goes, since names of a family differ at their ends.
+# Shortens text for a figure. It drops the middle, because related names usually differ at their ends.
 clip_text <- function(text, width) str_trunc(one_line(text), width, side = "center", ellipsis = "\u2026")
 
 fold_text <- function(text, width, lines = 2) str_wrap(clip_text(text, width * lines), width)
@@ -17,7 +17,7 @@ how_many <- function(n, one, many = paste0(one, "s")) {
   if_else(is.na(n), "", paste(show_count(n), if_else(n == 1, one, many)))
 }
 
-# Three significant digits, and all the digits before the point.
+# Shows three significant digits, or more if they come before the decimal point.
 show_number <- function(x) {
   magnitude <- floor(log10(abs(signif(x, 3))))
   decimals <- as.integer(if_else(is.finite(magnitude), pmax(0, pmin(2 - magnitude, 20)), 0))
@@ -75,14 +75,14 @@ in_a_row <- function(words, most = 8) {
   paste(paste(head(words, -1), collapse = ", "), "and", tail(words, 1))
 }
 
-# A rule gives the thread count of a divided or oversubscribed cell. Any other has to name it.
+# "divided" and "oversubscribed" imply a thread count. Any other cell has to state its count.
 show_threading <- function(threading, threads) {
   if_else(
-    threading %in% c("", "explicit"), how_many(threads, "thread a rank", "threads a rank"), threading
+    threading %in% c("", "explicit"), how_many(threads, "thread per rank", "threads per rank"), threading
   )
 }
 
-show_ppn <- function(ppn) how_many(ppn, "rank a node", "ranks a node")
+show_ppn <- function(ppn) how_many(ppn, "rank per node", "ranks per node")
 
 show_cell <- function(cells) {
   ranks <- if_else(cells$placed, "", how_many(cells$ranks, "rank"))
@@ -95,7 +95,7 @@ show_cell <- function(cells) {
 
 show_direction <- function(better) if_else(nzchar(better), paste(better, "is better"), "direction unknown")
 
-# "BLAS: a vs b; threads: 1 vs 2" as its parts.
+# Splits "BLAS: a vs b; threads: 1 vs 2" into its parts.
 split_confounders <- function(text) {
   parts <- str_split(text, paste0("; (?=(", paste(fact_labels, collapse = "|"), "): )"))
   map(parts, \(part) part[nzchar(part)])

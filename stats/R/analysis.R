@@ -1,4 +1,4 @@
-# The whole analysis of a study from read_study().
+# Runs the whole analysis of a study from read_study().
 
 in_study_order <- function(table, study) {
   arrange(

@@ -1,4 +1,4 @@
-# What differed between a runtime and the baseline besides the runtime, as the processes recorded it.
+# Finds what else differed between a runtime and the baseline, according to the processes' own records.
 
 fact_labels <- c(
   executable = "executable", mpi = "MPI", blas = "BLAS", cpu_masks = "CPU masks", threads = "threads",
@@ -7,11 +7,11 @@ fact_labels <- c(
 )
 word_facts <- c("mpi_settings", "transport")
 
-# An imported HPCC run spans all benchmarks, but these facts of it hold only for some.
+# An imported HPCC run covers all benchmarks, but each of these facts applies to only one of them.
 narrow_facts <- c("work randomaccess", "tuning hpl", "tuning ptrans")
 
-# The distinct values of each fact, per cell and runtime. An empty fact is unknown, and is left out.
-# An imported launch can span several cells, and its facts hold for each, bar the `narrow_facts`.
+# Lists the distinct values of each fact for each cell and runtime. An empty fact is unknown and is skipped.
+# The facts of an imported launch apply to all of its cells, except for the `narrow_facts`.
 recorded_facts <- function(study) {
   facts <- study$environment |>
     pivot_longer(-run_id, names_to = "fact", values_to = "value") |>
@@ -31,7 +31,7 @@ beside_baseline <- function(facts, baseline) {
   inner_join(filter(facts, runtime != baseline), base, by = c(cell_columns, "fact"))
 }
 
-# Run times compare only where every launch of both sides did the same work.
+# Run times can be compared only if every launch on both sides did the same amount of work.
 unequal_work <- function(facts, baseline) {
   beside_baseline(filter(facts, fact == "work"), baseline) |>
     filter(lengths(map2(values, baseline_values, union)) > 1) |>
@@ -55,8 +55,8 @@ shorten_values <- function(values, width = 160) {
   paste0(if (from > 1) "...", str_trunc(substring(values, from), width))
 }
 
-# "FACT: the runtime's vs the baseline's", or "" where they agree. Both sides may have changed alike in the
-# course of a study, as when a program is rebuilt. That counts too, except for the work, which varies anyway.
+# Returns "FACT: the runtime's value vs the baseline's", or "" if they agree. A fact that changed on both
+# sides during the study, as after a rebuild, is reported too. The amount of work is exempt: it always varies.
 describe_difference <- function(fact, own, base) {
   if (fact %in% word_facts) {
     words <- map(c(own, base), \(text) sort(unique(str_split(str_squish(text), " ")[[1]]), method = "radix"))
@@ -79,7 +79,7 @@ describe_difference <- function(fact, own, base) {
   paste0(fact_labels[[fact]], ": ", list_some(unique(text[mine])), other)
 }
 
-# One row per cell, runtime and fact that differs, with its `text`.
+# Returns one row for each cell, runtime and fact that differs, with a description in `text`.
 find_confounders <- function(facts, baseline) {
   both <- beside_baseline(facts, baseline) |>
     filter(lengths(values) > 1 | !map2_lgl(values, baseline_values, identical))

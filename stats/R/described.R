@@ -1,11 +1,11 @@
-# Metrics of a runtime itself, which the baseline cannot have. They are described, and never compared.
+# Some metrics measure a runtime itself, so the baseline has no value. The report shows them without a test.
 
-# These two keep that standing whichever runtime is the baseline, and each has a place in the report.
+# These two are never compared, whichever runtime is the baseline.
 setup_metric <- "network_setup_s"
 cipher_metric <- "cipher_GBs"
 
-# For each measurement. Any other metric counts if the baseline never gave it, though it ran a benchmark that
-# did. A headline never counts, so a baseline that lacks one is still noticed.
+# Says for each measurement whether it is only described. That includes a metric that the baseline never gave
+# although it ran the benchmark. A headline metric is always compared, so that its absence is noticed.
 is_described <- function(values, benchmarks, baseline) {
   base <- values$runtime == baseline
   own <- setdiff(values$metric[values$benchmark %in% values$benchmark[base]], values$metric[base])
@@ -13,7 +13,7 @@ is_described <- function(values, benchmarks, baseline) {
   values$metric %in% c(setup_metric, cipher_metric, own) & values$metric != headline
 }
 
-# A job sets its network up once, however many of its launches carry the time.
+# A job sets up its network once, but every launch of the job repeats that time. Keep one of them.
 once_per_job <- function(described, runs) {
   described$job_id <- runs$job_id[match(described$run_id, runs$run_id)]
   repeated <- duplicated(described[c("runtime", "metric", "job_id", "value")])

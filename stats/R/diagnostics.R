@@ -1,4 +1,4 @@
-# Checks of the t-test's assumptions on each benchmark's headline metric. They set no verdict.
+# Checks the t-test's assumptions on each benchmark's headline metric. The checks never change a verdict.
 
 # Spearman's correlation within strata, with the normal approximation to its permutation test.
 stratified_ranks <- function(x, y, stratum) {
@@ -16,8 +16,8 @@ stratified_ranks <- function(x, y, stratum) {
   list(rho = sum(x * y) / sqrt(sum(x^2) * sum(y^2)), p = 2 * pnorm(-abs(sum(x * y)) / sqrt(variance)))
 }
 
-# Shapiro and Wilk's test in each stratum, joined by Fisher's method: cells differ in their variance, so
-# their residuals together would not look normal even if each were.
+# Runs the Shapiro-Wilk test in each stratum and combines the p-values by Fisher's method. Cells differ in
+# variance, so their pooled residuals would not look normal even if those of each cell were.
 normality_p <- function(x, stratum) {
   samples <- keep(split(x, stratum), \(one) length(one) >= 3 && diff(range(one)) > 1e-9)
   p <- map_dbl(samples, \(one) shapiro.test(head(one, 5000))$p.value)

@@ -1,6 +1,6 @@
-# Each comparison's mean log ratio and its standard error. Positive always means that the runtime is worse.
+# Estimates each comparison's mean log ratio and standard error. A positive value means the runtime is worse.
 
-# Below this a standard error of logarithms is rounding, not measurement.
+# A standard error of logarithms that is smaller than this is only rounding error.
 least_se <- 1e-12
 
 worse_sign <- function(metric, metrics) {
@@ -63,7 +63,7 @@ mark_headlines <- function(estimates, benchmarks) {
   estimates
 }
 
-# Rows for what should have been measured and was not, so that a runtime that crashed does not vanish.
+# Adds rows for what was planned but not measured, so that a runtime that always crashed still appears.
 absent_cells <- function(study, estimates) {
   baseline <- study$settings$baseline
   keys <- c(cell_columns, "metric")

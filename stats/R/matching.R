@@ -1,4 +1,4 @@
-# Which launches are set against which.
+# Decides which launches of a runtime are compared with which launches of the baseline.
 
 # Returns a list:
 #   series    one row per cell, metric and runtime but the baseline; its row number is the `id` below.

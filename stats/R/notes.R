@@ -1,4 +1,4 @@
-# The words beside a verdict: why there is no test, and what else a reader should know.
+# Writes the note beside a verdict, such as the reason why no test was possible.
 
 problem_notes <- c(
   no_runtime = "no valid launch of this runtime",
@@ -38,7 +38,7 @@ verdict_notes <- function(judged, settings) {
   )
 }
 
-# Where one side is missing from a cell, the sizes and rank counts at which it did run that benchmark.
+# If one side is missing from a cell, this names the sizes and rank counts at which it did run the benchmark.
 elsewhere_notes <- function(judged, study) {
   ran <- distinct(study$measurements, benchmark, runtime, size, ranks) |>
     filter(!is.na(size) | !is.na(ranks)) |>

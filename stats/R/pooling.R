@@ -1,5 +1,5 @@
-# One estimate per benchmark and runtime: the unweighted mean of its cells' headline estimates.
-# Weights by inverse variance would favour cells whose few blocks agree by chance.
+# Pools the cells into one estimate for each benchmark and runtime, as the unweighted mean of their estimates.
+# Inverse-variance weights would favour cells whose few blocks happen to agree.
 
 # Takes and returns rows like those of estimate_cells(). `cells` counts those pooled, `cells_left_out` the
 # rest, and `n` the blocks of all pooled cells. The absolute values are geometric means, so that their ratio
@@ -8,7 +8,7 @@ pool_cells <- function(estimates) {
   rows <- filter(estimates, headline)
   id <- group_numbers(rows, c("benchmark", "runtime"))
   count <- max(0L, id)
-  # A cell without a standard error joins only where no cell has one, and then there is no test.
+  # A cell without a standard error is used only if no cell has one. No test is possible in that case.
   testable <- rows$problem %in% c("", "no_variance")
   any_testable <- group_sums(testable, id, count) > 0
   used <- if_else(any_testable[id], testable, !is.na(rows$estimate))

@@ -1,12 +1,11 @@
-# Repeating until precise. The rule looks at an interval's width and never at a p-value.
+# Decides which cells need more blocks. The rule uses the width of an interval and never a p-value.
 
-# Stopping when the variance happens to look small flatters it. Starting from this many blocks, and never
-# claiming more degrees of freedom than they give, keeps false verdicts within alpha.
+# A study that stops when the variance happens to look small underestimates it. To keep false verdicts within
+# alpha, it starts with this many blocks and never uses more degrees of freedom than they give.
 first_stage_blocks <- 10
 
-# The cells in which some runtime's headline interval is too wide, with the total `blocks` to have next,
-# and whether they are `capped`: at max_repetitions already.
-# `launched` has a row per launch, with its cell and block: blocks that failed count towards the cap.
+# `launched` has one row for each launch, with its cell and block, because failed blocks also count towards
+# max_repetitions. ?imprecise_cells describes the result.
 wide_cells <- function(estimates, launched, settings) {
   wide <- estimates |>
     filter(headline, paired, problem %in% c("", "one_launch")) |>

@@ -1,4 +1,4 @@
-# A results folder as one list.
+# Reads a results folder into one list.
 
 read_manifest <- function(file) {
   if (!file.exists(file)) {
@@ -11,7 +11,7 @@ read_manifest <- function(file) {
 
 first_given <- function(...) detect(list(...), Negate(is.null))
 
-# An argument outranks the manifest, which outranks the default.
+# An argument overrides the manifest, and the manifest overrides the default.
 study_settings <- function(manifest = list(), baseline = NULL, alpha = NULL, margin = NULL) {
   stated <- manifest[["analysis"]]
   own_baseline <- first_given(stated[["baseline"]], "native")
@@ -25,7 +25,7 @@ study_settings <- function(manifest = list(), baseline = NULL, alpha = NULL, mar
   stopped_on_width <- !is.null(stated[["precision"]]) || isTRUE(stated[["had_precision"]])
   list(
     baseline = baseline,
-    # The control repeats the study's own baseline. Against any other it is one more runtime.
+    # The control repeats the study's own baseline. Against another baseline it is an ordinary runtime.
     control = if (baseline == own_baseline) stated[["control"]],
     alpha = first_given(alpha, stated[["alpha"]], 0.05),
     margin = first_given(margin, stated[["margin"]], 0.05),
@@ -36,7 +36,7 @@ study_settings <- function(manifest = list(), baseline = NULL, alpha = NULL, mar
   )
 }
 
-# The shipped table in its order, with the folder's rows in place of or after its own.
+# Reads the shipped table. The folder's own rows replace shipped rows of the same name, or are appended.
 read_definitions <- function(dir, kind) {
   name <- paste0(kind, ".csv")
   own <- read_study_table(file.path(dir, name), kind)
@@ -61,7 +61,7 @@ read_metrics <- function(dir, measurements) {
   metrics <- describe_unknown(read_definitions(dir, "metrics"), measurements$metric) |>
     mutate(
       better = tolower(better),
-      # The values are in the unit that stands beside them.
+      # The unit in measurements.csv takes priority, because the values were written in it.
       unit = coalesce(na_if(measurements$unit[match(metric, measurements$metric)], ""), unit)
     )
   bad <- filter(metrics, !better %in% c("higher", "lower", ""))

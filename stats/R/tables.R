@@ -1,7 +1,7 @@
 # Reading and writing the tables of a results folder.
 # Empty text is "" and an empty number is NA. The text "NA" is a name like any other.
 
-# A cell's key. `ranks` keeps imported runs apart where nodes and ppn are unknown.
+# These columns identify a cell. `ranks` separates imported runs whose nodes and ppn are unknown.
 cell_columns <- c("benchmark", "nodes", "ppn", "threads", "threading", "size", "ranks")
 fact_columns <- c(
   "executable", "mpi", "blas", "cpu_masks", "threads", "mpi_settings", "transport", "memlock", "work",
@@ -90,13 +90,13 @@ read_text_table <- function(file, required) {
   if (nrow(ragged) > 0) {
     stop_input(
       file, ", row ", ragged$row[1], ": ", ragged$actual[1], " where the header has ", ragged$expected[1],
-      ". Mend the row."
+      ". Fix the row."
     )
   }
   text
 }
 
-# One of `table_types`, with all its columns. An absent file gives no rows.
+# Reads one of the `table_types`, with all of its columns. A missing file gives a table with no rows.
 read_study_table <- function(file, kind) {
   types <- table_types[[kind]]
   text <- if (file.exists(file)) read_text_table(file, required_columns[[kind]]) else tibble()

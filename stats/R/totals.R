@@ -1,6 +1,6 @@
-# The ratio of total run times, as suites of benchmarks are often reported. Long cells weigh most.
+# Computes the ratio of total run times, which benchmark suites often report. Long cells weigh most.
 
-# A benchmark of the launch's cost does no work, so it has no run time to add.
+# A benchmark that measures launch cost does no work, so its run time is left out.
 total_times <- function(estimates) {
   idle <- filter(estimates, headline, metric == "launch_s")$benchmark
   estimates |>

@@ -1,10 +1,10 @@
-# From an estimate and its standard error to an interval, tests and a verdict.
+# Turns an estimate and its standard error into an interval, p-values and a verdict.
 
 verdict_levels <- c("slower", "faster", "equivalent", "inconclusive")
 
 as_percent <- function(log_ratio) 100 * expm1(log_ratio)
 
-# Of the 95% interval, on the log scale.
+# Returns the half-width of the 95% interval on the log scale.
 half_width <- function(se, df, settings) qt(0.975, pmin(df, settings$max_df)) * se
 
 # Each runtime's rows are one Holm family, so call this once for the single comparisons and once for the
@@ -34,8 +34,8 @@ judge <- function(estimates, settings) {
     )
 }
 
-# How many more blocks a cell needs for about an 80% chance of the nearer verdict, if the estimate and the
-# noise are true. This is the normal sample size with Guenther's correction for the t distribution.
+# Estimates how many more blocks give an 80% chance of a verdict, if the overhead and noise are as measured.
+# It uses the normal sample size with Guenther's correction for the t distribution.
 more_blocks <- function(judged, settings, cells = 1) {
   blocks <- judged$n / cells
   to_resolve <- function(distance, level, power) {

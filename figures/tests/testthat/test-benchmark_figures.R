@@ -5,7 +5,7 @@ test_that("sizes and thread counts never share a panel", {
   threads <- bind_rows(explicit, mutate(explicit, threads = 2L, run_id = paste0(run_id, "t")))
   expect_equal(
     panels_of(figures_of(view_of(threads))[["hpl-ppn"]]),
-    paste0("1 node, N = 1,000\n", c(2, 16), " threads a rank")
+    paste0("1 node, N = 1,000\n", c(2, 16), " threads per rank")
   )
 })
 

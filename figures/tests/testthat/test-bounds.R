@@ -13,6 +13,6 @@ test_that("the cipher and the link are drawn as a rate and as a message's time",
 test_that("no bound is drawn within a node, or where none is known", {
   plain <- filter(messages(), metric != "cipher_GBs")
   for (view in list(view_of(messages(1L), manifest = tunnel), view_of(plain))) {
-    expect_false(str_detect(figures_of(view)$`pingpong-size`$caption, "bound"))
+    expect_false(str_detect(figures_of(view)$`pingpong-size`$caption, "limits"))
   }
 })

@@ -44,7 +44,7 @@ test_that("a precision that was not reached is a caution", {
 
 test_that("the plan's warnings reach the report", {
   view <- view_of(made_up(), manifest = list(warnings = list("It fits in cache.", "Another.")))
-  expect_equal(cautions(view)$text, "It fits in cache. Method has 1 more.")
+  expect_equal(cautions(view)$text, "It fits in cache. The Method section has 1 more.")
 })
 
 test_that("only valid launches that are marked as untraced are a caution, and they still count", {

@@ -36,7 +36,8 @@ test_that("text stays text in LaTeX", {
   # Pandoc does not know all of LaTeX's names for characters.
   known <- c(textasciigrave = "G", textquotedbl = "Q", textquotesingle = "S", textbar = "B")
   macros <- paste0("\\def\\", names(known), "{", known, "}")
-  expect_equal(read_back(c(macros, paste0(map_chr(texts, latex_text), "\n")), "latex"), chartr("`\"'|", "GQSB", texts))
+  paragraphs <- paste0(map_chr(texts, latex_text), "\n")
+  expect_equal(read_back(c(macros, paragraphs), "latex"), chartr("`\"'|", "GQSB", texts))
 })
 
 test_that("a line break cannot end a table's row", {

@@ -4,12 +4,15 @@ test_that("a loss on a metric that is not pooled is not hidden by an equivalent 
     made_up(c(native = 1, box = 400), "beff", "RandomlyOrderedRingBandwidth_GBytes")
   ))
   expect_match(headline(view), "^box is slower than native in single comparisons")
-  expect_match(findings(view)$text, "Within 5% on b_eff. Slower in 2 single .*ring bandwidth \\+(39|40),")
+  expect_match(
+    findings(view)$text,
+    "Equivalent .within 5%. on b_eff. Slower in 2 single .*ring bandwidth \\+(39|40),"
+  )
 })
 
 test_that("an inconclusive result says how many more blocks it would take", {
   view <- view_of(made_up(c(native = 1, box = 1), noise = 0.06))
-  expect_match(findings(view)$text, paste("about", view$summary$blocks_needed, "more blocks a cell"))
+  expect_match(findings(view)$text, paste("about", view$summary$blocks_needed, "more blocks per cell"))
 })
 
 test_that("an interval above zero that earns no verdict is explained", {
@@ -17,16 +20,19 @@ test_that("an interval above zero that earns no verdict is explained", {
     benchmark_label = c("A", "B"), overhead_pct = c(17, -2), ci_low_pct = c(5, -9), ci_high_pct = c(29, 8),
     blocks_needed = c(1, 40), paired = TRUE
   )
-  expect_equal(unsettled_sentences(open), c(
-    "Not settled on A and B: estimates run from \u22122.0% to +17.0%, and intervals up to +29.0%.",
+  expect_equal(inconclusive_sentences(open), c(
+    "Inconclusive on A and B: estimates run from \u22122.0% to +17.0%, and intervals up to +29.0%.",
     "It looks slower on A (+17.0%, interval +5.0% to +29.0%), but not significantly after correction.",
-    "The nearest verdict, on A, would take about 1 more block a cell."
+    "A is closest to a verdict, which would take about 1 more block per cell."
   ))
 })
 
 test_that("a real cost within the margin is given", {
   text <- findings(view_of(made_up(c(native = 1, box = 1.03))))$text
-  expect_match(text, "^Within 5% on HPL. Measurably slower, though within the margin, on HPL \\(\\+[23][.]")
+  expect_match(
+    text,
+    "^Equivalent .within 5%. on HPL. Measurably slower, though within the margin, on HPL \\(\\+[23][.]"
+  )
 })
 
 test_that("a purpose can explain a setting, and never a library", {

@@ -9,7 +9,7 @@ test_that("40 node counts and 8 runtimes give few figures, which say what they l
   launches <- made_up(set_names(rep(1, 8), c("native", letters[1:7])), nodes = 1:40, blocks = 2)
   figures <- figures_of(view_of(launches))
   expect_lte(length(figures), 8)
-  expect_match(figures[["hpl-ppn"]]$caption, "the least and the most of 40 node counts")
+  expect_match(figures[["hpl-ppn"]]$caption, "the smallest and largest of 40 node counts")
   expect_equal(nrow(drawn(figures$scaling)), nrow(launches))
   expect_s3_class(lay_out(figures[["overhead-by-cell"]]), "gtable")
 })
