@@ -38,7 +38,9 @@ def assert_package_is_clean(folder, scratch):
     (scratch / "Rprofile").write_text(f'options(repos = c(CRAN = "{scratch.as_uri()}"))\n')
     options = {"program": "R", "cwd": scratch, "R_LIBS": library, "R_PROFILE_USER": str(scratch / "Rprofile")}
     output("CMD", "build", ROOT / folder, **options)
-    log = output("CMD", "check", "--no-manual", *scratch.glob("*.tar.gz"), **options)
+    # Most of the code runs only a few times here, so compiling it would take longer than it saves.
+    flags = ["--no-manual", "--install-args=--no-byte-compile"]
+    log = output("CMD", "check", *flags, *scratch.glob("*.tar.gz"), R_ENABLE_JIT="0", **options)
     assert "Status: OK" in log, log
     assert "FAIL 0 | WARN 0 | SKIP 0" in next(scratch.glob("*.Rcheck/tests/testthat.Rout")).read_text()
 
