@@ -13,6 +13,7 @@ find_leftovers() {
   local file pid stat limit
   leftovers=()
   printf -v limit '%-25s %s ' 'Max file locks' "$HPCC_STUDY_MARK"
+  # shellcheck disable=SC2013 # These paths have no spaces.
   for file in $(LC_ALL=C grep -lsaF -e "$limit" -e "HPCC_STUDY_RANK_OF=$HPCC_STUDY_MARK" /proc/[0-9]*/{limits,environ}); do
     pid=${file//[^0-9]/}
     read -r stat <"/proc/$pid/stat" && [[ ${stat##*) } != Z* ]] || continue

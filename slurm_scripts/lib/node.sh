@@ -58,8 +58,9 @@ prepare_once() {
   {
     flock 8
     # A cleaner of scratch space may have removed some of its files. Runtimes only ever add some.
-    [[ -s $unpacked.done ]] && (($(count_unpacked) >= $(<"$unpacked.done"))) ||
-      { rm -rf "$unpacked" "$unpacked.done" && prepare_image && count_unpacked >"$unpacked.done"; }
+    if [[ ! -s $unpacked.done ]] || (($(count_unpacked) < $(<"$unpacked.done"))); then
+      rm -rf "$unpacked" "$unpacked.done" && prepare_image && count_unpacked >"$unpacked.done"
+    fi
   } 8>"$unpacked.lock"
 }
 

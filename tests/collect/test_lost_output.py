@@ -157,6 +157,15 @@ def test_purged_imports_keep_their_values_and_count_once_when_imported_again(tmp
     assert "import-0001" not in untraced(folder) and "import-0002" in untraced(folder)
 
 
+def test_an_imported_run_is_still_removed_by_deleting_its_folder(tmp_path):
+    folder = shutil.copytree(FOLDERS / "format-1-imported", tmp_path / "copy")
+    before = (folder / "measurements.csv").read_text()
+    remove(folder / "runs/import-0002")
+    assert "kept as measurements.before-removal-1.csv" in hpcc_study("collect", folder)
+    assert {row[0] for row in values(folder)} == {"import-0001", "import-0004"}
+    assert (folder / "measurements.before-removal-1.csv").read_text() == before
+
+
 @pytest.mark.slow
 def test_the_report_of_a_purged_folder_has_its_results_and_says_so(folder):
     before = table(folder / "comparisons.csv")

@@ -8,6 +8,11 @@ out=$(cd "$1" && pwd)
 cd "$(dirname "${BASH_SOURCE[0]}")"
 read -ra compile <<<"${MPICC:-mpicc} ${CFLAGS:--O3} -Wall -Wextra -Werror"
 
+if ! "${compile[@]}" -E -x c - <<<'#include <mpi-ext.h>' &>/dev/null; then
+  echo "This library works only with Open MPI, and ${MPICC:-mpicc} has none." >&2
+  exit 1
+fi
+
 # The refusals come from this MPI's own headers, so a call that we have never heard of is refused too.
 {
   echo '#include "refuse.h"'

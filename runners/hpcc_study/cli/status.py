@@ -110,10 +110,13 @@ def collect(
     """Validate every launch again, and write runs.csv and measurements.csv."""
     from hpcc_study.collect import pipeline
     from hpcc_study.collect.survey import survey
+    from hpcc_study.store.tables import back_up_values
 
     results = Results(folder).require()
     with results.locked():
         if results.is_sweep:
+            if drop_untraced:
+                back_up_values(results)
             state = pipeline.collect(results, survey(results, drop_untraced=drop_untraced), over_edits=True)
             raise typer.Exit(0 if print_outcome(state) else 1)
 

@@ -97,7 +97,7 @@ def _load(folders: ImportedFolders, number: int) -> ImportedRun | None:
 class Imports:
     """A folder's imported runs, and the valid ones among them of which only the tables are left."""
 
-    def __init__(self, results: Results, *, drop_untraced: bool = False) -> None:
+    def __init__(self, results: Results) -> None:
         folders, self._collected = ImportedFolders(results), Collected(results)
         rows = collected_rows(self._collected).items()
         self._rows = {name: row for name, row in rows if import_number(name) and row["status"] == "ok"}
@@ -111,15 +111,13 @@ class Imports:
                     raise InputError(
                         f"{error} Delete {folders.folder(number)} and import its file again."
                     ) from None
-        if drop_untraced:
-            self._rows = {}
         loaded = {run.run_id for run in self.runs}
         self.lost = [
             from_tables(row, self._collected) for name, row in self._rows.items() if name not in loaded
         ]
 
     def forget(self, run_id: str) -> None:
-        """The run has been imported again, so the tables' old rows no longer apply."""
+        """The run has been imported again or removed, so the tables' old rows no longer apply."""
         self._rows.pop(run_id, None)
         self.lost = [launch for launch in self.lost if launch.run_id != run_id]
 
@@ -154,7 +152,7 @@ def judge(runs: Iterable[ImportedRun]) -> list[JudgedRun]:
             if (twin := twins.setdefault(each.run.piece.content, each.run.run_id)) != each.run.run_id:
                 each.reading.warnings.append(
                     f"it prints the same as {twin}: if it is a copy, delete its folder and run "
-                    "'hpcc-study collect' with --drop-untraced"
+                    "'hpcc-study collect'"
                 )
     return judged
 

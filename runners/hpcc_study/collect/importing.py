@@ -15,7 +15,7 @@ from hpcc_study.store import schema
 from hpcc_study.store.folder import BENCHMARKS, MANIFEST, PLAN, Results
 from hpcc_study.store.imported import ImportedFolders, import_number
 from hpcc_study.store.plan_tables import add_labels
-from hpcc_study.store.tables import COLLECTED, has_hashes, is_edited
+from hpcc_study.store.tables import COLLECTED, back_up_values, has_hashes, is_edited
 from hpcc_study.text import read_text
 from hpcc_study.workloads.formats import FORMATS
 from hpcc_study.workloads.formats.base import Format, Layout, Piece
@@ -68,7 +68,17 @@ def rebuild(results: Results, *, drop_untraced: bool = False) -> None:
     if not is_imported(results):
         raise InputError(f"{results.path} holds no runs to collect. Give a folder made by sweep or import.")
     _check_ours(results)
-    _write(results, Imports(results, drop_untraced=drop_untraced))
+    imports, folders = Imports(results), ImportedFolders(results).numbers()
+    # Deleting a run's whole folder is the way to remove it. If all runs or only some files are gone, it was a purge.
+    removed = bool(imports.runs) and not any(import_number(old.run_id) in folders for old in imports.lost)
+    dropped = imports.lost if removed else []
+    if drop_untraced:
+        dropped = [launch for launch in imports.launches(judge(imports.runs)) if not launch.traced]
+    if dropped:
+        back_up_values(results)
+    for launch in dropped:
+        imports.forget(launch.run_id)
+    _write(results, imports)
 
 
 def import_files(files: Sequence[Path], runtime: str, layout: Layout, results: Results) -> list[Found]:

@@ -1,10 +1,12 @@
 """Write the collected tables without losing a user's edits to them, and read them back."""
 
 import hashlib
+import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 from itertools import count
+from pathlib import Path
 
 from hpcc_study.console import warn
 from hpcc_study.errors import InputError
@@ -49,6 +51,18 @@ def is_edited(results: Results, name: str) -> bool:
     return _stored_hash(results, name) not in (None, *_hashes(results))
 
 
+def _free_name(table: Path, why: str) -> Path:
+    names = (table.with_suffix(f".{why}-{number}.csv") for number in count(1))
+    return next(file for file in names if not file.exists())
+
+
+def back_up_values(results: Results) -> None:
+    """Keep a copy of the measurements before some are dropped on request."""
+    if (table := results / MEASUREMENTS).exists():
+        copy = shutil.copyfile(table, _free_name(table, "before-removal"))
+        warn(f"Launches whose raw output is gone are dropped. The old values are kept as {copy.name}.")
+
+
 def replace_tables(results: Results, texts: Mapping[str, str], *, over_edits: bool = True) -> None:
     """An edited table is renamed first. Without `over_edits` it stays in place until there is news for it."""
     old = _hashes(results)
@@ -60,9 +74,7 @@ def replace_tables(results: Results, texts: Mapping[str, str], *, over_edits: bo
         if stored[name] not in (None, value, *old):
             if value in old and not over_edits:
                 continue
-            table = results / name
-            names = (table.with_suffix(f".edited-{number}.csv") for number in count(1))
-            kept = table.rename(next(file for file in names if not file.exists()))
+            kept = (table := results / name).rename(_free_name(table, "edited"))
             warn(f"{table} had been edited, and is now written again. Your version is kept as {kept.name}.")
         if stored[name] != value:
             write_text(results / name, texts[name])
