@@ -229,7 +229,7 @@ def unprivileged():
             return
         # Root's Python, checkout and cache may all be out of reach, so the account gets copies.
         tools = shutil.ignore_patterns(
-            "__pycache__", "mypy*", "*__mypyc*", "pip*", "rattler", "reframe*", "ruff*"
+            "__pycache__", "mypy*", "*__mypyc*", "pip", "pip-*", "playwright", "rattler", "reframe*", "ruff*"
         )
         shutil.copytree(sysconfig.get_path("purelib"), home / "lib", ignore=tools)
         for name in ("runners", "definitions", "slurm_scripts", "hpcc_configs"):

@@ -15,7 +15,7 @@ _SECONDS_BETWEEN_LINES = 20
 
 
 class _TimeLeft:
-    """From the rate since the first launch, so that the wait in the queue does not count."""
+    """The estimate uses the rate since the first launch, so that the wait in the queue does not count."""
 
     def __init__(self, total: int) -> None:
         self.total = total
@@ -40,7 +40,7 @@ def progress(what: str, total: int) -> Iterator[Update]:
             MofNCompleteColumn(),
             TextColumn("{task.description}", markup=False),
         )
-        # Redrawn only on news: on the embedded cluster, we share the cores with the benchmarks.
+        # The bar is redrawn only when it changes, since on the embedded cluster we share cores with the benchmarks.
         with Progress(*columns, console=err, auto_refresh=False) as bar:
             task = bar.add_task("", total=total)
             yield lambda done, jobs: bar.update(

@@ -28,6 +28,7 @@ export OMP_NUM_THREADS=$3 OPENBLAS_NUM_THREADS=$3 MKL_NUM_THREADS=$3 BLIS_NUM_TH
 # shellcheck source=slurm_scripts/lib/runtime.sh
 source "${BASH_SOURCE[0]%/*}/runtime.sh"
 mark_rank
+ulimit -S -c 0 # A core file would fill the results folder, and holds the environment with its secrets.
 load_runtime "$1"
 if [[ -e $HPCC_STUDY_TMP/$1.choice ]]; then
   # shellcheck source=/dev/null

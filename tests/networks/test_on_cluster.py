@@ -221,3 +221,20 @@ def test_an_ordinary_user_needs_the_prolog_and_no_more():
             assert networks_of(study)["on-vxlan"].endswith("from the site's prolog")
             slurm.wait_until_idle()
             wait_for(lambda: traces(slurm) == before)
+
+
+OWN_NETWORK = """
+network_up() { card="card-of-$member"; description="mine, with ${#members[@]} members"; }
+network_connect() { [[ ${cards[1]},${cards[2]} == card-of-1,card-of-2 && -d $state && $network_id ]] || refuse no; }
+network_join() { exec "$@"; }
+network_counters() { echo "$(date +%s%N) 0 0"; }
+network_down() { :; }
+"""
+
+
+def test_a_users_script_has_the_names_that_the_manual_gives(tmp_path):
+    study = two_nodes(Machine(), tmp_path, ["native"])
+    on_network(study, "mine.sh", "mine")
+    (tmp_path / "mine.sh").write_text(OWN_NETWORK)
+    study.sweep()
+    assert study.manifest()["runtimes"][1]["network"] == "mine: mine, with 2 members"

@@ -6,10 +6,10 @@ import re
 import subprocess
 
 import pytest
-from hpcc_study.compare.options import Options
-from hpcc_study.report.run import report
-from hpcc_study.results.folder import Results
 
+from hpcc_study.analyse.options import Options
+from hpcc_study.analyse.report import report
+from hpcc_study.store.folder import Results
 from report.r_session import output
 from report.synthetic import Synthetic, sweep
 

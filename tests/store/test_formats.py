@@ -33,20 +33,24 @@ def test_a_released_format_gives_the_same_tables(tmp_path, version):
             assert all(same(was[key], now[key]) for key in was if key not in PROSE), (was, now)
 
 
-def test_a_finished_sweep_of_format_1_needs_nothing_more(tmp_path):
-    folder = shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "copy")
-    before = (folder / "measurements.csv").read_text()
-    assert "8 launches: 8 ok" in hpcc_study("sweep", folder / "study.toml", "--out", folder, "--no-report")
-    assert (folder / "measurements.csv").read_text() == before
+@pytest.fixture
+def unfinished(tmp_path):
+    return shutil.copytree(Path(__file__).with_name("format-1-unfinished"), tmp_path / "copy")
 
 
-def test_an_unfinished_sweep_of_format_1_opens_and_is_refused_with_the_reason(tmp_path):
-    ignored = shutil.ignore_patterns(*TABLES, "pingpong-*-b2-*")
-    folder = shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "copy", ignore=ignored)
-    assert "6 ok, 2 pending" in hpcc_study("collect", folder, expect=1)
-    said = hpcc_study("sweep", folder / "study.toml", "--out", folder, expect=2)
+def test_an_unfinished_sweep_of_format_1_opens_and_is_refused_with_the_reason(unfinished):
+    before = (unfinished / "measurements.csv").read_text()
+    assert "4 ok, 4 pending" in hpcc_study("collect", unfinished, expect=1)
+    said = hpcc_study("sweep", unfinished / "study.toml", "--out", unfinished, expect=2)
     assert "another recorder" in said and "Finish the study with hpcc-study 1.0.0" in said
-    assert len({row["run_id"] for row in table(folder / "measurements.csv")}) == 6
+    assert (unfinished / "measurements.csv").read_text() == before
+
+
+def test_a_sweep_of_format_1_that_needs_no_more_launches_succeeds(unfinished):
+    before, study = (unfinished / "measurements.csv").read_text(), unfinished / "study.toml"
+    study.write_text(study.read_text().replace("repetitions = 2", "repetitions = 1"))
+    assert "4 launches: 4 ok" in hpcc_study("sweep", study, "--out", unfinished, "--no-report")
+    assert (unfinished / "measurements.csv").read_text() == before
 
 
 def test_a_newer_format_is_refused(tmp_path):

@@ -7,7 +7,7 @@ from hpcc_study.resources import ROOT
 
 NAMES = re.compile(
     r"manifest\.json|(plan|runs|measurements|environment|comparisons|summary)\.csv|(launch|record|extra)\.txt"
-    r"|output\.log|import\.json|launch-spec|report\.html|stored_definitions|\.tables|^\.(lock|cancel)$"
+    r"|output\.log|import\.json|launch-spec|report\.html|stored_definitions|\.tables|^\.cancel$"
     r"|^(runs|logs|checks|figures)(/|$)|^slurm_scripts/(lib|runtimes|specs|blocks)"
 )
 

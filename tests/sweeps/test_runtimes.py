@@ -97,9 +97,8 @@ def test_no_runtime_is_named_in_the_source():
         for f in (ROOT / d).rglob("*")
         if f.suffix in (".py", ".R", ".Rmd")
     ]
-    assert [file.name for file in files if re.search(names, file.read_text(), re.IGNORECASE)] == [
-        "formats.py"
-    ]
+    naming = {file.name for file in files if re.search(names, file.read_text(), re.IGNORECASE)}
+    assert naming == {"formats.py", "definition_files.py"}  # These two know the formats of image definitions.
 
 
 def test_runtimes_lists_each_and_says_how_to_get_a_missing_one(tmp_path):

@@ -1,13 +1,13 @@
 """A pattern that backtracks for ever is stopped."""
 
-import time
+import signal
 from collections import Counter
 
 import pytest
 
 from hpcc_study.errors import InputError
+from hpcc_study.model.cell import Cell
 from hpcc_study.workloads import patterns
-from hpcc_study.workloads.base import Cell
 from hpcc_study.workloads.catalog import load_benchmark
 
 CELL = Cell("mine", 1, 1, 1, "explicit", 0)
@@ -30,18 +30,21 @@ def load(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("text", [*KEYS, METRIC])
-def test_many_launches_do_not_each_wait(load, text):
-    benchmark, start = load(text), time.process_time()
-    outcomes = [benchmark.parse(f"{ENDLESS} {number}", CELL, {}) for number in range(10_000)]
-    assert time.process_time() - start < 10
+def test_many_launches_do_not_each_wait(load, text, monkeypatch):
+    benchmark, limits, set_timer = load(text), [], signal.setitimer
+    monkeypatch.setattr(
+        signal, "setitimer", lambda kind, limit: limits.append(limit) or set_timer(kind, limit)
+    )
+    outcomes = [benchmark.parse(f"{ENDLESS} {number}", CELL, {}) for number in range(20)]
+    assert sum(limit >= 0.1 for limit in limits) == 3
     ((status, reason),) = {(outcome.status, outcome.reason) for outcome in outcomes}
     assert status == "invalid"
     assert SLOW in reason and "Simplify it" in reason
 
 
-def test_one_odd_output_does_not_spoil_the_next(load):
+def test_odd_outputs_do_not_spoil_the_next(load):
     benchmark = load(METRIC)
-    assert benchmark.parse(ENDLESS, CELL, {}).status == "invalid"
+    assert {benchmark.parse(ENDLESS, CELL, {}).status for _ in range(5)} == {"invalid"}
     assert benchmark.parse("time = 1.5", CELL, {}).values == {"time": 1.5}
 
 

@@ -40,7 +40,7 @@ _CACHE_BYTES = 4 << 30
 
 
 def _attempt(item: str, step: Callable[[], str]) -> Finding:
-    """The suite's own errors name their fix."""
+    """Run one step. A failure needs no separate fix, since the suite's errors include one."""
     try:
         with frozen():
             return Finding("ok", item, step())

@@ -10,7 +10,7 @@ from hpcc_study.resources import DEFINITIONS
 
 
 def network_findings(runtimes: Sequence[Runtime], embedded: bool) -> Iterator[Finding]:
-    """Whether compute nodes give a privilege cannot be seen from here, so it is a warning at most."""
+    """The login node cannot see what privileges a job will have, so a missing one is only a warning."""
     for network, name in {runtime.network: runtime.name for runtime in runtimes}.items():
         if not network:
             continue

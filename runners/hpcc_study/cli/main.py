@@ -42,7 +42,8 @@ def options(
 
 
 def main() -> None:
-    for stop in (signal.SIGTERM, signal.SIGHUP):  # end as tidily as after Ctrl-C, unless under nohup
+    # These signals end the command as Ctrl-C does, unless they are ignored, as under nohup.
+    for stop in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop) != signal.SIG_IGN:
             signal.signal(stop, signal.default_int_handler)
     try:

@@ -17,11 +17,14 @@ def plan(
     from hpcc_study.campaign.campaign import Campaign
     from hpcc_study.campaign.cost import cost, print_cells, print_cost
     from hpcc_study.provision.cache import frozen
+    from hpcc_study.store.jobs import JobFiles
 
     campaign = Campaign(study, site, out, planning_only=True)
     with campaign.results.locked():
         campaign.resume()
         campaign.write_plan()
+        if not campaign.queue:  # A job must not run with the specs of an earlier plan.
+            JobFiles(campaign.results).remove_specs()
         if campaign.cluster.kind != "elsewhere":
             # Where everything is built already, the scripts are made ready for sbatch.
             with frozen(), suppress(StudyError):
@@ -43,15 +46,16 @@ def build(study: StudyArgument = "quick", site: SiteOption = None, out: OutOptio
 
     campaign = Campaign(study, site, out, planning_only=True)
     builder = campaign.builder
+    built = None
     if campaign.results.is_sweep:
         with campaign.results.locked():
             campaign.resume()
-            campaign.write_plan()
-            campaign.write_launches(built := campaign.build())
-            campaign.write_jobs(campaign.to_run())
-        say(f"The scripts in {campaign.results / SCRIPTS} are ready for sbatch.")
-    else:
-        built = builder.build(campaign.runtimes, campaign.study.spec.skip_unavailable)
+            if not campaign.is_older_format:
+                campaign.write_plan()
+                campaign.write_launches(built := campaign.build())
+                campaign.write_jobs(campaign.to_run())
+                say(f"The scripts in {campaign.results / SCRIPTS} are ready for sbatch.")
+    built = built or builder.build(campaign.runtimes, campaign.study.spec.skip_unavailable)
     for name, reason in built.unavailable.items():
         warn(f"{name} cannot run here: {reason}")
     stdout.print(f"programs: {builder.folder}")

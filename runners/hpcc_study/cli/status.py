@@ -35,7 +35,7 @@ def print_outcome(state: "Survey") -> bool:
 
 
 def _jobs(results: Results) -> list["Job"]:
-    """An embedded cluster is out of reach of any process but its own sweep."""
+    """Only its own sweep can reach an embedded cluster, so that has no jobs to show."""
     from hpcc_study.executors.slurm.commands import Slurm
 
     return [] if results.manifest().site.embedded else Slurm().queue(results.job_prefix)
@@ -82,7 +82,7 @@ def cancel(folder: FolderArgument) -> None:
 
     results = Results(folder).require()
     try:
-        if was_busy := results.busy():  # first, or the sweep would go on submitting
+        if was_busy := results.busy():  # Stop the sweep first, or it would go on submitting.
             results.cancel_request.touch()
     finally:
         Slurm().cancel(jobs := _jobs(results))
@@ -94,7 +94,7 @@ def cancel(folder: FolderArgument) -> None:
                 return
             time.sleep(0.2)
         results.cancel_request.unlink(missing_ok=True)
-        Slurm().cancel(_jobs(results))  # any that it submitted meanwhile
+        Slurm().cancel(_jobs(results))  # The sweep may have submitted more in the meantime.
     ended = [f"{len(jobs)} job(s)"] * bool(jobs) + ["the running sweep"] * was_busy
     out.print(
         f"Cancelled {' and '.join(ended)}. Finished blocks are kept." if ended else "Nothing was under way."

@@ -151,7 +151,7 @@ class _Known:
             if (run.runtime, run.source) in origins and self.claimed.get(run.number, path) == path:
                 by_place[run.index].append(run)
         for new in runs:
-            # Separate runs can print the same few figures. They are then told apart by where they stood.
+            # Separate runs can print the same few figures. They are then told apart by their place in the file.
             candidates = [run for run in by_place[new.index] if run.piece.start == new.piece.start]
             if new.piece.telling:
                 candidates += [run for run in self.by_start[new.piece.start] if run.piece.telling]
@@ -160,7 +160,7 @@ class _Known:
         return placed
 
     def _copied_from(self, runs: list[ImportedRun]) -> list[tuple[str, str]]:
-        """The runtime and name of each earlier file that has several different runs of this one, in place."""
+        """The runtime and name of each earlier file that this one copies: three or more runs are the same, in order."""
         shared = defaultdict(set)
         for old in self.runs:
             if 0 < old.index <= len(runs) and old.piece.content == runs[old.index - 1].piece.content:
@@ -216,7 +216,7 @@ def _find(piece: Piece, candidates: list[ImportedRun], taken: set[int]) -> Impor
     for run in candidates:
         if piece.outcome and piece.outcome == run.piece.outcome:
             return run
-    # Processes that start together leave equal stubs, which are still separate runs.
+    # Runs that start together and are cut off leave the same text, but are still separate runs.
     free = [run for run in candidates if run.number not in taken]
     for run in free:
         if piece.content == run.piece.content:

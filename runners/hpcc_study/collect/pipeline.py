@@ -33,7 +33,7 @@ def collect(results: Results, state: Survey | None = None, *, over_edits: bool =
     warn_of_lost_plan(results, state)
     write_tables(results, list(state.launches()), over_edits=over_edits)
     # The jobs that checked the runtimes are left out, as they may have run with other flags on other nodes.
-    jobs = {launch.job_id for launch in state.current()} - {""}
+    jobs = {launch.job_id for launch in state.current() if launch.job_id or launch.ok}
     nodes, runtimes = node_reports(JobFiles(results), jobs, results.manifest())
     results.update_manifest(nodes=nodes, runtimes=runtimes)
     return state

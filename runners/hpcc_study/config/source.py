@@ -86,7 +86,7 @@ class Source:
         try:
             spec = model.model_validate(self.table() if table is None else table)
         except ValidationError as error:
-            # A misspelt key also shows as a missing one; the misspelling is the useful half.
+            # A misspelt key is also reported as a missing one. Only the misspelling is shown.
             problems = [p for p in error.errors() if p["type"] == "extra_forbidden"] or error.errors()
             self._refuse_strays(model)
             messages = [str(self.error(_key_of(p), _explain(model, p))) for p in problems[:10]]

@@ -95,7 +95,7 @@ class Study(Model):
     precision: Fraction | None = None
     """Add blocks to a cell until its 95% intervals are this narrow on either side."""
     max_repetitions: Count = 30
-    """Where `precision` gives up."""
+    """The most blocks that `precision` may give a cell."""
     alpha: Fraction = 0.05
     """The accepted rate of false verdicts."""
     margin: Fraction = 0.05

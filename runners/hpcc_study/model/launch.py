@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from hpcc_study.model.cell import Cell
 
-# Values by kind and name, such as {"image of": {"apptainer-bind": "3f9a..."}}. No value holds a path.
+# Values by kind and name, such as {"image of": {"my-runtime": "3f9a..."}}. No value holds a path.
 Settings = dict[str, dict[str, Any]]
 
 

@@ -1,4 +1,4 @@
-"""From a study's sweeps to the cells that will run."""
+"""Expand a study's sweeps into the cells that will run."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -41,7 +41,7 @@ class PlannedCell:
 @dataclass
 class Cells:
     cells: dict[str, PlannedCell] = field(default_factory=dict)
-    left_out: dict[str, str] = field(default_factory=dict)  # what, and why
+    left_out: dict[str, str] = field(default_factory=dict)  # the reason, by the combination's name
     cautions: dict[str, None] = field(default_factory=dict)
 
 

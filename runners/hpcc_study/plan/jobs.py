@@ -11,7 +11,7 @@ from hpcc_study.plan.cells import PlannedCell
 _START_SECONDS = 3  # to start one launch
 _SETUP_SECONDS = 30  # for each runtime: unpack or load its image, and warm up
 _MIN_LAUNCH_LIMIT = 60
-_LONGEST_WISH = 4 * 3600  # where the site sets no max_time: short jobs start sooner
+_DEFAULT_JOB_SECONDS = 4 * 3600  # This holds where the site sets no max_time, since short jobs start sooner.
 _MAX_ARRAY = 1000  # Slurm's default MaxArraySize is 1001
 
 
@@ -35,7 +35,7 @@ class Timing:
     timeout: int | None
     max_time: int | None
     observed: Mapping[str, float]
-    slack: float = 1  # grows with each attempt, since a retry may follow a job that ran out of time
+    slack: float = 1  # It grows with each attempt, since the last job may have run out of time.
 
     def expected(self, planned: PlannedCell) -> float:
         if seen := self.observed.get(planned.cell.name):
@@ -44,7 +44,7 @@ class Timing:
         return min(guess, self.timeout or guess)
 
     def limit(self, planned: PlannedCell) -> int:
-        # From the estimate, not from what was observed: a runtime may be many times slower than the rest.
+        # The limit never falls below the estimate, since one runtime may be many times slower than those seen so far.
         guess = 3 * max(_START_SECONDS + planned.benchmark.seconds(planned.cell), self.expected(planned))
         return self.timeout or ceil(min(max(_MIN_LAUNCH_LIMIT, guess * self.slack), self.max_time or 1e9))
 
@@ -60,7 +60,7 @@ def _setup(runtimes: int, room: int) -> float:
 
 def pack(blocks: Sequence[Block], cluster: Cluster, timing: Timing) -> list[Script]:
     """A block is never split, as its launches are only comparable within one allocation."""
-    room = _whole_minutes(min(cluster.site.max_time or _LONGEST_WISH, cluster.max_time or inf))
+    room = _whole_minutes(min(cluster.site.max_time or _DEFAULT_JOB_SECONDS, cluster.max_time or inf))
     scripts: list[Script] = []
     last: dict[int, tuple[Script, float]] = {}
     costs: dict[str, tuple[float, float]] = {}
@@ -78,7 +78,7 @@ def pack(blocks: Sequence[Block], cluster: Cluster, timing: Timing) -> list[Scri
         script.jobs[-1].append(block)
         used += each * runtimes
         last[cell.nodes] = script, used
-        # Room for one launch that hangs, where the site allows it.
+        # Add time for one launch that hangs, where the site allows it.
         minutes = ceil(max(used, min(used + limit, room)) / 60)
         most = _whole_minutes(cluster.max_time) // 60 if cluster.max_time else minutes
         script.minutes = max(script.minutes, min(minutes, most))

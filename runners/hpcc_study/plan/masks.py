@@ -10,8 +10,8 @@ from hpcc_study.model.cell import Cell
 
 @dataclass(frozen=True)
 class Placement:
-    masks: tuple[range, ...]  # by rank; repeats from node to node where the nodes are real
-    overcommitted: bool = False  # embedded nodes share cores, beyond what the cell asks for
+    masks: tuple[range, ...]  # There is one for each rank. On a real cluster, all nodes use the same ones.
+    overcommitted: bool = False  # The embedded nodes have fewer cores between them than the cell needs.
 
     def __str__(self) -> str:
         return " ".join(f"{mask[0]}-{mask[-1]}" for mask in self.masks)
@@ -27,15 +27,15 @@ def node_masks(
 ) -> tuple[range, ...]:
     cores, socket = sockets * cores_per_socket, cores_per_socket * per_core
     total = cores * per_core
-    if ppn * threads > total:  # oversubscribed: ranks share their socket's threads
+    if ppn * threads > total:  # The node is oversubscribed, so ranks share their socket's threads.
         if threads > socket:
             return (range(total),) * ppn
         return tuple(range(first := rank * sockets // ppn * socket, first + socket) for rank in range(ppn))
-    if 1 < sockets <= ppn and (fullest := -(-ppn // sockets)) * threads <= socket:  # no rank across sockets
+    if 1 < sockets <= ppn and (fullest := -(-ppn // sockets)) * threads <= socket:  # No rank spans sockets.
         slots = node_masks(1, cores_per_socket, per_core, fullest, threads)
         ranks = Counter(rank * sockets // ppn for rank in range(ppn))
         return tuple(_moved(slot, number * socket) for number in ranks for slot in slots[: ranks[number]])
-    if threads <= cores // ppn * per_core:  # whole cores, spread evenly: one a thread if there are enough
+    if threads <= cores // ppn * per_core:  # Ranks get whole cores, one for each thread if possible.
         width = min(threads, cores // ppn) * per_core
         return tuple(range(first := rank * cores // ppn * per_core, first + width) for rank in range(ppn))
     return tuple(range(first := rank * total // ppn, first + threads) for rank in range(ppn))

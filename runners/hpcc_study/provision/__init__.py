@@ -1,1 +1,1 @@
-"""Beside the stages: tools, programs and images, made before any job runs."""
+"""Build and cache the programs, images and tools that a study needs, before any job runs."""

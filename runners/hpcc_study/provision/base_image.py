@@ -19,7 +19,7 @@ NO_SUBUID = (
 
 
 def _release() -> tuple[str, str]:
-    """The host's own release where we can, so that its C library and its Open MPI match the image's."""
+    """The host's own release if it is Debian or Ubuntu, so that the image's C library and MPI match the host's."""
     try:
         host = platform.freedesktop_os_release()
     except OSError:
@@ -35,7 +35,7 @@ def registry_base() -> str:
 
 
 def _mirrors(codename: str) -> list[str]:
-    """The host's own package sources; none leaves mmdebstrap to its defaults."""
+    """The host's own package sources. If there are none, mmdebstrap uses its defaults."""
     fields = "$(ORIGIN) $(CODENAME) $(REPO_URI) $(RELEASE) $(COMPONENT)"
     rows = (line.split() for line in output_of(["apt-get", "indextargets", "--format", fields]).splitlines())
     own = [
@@ -54,7 +54,7 @@ def bootstrapped_base(cache: Path, hybrid: bool, settings: Mapping[str, str]) ->
 
     def make(folder: Path) -> None:
         ensure_packages(["base-image"])
-        # Without root, mmdebstrap works under other user ids, which cannot write here: hence the pipe.
+        # Without root, mmdebstrap works under other user ids, which cannot write here. So the shell writes its output.
         command = ["mmdebstrap", "--variant=essential", "--skip=output/dev", "--format=tar"]
         command += [f"--include={','.join(packages)}"] if packages else []
         command += ["--dpkgopt=force-unsafe-io", "--dpkgopt=path-exclude=/usr/share/doc/*"]

@@ -46,7 +46,7 @@ class SifBuilder:
         command: list[str | Path] = [self.tool.path, "build", "--force"]
         if os.geteuid():
             command.append("--fakeroot")
-        elif not _full_root():  # root in a container: a user namespace has every capability
+        elif not _full_root():  # Root in a container lacks capabilities that it has in a user namespace.
             command = ["unshare", "--map-root-user", *command]
         run_logged([*command, *arguments], self.log, fix=NO_SUBUID, cwd=cwd, env=self.env)
 
@@ -75,7 +75,7 @@ class TarBuilder:
         self.env, self.work, self.log = env, work, log
         self.has_daemon = bool(output_of(["docker", "version"], env))
         self.tool: list[str | Path] = ["docker"]
-        if not self.has_daemon:  # Podman needs none, and keeps all that it makes in `work`
+        if not self.has_daemon:  # Podman needs no daemon, and keeps all that it makes in `work`.
             ensure_packages(["podman"], env)
             self.tool = ["podman", "--root", work / "store", "--storage-driver=vfs", "--events-backend=none"]
             self.tool += ["--runtime=runc", "--cgroup-manager=cgroupfs"]

@@ -76,7 +76,7 @@ def _keep(tarball: Path, kept: Path) -> Path:
             return Path(shutil.copy(tarball, beside)).replace(kept)
     except OSError as error:
         raise StudyError(
-            f"Cannot write {kept}: {error.strerror}. Mend that, or set another `cache_dir` in the site."
+            f"Cannot write {kept}: {error.strerror}. Fix that, or set another `cache_dir` in the site."
         ) from None
 
 

@@ -17,7 +17,7 @@ def packages_of(network: Network) -> list[str]:
 
 
 def build_joiner(network: Network | None, site: Site, toolchain: Toolchain, embedded: bool) -> Path | None:
-    """`embedded` says that the jobs run on this machine, so that installing a package here is of use."""
+    """`embedded` says that the jobs run on this machine, so that installing a package here helps."""
     if not network:
         return None
     if embedded:

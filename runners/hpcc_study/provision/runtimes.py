@@ -42,9 +42,8 @@ class BuiltRuntime:
 
     def facts(self) -> RuntimeFacts:
         files = [*self.runtime.own_files, *self.preload]
-        if (
-            self.tool and not self.tool.private
-        ):  # A script on PATH has no version by which to notice a change.
+        # A script on PATH has no version by which to notice a change.
+        if self.tool and not self.tool.private:
             with suppress(OSError), self.tool.path.open("rb") as tool:
                 files += [self.tool.path] * (tool.read(2) == b"#!")
         hashes: dict[str, str] = {}
@@ -74,7 +73,7 @@ def tool_version(tool: Tool, env: dict[str, str]) -> str:
 
 
 class Builder:
-    """`embedded` says that the jobs run on this machine, so that installing a tool here is of use."""
+    """`embedded` says that the jobs run on this machine, so that installing a tool here helps."""
 
     def __init__(
         self, site: Site, toolchain: Toolchain, benchmarks: Iterable[Benchmark], embedded: bool

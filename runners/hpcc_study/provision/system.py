@@ -70,7 +70,7 @@ def ensure_packages(needs: Iterable[str], env: Mapping[str, str] = os.environ) -
         say(f"Missing system packages: {line}")
     if not line or (prefix := _as_root()) is None:
         raise StudyError(advice(missing))
-    # An update also fails over an unrelated source, so only the installation counts.
+    # `apt-get update` fails if any unrelated source does, so only the installation's status counts.
     script = f"apt-get update; DEBIAN_FRONTEND=noninteractive {line}" if line.startswith("apt") else line
     done = subprocess.run(
         [*prefix, "sh", "-c", script], stdin=subprocess.DEVNULL, capture_output=True, text=True

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -59,6 +60,9 @@ class JobFiles:
         for spec in specs:
             file = self.scripts / f"specs/{spec.cell.name}-{spec.runtime.name}.txt"
             write_text(file, f"{spec.identity}\n{json.dumps(spec.model_dump())}\n")
+
+    def remove_specs(self) -> None:
+        shutil.rmtree(self.scripts / "specs", ignore_errors=True)
 
     def write_inputs(self, cell_name: str, inputs: Mapping[str, str]) -> None:
         for name, text in inputs.items():

@@ -136,9 +136,8 @@ def _from_slurm(site: LoadedSite, nodes: list[Node]) -> Cluster:
                 [key], f"Slurm says that the nodes have {real}. Correct or remove this key."
             )
     memory = min(node.memory for node in nodes)
-    memory = (
-        min(memory, spec.memory or memory) if memory > 1 << 20 else spec.memory or 0
-    )  # 1 MB is Slurm's "unset"
+    # Slurm reports 1 MB for a node whose memory is not configured.
+    memory = min(memory, spec.memory or memory) if memory > 1 << 20 else spec.memory or 0
     limits = [limit for limit in (spec.max_time, node.max_time) if limit]
     most = min(len(nodes), spec.max_nodes or len(nodes))
     return Cluster(spec, *node.shape, memory or None, most, min(limits, default=None), node.cpus, "slurm")

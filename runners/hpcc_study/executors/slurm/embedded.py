@@ -90,7 +90,7 @@ def _unshare() -> list[str]:
         "--mount-proc",
         "--kill-child",
     ]
-    if os.geteuid():  # with only one id mapped, the daemons die in setgroups
+    if os.geteuid():  # With only one id mapped, Slurm's daemons fail in setgroups.
         command += ["--map-root-user", "--setgroups=allow"]
         command += [f"--map-users={_id_range('/etc/subuid')}", f"--map-groups={_id_range('/etc/subgid')}"]
     return command
