@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, ConfigDict
+from pydantic import AfterValidator
 
 from hpcc_study.config.source import Model, Source, by_name, locate
 from hpcc_study.config.values import PLACEHOLDER, Environment, Line, Text, Variable
@@ -44,8 +44,6 @@ Arguments = list[Annotated[Text, _placeholders("ranks", "ppn", "nodes")]]
 
 class MpiFile(Model):
     """An hpcc-study MPI file."""
-
-    model_config = ConfigDict(defer_build=True)
 
     extend: Line | None = None
     """An MPI file to start from. Each key given here replaces its."""

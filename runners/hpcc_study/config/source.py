@@ -39,7 +39,9 @@ class KeyProblem(ValueError):
 
 
 class Model(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        extra="forbid", strict=True, frozen=True, use_attribute_docstrings=True, defer_build=True
+    )
 
     misplaced: ClassVar[Mapping[str, str]] = {}  # keys that users expect, and what to write instead
 

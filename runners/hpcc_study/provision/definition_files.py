@@ -8,8 +8,6 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from dockerfile_parse import DockerfileParser  # type: ignore[import-untyped]
-
 _VARIABLE = re.compile(r"\$\{[^}]*\}|\$\w+|\{\{.*?\}\}")
 
 
@@ -50,6 +48,8 @@ def _apptainer_sources(text: str) -> Iterator[str]:
 
 
 def _docker_sources(text: str) -> Iterator[str]:
+    from dockerfile_parse import DockerfileParser  # type: ignore[import-untyped]
+
     yield ".dockerignore"
     yield ".containerignore"
     for step in DockerfileParser(fileobj=io.BytesIO(text.encode())).structure:

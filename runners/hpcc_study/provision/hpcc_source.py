@@ -1,11 +1,9 @@
 """Get HPCC's source tarball. Whatever its origin, only the bytes of the 1.5.0 release are accepted."""
 
-import http.client
 import re
 import shutil
 import subprocess
 import tempfile
-import urllib.request
 from collections.abc import Callable
 from pathlib import Path
 
@@ -37,7 +35,7 @@ def fetch_source(cache_dir: Path, given: Path | None) -> Path:
         with tempfile.TemporaryDirectory(prefix="hpcc-source-") as scratch:
             try:
                 tarball = fetch(Path(scratch))
-            except (OSError, StudyError, subprocess.SubprocessError, http.client.HTTPException) as error:
+            except (OSError, StudyError, subprocess.SubprocessError) as error:
                 failures.append(f"  {origin}: {error}")
                 continue
             if _is_release(tarball):
@@ -81,8 +79,15 @@ def _keep(tarball: Path, kept: Path) -> Path:
 
 
 def _from_upstream(scratch: Path) -> Path:
-    with urllib.request.urlopen(UPSTREAM, timeout=30) as response:
-        (scratch / NAME).write_bytes(response.read(_MAX_BYTES))
+    # These are slow to import, and needed once.
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    try:
+        with urlopen(UPSTREAM, timeout=30) as response:
+            (scratch / NAME).write_bytes(response.read(_MAX_BYTES))
+    except HTTPException as error:
+        raise StudyError(str(error)) from None
     return scratch / NAME
 
 

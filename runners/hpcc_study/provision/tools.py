@@ -1,6 +1,5 @@
 """Find a user-space tool on the host, or install it in a private prefix. Neither needs root."""
 
-import asyncio
 import json
 import os
 import re
@@ -43,7 +42,10 @@ def installable() -> dict[str, list[str]]:
 
 def install_prefix(prefix: Path, packages: Sequence[str], what: str) -> Path:
     def install(folder: Path) -> None:
-        import rattler  # This import is slow, and only an installation needs it.
+        # These are slow to import, and needed once.
+        import asyncio
+
+        import rattler
 
         # Prefixes hard-link rattler's own cache, so damage to one is often damage to both.
         home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
