@@ -97,6 +97,23 @@ def test_a_cut_plan_loses_no_value(current, kept):
     assert values(current) == before
 
 
+@pytest.mark.parametrize("kept", [200, 330, 400, 700])
+def test_a_purge_and_a_cut_table_of_runs_lose_no_value(current, kept):
+    before = values(current)
+    remove(current / "runs")
+    (current / "runs.csv").write_bytes((current / "runs.csv").read_bytes()[:kept])
+    hpcc_study("collect", current)
+    assert values(current) == before
+
+
+def test_a_launch_with_neither_output_nor_values_is_not_ok(current):
+    remove(current / "runs" / LAUNCH)
+    remove(current / "measurements.csv")
+    said = hpcc_study("collect", current, expect=1)
+    assert f"{LAUNCH}: incomplete: both its raw output and its collected values are gone" in said
+    assert "values are kept" not in said
+
+
 def test_values_are_dropped_only_on_request(current):
     remove(current / "runs" / LAUNCH)
     assert "1 pending" in hpcc_study("collect", current, "--drop-untraced", expect=1)
@@ -167,12 +184,23 @@ def test_an_imported_run_is_still_removed_by_deleting_its_folder(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_report_of_a_purged_folder_has_its_results_and_says_so(folder):
-    before = table(folder / "comparisons.csv")
+@pytest.mark.parametrize(("source", "out"), [("format-1", "copy"), ("format-2", "elsewhere")])
+def test_the_report_of_a_purged_folder_has_its_results_and_says_so(tmp_path, source, out):
+    folder, out = shutil.copytree(FOLDERS / source, tmp_path / "copy"), tmp_path / out
+    before, runs = (
+        [row["overhead_pct"] for row in table(folder / "comparisons.csv")],
+        table(folder / "runs.csv"),
+    )
     remove(folder / "runs")
-    hpcc_study("report", folder)
-    assert [row["overhead_pct"] for row in table(folder / "comparisons.csv")] == [
-        r["overhead_pct"] for r in before
-    ]
-    page = (folder / "report/report.html").read_text()
+    hpcc_study("report", folder, *["--out", out] * (out != folder))
+    assert [row["overhead_pct"] for row in table(out / "comparisons.csv")] == before
+    page = (out / "report/report.html").read_text()
     assert "traced" in page and LAUNCH in page
+    assert out == folder or table(folder / "runs.csv") == runs
+
+
+@pytest.mark.slow
+def test_a_cut_table_of_values_is_pointed_out(current):
+    lines = (current / "measurements.csv").read_text().splitlines(keepends=True)
+    (current / "measurements.csv").write_text("".join(lines[:7]))
+    assert "measurements.csv has been edited or cut" in hpcc_study("compare", current)

@@ -100,7 +100,7 @@ class Campaign:
         queued = actions.queued_blocks(self.queue)
         self.locked = locked = LockedSettings.of(results.path, manifest.identity or {}, self.state, queued)
         if results.lost_manifest:
-            if any(not launch.spec for _, launch in self.state.valid()):
+            if any(not launch.identity for _, launch in self.state.valid()):
                 raise InputError(
                     f"{results / MANIFEST} is missing, and some launches do not record their own settings, so it "
                     "cannot be written again. Restore it from a copy. 'compare' and 'report' work without it."

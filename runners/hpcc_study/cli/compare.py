@@ -63,14 +63,15 @@ def compare(
     from hpcc_study.analyse import gate
     from hpcc_study.analyse.table import print_verdicts
     from hpcc_study.analyse.verdicts import Verdicts
-    from hpcc_study.collect.pipeline import refresh
+    from hpcc_study.collect.pipeline import refreshed
     from hpcc_study.console import say
     from hpcc_study.store.outputs import Outputs
 
     results, options = Results(folder), Options(baseline, alpha, margin)
     outputs = Outputs.prepare(results, out)
-    refresh(results, read_only=bool(out))
-    if run.compare(results, options, outputs) and outputs.page.exists():
+    with refreshed(results, read_only=bool(out)) as current:
+        changed = run.compare(current, options, outputs)
+    if changed and outputs.page.exists():
         say(
             "The verdicts have changed, and the report has not. Run 'hpcc-study report' with the same options."
         )

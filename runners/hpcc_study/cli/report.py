@@ -15,13 +15,13 @@ def report(
     from hpcc_study import console
     from hpcc_study.analyse import report as run
     from hpcc_study.analyse.table import print_verdicts
-    from hpcc_study.collect.pipeline import refresh
+    from hpcc_study.collect.pipeline import refreshed
     from hpcc_study.store.folder import Results
     from hpcc_study.store.outputs import Outputs
 
     results, options = Results(folder), Options(baseline, alpha, margin)
     outputs = Outputs.prepare(results, out)
-    refresh(results, read_only=bool(out))
-    page = run.report(results, options, outputs)
+    with refreshed(results, read_only=bool(out)) as current:
+        page = run.report(current, options, outputs)
     print_verdicts(outputs, detail=False)
     console.out.print(f"Report: {page}")

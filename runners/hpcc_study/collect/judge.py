@@ -157,10 +157,11 @@ class _EndedLaunch:
         if not self.spec.mpi:
             reason = "a process left no record: is the disk full? The runtime must run {program} in {workdir}"
             return Outcome("incomplete", reason, Cause.NO_RECORD)
-        causes = (
-            "is the disk full, or the program static? If it does not use MPI, set mpi = false in its file"
+        reason = (
+            f"it left no whole {RECORD}. If the program does not use MPI, set mpi = false in its file. "
+            "If it does: is it linked statically, or is the disk full?"
         )
-        return Outcome("incomplete", f"{RECORD} is missing or cut off: {causes}", Cause.NO_RECORD)
+        return Outcome("incomplete", reason, Cause.NO_RECORD)
 
     def _cut_figure(self, outcome: Outcome) -> Outcome | None:
         """A program that crashes while it prints may leave the first digits of a figure."""

@@ -1,7 +1,9 @@
 """From a folder's launches to its tables. Swept and imported runs take the same way."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from hpcc_study.collect.jobs import node_reports
 from hpcc_study.collect.survey import Survey, survey
@@ -10,12 +12,21 @@ from hpcc_study.console import warn
 from hpcc_study.model.outcome import Launch
 from hpcc_study.store.folder import MANIFEST, PLAN, Results
 from hpcc_study.store.jobs import JobFiles
-from hpcc_study.store.tables import Collected, write_launches
+from hpcc_study.store.tables import (
+    COLLECTED,
+    Collected,
+    back_up_values,
+    copy_tables,
+    warn_if_edited,
+    write_launches,
+)
 
 
 def write_tables(results: Results, launches: Sequence[Launch], *, over_edits: bool) -> None:
     if warning := untraced_warning(launches):
         warn(warning)
+    if any(launch.measurements and not (launch.ok or launch.traced) for launch in launches):
+        back_up_values(results)  # A retry has replaced them, and their values could not be collected again.
     write_launches(results, launches, over_edits=over_edits)
 
 
@@ -39,33 +50,48 @@ def collect(results: Results, state: Survey | None = None, *, over_edits: bool =
     return state
 
 
-def refresh(results: Results, *, read_only: bool = False) -> None:
-    """Before an analysis, collect what has changed since the tables were written, even while a sweep waits."""
-    from hpcc_study.collect import imported  # Its parsers are slow to load, and a sweep's folder needs none.
+@contextmanager
+def refreshed(results: Results, *, read_only: bool) -> Iterator[Results]:
+    """The folder to analyse, with what has changed since the last collecting, even while a sweep waits.
 
-    if not results.path.is_dir():
-        return
-    if results.lost_manifest:
-        warn(
-            f"{results / MANIFEST} is missing, so the study's baseline, control, alpha and margin are not known, "
-            f"and the defaults are used. {results.manifest_advice()}"
-        )
-        return
-    state = survey(results) if results.is_sweep else None
-    launches = list(state.launches()) if state else imported.launches_in(results)
+    If the folder must stay as it is, the new tables go to a temporary one.
+    """
+    state, launches = _read(results)
     known = {name: (row["status"], row["traced"] != "false") for name, row in Collected(results).runs.items()}
     news = any(
         known.get(launch.run_id) != (launch.outcome.status, launch.traced or not launch.ok)
         for launch in launches
         if launch.outcome.status != "pending"
     )
-    if not news or read_only or not os.access(results.path, os.W_OK):
-        if warning := untraced_warning(launches) or (
-            "The tables are older than the raw output." if news else ""
-        ):
-            warn(warning + " They are not collected again, as this folder is only read." * news)
-    elif state and not results.busy():
-        with results.locked():
-            collect(results, state)
-    else:
-        write_tables(results, launches, over_edits=False)
+    with ExitStack() as stack:
+        if not news:
+            if warning := untraced_warning(launches):
+                warn(warning)
+            for name in COLLECTED if launches else ():
+                warn_if_edited(results, name)
+        elif read_only:
+            results = copy_tables(
+                results, Path(stack.enter_context(TemporaryDirectory(prefix="hpcc-study-")))
+            )
+            write_tables(results, launches, over_edits=False)
+        elif state and not results.busy():
+            with results.locked():
+                collect(results, state)
+        else:
+            write_tables(results, launches, over_edits=False)
+        yield results
+
+
+def _read(results: Results) -> tuple[Survey | None, list[Launch]]:
+    if results.lost_manifest:
+        warn(
+            f"{results / MANIFEST} is missing, so the study's baseline, control, alpha and margin are not known, "
+            f"and the defaults are used. {results.manifest_advice()}"
+        )
+    elif results.is_sweep:
+        return (state := survey(results)), list(state.launches())
+    elif results.path.is_dir():
+        from hpcc_study.collect.imported import launches_in  # Its parsers are slow to load.
+
+        return None, launches_in(results)
+    return None, []

@@ -173,9 +173,11 @@ def _exclude_other_setups(blocks: dict[str, BlockState]) -> None:
 def _count_one_attempt(block: BlockState) -> None:
     """Launches are paired only within one allocation, so only one attempt of a block counts."""
     together = defaultdict(list)
+    # A launch of which only the values are left has no job id. It was counted with the rest of its attempt.
+    jobs = {launch.attempt: launch.job_id for launch in block.launches if launch.ok and launch.job_id}
     for launch in block.launches:
         if launch.ok:
-            together[launch.attempt, launch.job_id].append(launch)
+            together[launch.attempt, launch.job_id or jobs.get(launch.attempt)].append(launch)
     # The first whole attempt counts, so that a result never changes. Failing that, the latest of the fullest does.
     whole = [group for group in together.values() if len(group) == len(block.runtimes)]
     best = whole[0] if whole else max(reversed(together.values()), key=len, default=[])

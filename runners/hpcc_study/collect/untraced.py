@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import cast, get_args
 
 from hpcc_study.errors import InputError
+from hpcc_study.model.names import split_attempt
 from hpcc_study.model.outcome import Cause, Launch, Outcome, Shape, Status
 from hpcc_study.store.files import from_text
 from hpcc_study.store.tables import Collected, Row, whole
@@ -54,7 +55,9 @@ def from_tables(row: Row, collected: Collected) -> Launch:
         cast(Status, row["status"]), text("reason"), cause, warnings=[*filter(None, [text("warnings")])]
     )
     shape = Shape(text("benchmark"), *layout, number("size"), number("ranks"))
-    launch = Launch(row["run_id"], text("runtime"), shape, outcome, number("block"), number("attempt") or 1)
+    launch = Launch(
+        row["run_id"], text("runtime"), shape, outcome, number("block"), split_attempt(row["run_id"])[1]
+    )
     launch.job_id, launch.nodelist, launch.identity = text("job_id"), text("nodelist"), text("identity")
     launch.raw_bytes, launch.traced = number("raw_bytes"), False
     with suppress(ValueError):
@@ -64,12 +67,19 @@ def from_tables(row: Row, collected: Collected) -> Launch:
             collected.measurements(launch.run_id),
             collected.facts(launch.run_id),
         )
+    if launch.ok and not launch.measurements:
+        launch.outcome = Outcome(
+            "incomplete", "both its raw output and its collected values are gone", Cause.NO_OUTPUT
+        )
     return launch
 
 
 def kept(launch: Launch, row: Row | None, collected: Collected) -> Launch:
     """`launch` as it was just judged, unless the tables know more about it than its folder does now."""
-    return from_tables(row, collected) if row and _is_damaged(launch, row, collected) else launch
+    if not (row and _is_damaged(launch, row, collected)):
+        return launch
+    old = from_tables(row, collected)
+    return launch if launch.ok and not old.ok else old
 
 
 def untraced_warning(launches: Iterable[Launch]) -> str:

@@ -187,6 +187,7 @@ class Runtime:
             "load": (not spec.image or ":" in spec.image, "It needs an 'image' that is a file."),
             "try_flags": (bool(launcher), "Flags are not tried for a runtime with 'launcher_flags'."),
             "mounts": (not spec.mount_flag and "{mount_list}" not in launcher, "Use {mount_list}."),
+            "read_only_flag": (not spec.mount_flag, "It needs 'mount_flag' too."),
             "mount_flag": ("{source}" not in " ".join(spec.mount_flag), "Use {source} in it."),
             "env_flag": ("{name}" not in " ".join(spec.env_flag), "Use {name} in it."),
         }

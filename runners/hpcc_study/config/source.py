@@ -7,12 +7,14 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
+from hpcc_study.console import warn
 from hpcc_study.errors import InputError, suggest
 from hpcc_study.limits import MAX_CONFIG_BYTES
 from hpcc_study.text import read_text
@@ -164,8 +166,16 @@ def _with_copies(value: Any, copies: Path) -> Any:
     if isinstance(value, list):
         return [_with_copies(item, copies) for item in value]
     if isinstance(value, str) and value.startswith("/") and os.path.isfile(copy := f"{copies}{value}"):  # noqa: PTH113
-        return value if os.access(value, os.R_OK) and filecmp.cmp(value, copy, shallow=False) else copy
+        return _original_or_copy(value, copy)
     return value
+
+
+@cache
+def _original_or_copy(original: str, copy: str) -> str:
+    if os.access(original, os.R_OK) and filecmp.cmp(original, copy, shallow=False):
+        return original
+    warn(f"{original} is gone or has changed, so the stored copy is used: {copy}")
+    return copy
 
 
 def _inner_model(annotation: object) -> type[Model] | None:

@@ -13,7 +13,9 @@ def site_program(benchmark: Benchmark, search_path: str) -> Path:
     if found := shutil.which(benchmark.program, path=search_path):
         path = Path(found)
         return Path(check_mountable(str(path.resolve() if path.is_symlink() else path.absolute())))
-    if "/" in benchmark.program:
+    if "/" in benchmark.program and Path(benchmark.program).is_file():
+        problem = "is not an executable file. Make it one with chmod +x."
+    elif "/" in benchmark.program:
         problem = "is not an executable file. Build it, or correct 'program' in the benchmark's file."
     else:
         problem = (

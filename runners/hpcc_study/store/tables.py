@@ -13,7 +13,16 @@ from hpcc_study.errors import InputError
 from hpcc_study.model.outcome import Launch, Measurement
 from hpcc_study.store import schema
 from hpcc_study.store.files import as_text, from_text, read_raw, table_text, write_text
-from hpcc_study.store.folder import ENVIRONMENT, MEASUREMENTS, RUNS, Results
+from hpcc_study.store.folder import (
+    BENCHMARKS,
+    ENVIRONMENT,
+    MANIFEST,
+    MEASUREMENTS,
+    METRICS,
+    PLAN,
+    RUNS,
+    Results,
+)
 from hpcc_study.store.measurements import read_measurements
 from hpcc_study.store.sheet import Sheet
 
@@ -51,6 +60,21 @@ def is_edited(results: Results, name: str) -> bool:
     return _stored_hash(results, name) not in (None, *_hashes(results))
 
 
+def warn_if_edited(results: Results, name: str) -> None:
+    if has_hashes(results) and is_edited(results, name):
+        warn(
+            f"{results / name} has been edited or cut, and is used as it is. 'hpcc-study collect' writes it again."
+        )
+
+
+def copy_tables(results: Results, folder: Path) -> Results:
+    """A copy of all that the analysis reads."""
+    for name in (*COLLECTED, MANIFEST, PLAN, METRICS, BENCHMARKS, _HASHES):
+        if (results / name).exists():
+            shutil.copyfile(results / name, folder / name)
+    return Results(folder)
+
+
 def _free_name(table: Path, why: str) -> Path:
     names = (table.with_suffix(f".{why}-{number}.csv") for number in count(1))
     return next(file for file in names if not file.exists())
@@ -73,6 +97,7 @@ def replace_tables(results: Results, texts: Mapping[str, str], *, over_edits: bo
     for value, name in new.items():
         if stored[name] not in (None, value, *old):
             if value in old and not over_edits:
+                warn_if_edited(results, name)
                 continue
             kept = (table := results / name).rename(_free_name(table, "edited"))
             warn(f"{table} had been edited, and is now written again. Your version is kept as {kept.name}.")
