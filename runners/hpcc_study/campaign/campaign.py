@@ -184,7 +184,7 @@ class Campaign:
             if not (
                 self.is_older_format and name in self.locked.blocks
             ):  # Those launches are judged by the old files.
-                files.write_inputs(name, planned.benchmark.inputs(planned.cell, planned.tuning))
+                files.write_inputs(name, planned.inputs())
         write_plan(results, plan_rows(self.blocks))
         files.remove_unsubmitted()
 

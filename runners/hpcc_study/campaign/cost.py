@@ -24,7 +24,7 @@ def cost(campaign: Campaign) -> dict[str, Any]:
     scripts, timing = campaign.pack(blocks), campaign.timing(blocks)
     planned = campaign.cells.cells
     samples = {p.cell.benchmark: p for p in planned.values()}
-    inputs = {name: len(p.benchmark.inputs(p.cell, p.tuning)) for name, p in samples.items()}
+    inputs = {name: len(p.inputs()) for name, p in samples.items()}
     each = {name: _FILES_PER_LAUNCH + inputs[name] + bool(p.benchmark.output) for name, p in samples.items()}
     jobs = sum(len(script.jobs) for script in scripts)
     files = sum(len(block.order) * each[block.planned.cell.benchmark] for block in blocks)

@@ -1,6 +1,6 @@
 """Expand a study's sweeps into the cells that will run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -29,13 +29,14 @@ class PlannedCell:
     placement: Placement
     also: list[str] = field(default_factory=list)  # other threadings that give the same cell
 
-    def role(self, built: BuildFacts) -> Role:
+    def inputs(self) -> dict[str, str]:
+        return self.benchmark.inputs(self.cell, self.tuning)
+
+    def role(self, built: BuildFacts, inputs: Mapping[str, str] = {}) -> Role:
         cell, benchmark = self.cell, self.benchmark
         program, sha256 = built.programs.get(benchmark.name) or Program(benchmark.program, "")
         layout = cell.nodes, cell.ppn, cell.threads, str(self.placement)
-        return Role(
-            program, tuple(benchmark.arguments(cell)), *layout, benchmark.inputs(cell, self.tuning), sha256
-        )
+        return Role(program, tuple(benchmark.arguments(cell)), *layout, dict(inputs), sha256)
 
 
 @dataclass

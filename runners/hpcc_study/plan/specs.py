@@ -75,7 +75,7 @@ def launch_specs(
         )
     for planned in cells:
         benchmark, tuning = planned.benchmark, short_hash(planned.tuning.deck or "", str(planned.tuning.nb))
-        role, definition = planned.role(built), definition_of(benchmark)
+        role, definition = planned.role(built, planned.inputs()), definition_of(benchmark)
         for spec, fixtures, preloaded in parts:
             yield LaunchSpec(
                 cell=planned.cell,

@@ -120,7 +120,7 @@ def write_script(
     jobs, warm_up = [list(lines(job)) for job in script.jobs], ""
     if not checks:
         small = _warm_up(first.planned)
-        files.write_inputs(f"warm-up-{small.cell.name}", small.role(software.built).inputs)
+        files.write_inputs(f"warm-up-{small.cell.name}", small.inputs())
         warm_up = _cell_line(
             small, cluster, software.built, min(_WARM_UP_LIMIT, timing.limit(small)), "warm-up-"
         )
