@@ -14,7 +14,6 @@ class InputError(StudyError):
     """Bad input. The message names the file, the line or key, and the fix."""
 
     exit_status = 2
-    problem = ""  # the message without the file and the key, where it has those
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

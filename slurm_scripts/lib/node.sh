@@ -12,10 +12,12 @@ read -r node </proc/sys/kernel/hostname
 
 # The CPUs that the job may use, socket by socket and core by core, whatever the kernel's numbering.
 list_cpus() {
-  lscpu --parse=SOCKET,CORE,CPU | sort -t, -k1,1n -k2,2n -k3,3n | awk -F, -v allowed="$cpus" '
+  lscpu --parse=SOCKET,CORE,CPU | sort -t, -k1,1n -k2,2n -k3,3n | awk -F, -v allowed="$cpus" \
+    -v most="${HPCC_STUDY_CORES_PER_SOCKET:-0}" '
     BEGIN { for (i = split(allowed, ranges); i; i--) { n = split(ranges[i], ends, "-")
                                                        for (c = +ends[1]; c <= +ends[n]; c++) may[c] } }
-    !/^#/ && $3 in may { printf "%s ", $3 }
+    !/^#/ && $3 in may { if (!seen[$1, $2]++) cores[$1]++
+                         if (!most || cores[$1] <= most) printf "%s ", $3 }
     END { print "" }'
 }
 

@@ -33,9 +33,12 @@ def plan(study):
     return json.loads(study.run("plan", *study.files(), "--json").stdout)
 
 
-def test_mixed_nodes_need_a_constraint(study):
-    said = study.sweep(status=2).said
-    assert "'constraint'" in said and "2x4x2" in said and "features fat" in said
+def test_a_mixed_partition_uses_like_nodes_unless_a_constraint_picks_others(study):
+    (note,) = plan(study)["warnings"]
+    assert "uses the 1 with 1x2x1 CPUs" in note and "2x4x2" in note and "features fat" in note
+    study.sweep()
+    assert {row["nodelist"] for row in study.assert_complete()} == {"node1"}
+    study.results = study.folder / "other"
     study.site["constraint"] = "fast"
     assert "Did you mean 'fat'" in study.sweep(status=2).said
 
@@ -81,7 +84,7 @@ def test_init_describes_the_cluster(study):
     assert "exists already" in study.run("init", status=2).said
 
     study.run("init", "mixed")
-    assert "# Needed here: the partition's nodes differ" in (study.folder / "mixed/site.toml").read_text()
+    assert "# The partition's nodes differ" in (study.folder / "mixed/site.toml").read_text()
 
 
 def test_doctor_on_a_cluster(study, slurm):

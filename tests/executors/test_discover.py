@@ -8,7 +8,8 @@ from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.site import Site
 from hpcc_study.config.source import Source
 from hpcc_study.errors import InputError
-from hpcc_study.executors.slurm.discover import parse_nodes, usable_nodes
+from hpcc_study.executors.slurm.commands import Slurm
+from hpcc_study.executors.slurm.nodes import choose_nodes, parse_nodes
 
 NODES = parse_nodes("""\
 batch*|a1|2|8|2|32|64000|intel,ib|1-12:00:00
@@ -20,7 +21,8 @@ long|c1|1|64|1|64|128000|(null)|infinite
 
 
 def chosen(**keys):
-    return [node.name for node in usable_nodes(LoadedSite(Source(Path("site.toml")), Site(**keys)), NODES)]
+    site = LoadedSite(Source(Path("site.toml")), Site(**keys))
+    return sorted(node.name for node in choose_nodes(site, Slurm(), NODES).nodes)
 
 
 def test_time_limits():
@@ -40,10 +42,18 @@ def test_one_kind_is_chosen(keys, names):
     assert chosen(**keys) == names
 
 
-@pytest.mark.parametrize("keys", [{}, {"constraint": "ib"}, {"partition": "short,long"}])
-def test_nodes_that_differ_in_shape_or_memory_are_refused(keys):
-    with pytest.raises(InputError, match="nodes differ"):
-        chosen(**keys)
+@pytest.mark.parametrize(
+    ("keys", "names"),
+    [
+        ({}, ["a1", "a2"]),
+        ({"constraint": "ib"}, ["a1"]),
+        ({"partition": "short,long"}, ["a1"]),
+        ({"sbatch": ["-x a1,a2"]}, ["b1"]),
+        ({"sbatch": ["--comment=x --nodelist=a2"]}, ["a2"]),
+    ],
+)
+def test_of_nodes_that_differ_the_largest_group_is_chosen(keys, names):
+    assert chosen(**keys) == names
 
 
 @pytest.mark.parametrize(("option", "key"), [("-p long", "partition"), ("--constraint=fat", "constraint")])

@@ -17,12 +17,13 @@ from hpcc_study.config.runtime import Runtime, load_runtime
 from hpcc_study.config.site import Cluster
 from hpcc_study.errors import StudyError
 from hpcc_study.executors.slurm import embedded
-from hpcc_study.executors.slurm.commands import Slurm, SlurmError
+from hpcc_study.executors.slurm.commands import Slurm
 from hpcc_study.executors.slurm.discover import find_cluster
-from hpcc_study.executors.slurm.job_script import sbatch_options
+from hpcc_study.executors.slurm.executor import SlurmExecutor
 from hpcc_study.names import check_mountable
 from hpcc_study.plan.cells import plan_cells
 from hpcc_study.plan.ignored import ignored_keys
+from hpcc_study.plan.jobs import first_jobs
 from hpcc_study.plan.sizing import in_bytes
 from hpcc_study.plan.study import LoadedStudy
 from hpcc_study.provision.base_image import NO_SUBUID
@@ -93,19 +94,24 @@ def _folder(item: str, path: Path, needed: int) -> Finding:
     return Finding("ok", item, f"{path}, {in_bytes(free)} free")
 
 
-def _queue(cluster: Cluster) -> Iterator[Finding]:
-    slurm = Slurm()
-    with tempfile.NamedTemporaryFile("w", suffix=".sh") as script:
-        script.write(
-            "".join(["#!/bin/bash\n", *(f"#SBATCH {option}\n" for option in sbatch_options(cluster))])
-        )
-        script.flush()
-        try:
-            slurm.sbatch(Path(script.name), "--test-only", "--time=1")
-            yield Finding("ok", "submitting", "Slurm would take a job")
-        except SlurmError as error:
-            fix = "Correct 'partition', 'account', 'qos', 'reservation' or 'sbatch' in the site file."
-            yield Finding("FAILED", "submitting", str(error), fix)
+def _study(study: LoadedStudy, cluster: Cluster) -> Iterator[Finding]:
+    try:
+        cells = plan_cells(study, cluster)
+    except StudyError as error:
+        yield Finding("FAILED", f"study {study.name}", str(error))
+        return
+    yield Finding("ok", f"study {study.name}", f"{len(cells.cells)} cells fit this site")
+    if cluster.embedded:
+        return
+    scripts = first_jobs(study.spec, [runtime.name for runtime in study.runtimes], cells, cluster)
+    try:
+        SlurmExecutor(Results(Path()), cluster).try_jobs(scripts)
+        yield Finding("ok", "submitting", "Slurm would take a job with each of the study's headers")
+    except StudyError as error:
+        problem, _, fix = str(error).rpartition("\n")
+        yield Finding("FAILED", "submitting", problem, fix)
+    untried = "limits of your QOS or account that hold a job in the queue, and all that only a compute node can show"
+    yield Finding("warning", "not tried", f"{untried}. 'sweep' reports those")
 
 
 def _pmi(mpi: Mpi) -> Finding:
@@ -196,13 +202,10 @@ def examine(study_name: str, site_name: str | None) -> Iterator[Finding]:
         memory = in_bytes(cluster.memory) if cluster.memory else "unknown memory"
         kind = "none here, so an embedded one is used" if cluster.embedded else "answers"
         yield Finding("ok", "Slurm", f"{kind}: {cluster.max_nodes} nodes of {shape}, {memory}")
-        if not cluster.embedded:
-            yield from _queue(cluster)
-        elif packages.level == "ok":
+        yield from (Finding("warning", "nodes", note) for note in cluster.notes)
+        if cluster.embedded and packages.level == "ok":
             yield _attempt("embedded Slurm", lambda: _starts(cluster))
-        yield _attempt(
-            f"study {study.name}", lambda: f"{len(plan_cells(study, cluster).cells)} cells fit this site"
-        )
+        yield from _study(study, cluster)
         yield from (
             Finding("warning", "key", text) for text in dict.fromkeys(ignored_keys(study, site, cluster))
         )

@@ -48,6 +48,7 @@ def planned_records(
     )
     site = SiteRecord(
         memory_bytes=cluster.memory,
+        cluster=cluster.site.option("clusters") or None,
         **{key: getattr(cluster, key) for key in ("embedded", *SHAPE_KEYS)},
         **cluster.site.model_dump(include={"launcher", "partition", "link_rate"}),
     )

@@ -13,6 +13,7 @@ from hpcc_study.store.folder import MEASUREMENTS, RUNS, Results
 
 if TYPE_CHECKING:
     from hpcc_study.collect.survey import Survey
+    from hpcc_study.executors.slurm.commands import Slurm
     from hpcc_study.model.job import Job
 
 _MOST_LISTED = 10
@@ -34,11 +35,15 @@ def print_outcome(state: "Survey") -> bool:
     return state.finished == state.total > 0
 
 
-def _jobs(results: Results) -> list["Job"]:
-    """Only its own sweep can reach an embedded cluster, so that has no jobs to show."""
+def _slurm(results: Results) -> "Slurm":
     from hpcc_study.executors.slurm.commands import Slurm
 
-    return [] if results.manifest().site.embedded else Slurm().queue(results.job_prefix)
+    return Slurm(cluster=results.manifest().site.cluster or "")
+
+
+def _jobs(results: Results) -> list["Job"]:
+    """Only its own sweep can reach an embedded cluster, so that has no jobs to show."""
+    return [] if results.manifest().site.embedded else _slurm(results).queue(results.job_prefix)
 
 
 def status(folder: FolderArgument, as_json: JsonOption = False) -> None:
@@ -78,14 +83,12 @@ def status(folder: FolderArgument, as_json: JsonOption = False) -> None:
 
 def cancel(folder: FolderArgument) -> None:
     """End a study's jobs, and its sweep if one is running. Finished blocks are kept."""
-    from hpcc_study.executors.slurm.commands import Slurm
-
     results = Results(folder).require()
     try:
         if was_busy := results.busy():  # Stop the sweep first, or it would go on submitting.
             results.cancel_request.touch()
     finally:
-        Slurm().cancel(jobs := _jobs(results))
+        _slurm(results).cancel(jobs := _jobs(results))
     if was_busy:
         deadline = time.monotonic() + _CANCEL_SECONDS
         while results.busy():
@@ -94,7 +97,7 @@ def cancel(folder: FolderArgument) -> None:
                 return
             time.sleep(0.2)
         results.cancel_request.unlink(missing_ok=True)
-        Slurm().cancel(_jobs(results))  # The sweep may have submitted more in the meantime.
+        _slurm(results).cancel(_jobs(results))  # The sweep may have submitted more in the meantime.
     ended = [f"{len(jobs)} job(s)"] * bool(jobs) + ["the running sweep"] * was_busy
     out.print(
         f"Cancelled {' and '.join(ended)}. Finished blocks are kept." if ended else "Nothing was under way."

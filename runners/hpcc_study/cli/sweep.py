@@ -60,6 +60,8 @@ def sweep(
         results.cancel_request.unlink(missing_ok=True)
         campaign.resume()
         print_cost(summary := cost(campaign), err)
+        if check:
+            campaign.executor.try_jobs(campaign.pack(campaign.to_run()))
         if further := campaign.precision_node_hours():
             say(f"Reaching the study's precision may take up to {further:,.1f} node-hours more.")
         if not (yes or campaign.cluster.embedded) and summary["node_hours"] + further > _LARGE_NODE_HOURS:

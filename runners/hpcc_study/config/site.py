@@ -36,6 +36,20 @@ _OUR_OPTIONS = {
 }
 
 
+_SHORT_OPTIONS = {"nodelist": "w", "exclude": "x", "clusters": "M"}
+
+
+def _option_pattern(name: str) -> re.Pattern[str]:
+    short = rf"|-{_SHORT_OPTIONS[name]}\s*" if name in _SHORT_OPTIONS else ""
+    return re.compile(
+        rf"""(?<!\S)(?:--{name.replace("clusters", "clusters?")}(?:=|\s+){short})("[^"]*"|\S+)"""
+    )
+
+
+def without_option(lines: list[str], name: str) -> list[str]:
+    return [*filter(None, (_option_pattern(name).sub("", line).strip() for line in lines))]
+
+
 def _slurm_word(text: str) -> str:
     if any(character in text for character in " \"'\\#`$%"):
         raise ValueError(f"Slurm cannot take {text!r} here. Remove spaces, quotes and \\ # ` $ %.")
@@ -51,6 +65,8 @@ def _option(text: str) -> str:
             raise ValueError(
                 f"the suite sets or rules out {word!r}. Remove it ('max_time' limits a job's length)."
             )
+    if any("," in name or name == "all" for name in _option_pattern("clusters").findall(option)):
+        raise ValueError("a study's launches must all run on one cluster. Name only that one.")
     return option
 
 
@@ -105,6 +121,8 @@ class Site(Model):
     reservation: Word | None = None
     exclusive: bool = True
     """Whether to pass --exclusive. Without it, a job asks for all of a node's CPUs instead."""
+    request_memory: bool = True
+    """Whether to ask for all the memory that a job may have. Turn it off where the site forbids --mem."""
     sbatch: list[Annotated[Line, AfterValidator(_option)]] = []
     """Further #SBATCH options."""
     sockets: Extent | None = None
@@ -136,6 +154,14 @@ class Site(Model):
     """The rate of the embedded cluster's links."""
     build: Build = Build()
 
+    def option(self, name: str) -> str:
+        """The value of one of sbatch's options, by its long name, if `sbatch` gives it."""
+        return str([*[""], *_option_pattern(name).findall(" ".join(self.sbatch))][-1]).strip("\"'")
+
+    @property
+    def sets_memory(self) -> bool:
+        return any(map(self.option, ("mem", "mem-per-cpu", "mem-per-gpu")))
+
     @property
     def cache(self) -> Path:
         return Path(self.cache_dir) if self.cache_dir else default_cache()
@@ -155,10 +181,22 @@ class Cluster:
     cpus: int  # what Slurm counts on a node: hardware threads or cores, as it is configured
     kind: Literal["slurm", "embedded", "elsewhere"]
     host_cpus: int = 0  # what the embedded nodes share
+    reserved_threads: int = (
+        0  # the hardware threads that Slurm keeps from jobs, which the shape above leaves out
+    )
+    memory_option: str = "--mem=0"
+    listed_nodes: tuple[str, ...] = ()
+    excluded_nodes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # what was chosen or assumed, for the user
 
     @property
     def threads(self) -> int:
         return self.sockets * self.cores_per_socket * self.threads_per_core
+
+    @property
+    def last_level_cache(self) -> int:
+        """Slurm does not report it, so 4 MiB a core is assumed unless the site file gives it."""
+        return self.site.cpu_cache or self.sockets * self.cores_per_socket * 4 << 20
 
     @property
     def embedded(self) -> bool:

@@ -120,9 +120,7 @@ class Source:
         names = [part for part in key if isinstance(part, str) and part != "[key]"]
         line = self._line(key)
         where = f"{self.path}, line {line}" if line else str(self.path)
-        error = kind(f"{where}: key '{'.'.join(names)}': {message}" if names else f"{where}: {message}")
-        error.problem = message
-        return error
+        return kind(f"{where}: key '{'.'.join(names)}': {message}" if names else f"{where}: {message}")
 
     def _line(self, key: Key) -> int:
         """The line of `key`, or else of the innermost table that holds it; 0 if the file has neither."""

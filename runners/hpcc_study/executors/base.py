@@ -11,7 +11,7 @@ from hpcc_study.errors import StudyError
 from hpcc_study.model.build import NOT_BUILT, BuildFacts
 from hpcc_study.model.job import Job
 from hpcc_study.plan.blocks import Block
-from hpcc_study.plan.jobs import Timing
+from hpcc_study.plan.jobs import Script, Timing
 from hpcc_study.provision.runtimes import Built
 from hpcc_study.provision.toolchain import Toolchain
 
@@ -49,6 +49,9 @@ class Executor(Protocol):
         self, blocks: Sequence[Block], timing: Timing, software: Software, *, checks: bool = False
     ) -> list[Batch]:
         """Write the jobs that run these blocks. With `checks`, their launches are kept apart."""
+
+    def try_jobs(self, scripts: Sequence[Script]) -> None:
+        """Raise an error that names the fix if the scheduler would refuse one of these. It submits nothing."""
 
     def started(self, runtimes: Sequence[Runtime]) -> AbstractContextManager[None]:
         """Start the cluster, if it is one of our own, for as long as the context lasts."""

@@ -48,6 +48,7 @@ class SiteRecord(Record):
     sockets: int | None = None
     cores_per_socket: int | None = None
     threads_per_core: int | None = None
+    cluster: str | None = None
     partition: str | None = None
     launcher: str | None = None
     link_rate: int | str | None = None

@@ -16,7 +16,6 @@ from hpcc_study.plan.sizing import grows, in_bytes, largest_size, rounded, sound
 from hpcc_study.plan.study import LoadedStudy
 from hpcc_study.workloads.base import Benchmark
 
-_ASSUMED_CACHE_PER_CORE = 4 << 20
 _NOMINAL_SIZE = 1000  # for a benchmark that reads a size and does not use it
 _NEARLY_FULL = 0.9
 
@@ -47,7 +46,7 @@ class Cells:
 
 
 def plan_cells(study: LoadedStudy, cluster: Cluster) -> Cells:
-    result = Cells()
+    result = Cells(cautions=dict.fromkeys(cluster.notes))
     sweeps = [_Sweep(study, index, cluster) for index in range(len(study.spec.sweep))]
     launches = sum(sweep.combinations() for sweep in sweeps) * len(study.runtimes)
     key = "max_repetitions" if study.spec.precision else "repetitions"
@@ -123,7 +122,8 @@ class _Sweep:
         if max(self.spec.nodes) > (most := most or MAX_NODES):
             raise self._error(
                 "nodes",
-                f"{max(self.spec.nodes)} is more than the site offers. The nearest valid value is {most}.",
+                f"{max(self.spec.nodes)} is more than the site offers: only {most} node(s) can be used. "
+                f"The nearest valid value is {most}.",
             )
         return self.spec.nodes
 
@@ -131,7 +131,7 @@ class _Sweep:
         cluster = self.cluster
         if self.spec.ppn == "auto":  # a rank for each socket, and one for each core
             return sorted({cluster.sockets, cluster.sockets * cluster.cores_per_socket})
-        if max(self.spec.ppn) > cluster.threads:
+        if max(self.spec.ppn) > cluster.threads + cluster.reserved_threads:
             raise self._error(
                 "ppn",
                 f"{max(self.spec.ppn)} is more than a node's {cluster.threads} hardware threads. "
@@ -157,7 +157,11 @@ class _Sweep:
         total, sockets = self.cluster.threads, self.cluster.sockets
         for ppn, threading in product(self.ppn, self.threadings):
             what = f"{benchmark.name}-n{nodes}-p{ppn}-{threading}"
-            if isinstance(threading, int):
+            if ppn > total:
+                result.left_out[what] = (
+                    f"Slurm reserves cores for the system, so a job has only {total} hardware threads"
+                )
+            elif isinstance(threading, int):
                 yield Cell(benchmark.name, nodes, ppn, threading, "explicit", 0)
             elif ppn < sockets:
                 result.left_out[what] = f"it needs at least one rank for each of the {sockets} sockets"
@@ -204,8 +208,7 @@ class _Sweep:
 
     def _cautions(self, benchmark: Benchmark, cell: Cell, needed: int) -> Iterator[str]:
         cluster = self.cluster
-        cache = cluster.site.cpu_cache or cluster.sockets * cluster.cores_per_socket * _ASSUMED_CACHE_PER_CORE
-        yield from benchmark.cautions(cell, cache)
+        yield from benchmark.cautions(cell, cluster.last_level_cache)
         if cluster.memory and needed > _NEARLY_FULL * cluster.memory:
             yield (
                 f"{benchmark.name} at size {cell.size} fills over {_NEARLY_FULL:.0%} of a node's memory, "

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from math import ceil, inf
 
 from hpcc_study.config.site import Cluster
-from hpcc_study.plan.blocks import Block
-from hpcc_study.plan.cells import PlannedCell
+from hpcc_study.config.study import Study
+from hpcc_study.plan.blocks import Block, plan_blocks
+from hpcc_study.plan.cells import Cells, PlannedCell
 
 _START_SECONDS = 3  # to start one launch
 _SETUP_SECONDS = 30  # for each runtime: unpack or load its image, and warm up
@@ -83,6 +84,12 @@ def pack(blocks: Sequence[Block], cluster: Cluster, timing: Timing) -> list[Scri
         most = _whole_minutes(cluster.max_time) // 60 if cluster.max_time else minutes
         script.minutes = max(script.minutes, min(minutes, most))
     return scripts
+
+
+def first_jobs(study: Study, runtimes: Sequence[str], cells: Cells, cluster: Cluster) -> list[Script]:
+    """The jobs of a study of which nothing has run yet."""
+    blocks = plan_blocks(cells.cells, runtimes, dict.fromkeys(cells.cells, study.first_blocks), study.seed)
+    return pack(blocks, cluster, Timing(study.timeout, cluster.max_time, {}))
 
 
 def too_long(blocks: Sequence[Block], timing: Timing) -> list[str]:

@@ -86,10 +86,13 @@ class Slurm:
     enter: Sequence[str] = ()  # goes before every command
     submit_options: Sequence[str] = ()
     longest_pause: float = 30  # between two requests to squeue
+    cluster: str = ""  # the site's --clusters, which every command must be given
     patience: float = 1800  # the seconds to wait for a controller that does not answer
 
     def run(self, *arguments: str | Path, timeout: float = _TIMEOUT) -> str:
         env = {name: value for name, value in self.env.items() if not _OVERRIDES.match(name)}
+        if self.cluster and arguments[0] in ("sinfo", "squeue", "scancel", "sacct", "scontrol"):
+            arguments = (arguments[0], f"--clusters={self.cluster}", *arguments[1:])
         try:
             with subprocess.Popen(
                 [*self.enter, *arguments],

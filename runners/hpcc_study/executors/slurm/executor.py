@@ -9,12 +9,13 @@ from hpcc_study.config.site import Cluster
 from hpcc_study.executors.base import Batch, Software
 from hpcc_study.executors.slurm import embedded
 from hpcc_study.executors.slurm.commands import Slurm
+from hpcc_study.executors.slurm.header import try_headers
 from hpcc_study.executors.slurm.job_script import write_script
 from hpcc_study.executors.slurm.queue import Queue
 from hpcc_study.executors.slurm.runtime_script import runtime_script
 from hpcc_study.model.job import Job
 from hpcc_study.plan.blocks import Block
-from hpcc_study.plan.jobs import Timing, pack
+from hpcc_study.plan.jobs import Script, Timing, pack
 from hpcc_study.provision.runtimes import Built
 from hpcc_study.provision.toolchain import output_of
 from hpcc_study.resources import SLURM_SCRIPTS
@@ -27,7 +28,7 @@ _NORMAL_STATES = ("COMPLETED", "COMPLETING", "RUNNING", "PENDING")
 class SlurmExecutor:
     def __init__(self, results: Results, cluster: Cluster) -> None:
         self.results, self.cluster, self.files = results, cluster, JobFiles(results)
-        self._queue = Queue(Slurm(), results, cluster.site.max_jobs)
+        self._queue = Queue(Slurm(cluster=cluster.site.option("clusters")), results, cluster.site.max_jobs)
         self._reachable = cluster.kind == "slurm"
 
     def write_runtimes(self, built: Built, single_copy: Mapping[str, bool]) -> None:
@@ -50,6 +51,10 @@ class SlurmExecutor:
         return [
             write_script(self.results, script, self.cluster, timing, software, checks) for script in scripts
         ]
+
+    def try_jobs(self, scripts: Sequence[Script]) -> None:
+        if self.cluster.kind == "slurm":
+            try_headers(self._queue.slurm, scripts, self.cluster)
 
     @contextmanager
     def started(self, runtimes: Sequence[Runtime]) -> Iterator[None]:

@@ -9,8 +9,9 @@ from shlex import join, quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
-from hpcc_study.config.site import QUEUE_KEYS, Cluster, Site
+from hpcc_study.config.site import Cluster, Site
 from hpcc_study.executors.base import Batch, Software
+from hpcc_study.executors.slurm.header import header
 from hpcc_study.executors.slurm.runtime_script import shell_word
 from hpcc_study.limits import MAX_OUTPUT_BYTES
 from hpcc_study.model.build import BuildFacts
@@ -37,17 +38,6 @@ def _template() -> Template:
     )
     jinja.filters["quote"] = quote
     return jinja.get_template("job.sh.j2")
-
-
-def sbatch_options(cluster: Cluster) -> list[str]:
-    site = cluster.site
-    options = ["--exclusive" if site.exclusive else f"--mincpus={cluster.cpus}"]
-    if not any(option.startswith("--mem") for option in site.sbatch):
-        options.append(
-            "--mem=0"
-        )  # This means all of it. With --exclusive alone, a job gets the default amount.
-    options += [f"--{key}={value}" for key in QUEUE_KEYS if (value := getattr(site, key))]
-    return options + site.sbatch
 
 
 def _cell_line(
@@ -131,9 +121,8 @@ def write_script(
         job_name=f"{results.job_prefix}{name}",
         file_name=files.script(name).name,
         nodes=script.nodes,
-        most_ppn=min(cluster.cpus, max(block.planned.cell.ppn for job in script.jobs for block in job)),
-        minutes=script.minutes,
-        options=sbatch_options(cluster),
+        options=header(script, cluster),
+        cores=cluster.cores_per_socket if cluster.reserved_threads else 0,
         results=os.path.abspath(results.path),  # noqa: PTH100 (Links are kept, as the nodes may know only them.)
         runs=runs,
         node_tmp=quote(site.node_tmp) if site.node_tmp else "${TMPDIR:-/tmp}",

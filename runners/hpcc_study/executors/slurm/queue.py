@@ -1,5 +1,6 @@
 """Feed scripts to Slurm within the site's limits, and wait until the folder's jobs have left the queue."""
 
+import re
 import sys
 import time
 from collections import deque
@@ -16,6 +17,14 @@ from hpcc_study.store.jobs import JobFiles
 _MAX_REFUSALS = 60  # in a row, while none of our own jobs is in the queue
 _SHORTEST_PAUSE = 0.3
 
+# A job that waits for one of these reasons asks for more than any one job may have, so waiting cannot help.
+# Limits on all of a user's jobs together, such as QOSMaxNodePerUserLimit, clear when other jobs end.
+_NEVER_STARTS = re.compile(
+    r"Partition(TimeLimit|NodeLimit|Config)|BadConstraints|MaxMemPerLimit|Invalid(Account|QOS)|(Account|QOS)NotAllowed"
+    r"|(QOS|Assoc)Max\w*Per(Job|Node)\w*|QOSMin\w+|DependencyNeverSatisfied"
+)
+_NEVER_STARTS_SECONDS = 10  # A reason must last this long, as Slurm can show one briefly while it restarts.
+
 
 class Queue:
     """Slurm's queue is the only record of what is under way, so nothing is lost if we are killed."""
@@ -25,6 +34,7 @@ class Queue:
         self.waiting: deque[tuple[Batch, range]] = deque()
         self.seen: set[str] = set()  # job ids
         self._refusals = 0
+        self._stuck_since: dict[tuple[str, int], float] = {}
         self._in_doubt = False
         self._at_once = sys.maxsize  # jobs in one request; it shrinks at a submit limit
 
@@ -110,11 +120,23 @@ class Queue:
                 f"Slurm took no job in {_MAX_REFUSALS} tries. Nothing is lost: run the same command later."
             )
 
+    def _give_up_on_stuck(self, jobs: Sequence[Job]) -> None:
+        stuck = [job for job in jobs if job.state == "PENDING" and _NEVER_STARTS.fullmatch(job.reason)]
+        now = time.monotonic()
+        self._stuck_since = {job[:2]: self._stuck_since.get(job[:2], now) for job in stuck}
+        if lost := [job for job in stuck if now - self._stuck_since[job[:2]] >= _NEVER_STARTS_SECONDS]:
+            self.slurm.cancel(lost)
+            warn(
+                f"{len(lost)} job(s) can never start, and were cancelled. Slurm's reason is "
+                f"{', '.join(sorted({job.reason for job in lost}))}. Lower 'max_time' in the site file or 'nodes' "
+                "in the study, or correct 'account', 'qos' or 'partition'."
+            )
+
     def drain(self, report: Callable[[str], None]) -> None:
         """Ask often at first, since a short job ends soon, and then less and less often."""
         began = time.monotonic()
         while True:
-            jobs = self.look()
+            self._give_up_on_stuck(jobs := self.look())
             if not self.feed(jobs):
                 report(summarise(jobs, self.held))
                 if not jobs and not self.waiting:

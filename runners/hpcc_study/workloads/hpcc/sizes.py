@@ -70,6 +70,11 @@ def stream_length(n: int, ranks: int) -> int:
     return wanted if wanted <= INT_MAX else LOCAL_LIMIT
 
 
+def stream_size_beyond(cache_bytes: int, nodes: int, ranks: int) -> int:
+    """The smallest N at which each of a node's arrays is four times its cache."""
+    return isqrt(3 * (cache_bytes * nodes // 2 + ranks + 1)) + 1
+
+
 def table_words(n: int, ranks: int) -> int:
     """RandomAccess's table over all ranks."""
     return _power_of_two(_share(n, ranks) * ranks // 8)

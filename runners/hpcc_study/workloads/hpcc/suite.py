@@ -145,7 +145,7 @@ class _Stream(_Section):
             return ["STREAM cuts each rank's arrays to 2^30 elements at this N. Use more ranks a node."]
         # STREAM's own rule: each array is at least four times the last-level cache.
         if 8 * cell.ppn * sizes.stream_length(cell.size, cell.ranks) < 4 * cache_bytes:
-            enough = isqrt(3 * (cache_bytes * cell.nodes // 2 + cell.ranks + 1)) + 1
+            enough = sizes.stream_size_beyond(cache_bytes, cell.nodes, cell.ranks)
             return [
                 f"STREAM's arrays fit in cache, wholly or in part ({cache_bytes / 2**20:.0f} MiB a node), "
                 f"so it overstates memory bandwidth. Use N of at least {enough:,}."
