@@ -78,7 +78,7 @@ def test_a_relative_is_recognised_by_the_macro_that_it_adds_to_mpichs_header(tmp
     mpicc.chmod(0o755)
     (site := tmp_path / "site.toml").write_text(toml({"launcher": "srun", "build.mpicc": str(mpicc)}))
     tools = find_toolchain(load_site(str(site)))
-    assert (tools.mpi.label, bool(tools.mpi.spec.tried)) == (label, not macro)
+    assert (tools.mpi.label, bool(tools.mpi.spec.tried)) == (label, label in ("MPICH", "Intel MPI"))
     assert (
         tools.mpi_version == version if macro else tools.mpi_version in subprocess.getoutput("mpichversion")
     )
