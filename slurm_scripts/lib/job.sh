@@ -30,7 +30,8 @@ on_every_node() {
   if ((nodes == 1)); then
     bash "$lib/node.sh" "$@" "${runtimes[@]}"
   else
-    srun --nodes="$nodes" --ntasks="$nodes" --ntasks-per-node=1 --whole --cpu-bind=none --mpi=none \
+    # Without --overlap, this would wait for a step that a failed launcher has left behind.
+    srun --overlap --nodes="$nodes" --ntasks="$nodes" --ntasks-per-node=1 --whole --cpu-bind=none --mpi=none \
       bash "$lib/node.sh" "$@" "${runtimes[@]}"
   fi </dev/null
 }
@@ -136,7 +137,8 @@ launch() {
 
   clock
   began=$now
-  timeout --foreground --kill-after=10 "$limit" "${launcher[@]}" "${launcher_flags[@]}" \
+  # The launcher is marked as its ranks are, since its daemons can outlive it too.
+  HPCC_STUDY_RANK_OF=$HPCC_STUDY_MARK timeout --foreground --kill-after=10 "$limit" "${launcher[@]}" "${launcher_flags[@]}" \
     bash "$lib/rank.sh" "$2" "$ppn" "$threads" "$masks" "${program[@]}" >output.log 2>&1 </dev/null {silence}<&- &
   child=$!
   watch_output &

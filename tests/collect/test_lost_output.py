@@ -204,3 +204,10 @@ def test_a_cut_table_of_values_is_pointed_out(current):
     lines = (current / "measurements.csv").read_text().splitlines(keepends=True)
     (current / "measurements.csv").write_text("".join(lines[:7]))
     assert "measurements.csv has been edited or cut" in hpcc_study("compare", current)
+
+
+def test_a_users_own_folder_is_not_taken_for_one_that_lost_its_manifest(tmp_path):
+    shutil.copy(FOLDERS / "format-2/study.toml", tmp_path)
+    (tmp_path / "slurm_scripts/lib").mkdir(parents=True)
+    (tmp_path / "plan.csv").write_text("my own plan\n")
+    assert "which no sweep wrote" in hpcc_study("plan", "study.toml", "--out", ".", cwd=tmp_path, expect=2)

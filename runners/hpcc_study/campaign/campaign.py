@@ -200,7 +200,7 @@ class Campaign:
         self.software = Software.of(tools)
         if mpi := tools.mpi:
             untried = (
-                f"The suite has never been run with {mpi.label}. Its MPI file follows the library's manuals."
+                f"The suite has not been tested with {mpi.label}. Its MPI file follows the library's manuals."
             )
             ignored = ignored_under(mpi, list(shipped_mpis().values()), self.study, self.site)
             for warning in dict.fromkeys([*[untried] * (not mpi.spec.tried), *ignored]):

@@ -58,7 +58,8 @@ def _site(site: LoadedSite, mpi: Mpi | None) -> Iterator[Definition]:
         keys["mpi"] = f"../mpi/{mpi.path.name}"
     elif mpi and site.spec.mpi:
         keys["mpi"] = mpi.name
-    yield Definition("sites", "", "site.toml", site.source.path, keys)
+    tarball = [Path(site.spec.build.hpcc_source)] if site.spec.build.hpcc_source else []
+    yield Definition("sites", "", "site.toml", site.source.path, keys, _small_files(tarball))
 
 
 def definitions_of(study: LoadedStudy, site: LoadedSite, mpi: Mpi | None) -> Iterator[Definition]:

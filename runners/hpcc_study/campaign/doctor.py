@@ -152,7 +152,7 @@ def _software(study: LoadedStudy, site: LoadedSite, cluster: Cluster | None) -> 
     toolchain, unbuilt = found[0], False
     if toolchain.mpi and not toolchain.mpi.spec.tried:
         yield Finding(
-            "warning", "MPI", f"the suite has never been run with {toolchain.mpi.label}", "See docs/mpi.md."
+            "warning", "MPI", f"the suite has not been tested with {toolchain.mpi.label}", "See docs/mpi.md."
         )
     if toolchain.mpi and cluster and not cluster.embedded and cluster.site.launcher == "srun":
         yield _pmi(toolchain.mpi)

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from hpcc_study import __version__
 from hpcc_study.errors import InputError, StudyError
 from hpcc_study.model.manifest import FORMAT_VERSION, Manifest
-from hpcc_study.store.files import write_text
+from hpcc_study.store.files import read_raw, write_text
 from hpcc_study.store.migrations import migrated
 
 MANIFEST = "manifest.json"
@@ -60,8 +60,9 @@ class Results:
     @property
     def lost_manifest(self) -> bool:
         """Whether a sweep wrote this folder, and its manifest is gone."""
-        signs = sum(os.path.exists(self / name) for name in (STUDY, PLAN, f"{SCRIPTS}/lib", INPUTS))  # noqa: PTH110
-        return signs > 1 and (self / STUDY).exists() and not os.path.lexists(self / MANIFEST)
+        if os.path.lexists(self / MANIFEST) or not (self / STUDY).is_file():
+            return False
+        return (self / DEFINITIONS).is_dir() or read_raw(self / PLAN).startswith("run_id,block,runtime,")
 
     def manifest_advice(self) -> str:
         again = f"hpcc-study plan {quote(str(self / STUDY))} --out {quote(str(self.path))}"

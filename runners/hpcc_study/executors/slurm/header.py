@@ -62,7 +62,10 @@ def _fix(slurm: Slurm, script: Script, cluster: Cluster) -> str:
         return f'Slurm takes a shorter job. Set max_time = "{taken}m" in the site file.'
     if script.nodes > 1 and not _refusal(slurm, header(replace(script, nodes=1), cluster)):
         return "Slurm takes a job on one node. Lower 'nodes' in the study, or choose another 'qos' or 'partition'."
-    return "Set or correct 'account', 'qos', 'partition', 'reservation' or 'sbatch' in the site file."
+    return (
+        "Set or correct 'account', 'qos', 'partition', 'reservation' or 'sbatch' in the site file. If the nodes "
+        "are only down for now, 'sweep --no-check' submits anyway."
+    )
 
 
 def try_headers(slurm: Slurm, scripts: Iterable[Script], cluster: Cluster) -> None:
