@@ -34,6 +34,7 @@ def arguments(home, runtime, **built):
         "SLURM_PROCID": "0",
         "SLURM_JOB_ID": "7",
         "PMIX_RANK": "0",
+        "OPAL_PREFIX": "/site/openmpi",
         "OMPI_MCA_pml": "ob1",
         "MY_SECRET": "1",
     }
@@ -77,6 +78,12 @@ def test_docker_gets_the_ranks_cpus_user_limits_and_variables(tmp_path):
     } <= set(words)
     assert not {"--env=MY_SECRET", "--env=PATH"} & set(words)
     assert words[-2:] == ["/programs/hpcc", "hpl"]
+
+
+@pytest.mark.parametrize(("name", "passed"), [("docker-bind", True), ("docker-hybrid", False)])
+def test_the_hosts_prefix_stays_out_of_an_image_with_its_own_mpi(tmp_path, name, passed):
+    words = arguments(tmp_path, load_runtime(name), image=Image("/image.tar", "ab" * 32))
+    assert ("--env=OPAL_PREFIX" in words) is passed
 
 
 def test_apptainer_keeps_its_instances_in_the_jobs_scratch_folder():

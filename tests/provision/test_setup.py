@@ -62,6 +62,19 @@ def test_an_unknown_mpi_is_refused(tmp_path, macros, problem):
 
 
 @pytest.mark.slow
+def test_apptainer_under_the_name_singularity_is_not_measured_as_singularityce(tmp_path):
+    (tmp_path / "singularity").symlink_to(find_tool("apptainer", default_cache()).path)
+    env, study = (
+        os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"},
+        write_study(tmp_path, ["singularity-bind"]),
+    )
+    for command, status in (("doctor", 1), ("build", 2)):
+        assert "is another tool: it says 'apptainer version" in hpcc_study(
+            command, study, cwd=tmp_path, env=env, expect=status
+        )
+
+
+@pytest.mark.slow
 def test_builds_and_jobs_run_under_the_sites_modules(tmp_path):
     module = '() { [[ $2 == good ]] && export OMP_STACKSIZE=9M || { echo "no module $2" >&2; return 1; }\n}'
     env = os.environ | {"BASH_FUNC_module%%": module}

@@ -30,7 +30,7 @@ from hpcc_study.provision.base_image import NO_SUBUID
 from hpcc_study.provision.cache import NotBuiltError, frozen
 from hpcc_study.provision.images import build_image
 from hpcc_study.provision.programs import is_own_program
-from hpcc_study.provision.runtimes import tool_version, why_missing
+from hpcc_study.provision.runtimes import tool_version, why_missing, wrong_tool
 from hpcc_study.provision.site_programs import site_program
 from hpcc_study.provision.system import advice, unmet
 from hpcc_study.provision.toolchain import find_toolchain, host_needs, site_environment
@@ -60,6 +60,8 @@ def _runtime_finding(runtime: Runtime, site: LoadedSite, env: dict[str, str]) ->
     if not runtime.tool:
         return Finding("ok", name, f"available. {about}")
     if tool := find_tool(runtime.tool, site.spec.cache, env["PATH"], install=False):
+        if problem := wrong_tool(runtime, tool, env):
+            return Finding("FAILED", name, "cannot run here", problem)
         return Finding(
             "ok", name, f"{Path(runtime.tool).name} {tool_version(tool, env)}".strip() + f". {about}"
         )

@@ -85,6 +85,8 @@ class MpiFile(Model):
     """Variables that turn single-copy transfers between a node's ranks off."""
     yield_variable: Variable | None = None
     """It is set to 1 where ranks share cores, and otherwise to 0."""
+    path_variables: list[Variable] = []
+    """Variables that point to the host's installation. They are unset for an image that has its own MPI."""
     folders_command: list[Text] = []
     """A command beside the compiler wrapper that lists the library's folders."""
     plug_in_folders: Regex = ""

@@ -50,7 +50,15 @@ _PLACEHOLDERS = {
 _IMAGE_ARGS = ("BLAS", "CFLAGS", "OPENMPI_VERSION")
 _ACCUMULATED = ("flags", "mounts", "launcher_flags", "preload")
 _NOT_INHERITED = ("description", "isolates", "based_on")
-_NOT_MEASURED = {*_NOT_INHERITED, "install", "extend", "embedded_service", "daemon_version", "between_nodes"}
+_NOT_MEASURED = {
+    *_NOT_INHERITED,
+    "install",
+    "version_says",
+    "extend",
+    "embedded_service",
+    "daemon_version",
+    "between_nodes",
+}
 
 
 class RuntimeFile(Model):
@@ -111,6 +119,8 @@ class RuntimeFile(Model):
     """A command that prints the version of the tool's daemon. It runs on each node, for the report."""
     isolates: Text = ""
     """The one thing that this runtime changes, for the report."""
+    version_says: Text = ""
+    """A word that the tool's --version must print, so that another tool of the same name is not measured."""
     install: Text = ""
     """How to get the tool, for the message that says it is missing."""
     embedded_service: Line | None = None

@@ -66,10 +66,24 @@ def why_missing(runtime: Runtime) -> str:
     return f"{runtime.tool} is not on PATH. {how or 'Install it, or load it with modules in the site file.'}"
 
 
-def tool_version(tool: Tool, env: dict[str, str]) -> str:
+def _version_line(tool: Tool, env: dict[str, str]) -> str:
     # Some tools will not even give their version without USER.
-    said = output_of([tool.path, "--version"], {"USER": "nobody"} | tool.environment(env)).partition("\n")[0]
-    return found[0] if (found := re.search(r"\d+\.\d[^\s,]*", said)) else ""
+    return output_of([tool.path, "--version"], {"USER": "nobody"} | tool.environment(env)).partition("\n")[0]
+
+
+def tool_version(tool: Tool, env: dict[str, str]) -> str:
+    return found[0] if (found := re.search(r"\d+\.\d[^\s,]*", _version_line(tool, env))) else ""
+
+
+def wrong_tool(runtime: Runtime, tool: Tool, env: dict[str, str]) -> str:
+    """Why the program of that name is not the runtime's tool. It is empty if it is."""
+    wanted = runtime.spec.version_says
+    if not wanted or not (said := _version_line(tool, env)) or wanted.lower() in said.lower():
+        return ""
+    return (
+        f"{tool.path} is another tool: it says '{said[:60]}'. Use that tool's own runtime, "
+        f"or put the real {runtime.tool} first on PATH."
+    )
 
 
 class Builder:
@@ -116,6 +130,8 @@ class Builder:
         if self.embedded and runtime.tool in known_needs():
             ensure_packages([runtime.tool], self.toolchain.env)
         if tool := find_tool(runtime.tool, self.site.cache, self.toolchain.env["PATH"]):
+            if problem := wrong_tool(runtime, tool, self.toolchain.env):
+                raise runtime.source.error(["command"], problem)
             return tool
         raise runtime.source.error(["command"], why_missing(runtime))
 

@@ -116,6 +116,8 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
     lines += [f"tool={quote(str(built.tool.path))}"] if built.tool else []
     lines += [f"PATH=$PATH:{quote(str(folder))}" for folder in built.helpers]
     lines += [f"export {name}={shell_word(value)}" for name, value in spec.tool_env.items()]
+    if mpi and spec.mpi == "image" and mpi.spec.path_variables:
+        lines.append(f"unset {' '.join(mpi.spec.path_variables)}")
     if mpi and not single_copy:
         lines += [f"export {name}={quote(value)}" for name, value in mpi.spec.no_single_copy_env.items()]
         lines.append(_UCX_WITHOUT_SINGLE_COPY)
