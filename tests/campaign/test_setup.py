@@ -88,6 +88,7 @@ def test_init_describes_the_cluster(study):
 
 
 def test_doctor_on_a_cluster(study, slurm):
+    earlier = set(slurm.jobs("--states=all"))
     study.site["partition"] = "thin"
     said = study.run("doctor", *study.files()[:3]).said
     assert "Slurm would take a job" in said and "1 cells fit" in said
@@ -97,7 +98,7 @@ def test_doctor_on_a_cluster(study, slurm):
     said = study.run("doctor", *study.files()[:3], status=1).said
     assert all(f"FAILED  {item}:" in said for item in ("submitting", "cache_dir", "runtime gate"))
     assert said.count("Fix:") == said.count("FAILED")
-    assert not slurm.jobs("--states=all")
+    assert set(slurm.jobs("--states=all")) <= earlier
 
 
 def test_init_and_doctor_without_a_cluster(tmp_path):

@@ -166,7 +166,8 @@ class Campaign:
             bool(self.locked.blocks),
         )
         records = provenance.planned_records(study, self.runtimes, self.cluster, self.cells, old, measured)
-        records |= {} if measured and results.is_sweep else {"identity": {}, "format_version": FORMAT_VERSION}
+        if not results.is_sweep or (old.format_version < FORMAT_VERSION and not measured):
+            records |= {"identity": {}, "format_version": FORMAT_VERSION}
         unavailable = [Unavailable(name=name, reason=reason) for name, reason in self.unavailable.items()]
         results.update_manifest(
             **records, unavailable=unavailable, blocks=len(self.blocks), extra_blocks=self.extra_blocks
@@ -181,9 +182,8 @@ class Campaign:
         )
         files = JobFiles(results)
         for name, planned in self.cells.cells.items():
-            if not (
-                self.is_older_format and name in self.locked.blocks
-            ):  # Those launches are judged by the old files.
+            # Those launches are judged by the old files.
+            if not (self.is_older_format and name in self.locked.blocks):
                 files.write_inputs(name, planned.inputs())
         write_plan(results, plan_rows(self.blocks))
         files.remove_unsubmitted()

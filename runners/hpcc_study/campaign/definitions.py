@@ -35,9 +35,8 @@ def _runtime(reference: str, runtime: Runtime) -> Definition:
     )
     keys |= {"based_on": runtime.based_on} if runtime.based_on else {}
     for key in keys.keys() & {"image", "network", "embedded_service"}:
-        if (path := Path(keys[key])).is_relative_to(
-            DEFINITIONS
-        ):  # Every installation has it, under this name.
+        # Every installation has it, under this name.
+        if (path := Path(keys[key])).is_relative_to(DEFINITIONS):
             keys[key] = path.stem if key == "network" else str(path.relative_to(DEFINITIONS))
         elif path.is_absolute() and path.is_file():
             files += [path, *(copied_files(path) if key == "image" and builder_for(path) else [])]

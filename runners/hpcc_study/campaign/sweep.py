@@ -66,9 +66,8 @@ def _build(campaign: Campaign) -> None:
 def _make_ready(campaign: Campaign, check: bool) -> None:
     # Jobs that are under way read the runtimes' scripts, which the check rewrites.
     if check and not any(job.blocks & campaign.state.blocks.keys() for job in campaign.queue):
-        if (
-            campaign.queue
-        ):  # A killed sweep can leave a check job queued, which would overwrite this check's files.
+        # A killed sweep can leave a check job queued, which would overwrite this check's files.
+        if campaign.queue:
             campaign.executor.cancel(campaign.queue)
             campaign.executor.wait(lambda _: None)
             campaign.read_progress()

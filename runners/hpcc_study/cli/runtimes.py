@@ -56,13 +56,14 @@ def check(
     from hpcc_study.config.runtime import load_runtime
     from hpcc_study.executors.slurm.discover import find_cluster
     from hpcc_study.executors.slurm.executor import SlurmExecutor
+    from hpcc_study.plan.ignored import ignored_by
     from hpcc_study.provision.runtimes import Builder
     from hpcc_study.provision.toolchain import find_toolchain
     from hpcc_study.store.folder import Results
 
     chosen, loaded = [load_runtime(name) for name in names], load_site(site)
     cluster = find_cluster(loaded)
-    for warning in (warning for runtime in chosen for warning in runtime.ignored_keys()):
+    for warning in (warning for runtime in chosen for warning in ignored_by(runtime)):
         warn(warning)
     builder = Builder(loaded.spec, find_toolchain(loaded), [], cluster.embedded)
     builder.build(chosen)

@@ -132,9 +132,8 @@ class _Surveyor:
                 )
                 if name in self.names:
                     self._judge(launch, block.cell)
-                if (
-                    not shape.threading
-                ):  # The plan has lost this block, and its name does not tell the threading.
+                # The plan has lost this block, and its name does not tell the threading.
+                if not shape.threading:
                     threading = launch.spec.cell.threading if launch.spec else row["threading"] if row else ""
                     launch.shape = shape._replace(threading=threading)
                 block.launches.append(kept(launch, row, self.collected))

@@ -182,35 +182,6 @@ class Runtime:
         keys |= {"network": self.network.key} if self.network else {}
         return keys | ({"image": Path(self.spec.image).name} if self.spec.image else {})
 
-    def ignored_keys(self) -> list[str]:
-        """A warning for each key that has no effect."""
-        spec, launcher = self.spec, " ".join(self.spec.launcher_flags)
-        unpacked = bool(spec.image and ":" not in spec.image and not (spec.load or launcher))
-        read_only = any(Mount.parse(mount).read_only for mount in spec.mounts)
-        ignored = {
-            "device_flag": ("{devices}" not in spec.command, 'Add "{devices}" to the command.'),
-            "unpack": (not unpacked, "It needs an 'image' file, and no 'load' or 'launcher_flags'."),
-            "unpack_when": (
-                not spec.image or bool(launcher),
-                "It needs an 'image', and no 'launcher_flags'.",
-            ),
-            "load": (not spec.image or ":" in spec.image, "It needs an 'image' that is a file."),
-            "try_flags": (bool(launcher), "Flags are not tried for a runtime with 'launcher_flags'."),
-            "mounts": (not spec.mount_flag and "{mount_list}" not in launcher, "Use {mount_list}."),
-            "read_only_flag": (not spec.mount_flag, "It needs 'mount_flag' too."),
-            "mount_flag": ("{source}" not in " ".join(spec.mount_flag), "Use {source} in it."),
-            "env_flag": ("{name}" not in " ".join(spec.env_flag), "Use {name} in it."),
-        }
-        warnings = [
-            self.source.error([key], f"this has no effect. {fix}")
-            for key, (applies, fix) in ignored.items()
-            if applies and getattr(spec, key)
-        ]
-        if read_only and not (spec.read_only_flag and spec.mount_flag):
-            problem = "\":ro\" has no effect, so the folder is writable. Add the key 'read_only_flag'."
-            warnings.append(self.source.error(["mounts"], problem))
-        return [str(warning) for warning in warnings]
-
 
 def _is_code(path: str) -> bool:
     """Other files that a command names, such as a log, may change without changing the measurement."""

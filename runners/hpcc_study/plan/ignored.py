@@ -1,4 +1,4 @@
-"""Warnings for the keys of a study and a site that have no effect on this plan."""
+"""Warnings for the keys of a study, its runtimes and its site that have no effect on this plan."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,15 +6,46 @@ from pathlib import Path
 
 from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.mpi import Mpi
+from hpcc_study.config.runtime import Mount, Runtime
 from hpcc_study.config.site import Cluster
 from hpcc_study.plan.study import LoadedStudy
 
 _SECRET = re.compile("token|secret|passw|credential|_key$", re.IGNORECASE)
 
 
+def ignored_by(runtime: Runtime) -> list[str]:
+    """A warning for each key of a runtime that has no effect."""
+    spec, launcher = runtime.spec, " ".join(runtime.spec.launcher_flags)
+    unpacked = bool(spec.image and ":" not in spec.image and not (spec.load or launcher))
+    read_only = any(Mount.parse(mount).read_only for mount in spec.mounts)
+    ignored = {
+        "device_flag": ("{devices}" not in spec.command, 'Add "{devices}" to the command.'),
+        "unpack": (not unpacked, "It needs an 'image' file, and no 'load' or 'launcher_flags'."),
+        "unpack_when": (
+            not spec.image or bool(launcher),
+            "It needs an 'image', and no 'launcher_flags'.",
+        ),
+        "load": (not spec.image or ":" in spec.image, "It needs an 'image' that is a file."),
+        "try_flags": (bool(launcher), "Flags are not tried for a runtime with 'launcher_flags'."),
+        "mounts": (not spec.mount_flag and "{mount_list}" not in launcher, "Use {mount_list}."),
+        "read_only_flag": (not spec.mount_flag, "It needs 'mount_flag' too."),
+        "mount_flag": ("{source}" not in " ".join(spec.mount_flag), "Use {source} in it."),
+        "env_flag": ("{name}" not in " ".join(spec.env_flag), "Use {name} in it."),
+    }
+    warnings = [
+        runtime.source.error([key], f"this has no effect. {fix}")
+        for key, (applies, fix) in ignored.items()
+        if applies and getattr(spec, key)
+    ]
+    if read_only and not (spec.read_only_flag and spec.mount_flag):
+        problem = "\":ro\" has no effect, so the folder is writable. Add the key 'read_only_flag'."
+        warnings.append(runtime.source.error(["mounts"], problem))
+    return [str(warning) for warning in warnings]
+
+
 def ignored_keys(study: LoadedStudy, site: LoadedSite, cluster: Cluster) -> Iterator[str]:
     for runtime in study.runtimes:
-        yield from runtime.ignored_keys()
+        yield from ignored_by(runtime)
     for index, sweep in enumerate(study.spec.sweep):
         benchmarks = [study.benchmarks[name] for name in sweep.benchmarks]
         for key in ("deck", "nb"):
