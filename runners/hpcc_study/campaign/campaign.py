@@ -199,9 +199,7 @@ class Campaign:
         tools = find_toolchain(self.site, mpi=self.study.uses_mpi)
         self.software = Software.of(tools)
         if mpi := tools.mpi:
-            untried = (
-                f"The suite has not been tested with {mpi.label}. Its MPI file follows the library's manuals."
-            )
+            untried = f"The suite has not been tested with {mpi.label}. See docs/mpi.md."
             ignored = ignored_under(mpi, list(shipped_mpis().values()), self.study, self.site)
             for warning in dict.fromkeys([*[untried] * (not mpi.spec.tried), *ignored]):
                 warn(warning)
