@@ -10,10 +10,11 @@ override RESULTS := $(value RESULTS)
 export STUDY SITE RESULTS
 
 RUN := .venv/bin/hpcc-study
+PYTEST := .venv/bin/pytest --numprocesses=2 --dist=loadfile --durations=15
 WHERE := "$$STUDY" $${SITE:+--site "$$SITE"}
 OUT := $${RESULTS:+--out "$$RESULTS"}
 
-.PHONY: help setup sweep plan report doctor test test-quick lint bench
+.PHONY: help setup sweep plan report doctor test test-all test-quick lint bench
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1\t\2/p' Makefile | expand -t 18
@@ -30,12 +31,16 @@ report: setup ## rebuild the comparison, figures and report: [RESULTS=dir]
 doctor: setup ## check this site: [STUDY=] [SITE=]
 	@$(RUN) doctor $(WHERE)
 
-test: lint ## every check and test, with real Slurm, MPI, runtimes and R
+test: lint ## every check and all but the long tests, with real Slurm, MPI, runtimes and R
 	.venv/bin/python tests/install.py
-	.venv/bin/pytest --numprocesses=2 --dist=loadfile --durations=15
+	$(PYTEST) -m "not long"
+
+test-all: lint ## every check and test, with the long matrices and large downloads
+	.venv/bin/python tests/install.py
+	$(PYTEST)
 
 test-quick: .venv/.test ## the tests that need no cluster
-	.venv/bin/pytest -m "not slow"
+	.venv/bin/pytest -m "not slow and not long"
 
 lint: .venv/.test ## ruff, mypy, import-linter, shellcheck and lintr
 	.venv/bin/python tests/lint.py
