@@ -7,7 +7,7 @@ from hpcc_study.provision.system import ensure_packages, known_needs
 from hpcc_study.provision.tools import rscript
 
 known_needs()["tests"] = {
-    "test": "for c in chromium pgrep setpriv fc-list gfortran pdftotext; do command -v $c || exit; done",
+    "test": "for c in chromium pgrep setpriv fc-list gfortran pdftotext slirp4netns; do command -v $c || exit; done",
     "apt": [
         "chromium",
         "procps",
@@ -16,6 +16,7 @@ known_needs()["tests"] = {
         "fonts-dejavu-core",
         "gfortran",
         "poppler-utils",
+        "slirp4netns",
     ],
 }
 

@@ -1,0 +1,5 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# Each node keeps a core and some memory for the system. The cores differ, so a job can have both nodes.
+nodes[node1]+=' CoreSpecCount=1 MemSpecLimit=500'
+nodes[node2]+=' CpuSpecList=0 MemSpecLimit=500'
+partition=${partition/MaxNodes=1/}
