@@ -5,10 +5,15 @@ lib=$results/slurm_scripts/lib
 export HPCC_STUDY_RESULTS=$results
 export HPCC_STUDY_STORE=$node_tmp/hpcc-study-$UID
 export HPCC_STUDY_TMP=$HPCC_STUDY_STORE/job-$SLURM_JOB_ID
+# The path of a socket can have only 107 bytes. Unpacked images, which need the room, stay in $node_tmp.
+((${#node_tmp} <= 32)) || HPCC_STUDY_TMP=/tmp/hpcc-study-$UID/job-$SLURM_JOB_ID
 export HPCC_STUDY_MARK=$((10 ** 9 + SLURM_JOB_ID))
 export SLURM_EXPORT_ENV=ALL
 # Inherited from a submitting shell, these would override the placement on the launcher's line.
 unset SLURM_CPU_BIND SLURM_HINT SLURM_DISTRIBUTION SRUN_CPUS_PER_TASK OMP_PLACES GOMP_CPU_AFFINITY OMP_THREAD_LIMIT
+unset SLURM_CPUS_PER_TASK SLURM_TRES_PER_TASK
+# Module systems set this, and it would make the shell of every rank load them while it is timed.
+unset BASH_ENV
 
 # shellcheck source=slurm_scripts/lib/networks.sh
 source "$lib/networks.sh" || exit

@@ -8,24 +8,18 @@
 
 # shellcheck source=slurm_scripts/lib/runtime.sh
 source "${BASH_SOURCE[0]%/*}/runtime.sh"
+# shellcheck source=slurm_scripts/lib/topology.sh
+source "${BASH_SOURCE[0]%/*}/topology.sh"
+# shellcheck source=slurm_scripts/lib/host_libraries.sh
+source "${BASH_SOURCE[0]%/*}/host_libraries.sh"
 read -r node </proc/sys/kernel/hostname
-
-# The CPUs that the job may use, socket by socket and core by core, whatever the kernel's numbering.
-list_cpus() {
-  lscpu --parse=SOCKET,CORE,CPU | sort -t, -k1,1n -k2,2n -k3,3n | awk -F, -v allowed="$cpus" \
-    -v most="${HPCC_STUDY_CORES_PER_SOCKET:-0}" '
-    BEGIN { for (i = split(allowed, ranges); i; i--) { n = split(ranges[i], ends, "-")
-                                                       for (c = +ends[1]; c <= +ends[n]; c++) may[c] } }
-    !/^#/ && $3 in may { if (!seen[$1, $2]++) cores[$1]++
-                         if (!most || cores[$1] <= most) printf "%s ", $3 }
-    END { print "" }'
-}
 
 describe() {
   local model governor=none file=/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor
   model=$(LC_ALL=C lscpu | sed -n 's/^ *Model name: *//p;T;q')
   [[ ! -r $file ]] || read -r governor <$file
   printf 'node\t%s\t%s\t%s\t%s\n' "$node" "$model" "$(uname -r)" "$governor"
+  printf 'topology\t%s\t%s\n' "$node" "$(find_topology)"
 }
 
 # The version that was read on the login node is only that of the tool's client.
@@ -46,7 +40,9 @@ starts() {
       continue
     fi
     [[ $unpack_when && $output == *"$unpack_when"* ]] && return 1
-    { declare -p image probed; } >"$HPCC_STUDY_TMP/$1.choice"
+    # Some tools pass every variable on, and then an image's own programs would load the host's libraries.
+    [[ -z ${LD_LIBRARY_PATH:-} || $output != *"path="*"$LD_LIBRARY_PATH"* ]] || hide_library_path=${image:+yes}
+    { declare -p image probed hide_library_path; } >"$HPCC_STUDY_TMP/$1.choice"
     printf 'runtime\t%s\t%s\t%s\t%s\n' "$node" "$1" "${probed[*]}" "$([[ -d $image ]] && echo unpacked)"
     return 0
   done
@@ -70,6 +66,7 @@ prepare_once() {
 make_ready() {
   load_runtime "$1"
   describe_daemon "$1"
+  [[ ! $host_listing || -d ${library_path[0]} ]] || link_host_libraries "$host_listing" "${library_path[0]}"
   [[ $probe ]] || return 0
   find_state
   [[ ! $network || -e $state/ready ]] || return 0
@@ -102,13 +99,13 @@ up)
   make_job_folder || exit
   owner=$HPCC_STUDY_TMP/owner
   if ! (set -o noclobber && echo "$node" >"$owner") 2>/dev/null && [[ $(<"$owner") != "$node" ]]; then
-    echo "hpcc-study: the nodes share ${HPCC_STUDY_STORE%/*}; set node_tmp in the site file to a local folder" >&2
+    echo "hpcc-study: the nodes share ${HPCC_STUDY_TMP%/*/*}; set node_tmp in the site file to a local folder" >&2
     exit 1
   fi
   export TMPDIR=$HPCC_STUDY_TMP
   cd "$HPCC_STUDY_RESULTS/logs" || exit
-  list_cpus >"$HPCC_STUDY_TMP/cpus" || exit
   describe
+  list_cpus >"$HPCC_STUDY_TMP/cpus" && check_topology || exit
   for runtime in "${@:2}"; do (make_ready "$runtime"); done
   ;;
 try)
@@ -121,7 +118,8 @@ try)
   # Two at once, since some flags fail only when a second rank joins the first. As with a launch,
   # the output counts and not the exit status, which some tools spoil while they clean up.
   for rank in "$rank-0" "$rank-1"; do
-    become sh -c 'printf "%s-is-up\n" rank; sleep 0.3' &
+    # shellcheck disable=SC2016
+    become sh -c 'printf "%s-is-up path=%s\n" rank "$LD_LIBRARY_PATH"; sleep 0.3' &
   done
   wait
   ;;

@@ -6,6 +6,7 @@ source "${BASH_SOURCE[0]%/*}/leftovers.sh"
 
 load_runtime() {
   programs='' timer='' image='' unpacked='' unpack_when='' tether='' probe='' network=''
+  host_listing='' hide_library_path=''
   inside=() preload=() library_path=() try_flags=('') probed=() mounted=() read_only=() daemon_version=()
   unset -f prepare_image cleanup
   # shellcheck source=/dev/null
@@ -27,15 +28,30 @@ load_network() {
 }
 
 make_job_folder() {
-  (umask 077 && mkdir -p "$HPCC_STUDY_TMP") || return
-  [[ -L $HPCC_STUDY_STORE || ! -O $HPCC_STUDY_STORE ]] || return 0
-  echo "hpcc-study: $HPCC_STUDY_STORE on $(uname -n) is not yours; set node_tmp in the site file" >&2
-  return 1
+  local folder
+  (umask 077 && mkdir -p "$HPCC_STUDY_STORE" "$HPCC_STUDY_TMP") || return
+  for folder in "$HPCC_STUDY_STORE" "${HPCC_STUDY_TMP%/*}"; do
+    [[ -L $folder || ! -O $folder ]] || continue
+    echo "hpcc-study: $folder on $(uname -n) is not yours; set node_tmp in the site file" >&2
+    return 1
+  done
+}
+
+# Several MPIs use UCX, which has single-copy transfers of its own. In its list, "sm" and "shm" include them.
+no_single_copy_in_ucx() {
+  local list=,${UCX_TLS:-^cma},
+  if [[ $list == ,^* ]]; then
+    [[ $list == *[,^]cma,* ]] || list+=cma,
+  else
+    list=${list/,cma,/,} && list=${list/,sm,/,posix,sysv,} && list=${list/,shm,/,posix,sysv,}
+    [[ $list != ,all, ]] || list=,^cma,
+  fi
+  export UCX_TLS=${list:1:-1} UCX_POSIX_USE_PROC_LINK=n
 }
 
 # The variables that a rank needs, for runtimes that pass on only those that are named. The arguments add to them.
 rank_variables() {
-  variables=("${!PMIX_@}" "${!PMI_@}" "${!SLURM_@}" "${!SLURMD_@}" "${!UCX_@}" "${!FI_@}" "${!PSM@}" "${!HFI_@}"
+  variables=("${!PMIX_@}" "${!PMI_@}" "${!PALS_@}" "${!SLURM_@}" "${!SLURMD_@}" "${!UCX_@}" "${!FI_@}" "${!PSM@}" "${!HFI_@}"
     "${!IPATH_@}" "${!OMP_@}" "${!GOMP_@}" "${!OPENBLAS_@}" "${!MKL_@}" "${!BLIS_@}" "${!HPCC_STUDY_@}" TMPDIR "$@")
 }
 
@@ -43,7 +59,7 @@ rank_variables() {
 job_folders() {
   mounted+=("$PWD:$PWD" "$HPCC_STUDY_TMP:$HPCC_STUDY_TMP")
   local folder
-  for folder in "${PMIX_SERVER_TMPDIR:-}" "${PMIX_SYSTEM_TMPDIR:-}"; do
+  for folder in "${PMIX_SERVER_TMPDIR:-}" "${PMIX_SYSTEM_TMPDIR:-}" "${PALS_SPOOL_DIR:-}"; do
     folder=${folder%/}
     [[ ! -d $folder || $folder == /tmp || $folder/ == "$HPCC_STUDY_TMP"/* ]] ||
       [[ ${mounted[-1]} == "$folder:$folder" ]] || mounted+=("$folder:$folder")
@@ -67,6 +83,7 @@ become() {
     inside+=("LD_LIBRARY_PATH=${library_path[*]}")
   fi
   unset IFS
+  [[ ! $hide_library_path ]] || inside=(-u LD_LIBRARY_PATH "${inside[@]}")
   ((${#inside[@]} == 0)) || start=(env "${inside[@]}" "${start[@]}")
 
   # A daemon starts the rank outside Slurm's control. Our process holds a lock for as long as it lives,

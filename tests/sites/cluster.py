@@ -31,7 +31,11 @@ class Site(Outside):
 
     def login(self, script):
         """The command that runs `script` in a login shell of the user's."""
-        env = [f"HOME={HOME}", "USER=researcher", *(f"{k}={os.environ[k]}" for k in _INHERITED if k in os.environ)]
+        env = [
+            f"HOME={HOME}",
+            "USER=researcher",
+            *(f"{k}={os.environ[k]}" for k in _INHERITED if k in os.environ),
+        ]
         become = ["setpriv", f"--reuid={USER}", f"--regid={USER}", "--clear-groups", "env", *env]
         return [*become, "bash", "-lc", f"cd && PATH=$PATH:~/hpcc-study/.venv/bin && {script}"]
 
@@ -100,6 +104,11 @@ def site_cluster(home, *profiles, online=True):
             stack.enter_context(relay)
             stack.callback(relay.kill)
             assert relay.stdout.read(1), "slirp4netns did not start"
-        enter = ["nsenter", f"--target={process.pid}", *namespaces, f"--pid=/proc/{process.pid}/ns/pid_for_children"]
+        enter = [
+            "nsenter",
+            f"--target={process.pid}",
+            *namespaces,
+            f"--pid=/proc/{process.pid}/ns/pid_for_children",
+        ]
         stack.callback((site := Site(enter, home)).stop)
         yield site

@@ -8,9 +8,11 @@ from functools import cached_property
 from pathlib import Path
 
 from hpcc_study.campaign import actions, provenance
+from hpcc_study.campaign.blas import serial_blas
 from hpcc_study.campaign.definitions import definitions_of
 from hpcc_study.campaign.loading import load_study, site_of
 from hpcc_study.campaign.locked import LockedSettings, merged
+from hpcc_study.campaign.site import kept_probe, with_probe
 from hpcc_study.collect.survey import Survey, survey
 from hpcc_study.config.mpi import default_mpi, load_mpi, shipped_mpis
 from hpcc_study.config.runtime import Runtime
@@ -21,7 +23,7 @@ from hpcc_study.executors.slurm.discover import find_cluster
 from hpcc_study.executors.slurm.executor import SlurmExecutor
 from hpcc_study.model.job import Job
 from hpcc_study.model.launch import LaunchSpec
-from hpcc_study.model.manifest import FORMAT_VERSION, Unavailable
+from hpcc_study.model.manifest import FORMAT_VERSION, Probe, Unavailable
 from hpcc_study.model.outcome import Cause
 from hpcc_study.names import check_mountable
 from hpcc_study.plan.blocks import Block, plan_blocks, plan_rows
@@ -29,6 +31,7 @@ from hpcc_study.plan.cells import PlannedCell, plan_cells
 from hpcc_study.plan.ignored import ignored_keys, ignored_under
 from hpcc_study.plan.jobs import Script, Timing, pack
 from hpcc_study.plan.specs import launch_specs, mpi_spec, shared_settings, stated_settings
+from hpcc_study.plan.study import LoadedStudy
 from hpcc_study.provision.runtimes import Builder, Built
 from hpcc_study.provision.toolchain import find_toolchain
 from hpcc_study.store.definitions import store_study
@@ -39,26 +42,28 @@ from hpcc_study.store.plan_tables import write_labels, write_plan
 from hpcc_study.workloads.tables import shipped_metrics
 
 
+def results_of(study: LoadedStudy, out: Path | None) -> Results:
+    return Results(out or Path("results") / study.name)
+
+
 class Campaign:
     def __init__(
         self, study_name: str, site_name: str | None, out: Path | None, *, planning_only: bool
     ) -> None:
         """Read and check all input. This writes nothing."""
         self.study = study = load_study(study_name)
-        self.site = site = site_of(study, site_name)
+        self.site_file = site = site_of(study, site_name)
         cluster = find_cluster(site, planning_only=planning_only)
         rate = (cluster.site.link_rate or study.spec.link_rate) if cluster.embedded else None
-        self.cluster = replace(cluster, site=cluster.site.model_copy(update={"link_rate": rate}))
-        self.results = results = Results(out or Path("results") / study.name)
+        self._configured = replace(cluster, site=cluster.site.model_copy(update={"link_rate": rate}))
+        self.results = results = results_of(study, out)
         check_mountable(os.path.abspath(results.path))  # noqa: PTH100
         check_mountable(str(site.spec.cache))
         if taken := results.foreign_file():
             raise InputError(
                 f"{results.path} already holds {taken}, which no sweep wrote. Choose another --out."
             )
-        self.cells = plan_cells(study, self.cluster)
-        self.cells.cautions |= dict.fromkeys(ignored_keys(study, site, self.cluster))
-        self.executor: Executor = SlurmExecutor(results, self.cluster)
+        self._plan_for(kept_probe(cluster) or results.manifest().probe)
         self.software = Software(load_mpi(site.spec.mpi) if site.spec.mpi else default_mpi())
 
         self.unavailable: dict[str, str] = {}  # the reason, by runtime
@@ -67,6 +72,21 @@ class Campaign:
         self.state, self.locked = Survey(), LockedSettings(results.path)
         self.queue: Sequence[Job] = []
         self.is_older_format = False
+
+    def _plan_for(self, probe: Probe) -> None:
+        self.probe = probe
+        self.site, self.cluster = with_probe(self.site_file, self._configured, probe, mpi=self.study.uses_mpi)
+        self.cells = plan_cells(self.study, self.cluster)
+        self.cells.cautions |= dict.fromkeys(ignored_keys(self.study, self.site, self.cluster))
+        self.executor: Executor = SlurmExecutor(self.results, self.cluster)
+
+    def adopt(self, probe: Probe) -> None:
+        """Plan again, for what a job has found. No launch may have been measured yet."""
+        launcher = self.site.spec.launcher
+        self._plan_for(probe)
+        if self.site.spec.launcher != launcher:
+            del self.builder
+        self.change_plan()
 
     @property
     def runtimes(self) -> list[Runtime]:
@@ -99,6 +119,8 @@ class Campaign:
             )
         queued = actions.queued_blocks(self.queue)
         self.locked = locked = LockedSettings.of(results.path, manifest.identity or {}, self.state, queued)
+        if locked.blocks and not results.lost_manifest and manifest.probe != self.probe:
+            self._plan_for(manifest.probe)  # New launches must be placed and started as the old ones were.
         if results.lost_manifest:
             if any(not launch.identity for _, launch in self.state.valid()):
                 raise InputError(
@@ -168,6 +190,7 @@ class Campaign:
         records = provenance.planned_records(study, self.runtimes, self.cluster, self.cells, old, measured)
         if not results.is_sweep or (old.format_version < FORMAT_VERSION and not measured):
             records |= {"identity": {}, "format_version": FORMAT_VERSION}
+        records |= {"probe": self.probe} if self.probe != old.probe else {}
         unavailable = [Unavailable(name=name, reason=reason) for name, reason in self.unavailable.items()]
         results.update_manifest(
             **records, unavailable=unavailable, blocks=len(self.blocks), extra_blocks=self.extra_blocks
@@ -201,7 +224,8 @@ class Campaign:
         if mpi := tools.mpi:
             untried = f"The suite has not been tested with {mpi.label}. See docs/mpi.md."
             ignored = ignored_under(mpi, list(shipped_mpis().values()), self.study, self.site)
-            for warning in dict.fromkeys([*[untried] * (not mpi.spec.tried), *ignored]):
+            serial = serial_blas(tools, self.cells)
+            for warning in dict.fromkeys(filter(None, [untried * (not mpi.spec.tried), serial, *ignored])):
                 warn(warning)
         builder = Builder(self.site.spec, tools, self.study.benchmarks.values(), self.cluster.embedded)
         hybrid = [runtime.name for runtime in self.runtimes if runtime.spec.mpi == "image"]

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hpcc_study.campaign.campaign import Campaign
+from hpcc_study.campaign.site import keep_probe, may_choose_launcher
 from hpcc_study.collect.diagnosis import Diagnosis, diagnose
+from hpcc_study.collect.jobs import topologies
 from hpcc_study.collect.messages import last_words
 from hpcc_study.config.runtime import Runtime, load_runtime
 from hpcc_study.config.site import Cluster
@@ -13,7 +15,7 @@ from hpcc_study.errors import StudyError
 from hpcc_study.executors.base import Executor, Software
 from hpcc_study.model.cell import Cell, Tuning
 from hpcc_study.model.launch import fingerprint
-from hpcc_study.model.manifest import CheckRecord
+from hpcc_study.model.manifest import CheckRecord, Topology
 from hpcc_study.model.names import run_id
 from hpcc_study.plan.blocks import Block
 from hpcc_study.plan.cells import PlannedCell
@@ -25,6 +27,7 @@ from hpcc_study.provision.host_mpi import is_glibc
 from hpcc_study.provision.runtimes import Builder, Built
 from hpcc_study.resources import DEFINITIONS
 from hpcc_study.store.folder import Results
+from hpcc_study.store.freshness import await_output
 from hpcc_study.store.jobs import JobFiles
 from hpcc_study.store.launch_folder import LaunchFolders
 from hpcc_study.workloads.probe import PROBE, PROBE_WITHOUT_MPI
@@ -32,6 +35,10 @@ from hpcc_study.workloads.probe import PROBE, PROBE_WITHOUT_MPI
 _TIME_LIMIT = 60
 _BARE = "_bare"  # No user's runtime can have this name.
 _THREADS = 3  # No default arrives at this number by chance.
+
+
+class BareMetalError(StudyError):
+    """The probe fails even with no runtime."""
 
 
 @dataclass
@@ -42,6 +49,7 @@ class Checker:
     builder: Builder
     nodes: int
     limit: int
+    topology: Topology | None = None  # what the last job found
 
     def check(
         self, runtimes: Sequence[Runtime], probed: Sequence[str]
@@ -64,11 +72,20 @@ class Checker:
             listed = "\n".join(
                 str(each if each.item == "one world" else each._replace(fix="")) for each in failures
             )
-            raise StudyError(
+            raise BareMetalError(
                 f"{'MPI' if built.toolchain.mpi else 'A launch'} does not work here even on bare metal:\n{listed}\n"
                 "Check 'launcher', 'modules' and 'mpi_options' in the site file, and that the nodes see 'cache_dir'."
             )
         return found, list(probed)
+
+    def _note_topology(self, found: dict[str, Topology]) -> None:
+        self.topology = first = next(iter(found.values()), None)
+        if self.cluster.kind == "slurm" and any(topology != first for topology in found.values()):
+            listed = "; ".join(f"{node}: {topology}" for node, topology in found.items())
+            raise StudyError(
+                f"The nodes differ, although Slurm describes them alike ({listed}). Choose like ones with "
+                "'constraint', or with --exclude under 'sbatch', in the site file."
+            )
 
     def _launch(self, built: Built) -> dict[str, Diagnosis]:
         cluster, files, folders = (
@@ -80,7 +97,7 @@ class Checker:
             PROBE if built.toolchain.mpi else PROBE_WITHOUT_MPI,
             Software.of(built.toolchain, built.facts),
         )
-        cell = Cell(probe.name, self.nodes, min(2, cluster.threads), _THREADS, "explicit", 0)
+        cell = Cell(probe.name, self.nodes, min(2, cluster.threads, cluster.cpus), _THREADS, "explicit", 0)
         block = Block(PlannedCell(cell, probe, Tuning(), place(cell, cluster)), 1, tuple(built.runtimes))
         runtimes, mpi = (
             [each.runtime for each in built.runtimes.values()],
@@ -98,6 +115,10 @@ class Checker:
         self.executor.submit(self.executor.write_jobs([block], timing, software, checks=True))
         with progress("Checking the runtimes", len(block.order)) as update:
             jobs = self.executor.wait(lambda queue: update(len(folders.names()), queue))
+        await_output(
+            self.results, lambda: sum("exit" in folders[n].notes() for n in folders.names()) == len(specs)
+        )
+        self._note_topology(topologies(files, jobs))
         if len(folders.names()) < len(block.order):
             said = last_words("".join(map(files.log, sorted(jobs))))
             raise StudyError(
@@ -113,12 +134,56 @@ class Checker:
         }
 
 
+def _adopt(campaign: Campaign, **findings: object) -> bool:
+    """Plan for what the job has found. Returns whether that changes how ranks are placed or started."""
+    before, probe = campaign.cluster, campaign.probe.model_copy(update=findings)
+    if before.kind != "slurm" or campaign.locked.blocks or probe == campaign.probe:
+        return False
+    campaign.adopt(probe)
+    after = campaign.cluster
+    if after.shape_note and after.shape_note != before.shape_note:
+        warn(after.shape_note)
+    return (before.site.launcher, before.sockets, before.threads) != (
+        after.site.launcher,
+        after.sockets,
+        after.threads,
+    )
+
+
+def probe_site(campaign: Campaign) -> tuple[dict[str, Diagnosis], list[str]]:
+    """Check the runtimes, and try again where the failure may come from a wrong shape or launcher."""
+    nodes = campaign.cluster.few_nodes(min(2, max(p.cell.nodes for p in campaign.cells.cells.values())))
+    limit = max(10, min(_TIME_LIMIT, campaign.study.spec.timeout or _TIME_LIMIT))
+    given, failure = campaign.probe, None
+    for last in (False, False, True):
+        checker = Checker(
+            campaign.executor, campaign.results, campaign.cluster, campaign.builder, nodes, limit
+        )
+        try:
+            found = checker.check(campaign.runtimes, campaign.results.manifest().probed_libraries)
+            break
+        except BareMetalError as error:
+            failure = f"{failure}\nWith srun it fails too: {error}" if failure else str(error)
+            if not last and _adopt(campaign, topology=checker.topology):
+                failure = None
+                continue
+            may_switch = campaign.study.uses_mpi and may_choose_launcher(campaign.site_file)
+            if last or not may_switch or not _adopt(campaign, launcher="srun"):
+                _adopt(campaign, launcher=given.launcher)
+                raise StudyError(failure) from None
+            warn("mpirun cannot start the ranks here, so srun is tried.")
+    _adopt(campaign, topology=checker.topology)
+    if campaign.cluster.kind == "slurm":
+        keep_probe(campaign.cluster, campaign.probe.model_copy(update={"topology": checker.topology}))
+    return found
+
+
 def check_campaign(campaign: Campaign) -> None:
     """Check the study's runtimes, unless the same set-up has passed before."""
-    results, site, spec = campaign.results, campaign.cluster.site, campaign.study.spec
+    results, spec = campaign.results, campaign.study.spec
 
     def setup() -> str:
-        built = campaign.build()
+        built, site = campaign.build(), campaign.cluster.site
         runtimes = [
             (r.runtime.spec, r.tool, r.version, r.image, r.mounts, r.preload) for r in built.runtimes.values()
         ]
@@ -128,10 +193,7 @@ def check_campaign(campaign: Campaign) -> None:
     manifest = results.manifest()
     if manifest.check.fingerprint and manifest.check.fingerprint == setup():
         return
-    nodes = min(2, max(planned.cell.nodes for planned in campaign.cells.cells.values()))
-    limit = max(10, min(_TIME_LIMIT, spec.timeout or _TIME_LIMIT))
-    checker = Checker(campaign.executor, results, campaign.cluster, campaign.builder, nodes, limit)
-    found, probed = checker.check(campaign.runtimes, manifest.probed_libraries)
+    found, probed = probe_site(campaign)
 
     broken = {name: diagnosis.failures for name, diagnosis in found.items() if diagnosis.failures}
     optional = spec.skip_unavailable and not campaign.locked.blocks

@@ -30,11 +30,7 @@ def cost(campaign: Campaign) -> dict[str, Any]:
     files = sum(len(block.order) * each[block.planned.cell.benchmark] for block in blocks)
     files += sum(inputs[p.cell.benchmark] + len(campaign.runtimes) for p in planned.values())
     warnings = list(campaign.cells.cautions)
-    if long := too_long(blocks, timing):
-        warnings.append(
-            f"One block of {long[0]}{f' and {len(long) - 1} more cell(s)' * (len(long) > 1)} may not fit in the "
-            "time limit of a job. Raise 'max_time', or lower the size or the number of runtimes."
-        )
+    warnings += filter(None, [too_long(blocks, cluster, timing)])
     return {
         "study": campaign.study.name,
         "results": str(campaign.results.path),

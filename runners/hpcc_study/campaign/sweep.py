@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -12,18 +12,27 @@ from hpcc_study.campaign.check import check_campaign
 from hpcc_study.collect.messages import last_words
 from hpcc_study.collect.pipeline import collect
 from hpcc_study.console import say, warn
+from hpcc_study.model.outcome import Cause
 from hpcc_study.plan.blocks import Block
 from hpcc_study.progress import progress
 from hpcc_study.provision.system import ensure_packages
 from hpcc_study.provision.toolchain import host_needs, site_environment
 from hpcc_study.provision.tools import rscript
+from hpcc_study.store.freshness import await_output
 from hpcc_study.store.jobs import JobFiles
 from hpcc_study.store.launch_folder import LaunchFolders
 
+_ABSENT = (Cause.NOT_ENDED, Cause.NO_OUTPUT, Cause.NO_RECORD, Cause.CUT_OFF, Cause.MISSING_LINE)
 
-def run_sweep(campaign: Campaign, *, check: bool, report: bool, detach: bool) -> bool:
-    """Returns whether it saw the jobs to their end, in which case the campaign's state is current."""
-    done, executor = Done(), campaign.executor
+
+def run_sweep(
+    campaign: Campaign, approve: Callable[[], None], *, check: bool, report: bool, detach: bool
+) -> bool:
+    """Returns whether it saw the jobs to their end, in which case the campaign's state is current.
+
+    `approve` is called if the check changes the cells, and so the cost.
+    """
+    done = Done()
     with ExitStack() as cluster:
         while actions := next_actions(campaign.plan, campaign.stored, campaign.queue, done):
             new: Sequence[Block] = []
@@ -36,11 +45,14 @@ def run_sweep(campaign: Campaign, *, check: bool, report: bool, detach: bool) ->
                             if _continue_in_background(campaign, report):
                                 return False
                             detach = False
-                        cluster.enter_context(executor.started(campaign.runtimes))
+                        cluster.enter_context(campaign.executor.started(campaign.runtimes))
+                        cells = set(campaign.cells.cells)
                         _make_ready(campaign, check)
+                        if set(campaign.cells.cells) != cells:
+                            approve()
                         done = replace(done, prepared=True)
                     case Submit(new):
-                        held = executor.submit(campaign.write_jobs(new))
+                        held = campaign.executor.submit(campaign.write_jobs(new))
                         done = Done(True, done.submitted | {block.key for block in new})
                         if detach and held:
                             warn(f"{held} job(s) did not fit in the queue. The next 'sweep' submits them.")
@@ -106,13 +118,22 @@ def _wait(campaign: Campaign, new: Sequence[Block], earlier: Sequence[Block], li
 
     with progress("Measuring", total) as update:
         jobs = campaign.executor.wait(lambda queue: update(begun(), queue))
+
+    def arrived() -> bool:
+        campaign.read_progress()
+        return begun() == total and not any(
+            x.outcome.cause in _ABSENT
+            for x in campaign.state.current()
+            if x.outcome.status not in ("ok", "pending") and x.run_id not in old
+        )
+
+    await_output(campaign.results, arrived)
     if begun() < total:
         logs = (last_words(files.log(job), 3) for job in sorted(jobs))
         said = next(
             (log for log in logs if "hpcc-study:" in log or "warm-up" not in log or "error" in log), ""
         )
         warn(f"A job ended before its last launch; see {files.logs}. {said}")
-    campaign.read_progress()
 
 
 def _add_blocks(campaign: Campaign) -> None:

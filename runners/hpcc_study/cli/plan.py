@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from hpcc_study.cli.arguments import JsonOption, OutOption, SiteOption, StudyArgument
 from hpcc_study.console import out as stdout
-from hpcc_study.console import say, warn
+from hpcc_study.console import warn
 from hpcc_study.errors import StudyError
 from hpcc_study.store.folder import INPUTS, PLAN, SCRIPTS
 
@@ -37,28 +37,22 @@ def plan(
         return
     print_cells(summary, stdout)
     print_cost(summary, stdout)
+    if campaign.cluster.kind == "slurm":
+        nodes = (
+            "" if campaign.probe.topology else " The nodes' shape is Slurm's: 'doctor --probe' looks at one."
+        )
+        stdout.print(f"Not tried: whether Slurm takes these jobs, which 'doctor' asks.{nodes}")
     stdout.print(f"Wrote {PLAN}, {SCRIPTS}/ and {INPUTS}/ in {campaign.results.path}.")
 
 
 def build(study: StudyArgument = "quick", site: SiteOption = None, out: OutOption = None) -> None:
     """Build the programs and images that a study needs, and make its planned scripts ready for sbatch."""
-    from hpcc_study.campaign.campaign import Campaign
+    from hpcc_study.campaign.building import build_study
 
-    campaign = Campaign(study, site, out, planning_only=True)
-    builder = campaign.builder
-    built = None
-    if campaign.results.is_sweep:
-        with campaign.results.locked():
-            campaign.resume()
-            if not campaign.is_older_format:
-                campaign.write_plan()
-                campaign.write_launches(built := campaign.build())
-                campaign.write_jobs(campaign.to_run())
-                say(f"The scripts in {campaign.results / SCRIPTS} are ready for sbatch.")
-    built = built or builder.build(campaign.runtimes, campaign.study.spec.skip_unavailable)
+    folder, built = build_study(study, site, out)
     for name, reason in built.unavailable.items():
         warn(f"{name} cannot run here: {reason}")
-    stdout.print(f"programs: {builder.folder}")
+    stdout.print(f"programs: {folder}")
     for name, runtime in built.runtimes.items():
         if runtime.image:
             stdout.print(f"{name}: {runtime.image.reference}")

@@ -27,7 +27,7 @@ def runtimes(context: typer.Context, site: SiteOption = None) -> None:
         return
     from rich.table import Column, Table
 
-    from hpcc_study.campaign.doctor import runtime_findings
+    from hpcc_study.campaign.doctor.software import runtime_findings
     from hpcc_study.config.load import load_site
     from hpcc_study.config.runtime import known_runtimes
 
@@ -52,17 +52,17 @@ def check(
     import tempfile
 
     from hpcc_study.campaign.check import Checker
+    from hpcc_study.campaign.site import find_site
     from hpcc_study.config.load import load_site
     from hpcc_study.config.runtime import load_runtime
-    from hpcc_study.executors.slurm.discover import find_cluster
     from hpcc_study.executors.slurm.executor import SlurmExecutor
     from hpcc_study.plan.ignored import ignored_by
     from hpcc_study.provision.runtimes import Builder
     from hpcc_study.provision.toolchain import find_toolchain
     from hpcc_study.store.folder import Results
 
-    chosen, loaded = [load_runtime(name) for name in names], load_site(site)
-    cluster = find_cluster(loaded)
+    chosen = [load_runtime(name) for name in names]
+    loaded, cluster = find_site(load_site(site))
     for warning in (warning for runtime in chosen for warning in ignored_by(runtime)):
         warn(warning)
     builder = Builder(loaded.spec, find_toolchain(loaded), [], cluster.embedded)
@@ -71,7 +71,7 @@ def check(
         prefix="check-", dir=loaded.spec.cache, ignore_cleanup_errors=True
     ) as folder:
         executor = SlurmExecutor(results := Results(Path(folder)), cluster)
-        checker = Checker(executor, results, cluster, builder, min(2, cluster.max_nodes or 2), timeout)
+        checker = Checker(executor, results, cluster, builder, cluster.few_nodes(), timeout)
         with executor.started(chosen):
             try:
                 found, _ = checker.check(chosen, [])

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hpcc_study.cli.arguments import SiteOption, StudyArgument
+from hpcc_study.cli.arguments import OutOption, SiteOption, StudyArgument
 from hpcc_study.console import out
 
 
@@ -29,20 +29,42 @@ def init(
     from hpcc_study.campaign.starter import write_starter_files
 
     study, site = write_starter_files(folder, partition)
-    out.print(f"Wrote {study} and {site}. Edit them, then run:")
+    out.print(f"Wrote {study} and {site}. Read them, then run:")
     for command in ("doctor", "plan", "sweep"):
         out.print(f"  hpcc-study {command} {study} --site {site}")
 
 
-def doctor(study: StudyArgument = "quick", site: SiteOption = None) -> None:
-    """Check a site, with a fix for each failure. Builds, installs and submits nothing."""
+def doctor(
+    study: StudyArgument = "quick",
+    site: SiteOption = None,
+    folder: OutOption = None,
+    probe: Annotated[
+        bool, typer.Option("--probe", help="Also build the study, and try it on the nodes in a short job.")
+    ] = False,
+    bundle: Annotated[
+        bool, typer.Option("--bundle", help="Write hpcc-study-bundle.txt for a help desk, with no secrets.")
+    ] = False,
+) -> None:
+    """Check a site, with a fix for each failure. Without --probe it builds, installs and submits nothing."""
+    from hpcc_study.campaign.campaign import results_of
     from hpcc_study.campaign.doctor import examine
+    from hpcc_study.campaign.doctor.bundle import BUNDLE, write_bundle
+    from hpcc_study.campaign.loading import load_study
 
-    failed = False
-    for finding in examine(study, site):
+    results, findings = results_of(load_study(study), folder), []
+    for finding in examine.examine(study, site, results, will_probe=probe):
         out.print(str(finding))
-        failed |= finding.level == "FAILED"
-    raise typer.Exit(int(failed))
+        findings.append(finding)
+    if probe and any(finding.level == "FAILED" for finding in findings):
+        out.print("No job was submitted. Fix those failures first.")
+    elif probe:
+        for finding in examine.probe(study, site, results):
+            out.print(str(finding))
+            findings.append(finding)
+    if bundle:
+        write_bundle(study, site, findings, [results, examine.probe_folder(results)])
+        out.print(f"Wrote {BUNDLE}. Read it before you send it: it names you, your account and your folders.")
+    raise typer.Exit(int(any(finding.level == "FAILED" for finding in findings)))
 
 
 def schema(kind: Annotated[Kind, typer.Argument(help="The kind of file.")]) -> None:

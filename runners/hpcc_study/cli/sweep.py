@@ -55,20 +55,25 @@ def sweep(
     from hpcc_study.store.jobs import JobFiles
 
     campaign = Campaign(study, site, out, planning_only=False)
-    results = campaign.results
-    with results.locked():
-        results.cancel_request.unlink(missing_ok=True)
-        campaign.resume()
+    results, approved = campaign.results, float(_LARGE_NODE_HOURS)
+
+    def approve() -> None:
+        nonlocal approved
         print_cost(summary := cost(campaign), err)
         if check:
             campaign.executor.try_jobs(campaign.pack(campaign.to_run()))
         if further := campaign.precision_node_hours():
             say(f"Reaching the study's precision may take up to {further:,.1f} node-hours more.")
-        if not (yes or campaign.cluster.embedded) and summary["node_hours"] + further > _LARGE_NODE_HOURS:
-            _confirm(summary["node_hours"] + further)
+        if not (yes or campaign.cluster.embedded) and summary["node_hours"] + further > approved:
+            _confirm(approved := summary["node_hours"] + further)
+
+    with results.locked():
+        results.cancel_request.unlink(missing_ok=True)
+        campaign.resume()
+        approve()
         campaign.write_plan()
         try:
-            ended = run_sweep(campaign, check=check, report=report, detach=detach)
+            ended = run_sweep(campaign, approve, check=check, report=report, detach=detach)
         except (KeyboardInterrupt, CancelledError) as stop:
             collect(results)
             if isinstance(stop, KeyboardInterrupt):

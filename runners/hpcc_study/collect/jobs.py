@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Set
 
-from hpcc_study.model.manifest import Manifest, NodeRecord, RuntimeRecord
+from hpcc_study.model.manifest import Manifest, NodeRecord, RuntimeRecord, Topology
 from hpcc_study.store.jobs import JobFiles
 
 _ENDINGS = {
@@ -20,6 +20,16 @@ _ENDINGS = {
 def job_end(files: JobFiles, job_id: str) -> str:
     text = files.end_state(job_id) + files.log(job_id)
     return next((meaning for sign, meaning in _ENDINGS.items() if re.search(sign, text)), "")
+
+
+def topologies(files: JobFiles, jobs: Set[str]) -> dict[str, Topology]:
+    """What these jobs found on each of their nodes."""
+    rows = (row for job in jobs for row in files.node_report(job) if row[0] == "topology" and len(row) == 3)
+    return {
+        node: Topology.model_validate(dict(zip(Topology.model_fields, counts.split(), strict=True)))
+        for _, node, counts in rows
+        if re.fullmatch(r"([1-9]\d* ){3}[1-9]\d*", counts)
+    }
 
 
 def node_reports(

@@ -36,7 +36,7 @@ _OUR_OPTIONS = {
 }
 
 
-_SHORT_OPTIONS = {"nodelist": "w", "exclude": "x", "clusters": "M"}
+_SHORT_OPTIONS = {"nodelist": "w", "exclude": "x", "clusters": "M", "account": "A", "qos": "q"}
 
 
 def _option_pattern(name: str) -> re.Pattern[str]:
@@ -100,7 +100,7 @@ class Build(Model):
     """The MPI compiler wrapper: a name on PATH (after `modules`) or a path."""
     cflags: Line = "-O3"
     blas: Line = "-lopenblas"
-    """The linker flags of a threaded BLAS with the CBLAS interface."""
+    """The linker flags of a threaded BLAS with the CBLAS interface. If this is left out, the loaded modules are searched."""
     hpcc_source: Line | None = None
     """The HPCC 1.5.0 tarball, for a machine with no network."""
     base_image: Line | None = None
@@ -134,6 +134,7 @@ class Site(Model):
     """The last-level cache of one node, all sockets together."""
     max_nodes: Annotated[int, Field(ge=1, le=MAX_NODES)] | None = None
     launcher: Annotated[Literal["mpirun", "srun"], one_of("mpirun", "srun")] = "mpirun"
+    """If this is left out and mpirun does not work on a cluster, srun is used."""
     mpi: Line | None = None
     """The name or path of an MPI file. Default: the one that matches the mpi.h of `build.mpicc`."""
     mpi_options: list[Annotated[Text, AfterValidator(_one_word)]] = []
@@ -168,6 +169,20 @@ class Site(Model):
 
 
 @dataclass(frozen=True)
+class Policy:
+    """What the scheduler allows this user, beyond a job's size and length."""
+
+    min_nodes: int = 1
+    node_limit_source: str = ""  # such as "the QOS 'debug'", where that allows fewer nodes than there are
+    node_seconds: int | None = None  # the most that one job may cost
+    max_jobs: int | None = None
+    accounts: tuple[str, ...] = ()
+    qos_names: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()  # the accounts and QOS whose limits hold
+    unread: str = ""  # why those limits are not known
+
+
+@dataclass(frozen=True)
 class Cluster:
     """A site, with the values that its file leaves out taken from Slurm or from this machine."""
 
@@ -181,13 +196,35 @@ class Cluster:
     cpus: int  # what Slurm counts on a node: hardware threads or cores, as it is configured
     kind: Literal["slurm", "embedded", "elsewhere"]
     host_cpus: int = 0  # what the embedded nodes share
-    reserved_threads: int = (
-        0  # the hardware threads that Slurm keeps from jobs, which the shape above leaves out
-    )
+    reserved_threads: int = 0  # hardware threads that jobs do not get, which the shape above leaves out
+    numa_domains: int = 0  # of a node. It is 0 until a job has looked at one.
+    own_shape: bool = False  # The site file gives another shape than Slurm does.
     memory_option: str = "--mem=0"
+    name: str = ""
+    node_names: tuple[str, ...] = ()
     listed_nodes: tuple[str, ...] = ()
     excluded_nodes: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()  # what was chosen or assumed, for the user
+    policy: Policy = Policy()
+    nodes_note: str = ""
+    shape_note: str = ""
+
+    @property
+    def notes(self) -> list[str]:
+        """What was chosen or assumed, for the user."""
+        return [*filter(None, (self.nodes_note, self.shape_note))]
+
+    @property
+    def max_jobs(self) -> int | None:
+        return min(filter(None, (self.site.max_jobs, self.policy.max_jobs)), default=None)
+
+    def time_limit(self, nodes: int) -> int | None:
+        """The longest job on this many nodes."""
+        by_cost = self.policy.node_seconds and max(60, self.policy.node_seconds // nodes)
+        return min(filter(None, (self.max_time, by_cost)), default=None)
+
+    def few_nodes(self, wanted: int = 2) -> int:
+        """The nearest number of nodes that a job may have."""
+        return max(self.policy.min_nodes, min(wanted, self.max_nodes or wanted))
 
     @property
     def threads(self) -> int:

@@ -16,6 +16,7 @@ from hpcc_study.config.values import (
     Line,
     Lines,
     OneOrMore,
+    RanksPerNode,
     Seconds,
     Sizes,
     Text,
@@ -43,8 +44,8 @@ class Sweep(Model):
     """Names, or paths of benchmark files."""
     nodes: CountsOrAuto = [1]
     """A number, a list, a range like "2-8" or "2-16:2", or "auto"."""
-    ppn: CountsOrAuto = "auto"
-    """Ranks per node, in the same forms."""
+    ppn: RanksPerNode = "auto"
+    """Ranks per node, in the same forms, or one for each "socket", "numa" domain or "core"."""
     threading: Threadings | None = None
     """How a rank's threads follow from ppn. Default: divided."""
     threads: Counts | None = None

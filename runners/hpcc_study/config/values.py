@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
@@ -12,6 +12,8 @@ from hpcc_study.limits import MAX_LIST_LENGTH
 
 # A doubled brace is a literal one, and so is the shell's ${NAME}.
 PLACEHOLDER = re.compile(r"\{\{|\}\}|(?<!\$)\{([a-z_]+)\}")
+
+PLACES = ("socket", "numa", "core")
 
 _RANGE = re.compile(r"(\d{1,18})\s*-\s*(\d{1,18})(?:\s*:\s*(\d{1,18}))?", re.ASCII)
 _QUANTITY = re.compile(r"(\d{1,18}(?:\.\d{1,2})?)\s*([A-Za-z/%]+)", re.ASCII)
@@ -106,6 +108,20 @@ def _numbers(*, sizes: bool = False, auto: bool = False) -> Callable[[object], o
     return parse
 
 
+def _ranks(value: object) -> object:
+    if value == "auto":
+        return value
+    items = value if isinstance(value, list) else [value]
+    words = [item for item in items if isinstance(item, str) and re.fullmatch(r"\W*[A-Za-z ]+\W*", item)]
+    if unknown := next((word for word in words if word.strip().lower() not in PLACES), None):
+        raise ValueError(
+            f"{unknown!r} is unknown. {suggest(unknown, [*PLACES, *['auto'] * (len(items) == 1)])} Or give numbers."
+        )
+    counts = [item for item in items if not (isinstance(item, str) and item in words)]
+    numbers = _numbers()(counts) if counts or not words else []
+    return [*dict.fromkeys(word.strip().lower() for word in words), *cast("list[int]", numbers)]
+
+
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
@@ -149,6 +165,7 @@ _MANY = _typed("integer", "string", "array", items=["integer", "string"])
 Count = Annotated[int, Field(ge=1)]
 Counts = Annotated[list[int], BeforeValidator(_numbers()), _MANY]
 CountsOrAuto = Annotated[list[int] | Literal["auto"], BeforeValidator(_numbers(auto=True)), _MANY]
+RanksPerNode = Annotated[list[int | str] | Literal["auto"], BeforeValidator(_ranks), _MANY]
 Sizes = Annotated[list[int], BeforeValidator(_numbers(sizes=True)), _MANY]
 Bytes = Annotated[int, BeforeValidator(_bytes), _typed("string")]
 Seconds = Annotated[int, BeforeValidator(_seconds), _typed("string")]

@@ -1,8 +1,8 @@
 """The records of a results folder's manifest, one for each concern. R reads them too."""
 
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PositiveInt
 
 from hpcc_study.model.launch import Settings
 
@@ -79,6 +79,22 @@ class CheckRecord(Record):
     single_copy: dict[str, bool] = {}
 
 
+class Topology(Record):
+    """The largest even part of the CPUs that a job held on a node."""
+
+    sockets: PositiveInt
+    numa_domains: PositiveInt
+    cores_per_socket: PositiveInt
+    threads_per_core: PositiveInt
+
+
+class Probe(Record):
+    """What a short job found out about the site."""
+
+    topology: Topology | None = None
+    launcher: Literal["mpirun", "srun"] | None = None  # It is set where the usual one failed.
+
+
 class Manifest(Record):
     format_version: int = FORMAT_VERSION
     suite_version: str = ""
@@ -106,6 +122,7 @@ class Manifest(Record):
     single_copy: dict[str, bool] = {}
     notes: list[str] = []
     check: CheckRecord = CheckRecord()
+    probe: Probe = Probe()
     probed_libraries: list[str] = []
 
     # What the jobs found.

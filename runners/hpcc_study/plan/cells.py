@@ -116,34 +116,49 @@ class _Sweep:
         return self.study.source.error(["sweep", self.index, key], message)
 
     def _nodes(self) -> list[int]:
-        most = self.cluster.max_nodes
+        most, policy = self.cluster.max_nodes, self.cluster.policy
         if self.spec.nodes == "auto":
-            return _doubling(1, min(most or 1, 8))
+            return _doubling(policy.min_nodes, max(policy.min_nodes, min(most or 1, 8)))
         if max(self.spec.nodes) > (most := most or MAX_NODES):
+            cause = f"{policy.node_limit_source} allows" if policy.node_limit_source else "the site offers"
             raise self._error(
                 "nodes",
-                f"{max(self.spec.nodes)} is more than the site offers: only {most} node(s) can be used. "
+                f"{max(self.spec.nodes)} is more than {cause}: only {most} node(s) can be used. "
                 f"The nearest valid value is {most}.",
+            )
+        if min(self.spec.nodes) < policy.min_nodes:
+            raise self._error(
+                "nodes",
+                f"a job must have at least {policy.min_nodes} nodes here. Raise it, or choose another 'partition' "
+                "or 'qos' in the site file.",
             )
         return self.spec.nodes
 
     def _ppn(self) -> list[int]:
         cluster = self.cluster
-        if self.spec.ppn == "auto":  # a rank for each socket, and one for each core
-            return sorted({cluster.sockets, cluster.sockets * cluster.cores_per_socket})
-        if max(self.spec.ppn) > cluster.threads + cluster.reserved_threads:
+        places: dict[int | str, int] = {
+            "socket": cluster.sockets,
+            "numa": cluster.numa_domains or cluster.sockets,
+            "core": cluster.sockets * cluster.cores_per_socket,
+        }
+        given = ["socket", "core"] if self.spec.ppn == "auto" else self.spec.ppn
+        counts = list(dict.fromkeys(places.get(item) or int(item) for item in given))
+        if max(counts) > cluster.threads + cluster.reserved_threads:
             raise self._error(
                 "ppn",
-                f"{max(self.spec.ppn)} is more than a node's {cluster.threads} hardware threads. "
+                f"{max(counts)} is more than a node's {cluster.threads} hardware threads. "
                 f"The nearest valid value is {cluster.threads}.",
             )
-        return self.spec.ppn
+        return counts
 
     def combinations(self) -> int:
         shapes = len(self.nodes) * len(self.ppn) * len(self.threadings)
         return len(self.benchmarks) * shapes * (len(self.sizes) or 1)
 
     def add_to(self, result: Cells) -> None:
+        if "numa" in self.spec.ppn and not self.cluster.numa_domains and not self.cluster.embedded:
+            caution = "No job has looked at the nodes' NUMA domains yet, so each socket counts as one."
+            result.cautions[f"{caution} 'doctor --probe' and 'sweep' find them."] = None
         for benchmark, nodes in product(self.benchmarks, self.nodes):
             unsized = list(self._shapes(benchmark, nodes, result))
             for shape, size in product(unsized, self._sizes(benchmark, unsized, result) if unsized else []):
@@ -161,6 +176,8 @@ class _Sweep:
                 result.left_out[what] = (
                     f"Slurm reserves cores for the system, so a job has only {total} hardware threads"
                 )
+            elif ppn > self.cluster.cpus:
+                result.left_out[what] = f"Slurm starts at most {self.cluster.cpus} ranks on a node"
             elif isinstance(threading, int):
                 yield Cell(benchmark.name, nodes, ppn, threading, "explicit", 0)
             elif ppn < sockets:

@@ -61,7 +61,9 @@ def _setup(runtimes: int, room: int) -> float:
 
 def pack(blocks: Sequence[Block], cluster: Cluster, timing: Timing) -> list[Script]:
     """A block is never split, as its launches are only comparable within one allocation."""
-    room = _whole_minutes(min(cluster.site.max_time or _DEFAULT_JOB_SECONDS, cluster.max_time or inf))
+    limits = {nodes: cluster.time_limit(nodes) for nodes in {block.planned.cell.nodes for block in blocks}}
+    wanted = cluster.site.max_time or _DEFAULT_JOB_SECONDS
+    rooms = {nodes: _whole_minutes(min(wanted, limit or inf)) for nodes, limit in limits.items()}
     scripts: list[Script] = []
     last: dict[int, tuple[Script, float]] = {}
     costs: dict[str, tuple[float, float]] = {}
@@ -69,7 +71,7 @@ def pack(blocks: Sequence[Block], cluster: Cluster, timing: Timing) -> list[Scri
         cell, runtimes = block.planned.cell, len(block.order)
         if cell.name not in costs:
             costs[cell.name] = timing.expected(block.planned), timing.limit(block.planned)
-        each, limit = costs[cell.name]
+        (each, limit), room, longest = costs[cell.name], rooms[cell.nodes], limits[cell.nodes]
         script, used = last.get(cell.nodes) or (None, 0.0)
         if not script or used + each * runtimes > room:
             if not script or len(script.jobs) == _MAX_ARRAY:
@@ -81,7 +83,7 @@ def pack(blocks: Sequence[Block], cluster: Cluster, timing: Timing) -> list[Scri
         last[cell.nodes] = script, used
         # Add time for one launch that hangs, where the site allows it.
         minutes = ceil(max(used, min(used + limit, room)) / 60)
-        most = _whole_minutes(cluster.max_time) // 60 if cluster.max_time else minutes
+        most = _whole_minutes(longest) // 60 if longest else minutes
         script.minutes = max(script.minutes, min(minutes, most))
     return scripts
 
@@ -92,13 +94,21 @@ def first_jobs(study: Study, runtimes: Sequence[str], cells: Cells, cluster: Clu
     return pack(blocks, cluster, Timing(study.timeout, cluster.max_time, {}))
 
 
-def too_long(blocks: Sequence[Block], timing: Timing) -> list[str]:
-    """The cells of which even one block may not fit in a job."""
-    if not timing.max_time:
-        return []
-    room = _whole_minutes(timing.max_time)
-    return [
-        name
-        for name, block in {block.planned.cell.name: block for block in blocks}.items()
-        if _setup(len(block.order), room) + timing.expected(block.planned) * len(block.order) > room
-    ]
+def too_long(blocks: Sequence[Block], cluster: Cluster, timing: Timing) -> str:
+    """A warning if even one block of some cell may not fit in a job."""
+    long = []
+    for name, block in {block.planned.cell.name: block for block in blocks}.items():
+        if limit := cluster.time_limit(block.planned.cell.nodes):
+            room, runtimes = _whole_minutes(limit), len(block.order)
+            long += [name] * (_setup(runtimes, room) + timing.expected(block.planned) * runtimes > room)
+    if not long:
+        return ""
+    return (
+        f"One block of {long[0]}{f' and {len(long) - 1} more cell(s)' * (len(long) > 1)} may not fit in the "
+        "time limit of a job. Raise 'max_time', choose another 'qos', or lower the size or the number of runtimes."
+    )
+
+
+def too_long_at_first(scripts: Sequence[Script], study: Study, cluster: Cluster) -> str:
+    blocks = [block for script in scripts for job in script.jobs for block in job]
+    return too_long(blocks, cluster, Timing(study.timeout, cluster.max_time, {}))

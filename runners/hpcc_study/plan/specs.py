@@ -42,6 +42,7 @@ def stated_settings(cluster: Cluster, mpi: Mpi | None) -> dict[str, str]:
     """The variables that every launch of every runtime is given. The site's `env` can replace their values."""
     settings = {"OMP_DYNAMIC": "false", "OMP_PROC_BIND": "false", "OMP_WAIT_POLICY": "passive"}
     if mpi:
+        settings["MKL_DYNAMIC"] = "false"  # Otherwise MKL uses fewer threads than a cell asks for.
         settings |= mpi.spec.env | (mpi.spec.embedded_env if cluster.embedded else {})
     return {name: cluster.site.env.get(name, value) for name, value in settings.items()}
 

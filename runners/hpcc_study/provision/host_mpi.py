@@ -1,9 +1,10 @@
 """The bind model: find the host's MPI, its plug-ins and all they load, to mount them into an image."""
 
+import glob
 import json
 import re
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,7 +33,9 @@ _SETTINGS = ("/etc/libibverbs.d", "/etc/ucx", "/etc/rdma")
 
 @dataclass(frozen=True)
 class HostMpi:
-    links: Path  # one folder of links to every library, for LD_LIBRARY_PATH
+    """A compute node may have other versions of the libraries, so each finds their files itself."""
+
+    listing: Path  # tells lib/host_libraries.sh where to look
     mounts: list[tuple[str, str]]
     libraries: list[str]
     glibc: str  # the oldest that an image may have
@@ -76,42 +79,46 @@ def _outermost(folders: Iterable[Path]) -> list[Path]:
     return sorted(folder for folder in unique if unique.isdisjoint(folder.parents))
 
 
+def _listing(loaded: Iterable[str], named: Iterable[str], folders: Mapping[str, Path]) -> str:
+    rows = [f"loaded\t{pattern}" for pattern in loaded] + [f"named\t{pattern}" for pattern in named]
+    return "".join(f"{row}\n" for row in [*rows, *(f"folder\t{path}" for path in folders.values())])
+
+
 def _survey(programs: Sequence[Path], probed: Sequence[Path], toolchain: Toolchain, out: Path) -> None:
     plug_in_folders, data_folders = _mpi_folders(toolchain)
     plug_ins = sorted(file for folder in plug_in_folders for file in folder.glob("*.so"))
     libraries = _needed([*programs, *plug_ins, *probed], toolchain)
     own_path = [*plug_in_folders, *data_folders, *map(Path, _SETTINGS)]
 
-    links = {}
-    for name, path in list(libraries.items()):
+    folders = {}
+    for name, path in libraries.items():
         kind = _PLUG_INS.get(name.partition(".")[0], "")
         if kind and (folder := path.with_name(kind)).is_dir():
-            loaded = sorted(folder.glob("*.so*"))
-            plug_ins += loaded
-            links[kind] = folder
+            plug_ins += sorted(folder.glob("*.so*"))
+            folders[kind] = folder
             own_path += [folder, path.parent.parent / "share" / kind]
-            if kind == "libibverbs":  # its providers are links to libraries, and are looked up by name
-                links |= {file.name: file.resolve() for file in loaded}
     libraries = _needed([*programs, *plug_ins, *probed], toolchain)
     known = {*libraries.values(), *(file.resolve() for file in plug_ins)}
-    for file in set(probed) - known:  # These are opened by name, most likely a shorter one than the file's.
-        links |= {name.name: file for name in file.parent.glob(f"{file.name.partition('.so')[0]}.so*")}
 
-    (out / "lib").mkdir()
-    for name, path in (links | libraries).items():
-        if "/" not in name:
-            (out / "lib" / name).symlink_to(_inside(path))
+    loaded = [glob.escape(str(file)) for file in programs]
+    loaded += [f"{glob.escape(str(folder))}/*.so" for folder in plug_in_folders]
+    loaded += [f"{glob.escape(str(folder))}/*.so*" for folder in folders.values()]
+    # These are opened by name, most likely a shorter one than the file's. So are the verbs providers.
+    stems = {file.with_name(file.name.partition(".so")[0]) for file in set(probed) - known}
+    named = [f"{glob.escape(str(stem))}.so*" for stem in sorted(stems)]
+    named += [f"{glob.escape(str(folders['libibverbs']))}/*.so*"] if "libibverbs" in folders else []
+    (out / "listing.txt").write_text(_listing(loaded, named, folders))
+
     everything = sorted(known | set(probed))
     homes = _outermost(path.parent for path in everything)
-    own_path = [folder for folder in own_path if folder.is_dir()]
+    own_path = [folder for folder in own_path if folder.is_dir() or str(folder) in _SETTINGS]
     mounts = [(str(home), _inside(home)) for home in homes if _SYSTEM.match(str(home))]
     mounts += [
         (str(f), str(f)) for f in _outermost(own_path + [h for h in homes if not _SYSTEM.match(str(h))])
     ]
     wanted = re.compile(rb"\0GLIBC_2\.(\d+)")
-    glibc = max(
-        int(minor) for file in (*programs, *everything) for minor in [0, *wanted.findall(file.read_bytes())]
-    )
+    here = [file for file in (*programs, *everything) if file.is_file()]
+    glibc = max((int(minor) for file in here for minor in wanted.findall(file.read_bytes())), default=0)
     summary = {"mounts": mounts, "libraries": list(map(str, everything)), "glibc": f"2.{glibc}"}
     (out / "survey.json").write_text(json.dumps(summary, indent=1))
 
@@ -120,8 +127,8 @@ def find_host_mpi(
     programs: Sequence[Path], probed: Sequence[str], toolchain: Toolchain, cache: Path
 ) -> HostMpi:
     """`probed` are libraries that a bare-metal run was seen to load on a compute node."""
-    extra = [Path(path) for path in probed if Path(path).is_file()]
-    # The links name exact versions, so any update of the system's libraries calls for new ones.
+    extra = [Path(path) for path in probed]
+    # An update of the system's libraries can bring new folders, and a need for a newer C library.
     loader_cache = [path for path in [Path("/etc/ld.so.cache")] if path.exists()]
     direct = _needed(programs, toolchain).values()
     key = digest([*map(str, (*programs, *extra, *direct)), *loader_cache, Path(__file__)])
@@ -132,4 +139,4 @@ def find_host_mpi(
     )
     survey = json.loads((folder / "survey.json").read_text())
     mounts = [(source, target) for source, target in survey["mounts"]]
-    return HostMpi(folder / "lib", mounts, survey["libraries"], survey["glibc"])
+    return HostMpi(folder / "listing.txt", mounts, survey["libraries"], survey["glibc"])

@@ -23,11 +23,8 @@ def hpcc_tarball(site: Site) -> Path:
 
 
 def _build(site: Site, toolchain: Toolchain, kind: str, sources: list[Path], what: str) -> Path:
-    env = toolchain.env | {
-        "MPICC": str(toolchain.cc),
-        "CFLAGS": site.build.cflags,
-        "BLAS_LIBS": site.build.blas,
-    }
+    blas = toolchain.blas.flags if kind == "hpcc" else ""
+    env = toolchain.env | {"MPICC": str(toolchain.cc), "CFLAGS": site.build.cflags, "BLAS_LIBS": blas}
     search = [env.get(name, "") for name in ("LIBRARY_PATH", "CPATH")]  # how modules point to a BLAS
     tools = [toolchain.mpi_version, toolchain.compiler, toolchain.wrapper]
 
@@ -37,7 +34,7 @@ def _build(site: Site, toolchain: Toolchain, kind: str, sources: list[Path], wha
             ["bash", sources[0] / "build.sh", *tarball, folder], folder / "build.log", env=env, fix=_FIX
         )
 
-    key = digest([*sources, *tools, site.build.cflags, site.build.blas, *search])
+    key = digest([*sources, *tools, site.build.cflags, blas, *search])
     return cached(site.cache / "programs" / f"{kind}-{key}", what, make)
 
 

@@ -166,7 +166,6 @@ class Builder:
             own = [self.folder / name for name in ("hpcc", "probe") if self.toolchain.mpi]
             loaded = sorted({*own, *self.site_programs, *preload})
             host_mpi = find_host_mpi(loaded, probed, self.toolchain, self.site.cache)
-            folders.append(host_mpi.links)
         mounts = [Mount(*pair) for pair in host_mpi.mounts] if host_mpi else []
         mounts += [Mount(str(folder), str(folder)) for folder in folders] + [*map(Mount.parse, spec.mounts)]
         for mount in mounts:

@@ -6,14 +6,26 @@ import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from shlex import quote
 
 from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.mpi import Mpi, known_mpis, load_mpi
 from hpcc_study.config.site import Build, Site
-from hpcc_study.errors import StudyError, last_lines
-from hpcc_study.provision.system import ensure_packages
+from hpcc_study.errors import InputError, StudyError, last_lines
+from hpcc_study.provision.blas import Blas, find_blas
+from hpcc_study.provision.system import ensure_packages, is_cluster_user
+
+# A shell that is no login shell may lack the function. Lmod's profile script does nothing inside a Slurm job.
+MODULE_COMMAND = (
+    'type module &>/dev/null || source "${MODULESHOME:-/nowhere}/init/bash" 2>/dev/null',
+    "type module &>/dev/null || SLURM_NODELIST='' source /etc/profile",
+)
+
+
+class NoMpirunError(InputError):
+    """The MPI has no mpirun that works, so only srun can start its ranks."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +37,11 @@ class Toolchain:
     mpi_version: str = ""
     wrapper: str = ""  # the command that the wrapper stands for
     mpirun: str = "mpirun"
+    given_blas: str | None = None
+
+    @cached_property
+    def blas(self) -> Blas:
+        return find_blas(self.cc, self.env, self.given_blas)
 
 
 def output_of(command: Sequence[str | Path], env: Mapping[str, str] | None = None, stdin: str = "") -> str:
@@ -46,7 +63,7 @@ def output_of(command: Sequence[str | Path], env: Mapping[str, str] | None = Non
 
 def site_setup(site: Site) -> list[str]:
     """The shell lines that set up the site's software, for builds and jobs alike."""
-    lines = ["type module &>/dev/null || source /etc/profile"] if site.modules else []
+    lines = list(MODULE_COMMAND) if site.modules else []
     lines += [f"module load {quote(module)} || exit" for module in site.modules]
     if "/" in site.build.mpicc:
         lines.append(f"export PATH={quote(str(Path(site.build.mpicc).parent))}:$PATH")
@@ -67,7 +84,7 @@ def site_environment(site: LoadedSite) -> dict[str, str]:
 def host_needs(site: Site, *, mpi: bool = True, embedded: bool = False) -> list[str]:
     """The system packages that are needed because the site file names no software of its own in their place."""
     needs = ["compiler"]
-    if mpi and not site.modules and site.build.mpicc == Build().mpicc:
+    if mpi and not is_cluster_user() and not site.modules and site.build.mpicc == Build().mpicc:
         needs += ["mpi"] + ["blas"] * (site.build.blas == Build().blas)
     return needs + ["embedded-slurm"] * embedded
 
@@ -111,13 +128,16 @@ def find_toolchain(site: LoadedSite, *, mpi: bool = True) -> Toolchain:
     mpirun = f"mpirun{Path(mpicc).suffix}"
     mpirun = mpirun if shutil.which(mpirun, path=env["PATH"]) else "mpirun"
     if site.spec.launcher == "mpirun":
-        if not library.spec.mpirun:
-            raise site.source.error(["launcher"], f'{library.label} has no mpirun. Set launcher = "srun".')
         said = output_of(["env", mpirun, "--version"], env)
+        # Spack's build for Slurm has an mpirun that only prints advice, and fails.
+        if not library.spec.mpirun or not said:
+            problem = f'this {library.label} has no mpirun that works. Set launcher = "srun".'
+            raise NoMpirunError(str(site.source.error(["launcher"], problem)))
         if not re.search(library.spec.mpirun_version.replace("{version}", re.escape(version)), said):
             raise StudyError(
-                f"{mpicc} is {library.label} {version}, but the {mpirun} on PATH says: {said[:60] or 'nothing'}. "
+                f"{mpicc} is {library.label} {version}, but the {mpirun} on PATH says: {said[:60]}. "
                 "Load one MPI only, or give its mpicc's full path as 'build.mpicc' in the site file."
             )
     wrapper = output_of([mpicc, library.spec.show_flag], env)
-    return Toolchain(env, Path(mpicc), _compiler(mpicc, env), library, version, wrapper, mpirun)
+    blas = build.blas if "blas" in build.model_fields_set else None
+    return Toolchain(env, Path(mpicc), _compiler(mpicc, env), library, version, wrapper, mpirun, blas)

@@ -24,6 +24,7 @@ class Benchmark(ABC):
     output: str = ""  # the file in the launch's folder to parse; empty for standard output
     warmup_size: int = 0
     mpi: bool = True
+    uses_blas: bool = False  # Its threads are those of the BLAS that the suite links.
     tuning_keys: tuple[str, ...] = ()  # those of a sweep's `deck` and `nb` that affect it
 
     @abstractmethod

@@ -22,6 +22,17 @@ void record_stop(void) {
   elapsed = PMPI_Wtime() - started;
 }
 
+/* 0 if no BLAS says. FlexiBLAS comes first, since it also defines the functions of the others. */
+static int blas_threads(void) {
+  static const char *const names[] = {"flexiblas_get_num_threads", "openblas_get_num_threads", "MKL_Get_Max_Threads",
+                                      "bli_thread_get_num_threads"};
+  for (size_t i = 0; i < COUNT(names); i++) {
+    int (*ask)(void) = dlsym(RTLD_DEFAULT, names[i]);
+    if (ask) return ask() > 0 ? ask() : 0;
+  }
+  return 0;
+}
+
 /* The mask is the union over a real parallel region, since with OMP_PROC_BIND the main thread has only a part. */
 static void print_rank(FILE *out) {
   cpu_mask all = {0};
@@ -35,9 +46,7 @@ static void print_rank(FILE *out) {
     threads++;
   }
   print_place(out, all);
-  int (*blas_threads)(void) = dlsym(RTLD_DEFAULT, "openblas_get_num_threads");
-  if (!blas_threads) blas_threads = dlsym(RTLD_DEFAULT, "MKL_Get_Max_Threads");
-  fprintf(out, "\t%d\t%d", threads, blas_threads ? blas_threads() : 0);
+  fprintf(out, "\t%d\t%d", threads, blas_threads());
 }
 
 static void print_blas(FILE *out) {
@@ -46,8 +55,18 @@ static void print_blas(FILE *out) {
   void *dgemm = dlsym(RTLD_DEFAULT, "cblas_dgemm");
   if (!dgemm || !dladdr(dgemm, &library) || !realpath(library.dli_fname, path)) return;
   char *(*configuration)(void) = dlsym(RTLD_DEFAULT, "openblas_get_config");
-  if (configuration)
+  int (*backend)(char *, size_t) = dlsym(RTLD_DEFAULT, "flexiblas_current_backend");
+  void (*mkl_version)(char *, int) = dlsym(RTLD_DEFAULT, "MKL_Get_Version_String");
+  char *(*blis_version)(void) = dlsym(RTLD_DEFAULT, "bli_info_get_version_str");
+  char text[256] = {0};
+  if (backend && (backend(text, sizeof text - 1), *text))
+    fprintf(out, "blas\tFlexiBLAS with %s\n", text);
+  else if (configuration)
     fprintf(out, "blas\t%s\n", configuration());
+  else if (mkl_version && (mkl_version(text, sizeof text - 1), *text))
+    fprintf(out, "blas\t%s\n", text);
+  else if (blis_version)
+    fprintf(out, "blas\tBLIS %s\n", blis_version());
   else /* the reference BLAS has no version call, but exports this global of its CBLAS layer */
     fprintf(out, "blas\t%s%s\n", basename(path), dlsym(RTLD_DEFAULT, "RowMajorStrg") ? " (reference BLAS)" : "");
 }

@@ -30,7 +30,7 @@ _RETRYING = b"sleeping and retrying"
 # allocation that we were started in, and would reach our jobs' steps.
 _OVERRIDES = re.compile(
     "SQUEUE_|SINFO_|SCANCEL_|SACCT_|SBATCH_(?!ACCOUNT|QOS|RESERVATION|WCKEY)"
-    "|SLURM_(MEM_PER_|CPU_BIND|CPUS_PER_|TRES_PER_|NTASKS|NPROCS|HINT|ARRAY_)"
+    "|SRUN_|SLURM_(MEM_PER_|CPU_BIND|CPUS_PER_|TRES_PER_|NTASKS|NPROCS|HINT|ARRAY_|EXACT|THREADS_PER_CORE)"
 )
 # Sites set SBATCH_ variables for these three, which we keep. The script's own value is repeated to override them.
 _DEFAULTED = re.compile(r"^#SBATCH (--(?:account|qos|reservation)=\S+)$", re.MULTILINE)
@@ -58,9 +58,23 @@ def refusal(command: str, stderr: str) -> SlurmError:
     if _NOT_CONFIGURED.search(said):
         return NotConfiguredError(f"{command} failed: {said}")
     # Slurm's general refusal also covers size and time limits, where waiting does not help. It names those.
-    unnamed_limit = "job submit limit" in said and not re.search(r"(QOS|Assoc)\w+", said)
+    unnamed_limit = "job submit limit" in said and not re.search(r"(QOS|Assoc)\w+|Max\w+PerAccount", said)
     kind = NoAnswerError if _SILENT.search(said) else SlurmError
     return (QueueFullError if _FULL.search(said) or unnamed_limit else kind)(f"{command} failed: {said}")
+
+
+def in_seconds(duration: str) -> int | None:
+    """A duration as Slurm prints it. An unlimited one gives None."""
+    if not (match := re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)", duration)):
+        return None
+    days, hours, minutes, seconds = (int(part or 0) for part in match.groups())
+    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+
+
+def in_bytes(amount: str) -> int:
+    """An amount of memory as Slurm prints and reads it. A plain number counts megabytes."""
+    number, unit = (amount[:-1], amount[-1]) if amount[-1].isalpha() else (amount, "M")
+    return int(float(number) * (1 << 10 * " KMGTP".index(unit)))
 
 
 def _await(process: subprocess.Popen[bytes], timeout: float) -> None:
@@ -134,12 +148,17 @@ class Slurm:
         options += [f"--array={tasks[0]}-{tasks[-1]}"] if tasks else []
         return self.sbatch(script, *options).strip().rpartition("\n")[2].partition(";")[0]
 
+    def show(self, *what: str) -> dict[str, str]:
+        """The keys that `scontrol show` prints. There are none where the site keeps them private."""
+        with suppress(SlurmError):
+            said = self.run("scontrol", "--all", "show", *what, timeout=60)
+            return dict(re.findall(r"(\w+)(?: += +|=)(\S*)", said))
+        return {}
+
     def largest_array(self) -> int | None:
         """1 where the site has turned arrays off; None where it does not say."""
-        with suppress(SlurmError):
-            if found := re.search(r"^MaxArraySize *= *(\d+)", self.run("scontrol", "show", "config"), re.M):
-                return max(1, int(found[1]))
-        return None
+        size = self.show("config").get("MaxArraySize", "")
+        return max(1, int(size)) if size.isdecimal() else None
 
     def cancel(self, jobs: Sequence[Job]) -> None:
         if jobs:

@@ -1,40 +1,49 @@
 """Find out whether there is a cluster, and what a job can have of its nodes."""
 
-from math import prod
+import re
+from collections.abc import Iterator
 
 from hpcc_study.config.load import LoadedSite
-from hpcc_study.config.site import QUEUE_KEYS, SHAPE_KEYS, Cluster
+from hpcc_study.config.site import QUEUE_KEYS, SHAPE_KEYS, Cluster, Policy
 from hpcc_study.console import warn
 from hpcc_study.errors import StudyError
-from hpcc_study.executors.slurm.commands import Slurm
+from hpcc_study.executors.slurm.accounting import accounting_queries
+from hpcc_study.executors.slurm.commands import Slurm, SlurmError
 from hpcc_study.executors.slurm.embedded import NoClusterError, embedded_cluster
-from hpcc_study.executors.slurm.limits import ask_limits, job_memory
+from hpcc_study.executors.slurm.limits import Limits, ask_limits, job_memory, lowest, node_limit
 from hpcc_study.executors.slurm.nodes import Node, choose_nodes, list_nodes
+from hpcc_study.executors.slurm.shape import allowed_threads, configured_shape
+
+_OF_JOBS = re.compile(
+    "SLURM_VERSION|ClusterName|AccountingStorage(Type|Enforce)|(Def|Max)Mem|Max(Array|Job)|Enforce|Select|Task|Proctrack"
+    "|Mpi|JobSubmit|CliFilter|PrivateData|Propagate|TmpFS|Constrain"
+)
+_QUERIES = (
+    ("sinfo", "--all", "--exact", "--format=%P %D %X:%Y:%Z %c %m %f %l %T"),
+    ("scontrol", "show", "partition"),
+)
 
 
-def _shape(site: LoadedSite, node: Node) -> tuple[tuple[int, int, int], list[str]]:
-    """Slurm's shape may be wrong, so the site file can give another with the same number of CPUs."""
-    given = [getattr(site.spec, key) for key in SHAPE_KEYS]
-    sockets, cores, threads = (own or slurms for own, slurms in zip(given, node.shape, strict=True))
-    if sockets * cores * threads != prod(node.shape):
-        key, real = next(
-            (k, n) for k, own, n in zip(SHAPE_KEYS, given, node.shape, strict=True) if own not in (None, n)
-        )
-        raise site.source.error([key], f"Slurm says that the nodes have {real}. Correct or remove this key.")
-    if any(given) or cores * threads > 1 or sockets <= 2:
-        return (sockets, cores, threads), []
-    note = (
-        f"Slurm gives the nodes as {sockets} x 1 x 1 CPUs, which is likely not their real shape, so they are planned as "
-        "one socket. Run lscpu on one, and set 'sockets', 'cores_per_socket' and 'threads_per_core' in the site file."
+def _policy(limits: Limits, cpus: int, node_limit_source: str) -> Policy:
+    held = limits.accounting
+    return Policy(
+        min_nodes=max(limits.min_nodes, -(-held["min_cpus"] // cpus)),
+        node_limit_source=node_limit_source,
+        node_seconds=lowest(held["node_minutes"] * 60, held["cpu_minutes"] * 60 // cpus) or None,
+        max_jobs=held["jobs"] or None,
+        accounts=held.accounts,
+        qos_names=held.qos_names,
+        sources=tuple(sorted({limit.source for limit in held.limits.values()})),
+        unread=held.unread,
     )
-    return (1, sockets, 1), [note]
 
 
 def _from_slurm(site: LoadedSite, slurm: Slurm, everywhere: list[Node]) -> Cluster:
     spec, choice = site.spec, choose_nodes(site, slurm, everywhere)
-    node, limits = choice.nodes[0], ask_limits(slurm, choice.nodes)
-    (sockets, cores, threads), notes = _shape(site, node)
-    cpus, whole = min(node.cpus, limits.cpus or node.cpus), sockets * cores * threads
+    node, limits = choice.nodes[0], ask_limits(site, slurm, choice.nodes)
+    shape, shape_note = configured_shape(site, node)
+    (sockets, cores, threads), cpus = shape, lowest(node.cpus, limits.cpus)
+    whole = sockets * cores * threads
     # Every socket gives up as many cores as the one with the most reserved, so that the ranks stay alike.
     if (usable := cores * cpus // node.cpus) < 1:
         sockets = sockets * cpus // node.cpus
@@ -42,22 +51,45 @@ def _from_slurm(site: LoadedSite, slurm: Slurm, everywhere: list[Node]) -> Clust
     # Slurm reports 1 MB for a node whose memory is not configured.
     memory = min(node.memory for node in choice.nodes) - limits.reserved_memory
     memory, memory_option = job_memory(site, limits, memory if memory > 1 << 20 else 0, cpus)
+
+    most_nodes, source = lowest(len(choice.nodes), spec.max_nodes), ""
+    if (limit := node_limit(site, limits, cpus, memory)) and limit.value < most_nodes:
+        most_nodes, source = limit
+    times = (spec.max_time, limits.accounting["seconds"], *(node.max_time for node in choice.nodes))
+    allowed = allowed_threads(spec, threads)
     return Cluster(
         spec,
         sockets,
         cores,
-        threads,
-        memory=min(filter(None, (memory, spec.memory)), default=None),
-        max_nodes=min(filter(None, (len(choice.nodes), spec.max_nodes, limits.max_nodes))),
-        max_time=min(filter(None, (spec.max_time, *(node.max_time for node in choice.nodes))), default=None),
-        cpus=cpus,
+        allowed,
+        memory=lowest(memory, spec.memory) or None,
+        max_nodes=most_nodes,
+        max_time=lowest(*times) or None,
+        cpus=cpus * allowed // threads if node.cpus == whole else cpus,
         kind="slurm",
-        reserved_threads=whole - sockets * cores * threads,
+        reserved_threads=whole - sockets * cores * allowed,
         memory_option=memory_option,
+        name=limits.cluster,
+        node_names=tuple(sorted(node.name for node in choice.nodes)),
         listed_nodes=choice.listed,
         excluded_nodes=choice.excluded,
-        notes=(*choice.notes, *notes),
+        policy=_policy(limits, cpus, source),
+        own_shape=shape != node.shape and any(getattr(spec, key) for key in SHAPE_KEYS),
+        nodes_note=choice.note,
+        shape_note=shape_note,
     )
+
+
+def describe_site(site: LoadedSite) -> Iterator[tuple[str, str]]:
+    """Slurm's own words on its limits, each with the command that printed them."""
+    slurm = Slurm(cluster=site.spec.option("clusters"))
+    config = slurm.show("config")
+    yield "scontrol show config", "\n".join(f"{k}={v}" for k, v in config.items() if _OF_JOBS.match(k))
+    for command in [*_QUERIES, *accounting_queries(config)] if config else ():
+        try:
+            yield " ".join(command), slurm.run(*command, timeout=60)
+        except SlurmError as error:
+            yield " ".join(command), str(error)
 
 
 def find_cluster(site: LoadedSite, *, planning_only: bool = False) -> Cluster:

@@ -9,9 +9,9 @@ from hpcc_study.config.site import Cluster
 from hpcc_study.executors.base import Batch, Software
 from hpcc_study.executors.slurm import embedded
 from hpcc_study.executors.slurm.commands import Slurm
-from hpcc_study.executors.slurm.header import try_headers
 from hpcc_study.executors.slurm.job_script import write_script
 from hpcc_study.executors.slurm.queue import Queue
+from hpcc_study.executors.slurm.refusals import try_headers
 from hpcc_study.executors.slurm.runtime_script import runtime_script
 from hpcc_study.model.job import Job
 from hpcc_study.plan.blocks import Block
@@ -28,7 +28,7 @@ _NORMAL_STATES = ("COMPLETED", "COMPLETING", "RUNNING", "PENDING")
 class SlurmExecutor:
     def __init__(self, results: Results, cluster: Cluster) -> None:
         self.results, self.cluster, self.files = results, cluster, JobFiles(results)
-        self._queue = Queue(Slurm(cluster=cluster.site.option("clusters")), results, cluster.site.max_jobs)
+        self._queue = Queue(Slurm(cluster=cluster.site.option("clusters")), results, cluster.max_jobs)
         self._reachable = cluster.kind == "slurm"
 
     def write_runtimes(self, built: Built, single_copy: Mapping[str, bool]) -> None:

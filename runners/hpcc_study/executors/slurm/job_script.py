@@ -85,6 +85,13 @@ def _mpi_setup(site: Site, software: Software) -> list[str]:
     return lines
 
 
+def _shape(cluster: Cluster, checks: bool) -> str:
+    """It is empty where the ranks simply get the job's CPUs. A checking job takes the nodes as they are."""
+    domains = 0 if checks else cluster.numa_domains
+    counts = cluster.sockets, domains, cluster.cores_per_socket, cluster.threads_per_core
+    return " ".join(map(str, counts)) if domains or cluster.reserved_threads else ""
+
+
 def write_script(
     results: Results, script: Script, cluster: Cluster, timing: Timing, software: Software, checks: bool
 ) -> Batch:
@@ -122,7 +129,7 @@ def write_script(
         file_name=files.script(name).name,
         nodes=script.nodes,
         options=header(script, cluster),
-        cores=cluster.cores_per_socket if cluster.reserved_threads else 0,
+        shape=_shape(cluster, checks),
         results=os.path.abspath(results.path),  # noqa: PTH100 (Links are kept, as the nodes may know only them.)
         runs=runs,
         node_tmp=quote(site.node_tmp) if site.node_tmp else "${TMPDIR:-/tmp}",

@@ -1,22 +1,24 @@
-"""Ask Slurm what a job may have: its partition's limits, and what the nodes reserve for the system."""
+"""What a job may have of the nodes: the limits of the partition, the node, the QOS and the account."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 
 from hpcc_study.config.load import LoadedSite
-from hpcc_study.executors.slurm.commands import Slurm, SlurmError
+from hpcc_study.executors.slurm.accounting import Accounting, Limit, ask_accounting
+from hpcc_study.executors.slurm.commands import Slurm, in_bytes
 from hpcc_study.executors.slurm.nodes import Node
-
-_UNITS = {"K": 10, "M": 20, "": 20, "G": 30, "T": 40}
 
 
 @dataclass(frozen=True)
 class Limits:
     """Memory is in bytes. A limit that is not set, or that the site does not let users read, is 0."""
 
+    cluster: str
+    accounting: Accounting
+    min_nodes: int
     max_nodes: int
     cpus: int
+    max_cpus: int
     reserved_memory: int
     max_per_node: int
     max_per_cpu: int
@@ -24,59 +26,80 @@ class Limits:
     default_per_cpu: int
 
 
-def _show(slurm: Slurm, *what: str) -> dict[str, int]:
-    with suppress(SlurmError):
-        said = slurm.run("scontrol", "show", *what, timeout=60)
-        return {key: int(value) for key, value in re.findall(r"(\w+) *= *(\d+)(?!\S)", said)}
-    return {}
+def lowest(*limits: int | None) -> int:
+    return min(filter(None, limits), default=0)
 
 
-def ask_limits(slurm: Slurm, nodes: list[Node]) -> Limits:
-    node, config = _show(slurm, "node", nodes[0].name), _show(slurm, "config")
-    partitions = [
-        _show(slurm, "partition", name) for name in sorted({n.partition.rstrip("*") for n in nodes})
-    ]
+def _number(shown: dict[str, str], key: str) -> int:
+    return int(shown[key]) if shown.get(key, "").isdecimal() else 0
+
+
+def ask_limits(site: LoadedSite, slurm: Slurm, nodes: list[Node]) -> Limits:
+    node, config = slurm.show("node", nodes[0].name), slurm.show("config")
+    names = site.spec.partition.split(",") if site.spec.partition else [nodes[0].partition.rstrip("*")]
+    partitions = {name: slurm.show("partition", name) for name in names}
+    accounting = ask_accounting(slurm, site.spec, config, partitions)
+
+    def of_partitions(key: str) -> list[int]:
+        return [_number(partition, key) for partition in partitions.values()]
 
     def memory(kind: str, unit: str) -> int:
         """A partition's limit, by node or by CPU, replaces both of the cluster's."""
         keys = f"{kind}MemPerNode", f"{kind}MemPerCPU"
-        holding = (own if any(map(own.get, keys)) else config for own in partitions)
-        return min(filter(None, (each.get(f"{kind}MemPer{unit}") for each in holding)), default=0) << 20
+        holding = (own if any(_number(own, key) for key in keys) else config for own in partitions.values())
+        return lowest(*(_number(each, f"{kind}MemPer{unit}") for each in holding)) << 20
 
     return Limits(
-        max_nodes=min(filter(None, (partition.get("MaxNodes") for partition in partitions)), default=0),
-        cpus=node.get("CPUEfctv", 0),
-        reserved_memory=node.get("MemSpecLimit", 0) << 20,
-        max_per_node=memory("Max", "Node"),
+        cluster=config.get("ClusterName", ""),
+        accounting=accounting,
+        min_nodes=max(1, accounting["min_nodes"], *of_partitions("MinNodes")),
+        max_nodes=lowest(*of_partitions("MaxNodes")),
+        cpus=_number(node, "CPUEfctv"),
+        max_cpus=lowest(*of_partitions("MaxCPUsPerNode")),
+        reserved_memory=_number(node, "MemSpecLimit") << 20,
+        max_per_node=lowest(memory("Max", "Node"), accounting["node_memory"], accounting["memory"]),
         max_per_cpu=memory("Max", "CPU"),
         default_per_node=memory("Def", "Node"),
         default_per_cpu=memory("Def", "CPU"),
     )
 
 
+def node_limit(site: LoadedSite, limits: Limits, cpus: int, memory: int) -> Limit | None:
+    """The strictest limit on a job's nodes, each of which counts with `cpus` and `memory`."""
+    held = limits.accounting.limits
+    for limit in (held.get("cpus"), held.get("node_cpus"), Limit(limits.max_cpus, "the partition")):
+        if limit and 0 < limit.value < cpus:
+            raise site.source.error(
+                ["qos" if "QOS" in limit.source else "partition"],
+                f"{limit.source} gives a job only {limit.value} of a node's {cpus} CPUs, and a study needs whole "
+                "nodes. Choose another 'qos', 'account' or 'partition'.",
+            )
+    found = [Limit(limits.max_nodes, "the partition")] * bool(limits.max_nodes)
+    for kind, each in (("nodes", 1), ("cpus", cpus), ("memory", memory)):
+        if kind in held and each:
+            found.append(Limit(max(1, held[kind].value // each), held[kind].source))
+    return min(found, default=None)
+
+
 def _asked(site: LoadedSite, option: str) -> int:
     text = site.spec.option(option) or "0"
-    if not (found := re.fullmatch(r"(\d+)([KMGT]?)B?", text.upper())):
+    if not (found := re.fullmatch(r"(\d+[KMGT]?)B?", text.upper())):
         raise site.source.error(
             ["sbatch"], f"--{option}={text} is no amount of memory. Write it like 8G or 8000M."
         )
-    return int(found[1]) << _UNITS[found[2]]
+    return in_bytes(found[1])
 
 
 def job_memory(site: LoadedSite, limits: Limits, memory: int, cpus: int) -> tuple[int, str]:
     """The bytes that a job gets of a node's `memory`, and the option that asks for them. 0 means unknown."""
-
-    def at_most(*amounts: int) -> int:
-        return min(filter(None, (memory, *amounts)), default=0)
-
     if site.spec.sets_memory:
-        return at_most(_asked(site, "mem"), _asked(site, "mem-per-cpu") * cpus), ""
+        return lowest(memory, _asked(site, "mem"), _asked(site, "mem-per-cpu") * cpus), ""
     if not site.spec.request_memory:
-        return at_most(limits.default_per_node, limits.default_per_cpu * cpus), ""
+        return lowest(memory, limits.default_per_node, limits.default_per_cpu * cpus), ""
     # Slurm refuses --mem=0, which means all of it, wherever there is a limit.
+    most = lowest(memory, limits.max_per_node, limits.max_per_cpu * cpus)
     if memory and limits.max_per_cpu:
-        each = at_most(limits.max_per_cpu * cpus) // cpus >> 20
-        return each * cpus << 20, f"--mem-per-cpu={each}M"
+        return (each := most // cpus >> 20) * cpus << 20, f"--mem-per-cpu={each}M"
     if memory and limits.max_per_node:
-        return at_most(limits.max_per_node), f"--mem={at_most(limits.max_per_node) >> 20}M"
+        return most, f"--mem={most >> 20}M"
     return memory, "--mem=0"

@@ -1,15 +1,14 @@
 """List the nodes of a cluster, and choose like ones among those that the site file selects."""
 
-import os
 import re
 import shutil
 from typing import NamedTuple
 
 from hpcc_study.config.load import LoadedSite
 from hpcc_study.errors import StudyError, suggest
-from hpcc_study.executors.slurm.commands import NotConfiguredError, Slurm, SlurmError
+from hpcc_study.executors.slurm.commands import NotConfiguredError, Slurm, SlurmError, in_seconds
+from hpcc_study.provision.system import slurm_configuration
 
-_CONFIGURATIONS = ("/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf", "/run/slurm/conf/slurm.conf")
 _PICKS_NODES = re.compile(r"(?<!\S)(--partition|--constraint|-p|-C)")
 
 # Nodes of one kind report slightly different amounts of memory.
@@ -30,14 +29,7 @@ class Choice(NamedTuple):
     nodes: list[Node]
     listed: tuple[str, ...]  # by the site's --nodelist
     excluded: tuple[str, ...]  # the partition's other nodes, which the jobs must keep off
-    notes: list[str]
-
-
-def _seconds(limit: str) -> int | None:
-    if not (match := re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)", limit)):
-        return None
-    days, hours, minutes, seconds = (int(part or 0) for part in match.groups())
-    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+    note: str
 
 
 def parse_nodes(listing: str) -> list[Node]:
@@ -48,7 +40,13 @@ def parse_nodes(listing: str) -> list[Node]:
             features = frozenset(row[7].split(",")) - {"(null)"}
             nodes.append(
                 Node(
-                    row[0], row[1], (sockets, cores, threads), cpus, memory << 20, features, _seconds(row[8])
+                    row[0],
+                    row[1],
+                    (sockets, cores, threads),
+                    cpus,
+                    memory << 20,
+                    features,
+                    in_seconds(row[8]),
                 )
             )
     return nodes
@@ -56,8 +54,7 @@ def parse_nodes(listing: str) -> list[Node]:
 
 def list_nodes(slurm: Slurm) -> list[Node] | None:
     """Every node of the machine's cluster; None only where no cluster is configured at all."""
-    configured = [name for name in ("SLURM_CONF", "SLURM_CONF_SERVER") if os.environ.get(name)]
-    configured += [file for file in _CONFIGURATIONS if os.path.lexists(file)]
+    configured = slurm_configuration()
     if not configured and not shutil.which("sinfo"):
         return None
     try:
@@ -66,7 +63,7 @@ def list_nodes(slurm: Slurm) -> list[Node] | None:
         if not configured and isinstance(error, NotConfiguredError):
             return None
         raise StudyError(
-            f"A Slurm cluster is configured here{f' ({configured[0]})' if configured else ''}, but {error}\n"
+            f"A Slurm cluster is configured here{f' ({configured})' if configured else ''}, but {error}\n"
             "Benchmarks never run on a login node instead. Try again once 'sinfo' answers."
         ) from None
 
@@ -145,11 +142,11 @@ def choose_nodes(site: LoadedSite, slurm: Slurm, nodes: list[Node]) -> Choice:
         raise site.source.error(
             ["sbatch"], "--nodelist and --exclude leave no node of the partition. Correct them."
         )
-    chosen, notes = max(groups, key=len), []
+    chosen, note = max(groups, key=len), ""
     if others := "; ".join(_describe(group) for group in groups if group is not chosen):
-        notes.append(
+        note = (
             f"The partition's nodes differ, so the study uses the {_describe(chosen)}, and leaves out {others}. "
             "To choose other nodes, set 'constraint', or --exclude under 'sbatch', in the site file."
         )
     excluded = sorted({node.name for node in candidates} - {node.name for node in chosen})
-    return Choice(chosen, tuple(listed), tuple(excluded), notes)
+    return Choice(chosen, tuple(listed), tuple(excluded), note)

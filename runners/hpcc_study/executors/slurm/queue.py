@@ -20,8 +20,8 @@ _SHORTEST_PAUSE = 0.3
 # A job that waits for one of these reasons asks for more than any one job may have, so waiting cannot help.
 # Limits on all of a user's jobs together, such as QOSMaxNodePerUserLimit, clear when other jobs end.
 _NEVER_STARTS = re.compile(
-    r"Partition(TimeLimit|NodeLimit|Config)|BadConstraints|MaxMemPerLimit|Invalid(Account|QOS)|(Account|QOS)NotAllowed"
-    r"|(QOS|Assoc)Max\w*Per(Job|Node)\w*|QOSMin\w+|DependencyNeverSatisfied"
+    r"Partition(TimeLimit|NodeLimit|Config)|BadConstraints|MaxMemPerLimit|InvalidQOS|(Account|QOS)NotAllowed"
+    r"|(QOS|Assoc)Max\w*Per(Job|Node)\w*|QOSMin\w+|DependencyNeverSatisfied|.*permitted to use this partition.*"
 )
 _NEVER_STARTS_SECONDS = 10  # A reason must last this long, as Slurm can show one briefly while it restarts.
 
@@ -129,7 +129,7 @@ class Queue:
             warn(
                 f"{len(lost)} job(s) can never start, and were cancelled. Slurm's reason is "
                 f"{', '.join(sorted({job.reason for job in lost}))}. Lower 'max_time' in the site file or 'nodes' "
-                "in the study, or correct 'account', 'qos' or 'partition'."
+                "in the study, or correct 'account', 'qos' or 'partition'. 'sinfo -R' shows nodes that are down."
             )
 
     def drain(self, report: Callable[[str], None]) -> None:

@@ -33,8 +33,10 @@ _SHELL = {
     "path": '"$path"',
 }
 
-# Several MPIs use UCX, which has single-copy transfers of its own.
-_UCX_WITHOUT_SINGLE_COPY = "export UCX_TLS=${UCX_TLS:-^cma} UCX_POSIX_USE_PROC_LINK=n"
+_DEVICES = "/dev/infiniband/* /dev/hfi1* /dev/cxi*"
+
+# Modules set these, and they would make an image's own libraries look for the host's plug-ins.
+_HOST_PATHS = ("UCX_MODULE_DIR", "FI_PROVIDER_PATH", "HWLOC_PLUGINS_PATH", "IBV_DRIVERS", "RDMAV_DRIVERS")
 
 
 def shell_word(text: str) -> str:
@@ -69,7 +71,7 @@ def _set_command(built: BuiltRuntime, mpi: Mpi | None) -> list[str]:
             f'for name in "${{variables[@]}}"; do command+=({_words(spec.env_flag)}); done',
         ],
         "{devices}": [
-            f"for path in /dev/infiniband/*; do [[ ! -c $path ]] || command+=({_words(spec.device_flag)}); done"
+            f"for path in {_DEVICES}; do [[ ! -c $path ]] || command+=({_words(spec.device_flag)}); done"
         ],
     }
     lines = ["locked_memory"] if "{memlock}" in " ".join(spec.command + spec.flags) else []
@@ -104,7 +106,12 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
     protected = [
         mount for mount in built.mounts if mount.read_only and spec.read_only_flag and spec.mount_flag
     ]
-    lines += _array("mounted", [f"{m.source}:{m.target}" for m in built.mounts if m not in protected])
+    hosts = [f"{source}:{target}" for source, target in (built.host_mpi.mounts if built.host_mpi else ())]
+    writable = (f"{mount.source}:{mount.target}" for mount in built.mounts if mount not in protected)
+    if hosts:  # A node may lack some of the login node's folders, and have others.
+        lines += _array("hosts", hosts)
+        lines.append('for mount in "${hosts[@]}"; do [[ ! -d ${mount%:*} ]] || mounted+=("$mount"); done')
+    lines += _array("mounted+", [mount for mount in writable if mount not in hosts])
     lines += _array("read_only", [f"{mount.source}:{mount.target}" for mount in protected])
     lines += ["tether=yes"] if spec.tether else []
     if network := built.runtime.network:
@@ -116,15 +123,19 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
     lines += [f"tool={quote(str(built.tool.path))}"] if built.tool else []
     lines += [f"PATH=$PATH:{quote(str(folder))}" for folder in built.helpers]
     lines += [f"export {name}={shell_word(value)}" for name, value in spec.tool_env.items()]
-    if mpi and spec.mpi == "image" and mpi.spec.path_variables:
-        lines.append(f"unset {' '.join(mpi.spec.path_variables)}")
+    if mpi and spec.mpi == "image":
+        lines.append(f"unset {' '.join([*mpi.spec.path_variables, *_HOST_PATHS])}")
     if mpi and not single_copy:
         lines += [f"export {name}={quote(value)}" for name, value in mpi.spec.no_single_copy_env.items()]
-        lines.append(_UCX_WITHOUT_SINGLE_COPY)
+        lines.append("no_single_copy_in_ucx")
     lines += _array("inside", [f"{name}={value}" for name, value in spec.env.items()])
     lines += _array("preload", [file.name for file in built.preload])
-    folders = [built.host_mpi.links] if built.host_mpi else []
-    lines += _array("library_path", [str(folder) for folder in folders + [f.parent for f in built.preload]])
+    lines += _array("library_path", [str(file.parent) for file in built.preload])
+    if built.host_mpi:
+        lines += [
+            f"host_listing={quote(str(listing := built.host_mpi.listing))}",
+            f'library_path=("$HPCC_STUDY_TMP/host-{listing.parent.name}" "${{library_path[@]}}")',
+        ]
     lines += _array("try_flags", [join(flags) for flags in spec.try_flags])
     lines += [f"unpack_when={quote(spec.unpack_when)}"] if spec.unpack_when else []
 

@@ -274,6 +274,7 @@ def hpcc_benchmarks() -> dict[str, Benchmark]:
             program="hpcc",
             output="hpccoutf.txt",
             warmup_size=warmup_size,
+            uses_blas=name == "hpl",
             tuning_keys=("deck", "nb") if name in ("hpl", "ptrans") else ("deck",),
         )
         for name, (section, warmup_size) in _SECTIONS.items()

@@ -1,0 +1,42 @@
+"""Build a study's programs and images. That needs no Slurm, unless the study has planned scripts to finish."""
+
+from pathlib import Path
+
+from hpcc_study.campaign.campaign import Campaign
+from hpcc_study.campaign.loading import load_study, site_of
+from hpcc_study.campaign.site import with_launcher
+from hpcc_study.console import say, warn
+from hpcc_study.errors import StudyError
+from hpcc_study.provision.runtimes import Builder, Built
+from hpcc_study.provision.system import slurm_configuration
+from hpcc_study.provision.toolchain import find_toolchain
+from hpcc_study.store.folder import SCRIPTS
+
+
+def _with_scripts(campaign: Campaign) -> tuple[Path, Built]:
+    builder, built = campaign.builder, None
+    if campaign.results.is_sweep:
+        with campaign.results.locked():
+            campaign.resume()
+            if not campaign.is_older_format:
+                campaign.write_plan()
+                campaign.write_launches(built := campaign.build())
+                campaign.write_jobs(campaign.to_run())
+                say(f"The scripts in {campaign.results / SCRIPTS} are ready for sbatch.")
+    return builder.folder, built or builder.build(campaign.runtimes, campaign.study.spec.skip_unavailable)
+
+
+def build_study(study_name: str, site_name: str | None, out: Path | None) -> tuple[Path, Built]:
+    """The folder of the programs, and all that was built."""
+    study = load_study(study_name)
+    site = site_of(study, site_name)
+    try:
+        campaign = Campaign(study_name, site_name, out, planning_only=True)
+    except StudyError as error:
+        warn(f"The study cannot be planned here, so only its programs and images are built. {error}")
+    else:
+        return _with_scripts(campaign)
+    site = with_launcher(site) if study.uses_mpi else site
+    toolchain = find_toolchain(site, mpi=study.uses_mpi)
+    builder = Builder(site.spec, toolchain, study.benchmarks.values(), embedded=not slurm_configuration())
+    return builder.folder, builder.build(study.runtimes, study.spec.skip_unavailable)

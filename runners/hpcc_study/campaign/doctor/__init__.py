@@ -1,0 +1,1 @@
+"""Check a site before any node-hour is spent."""

@@ -1,0 +1,114 @@
+"""All the checks, in the order in which `doctor` prints them."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from hpcc_study.campaign.campaign import Campaign
+from hpcc_study.campaign.check import probe_site
+from hpcc_study.campaign.doctor.networks import network_findings
+from hpcc_study.campaign.doctor.scheduler import cluster_findings, job_findings
+from hpcc_study.campaign.doctor.software import software_findings
+from hpcc_study.campaign.loading import load_study, site_of
+from hpcc_study.campaign.site import find_site, with_launcher
+from hpcc_study.collect.diagnosis import Finding
+from hpcc_study.errors import StudyError
+from hpcc_study.names import check_mountable
+from hpcc_study.plan.cells import plan_cells
+from hpcc_study.plan.ignored import ignored_keys
+from hpcc_study.plan.sizing import in_bytes
+from hpcc_study.store.folder import Results
+
+_CACHE_BYTES = 4 << 30
+
+NOT_TRIED = (
+    "all that only a compute node can show, such as its real shape, and whether MPI and the runtimes start there. "
+    "'doctor --probe' tries that in a short job, and so does 'sweep'"
+)
+
+
+def probe_folder(results: Results) -> Results:
+    """It lies beside the results, so that the job also shows whether the nodes can write there."""
+    return Results(results.path.parent / ".probe")
+
+
+def _folder(item: str, path: Path, needed: int) -> Finding:
+    existing = next(folder for folder in (path.absolute(), *path.absolute().parents) if folder.exists())
+    fix = "Choose a folder with room, on a file system that the compute nodes share."
+    try:
+        check_mountable(str(path.absolute()))
+        with tempfile.TemporaryDirectory(dir=existing) as trial, Results(Path(trial)).locked():
+            free = shutil.disk_usage(existing).free
+    except (OSError, StudyError) as error:
+        return Finding("FAILED", item, f"{path} cannot be used: {error}", fix)
+    if free < needed:
+        return Finding("warning", item, f"{path} has only {in_bytes(free)} free", fix)
+    return Finding("ok", item, f"{path}, {in_bytes(free)} free")
+
+
+def examine(
+    study_name: str, site_name: str | None, results: Results, *, will_probe: bool
+) -> Iterator[Finding]:
+    """This submits, builds and installs nothing."""
+    study = load_study(study_name)
+    site, cells = site_of(study, site_name), None
+    try:
+        site, cluster = find_site(site, mpi=study.uses_mpi)
+    except StudyError as error:
+        site, cluster = with_launcher(site), None
+        yield Finding("FAILED", "Slurm", str(error))
+    if cluster:
+        yield from cluster_findings(cluster)
+        try:
+            cells = plan_cells(study, cluster)
+            yield from job_findings(study, cells, cluster, results)
+        except StudyError as error:
+            yield Finding("FAILED", f"study {study.name}", str(error))
+        yield from (
+            Finding("warning", "key", text) for text in dict.fromkeys(ignored_keys(study, site, cluster))
+        )
+    yield _folder("cache_dir", site.spec.cache, _CACHE_BYTES)
+    yield _folder("results", results.path, 1 << 28)
+    yield from software_findings(study, site, cluster, cells)
+    yield from network_findings(study.runtimes, bool(cluster and cluster.embedded))
+    if cluster and not cluster.embedded and not will_probe:
+        yield Finding("warning", "not tried", NOT_TRIED)
+
+
+def _probe(campaign: Campaign) -> Iterator[Finding]:
+    campaign.resume()
+    campaign.write_plan()
+    campaign.build()
+    with campaign.executor.started(campaign.runtimes):
+        try:
+            found, _ = probe_site(campaign)
+        except KeyboardInterrupt:
+            campaign.executor.cancel(campaign.executor.jobs())
+            raise
+    cluster, optional = campaign.cluster, campaign.study.spec.skip_unavailable
+    yield Finding("ok", "probe", f"a job ran, and {cluster.site.launcher} started its ranks")
+    if not cluster.embedded:
+        yield from (x._replace(item="probe, nodes") for x in cluster_findings(cluster) if x.item == "Slurm")
+        yield from [Finding("warning", "probe, nodes", cluster.shape_note)] * bool(cluster.shape_note)
+    for name, reason in campaign.unavailable.items():
+        yield Finding("warning", f"probe, {name}", reason)
+    for name, diagnosis in found.items():
+        problems = [finding for finding in diagnosis.findings if finding.level != "ok"]
+        for finding in problems:
+            yield finding._replace(
+                item=f"probe, {name}, {finding.item}", level="warning" if optional else finding.level
+            )
+        yield from [Finding("ok", f"probe, {name}", "its ranks run as on bare metal")] * (not problems)
+
+
+def probe(study_name: str, site_name: str | None, results: Results) -> Iterator[Finding]:
+    """Build what the study needs, and try it in a short job."""
+    folder = probe_folder(results)
+    if not folder.busy():
+        shutil.rmtree(folder.path, ignore_errors=True)
+    try:
+        with folder.locked():
+            yield from _probe(Campaign(study_name, site_name, folder.path, planning_only=False))
+    except StudyError as error:
+        yield Finding("FAILED", "probe", str(error))

@@ -1,0 +1,51 @@
+"""What `doctor` says of Slurm, its limits, and whether the study fits them."""
+
+from collections.abc import Iterator
+
+from hpcc_study.collect.diagnosis import Finding
+from hpcc_study.config.site import Cluster
+from hpcc_study.executors.slurm.executor import SlurmExecutor
+from hpcc_study.executors.slurm.refusals import RefusedError
+from hpcc_study.plan.cells import Cells
+from hpcc_study.plan.jobs import first_jobs, too_long_at_first
+from hpcc_study.plan.sizing import in_bytes
+from hpcc_study.plan.study import LoadedStudy
+from hpcc_study.store.folder import Results
+
+
+def cluster_findings(cluster: Cluster) -> Iterator[Finding]:
+    shape = f"{cluster.sockets} x {cluster.cores_per_socket} x {cluster.threads_per_core} CPUs"
+    shape += f" in {cluster.numa_domains} NUMA domain(s)" * bool(cluster.numa_domains)
+    memory = in_bytes(cluster.memory) if cluster.memory else "unknown memory"
+    kind = "none here, so an embedded one is used" if cluster.embedded else "answers"
+    yield Finding("ok", "Slurm", f"{kind}: {cluster.max_nodes} nodes of {shape}, {memory}")
+    yield from (Finding("warning", "nodes", note) for note in cluster.notes)
+    if cluster.embedded:
+        return
+    policy = cluster.policy
+    limits = [
+        f"{cluster.max_nodes} node(s)",
+        f"{cluster.max_time // 60} minutes" if cluster.max_time else "any time",
+    ]
+    queued = f", and {cluster.max_jobs} job(s) may be in the queue" * bool(cluster.max_jobs)
+    sources = " and ".join(["the partition", *policy.sources])
+    yield Finding("ok", "limits", f"by {sources}, a job may have {' for '.join(limits)}{queued}")
+    if policy.unread:
+        fix = "If your QOS or account has any, set 'max_time', 'max_nodes' and 'max_jobs' in the site file."
+        yield Finding(
+            "warning", "limits", f"those of your QOS and account were not read: {policy.unread}", fix
+        )
+
+
+def job_findings(study: LoadedStudy, cells: Cells, cluster: Cluster, results: Results) -> Iterator[Finding]:
+    yield Finding("ok", f"study {study.name}", f"{len(cells.cells)} cells fit this site")
+    if cluster.embedded:
+        return
+    scripts = first_jobs(study.spec, [runtime.name for runtime in study.runtimes], cells, cluster)
+    if warning := too_long_at_first(scripts, study.spec, cluster):
+        yield Finding("warning", "time limit", warning)
+    try:
+        SlurmExecutor(results, cluster).try_jobs(scripts)
+        yield Finding("ok", "submitting", "Slurm would take a job with each of the study's headers")
+    except RefusedError as error:
+        yield Finding("FAILED", "submitting", error.problem, error.fix)

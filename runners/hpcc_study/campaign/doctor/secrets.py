@@ -1,0 +1,66 @@
+"""Take out of a text whatever may be a secret."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+
+from hpcc_study.config.runtime import Runtime
+from hpcc_study.config.site import Site
+
+_REMOVED = "[removed]"
+_WORDS = r"token|secret|passw|passphrase|credential|auth|_key|apikey|_pass\b|_pwd\b|cookie|jwt"
+_SECRET_NAME = re.compile(_WORDS, re.IGNORECASE)
+
+# A help desk needs the values of these. That of any other variable is removed, as its name proves nothing.
+_NEEDED = re.compile(
+    r"(USER|LOGNAME|HOSTNAME|LANG|LC_\w+|TERM|SHELL|_|LOADEDMODULES)$"
+    r"|(SLURM|SBATCH|LMOD|MODULES?|OMP|OMPI|PMIX|PRTE|MPIR|MPICH|I_MPI|MKL|UCX|FI|OPENBLAS|EBVERSION)"
+)
+_SHORTEST, _SHORTEST_NAMED = 8, 4  # A shorter value would also match ordinary words and numbers.
+
+_PATTERNS = (
+    (re.compile(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(-----END [A-Z ]*-----|\Z)"), _REMOVED),
+    (re.compile(r"(?<=://)[^/\s@]+@"), f"{_REMOVED}@"),
+    (re.compile(r"(?i)\b(bearer|basic) +[\w+/=.-]{8,}"), rf"\1 {_REMOVED}"),
+    (
+        re.compile(rf"""(?i)((?:{_WORDS})[\w-]{{0,40}}["']?(?: *= *|: +))("[^"\n]*"|'[^'\n]*'|\S+)"""),
+        rf"\1{_REMOVED}",
+    ),
+    (re.compile(r"""(--(?:mail-user|comment|export)[= ])(\\?"[^"\n]*"|[^\s"]+)"""), rf"\1{_REMOVED}"),
+)
+
+
+def _is_private(name: str, value: str) -> bool:
+    if _SECRET_NAME.search(name):
+        return len(value) >= _SHORTEST_NAMED
+    # os.path.exists also answers for a text that is too long to be a path.
+    is_path = all(part.startswith("/") for part in value.split(":") if part) and os.path.exists(
+        value.split(":")[0]
+    )
+    return len(value) >= _SHORTEST and not is_path and not _NEEDED.match(name)
+
+
+class Redactor:
+    """It removes the values of variables wherever they appear, and what looks like a password or a token."""
+
+    def __init__(self, site: Site, runtimes: Sequence[Runtime], env: Mapping[str, str]) -> None:
+        tables = [os.environ, env, site.env, *(t for r in runtimes for t in (r.spec.env, r.spec.tool_env))]
+        values = {value for table in tables for name, value in table.items() if _is_private(name, value)}
+        # Quoting for a script or for JSON changes quotes and backslashes, so the parts between them count too.
+        parts = {
+            part
+            for value in values
+            for part in re.split(r"""['"\\]""", value)
+            if len(part) >= _SHORTEST_NAMED
+        }
+        self.values = sorted(values | parts, key=len, reverse=True)
+        self.own = [name for name, value in site.env.items() if not _NEEDED.match(name)]
+
+    def __call__(self, text: str) -> str:
+        for name in self.own:  # Even a short value of the site file's goes, where it follows its name.
+            text = re.sub(rf'(?m)^(export {name}=| *"{name}": ).*', rf"\1{_REMOVED}", text)
+        for value in self.values:
+            text = text.replace(value, _REMOVED)
+        for pattern, replacement in _PATTERNS:
+            text = pattern.sub(replacement, text)
+        return text

@@ -1,0 +1,163 @@
+"""What `doctor` says of the compiler, MPI, BLAS, runtimes and R."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from hpcc_study.campaign.blas import serial_blas
+from hpcc_study.collect.diagnosis import Finding
+from hpcc_study.config.load import LoadedSite
+from hpcc_study.config.mpi import Mpi
+from hpcc_study.config.runtime import Runtime, load_runtime
+from hpcc_study.config.site import Cluster
+from hpcc_study.errors import StudyError
+from hpcc_study.executors.slurm import embedded
+from hpcc_study.executors.slurm.commands import Slurm
+from hpcc_study.plan.cells import Cells
+from hpcc_study.plan.study import LoadedStudy
+from hpcc_study.provision.cache import NotBuiltError, frozen
+from hpcc_study.provision.images import build_image
+from hpcc_study.provision.modules import propose_modules
+from hpcc_study.provision.programs import is_own_program
+from hpcc_study.provision.runtimes import tool_version, why_missing, wrong_tool
+from hpcc_study.provision.site_programs import site_program
+from hpcc_study.provision.system import advice, unmet
+from hpcc_study.provision.toolchain import Toolchain, find_toolchain, host_needs, site_environment
+from hpcc_study.provision.tools import find_tool, installable, rscript
+
+
+def _attempt(item: str, step: Callable[[], str]) -> Finding:
+    """Run one step. A failure needs no separate fix, since the suite's errors include one."""
+    try:
+        with frozen():
+            return Finding("ok", item, step())
+    except NotBuiltError as error:
+        return Finding("ok", item, f"'sweep' will do this ({error.what})")
+    except StudyError as error:
+        return Finding("FAILED", item, str(error))
+
+
+def _runtime_finding(runtime: Runtime, site: LoadedSite, env: dict[str, str]) -> Finding:
+    name, about = runtime.name, runtime.spec.description
+    if runtime.spec.launcher not in (None, site.spec.launcher):
+        return Finding(
+            "FAILED", name, "cannot run here", f'Set launcher = "{runtime.spec.launcher}" in the site file.'
+        )
+    if not runtime.tool:
+        return Finding("ok", name, f"available. {about}")
+    if tool := find_tool(runtime.tool, site.spec.cache, env["PATH"], install=False):
+        if problem := wrong_tool(runtime, tool, env):
+            return Finding("FAILED", name, "cannot run here", problem)
+        return Finding(
+            "ok", name, f"{Path(runtime.tool).name} {tool_version(tool, env)}".strip() + f". {about}"
+        )
+    if runtime.tool in installable():
+        return Finding(
+            "ok", name, f"not installed yet: 'sweep' fetches {runtime.tool}, with no root. {about}"
+        )
+    return Finding("FAILED", name, "cannot run here", why_missing(runtime))
+
+
+def runtime_findings(names: Sequence[str], site: LoadedSite) -> list[Finding]:
+    env, findings = site_environment(site), []
+    for name in names:
+        try:
+            findings.append(_runtime_finding(load_runtime(name), site, env))
+        except StudyError as error:
+            findings.append(Finding("FAILED", name, "its file is broken", str(error)))
+    return findings
+
+
+def _pmi(mpi: Mpi) -> Finding:
+    wanted = mpi.spec.pmi
+    if not wanted or wanted in Slurm().run("sh", "-c", "srun --mpi=list 2>&1 || true"):
+        return Finding("ok", "launcher", f"srun, which has the plug-in that {mpi.label} needs")
+    problem = f"this srun has no --mpi={wanted}, which {mpi.label} needs"
+    return Finding("FAILED", "launcher", problem, 'Set launcher = "mpirun" in the site file.')
+
+
+def _packages(needs: list[str], env: dict[str, str]) -> Finding:
+    if not (missing := unmet(needs, env)):
+        return Finding("ok", "system packages", "all there")
+    if os.geteuid() == 0:
+        problem = f"missing for {', '.join(missing)}, so those were not tried. 'sweep' will install them"
+        return Finding("warning", "system packages", problem)
+    return Finding("FAILED", "system packages", f"missing for {', '.join(missing)}", advice(missing))
+
+
+def _starts(cluster: Cluster) -> str:
+    with embedded.running(cluster):
+        return "it starts"
+
+
+def _modules_fix(study: LoadedStudy, site: LoadedSite) -> str:
+    modules = propose_modules(site, [], mpi=study.uses_mpi)
+    return f"Set modules = {json.dumps(modules)} in the site file." * (modules != site.spec.modules)
+
+
+def _blas(study: LoadedStudy, site: LoadedSite, toolchain: Toolchain, cells: Cells | None) -> Finding:
+    try:
+        blas, caution = toolchain.blas, cells and serial_blas(toolchain, cells)
+    except StudyError as error:
+        return Finding("FAILED", "BLAS", str(error), _modules_fix(study, site))
+    if blas.threading == "unknown":
+        return Finding("warning", "BLAS", f"{blas} links, but its threading could not be tested on this node")
+    return Finding("warning" if caution else "ok", "BLAS", caution or f"{blas}, {blas.threading}")
+
+
+def _mpi(toolchain: Toolchain, mpi: Mpi, cluster: Cluster | None) -> Iterator[Finding]:
+    yield Finding("ok", "MPI", f"{mpi.label} {toolchain.mpi_version} ({toolchain.cc}), {toolchain.compiler}")
+    if not mpi.spec.tried:
+        yield Finding("warning", "MPI", f"the suite has not been tested with {mpi.label}", "See docs/mpi.md.")
+    if cluster and not cluster.embedded and cluster.site.launcher == "srun":
+        yield _pmi(mpi)
+
+
+def _programs(study: LoadedStudy, site: LoadedSite, toolchain: Toolchain) -> Iterator[Finding]:
+    for benchmark in study.benchmarks.values():
+        if not (benchmark.mpi and is_own_program(benchmark.program)):
+            try:
+                site_program(benchmark, toolchain.env["PATH"])
+            except StudyError as error:
+                yield Finding("FAILED", f"benchmark {benchmark.name}", str(error))
+
+
+def _runtimes(study: LoadedStudy, site: LoadedSite, toolchain: Toolchain) -> Iterator[Finding]:
+    for runtime in study.runtimes:
+        finding = _runtime_finding(runtime, site, toolchain.env)
+        yield finding._replace(item=f"runtime {runtime.name}")
+        try:
+            with frozen():
+                build_image(runtime, site.spec, toolchain)
+        except NotBuiltError:
+            pass
+        except StudyError as error:
+            yield Finding("FAILED", f"image of {runtime.name}", str(error))
+
+
+def software_findings(
+    study: LoadedStudy, site: LoadedSite, cluster: Cluster | None, cells: Cells | None
+) -> Iterator[Finding]:
+    try:
+        needs = host_needs(site.spec, mpi=study.uses_mpi, embedded=bool(cluster and cluster.embedded))
+        yield (packages := _packages(needs, site_environment(site)))
+        if cluster and cluster.embedded and packages.level == "ok":
+            yield _attempt("embedded Slurm", lambda: _starts(cluster))
+        with frozen():
+            toolchain = find_toolchain(site, mpi=study.uses_mpi)
+    except NotBuiltError:
+        yield Finding(
+            "warning", "not tried", "MPI, the BLAS and the runtimes, as system packages are missing"
+        )
+    except StudyError as error:
+        yield Finding("FAILED", "MPI", str(error), _modules_fix(study, site))
+    else:
+        if toolchain.mpi:
+            yield from _mpi(toolchain, toolchain.mpi, cluster)
+            yield _blas(study, site, toolchain, cells)
+        yield from _programs(study, site, toolchain)
+        for finding in _runtimes(study, site, toolchain):
+            optional = study.spec.skip_unavailable and finding.level == "FAILED"
+            yield finding._replace(level="warning") if optional else finding
+    yield _attempt("R", lambda: str(rscript()[0]))

@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# The bind model: find the host's libraries on the node itself, whose versions may differ from the login node's.
+
+# The path of a host's file in the container. Mounted at their own path, the system's would hide the image's C library.
+in_container() {
+  if [[ $1 =~ ^(/usr(/local)?)?/lib(64)?/ ]]; then echo "/opt/hpcc-study/host$1"; else echo "$1"; fi
+}
+
+# link_host_libraries LISTING FOLDER: fill FOLDER with a link to each library, by the name that it is loaded under.
+# A line of LISTING gives a pattern for files that are `loaded` by their path or `named`, or a `folder` of plug-ins.
+link_host_libraries() {
+  local kind pattern file name arrow found files=() names=() paths=() index
+  # The C library must match the image's loader, so it alone is the image's own.
+  local glibc='^(ld-|ld64|libnss_|lib(c|m|mvec|dl|rt|pthread|util|resolv|anl)(-[0-9.]+)?\.so)'
+  while IFS=$'\t' read -r kind pattern; do
+    if [[ $kind == folder ]]; then found=("$pattern"); else mapfile -t found < <(compgen -G "$pattern"); fi
+    [[ $kind == folder ]] || files+=("${found[@]}")
+    [[ $kind == loaded ]] || names+=("${found[@]##*/}") paths+=("${found[@]}")
+  done <"$1"
+  while read -r name arrow file; do
+    [[ $arrow == '=>' && $file == /* && $name != */* && ! $name =~ $glibc ]] && names+=("$name") paths+=("$file")
+  done < <(ldd "${files[@]}" 2>/dev/null | sed 's/ (0x.*//' | awk '!seen[$1]++')
+  mkdir -p "$2"
+  ((${#paths[@]})) || return 0
+  mapfile -t paths < <(realpath --canonicalize-missing "${paths[@]}")
+  for index in "${!names[@]}"; do ln -sfn "$(in_container "${paths[index]}")" "$2/${names[index]}"; done
+}
