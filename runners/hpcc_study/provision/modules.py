@@ -50,8 +50,8 @@ def candidates(available: Iterable[str], patterns: Sequence[str], loaded: Sequen
 
     ranked = sorted(available, key=order, reverse=True)
     # A name may start with a category, as in mpi/NAME, and Spack may join its version with a hyphen.
-    found = (n for p in patterns for n in ranked if re.fullmatch(rf"(?i)(\w+/)?(?:{p})(/.*|-\d.*)?", n))
-    return list(dict.fromkeys(found))[:_MOST_TRIES]
+    fitting = (n for p in patterns for n in ranked if re.fullmatch(rf"(?i)(\w+/)?(?:{p})(/.*|-\d.*)?", n))
+    return list(dict.fromkeys(fitting))[:_MOST_TRIES]
 
 
 def _toolchain(site: LoadedSite, modules: Sequence[str]) -> Toolchain | None:

@@ -33,10 +33,8 @@ _PATTERNS = (
 def _is_private(name: str, value: str) -> bool:
     if _SECRET_NAME.search(name):
         return len(value) >= _SHORTEST_NAMED
-    # os.path.exists also answers for a text that is too long to be a path.
-    is_path = all(part.startswith("/") for part in value.split(":") if part) and os.path.exists(
-        value.split(":")[0]
-    )
+    # Unlike Path.exists, this answers for a text that is too long to be a path.
+    is_path = value.startswith("/") and os.path.lexists(value.partition(":")[0])
     return len(value) >= _SHORTEST and not is_path and not _NEEDED.match(name)
 
 
