@@ -62,13 +62,13 @@ NodeName=DEFAULT $shape RealMemory=3000
 $(for node in "${!nodes[@]}"; do echo "NodeName=$node ${nodes[$node]}"; done)
 PartitionName=compute Nodes=ALL Default=YES MaxTime=1-0 $partition
 END
-printf '%s\n' ConstrainCores=yes ConstrainRAMSpace=yes ConstrainSwapSpace=yes IgnoreSystemd=yes >/etc/slurm/cgroup.conf
+printf '%s\n' CgroupPlugin=cgroup/v1 Constrain{Cores,RAMSpace,SwapSpace}=yes >/etc/slurm/cgroup.conf
 (umask 077 && printf '%s\n' DbdHost=login SlurmUser=root StorageType=accounting_storage/mysql StorageUser=root \
   LogFile=/scratch/slurmdbd.log "${private_accounts:+PrivateData=accounts,jobs,usage,users}" >/etc/slurm/slurmdbd.conf)
 
 patiently() {
   until "$@" &>/dev/null; do
-    ((SECONDS < ${PATIENCE:-120})) || { echo "It never worked: $*" && tail -n 5 /scratch/*.log && exit 1; } >&2
+    ((SECONDS < ${PATIENCE:-60})) || { echo "It never worked: $*" && tail -n 5 /scratch/*.log && exit 1; } >&2
     sleep 0.1
   done
 }
