@@ -43,6 +43,7 @@ StateSaveLocation=/run/slurm
 SlurmctldLogFile=/scratch/slurmctld.log
 SlurmdLogFile=/scratch/%n.log
 SlurmdSpoolDir=/run/slurmd
+SlurmdPidFile=/run/slurmd/pid
 MailProg=/bin/true
 AccountingStorageType=accounting_storage/slurmdbd
 AccountingStorageEnforce=associations,limits,qos
