@@ -1,54 +1,82 @@
-"""What the shipped definitions start from: a registry's image, or one made with mmdebstrap."""
+"""What the shipped definitions start from where no registry answers: a system made from Debian's packages."""
 
 import os
-import platform
+import pwd
+import re
+import shutil
+import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from hpcc_study.provision.cache import cached, digest, run_logged
-from hpcc_study.provision.system import ensure_packages
+from hpcc_study.provision import single_id
+from hpcc_study.provision.base_packages import download_packages, host_mirrors
+from hpcc_study.provision.base_release import Release, host_release
+from hpcc_study.provision.cache import built_at, cached, digest, run_logged
+from hpcc_study.provision.system import ensure_packages, unmet
 from hpcc_study.provision.toolchain import output_of
 from hpcc_study.resources import DEFINITIONS
 
 DEFAULT_BASE = "debian:bookworm-slim"
 
+BUILD_ELSEWHERE = (
+    "run 'hpcc-study build' on another machine, copy the images here, and name them under [build.images] "
+    "in the site file."
+)
 NO_SUBUID = (
-    "Building an image needs root, or a range for you in /etc/subuid. Without either, run 'hpcc-study build' "
-    "on another machine, copy the images here, and name them under [build.images] in the site file."
+    "Podman builds an image only as root, or with a range for you in /etc/subuid. Without either, extend the "
+    f'runtime with image = "hybrid.def" or "bind.def" if it unpacks its image, or {BUILD_ELSEWHERE}'
 )
 
-
-def _release() -> tuple[str, str]:
-    """The host's own release if it is Debian or Ubuntu, so that the image's C library and MPI match the host's."""
-    try:
-        host = platform.freedesktop_os_release()
-    except OSError:
-        host = {}
-    if host.get("ID") in ("debian", "ubuntu") and host.get("VERSION_CODENAME"):
-        return host["ID"], host["VERSION_CODENAME"]
-    return "debian", "bookworm"
+_BOOTSTRAP = DEFINITIONS / "image" / "bootstrap.sh"
 
 
-def registry_base() -> str:
-    distribution, codename = _release()
-    return f"{distribution}:{codename}{'-slim' * (distribution == 'debian')}"
+def has_many_ids() -> bool:
+    """Whether a build can give files to other users: as root, or through ranges of subordinate ids."""
+    if os.geteuid() == 0:
+        return True
+    with suppress(OSError, KeyError):
+        mine = re.compile(f"^({re.escape(pwd.getpwuid(os.getuid()).pw_name)}|{os.getuid()}):", re.MULTILINE)
+        ranges = (Path("/etc", name).read_text(errors="replace") for name in ("subuid", "subgid"))
+        return all(map(mine.search, ranges)) and bool(shutil.which("newuidmap"))
+    return False
 
 
-def _mirrors(codename: str) -> list[str]:
-    """The host's own package sources. If there are none, mmdebstrap uses its defaults."""
-    fields = "$(ORIGIN) $(CODENAME) $(REPO_URI) $(RELEASE) $(COMPONENT)"
-    rows = (line.split() for line in output_of(["apt-get", "indextargets", "--format", fields]).splitlines())
-    own = [
-        row
-        for row in rows
-        if len(row) == 5 and row[0] in ("Debian", "Ubuntu") and row[1].startswith(codename)
-    ]
-    return sorted({f"deb {' '.join(row[2:])}" for row in own})
+def _folder(cache: Path, release: Release) -> Path:
+    return cache / "images" / f"base-{digest([release.codename, _BOOTSTRAP])}"
 
 
-def bootstrapped_base(cache: Path, hybrid: bool, settings: Mapping[str, str]) -> Path:
-    """A root file system tarball. A hybrid one has its packages already, so every format gets the same."""
-    codename = _release()[1]
+def has_base(cache: Path, release: Release) -> bool:
+    return any(map(built_at, [_folder(cache, release), _mmdebstrap_folder(cache, release, [])]))
+
+
+def bootstrapped_base(cache: Path, release: Release, hybrid: bool, settings: Mapping[str, str]) -> Path:
+    """A root file system tarball. mmdebstrap makes it if the host has that and the ids that it needs."""
+    ready = release == host_release() and not unmet(["base-image"])
+    if has_many_ids() and (ready or single_id.why_refused()):
+        return _with_mmdebstrap(cache, release, hybrid, settings)
+
+    def make(folder: Path) -> None:
+        log = folder / "build.log"
+        with tempfile.TemporaryDirectory(prefix="hpcc-study-", ignore_cleanup_errors=True) as scratch:
+            packages, root = Path(scratch, "packages"), Path(scratch, "root")
+            mirrors = download_packages(release, packages, log)
+            run_logged(
+                [*single_id.AS_ROOT, "bash", _BOOTSTRAP, packages, root], log, fix=f"Or {BUILD_ELSEWHERE}"
+            )
+            (root / "etc/apt/sources.list").write_text("".join(f"{line}\n" for line in mirrors))
+            owner = ["--owner=0", "--group=0", "--numeric-owner"]
+            run_logged(["tar", *owner, "--exclude=./dev/*", "-cf", folder / "base.tar", "-C", root, "."], log)
+
+    return cached(_folder(cache, release), f"Making a {release.codename} base system", make) / "base.tar"
+
+
+def _mmdebstrap_folder(cache: Path, release: Release, packages: list[str]) -> Path:
+    return cache / "images" / f"base-{digest([release.codename, *packages])}"
+
+
+def _with_mmdebstrap(cache: Path, release: Release, hybrid: bool, settings: Mapping[str, str]) -> Path:
+    """A hybrid base has its packages already, so every format gets the same."""
     listing = ["bash", str(DEFINITIONS / "image" / "packages.sh")]
     packages = ["apt", *output_of(listing, {**os.environ, **settings}).split()] if hybrid else []
 
@@ -58,9 +86,9 @@ def bootstrapped_base(cache: Path, hybrid: bool, settings: Mapping[str, str]) ->
         command = ["mmdebstrap", "--variant=essential", "--skip=output/dev", "--format=tar"]
         command += [f"--include={','.join(packages)}"] if packages else []
         command += ["--dpkgopt=force-unsafe-io", "--dpkgopt=path-exclude=/usr/share/doc/*"]
-        command += [codename, "-", *_mirrors(codename)]
+        command += [release.codename, "-", *host_mirrors(release)]  # With none, it uses its defaults.
         shell = ["sh", "-c", 'cd / && "$@" >"$0"', str(folder / "base.tar")]
-        run_logged([*shell, *command], folder / "build.log", fix=NO_SUBUID)
+        run_logged([*shell, *command], folder / "build.log", fix=f"Or {BUILD_ELSEWHERE}")
 
-    what = f"Making a {codename} base system{' with MPI and BLAS' * hybrid} with mmdebstrap"
-    return cached(cache / "images" / f"base-{digest([codename, *packages])}", what, make) / "base.tar"
+    what = f"Making a {release.codename} base system{' with MPI and BLAS' * hybrid} with mmdebstrap"
+    return cached(_mmdebstrap_folder(cache, release, packages), what, make) / "base.tar"

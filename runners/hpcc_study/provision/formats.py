@@ -2,27 +2,26 @@
 
 import os
 import re
-import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from hpcc_study.errors import StudyError
-from hpcc_study.provision.base_image import DEFAULT_BASE, NO_SUBUID
+from hpcc_study.errors import StudyError, last_lines
+from hpcc_study.provision import single_id
+from hpcc_study.provision.base_image import BUILD_ELSEWHERE, DEFAULT_BASE, NO_SUBUID, has_many_ids
 from hpcc_study.provision.cache import run_logged
-from hpcc_study.provision.system import ensure_packages
+from hpcc_study.provision.sif_tools import sif_tool
+from hpcc_study.provision.system import advice, ensure_packages, unmet
 from hpcc_study.provision.toolchain import output_of
-from hpcc_study.provision.tools import Tool, find_tool
+from hpcc_study.provision.tools import Tool
 
 _CAP_SYS_RESOURCE = 1 << 24
 
-
-def sif_tool(cache: Path, path: str) -> Tool:
-    own = next((name for name in ("apptainer", "singularity") if shutil.which(name, path=path)), "apptainer")
-    tool = find_tool(own, cache, path)
-    assert tool
-    return tool
+# A site sets these for running containers. In a build they mount what is not there, or change what it makes.
+_NOT_FOR_BUILDS = re.compile(
+    "(APPTAINER|SINGULARITY)_(BIND|BINDPATH|MOUNT|NV|NVCCLI|ROCM|FAKEROOT|SANDBOX|OCI)"
+)
 
 
 def _full_root() -> bool:
@@ -30,25 +29,65 @@ def _full_root() -> bool:
     return bool(bounds and int(bounds[1], 16) & _CAP_SYS_RESOURCE)
 
 
+def _no_root(reason: str) -> str:
+    return (
+        f"A build cannot act as root here ({reason}). Ask an administrator to allow user namespaces, "
+        f"or {BUILD_ELSEWHERE}"
+    )
+
+
 class SifBuilder:
     suffix = ".sif"
 
     def __init__(self, cache: Path, env: dict[str, str], work: Path, log: Path) -> None:
-        self.tool, self.work, self.log = sif_tool(cache, env["PATH"]), work, log
+        tool = sif_tool(cache, env)
+        assert tool
+        self.tool, self.work, self.log = tool, work, log
         scratch = {
             f"{name}_{kind}DIR": str(work)
             for name in ("APPTAINER", "SINGULARITY")
             for kind in ("TMP", "CACHE")
         }
-        self.env = self.tool.environment(env) | scratch
+        self.env = {
+            k: v for k, v in tool.environment(env).items() if not _NOT_FOR_BUILDS.fullmatch(k)
+        } | scratch
+        self.command = self._working_command()
 
-    def _build(self, *arguments: str | Path, cwd: Path | None = None) -> None:
-        command: list[str | Path] = [self.tool.path, "build", "--force"]
-        if os.geteuid():
-            command.append("--fakeroot")
-        elif not _full_root():  # Root in a container lacks capabilities that it has in a user namespace.
-            command = ["unshare", "--map-root-user", *command]
-        run_logged([*command, *arguments], self.log, fix=NO_SUBUID, cwd=cwd, env=self.env)
+    @classmethod
+    def ready(cls, cache: Path, env: dict[str, str], work: Path) -> "SifBuilder | None":
+        """Install nothing, and raise StudyError if it could not build. It is None if its tool is still to come."""
+        if sif_tool(cache, env, install=False):
+            return cls(cache, env, work, work / "log")
+        if not has_many_ids() and (reason := single_id.why_refused()):
+            raise StudyError(_no_root(reason))
+        return None
+
+    def _working_command(self) -> list[str | Path]:
+        """The first way of acting as root in which the tool builds an empty image."""
+        plain: list[str | Path] = [self.tool.path, "build", "--force"]
+        alone: list[str | Path] = [*single_id.AS_ROOT, *plain]
+        fakeroot = [*plain, "--fakeroot"]
+        ways: Sequence[list[str | Path]] = [fakeroot, alone] if has_many_ids() else [alone, fakeroot]
+        if os.geteuid() == 0:  # Root in a container lacks capabilities that it has in a user namespace.
+            ways = [plain] if _full_root() else [alone, ["unshare", "--map-root-user", *plain]]
+        (empty := self.work / "empty.def").write_text("Bootstrap: scratch\n")
+        reasons = []
+        for way in ways:
+            try:
+                done = subprocess.run(
+                    [*way, self.work / "empty.sif", empty],
+                    env=self.env,
+                    stdin=subprocess.DEVNULL,
+                    capture_output=True,
+                    errors="replace",
+                )
+            except OSError as error:
+                reasons.append(f"{error.filename}: {error.strerror}")
+                continue
+            if not done.returncode:
+                return way
+            reasons.append(last_lines(done.stderr, 1).strip())
+        raise StudyError(_no_root("; ".join(dict.fromkeys(reasons))))
 
     def can_pull(self, reference: str) -> bool:
         pull: list[str | Path] = [self.tool.path, "pull", self.work / "pulled.sif", f"docker://{reference}"]
@@ -63,9 +102,9 @@ class SifBuilder:
         definition = self.work / "image.def"
         definition.write_text(text.replace(f"Bootstrap: docker\nFrom: {DEFAULT_BASE}", header))
         quick = "--mksquashfs-args" in output_of([self.tool.path, "build", "--help"], self.env)
-        self._build(
-            *["--mksquashfs-args=-comp gzip -Xcompression-level 1"] * quick, out, definition, cwd=context
-        )
+        flags = ["--mksquashfs-args=-comp gzip -Xcompression-level 1"] * quick
+        command = [*self.command, *flags, out, definition]
+        run_logged(command, self.log, fix=f"Or {BUILD_ELSEWHERE}", cwd=context, env=self.env)
 
 
 class TarBuilder:
@@ -80,6 +119,20 @@ class TarBuilder:
             self.tool = ["podman", "--root", work / "store", "--storage-driver=vfs", "--events-backend=none"]
             self.tool += ["--runtime=runc", "--cgroup-manager=cgroupfs"]
         self.name = f"localhost/hpcc-study-build-{os.getpid()}"
+
+    @classmethod
+    def ready(cls, cache: Path, env: dict[str, str], work: Path) -> "TarBuilder | None":
+        """As SifBuilder.ready."""
+        if not output_of(["docker", "version"], env):
+            if not has_many_ids():
+                raise StudyError(NO_SUBUID)
+            if unmet(["podman"], env):
+                if os.geteuid():
+                    raise StudyError(advice(["podman"]))
+                return None
+        builder = cls(cache, env, work, work / "log")
+        builder._run("images")
+        return builder
 
     def _run(self, *arguments: str | Path) -> None:
         run_logged([*self.tool, *arguments], self.log, fix=NO_SUBUID, env=self.env)
@@ -121,11 +174,14 @@ def builder_for(definition: Path) -> type[SifBuilder] | type[TarBuilder] | None:
     return TarBuilder if re.search("Dockerfile|Containerfile", definition.name) else None
 
 
-def unpack_command(image: Path, cache: Path, path: str) -> tuple[list[str], Tool | None]:
+def unpack_command(
+    image: Path, cache: Path, path: str, env: Mapping[str, str] = os.environ
+) -> tuple[list[str], Tool | None]:
     """The command that unpacks {image} into {folder}, and the tool that it needs."""
     if image.suffix == ".sif":
-        tool = sif_tool(cache, path)
-        either = ["sh", "-c", '"$0" "$@" || unshare --map-root-user "$0" "$@"']  # see SifBuilder._build
+        tool = sif_tool(cache, {**env, "PATH": path})
+        assert tool
+        either = ["sh", "-c", '"$0" "$@" || unshare --map-root-user "$0" "$@"']  # as root in a container
         return [
             *either,
             str(tool.path),

@@ -3,6 +3,8 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,10 +13,13 @@ from shlex import quote
 from hpcc_study.config.mpi import default_mpi
 from hpcc_study.config.runtime import Runtime, is_hybrid_definition
 from hpcc_study.config.site import Site
-from hpcc_study.provision.base_image import DEFAULT_BASE, bootstrapped_base, registry_base
-from hpcc_study.provision.cache import cached, digest, file_hash
+from hpcc_study.errors import StudyError
+from hpcc_study.provision.base_image import DEFAULT_BASE, bootstrapped_base, has_base
+from hpcc_study.provision.base_packages import NO_ARCHIVE, why_unreachable
+from hpcc_study.provision.base_release import Release, release_for_host, release_for_mpi
+from hpcc_study.provision.cache import NotBuiltError, cached, digest, file_hash, frozen
 from hpcc_study.provision.definition_files import copied_files
-from hpcc_study.provision.formats import builder_for
+from hpcc_study.provision.formats import SifBuilder, TarBuilder, builder_for
 from hpcc_study.provision.programs import SOURCES, hpcc_tarball
 from hpcc_study.provision.toolchain import Toolchain
 from hpcc_study.resources import DEFINITIONS
@@ -48,17 +53,42 @@ def _ready(reference: str) -> Image:
     )
 
 
-def build_image(runtime: Runtime, site: Site, toolchain: Toolchain) -> Image | None:
+@dataclass(frozen=True)
+class _Recipe:
+    """All that goes into an image that is built here."""
+
+    definition: Path
+    builder: type[SifBuilder] | type[TarBuilder]
+    text: str
+    hybrid: bool
+    settings: dict[str, str]
+    sources: dict[str, Path]
+    chosen_base: str | Path | None  # the site's
+    release: Release
+
+    @property
+    def needs_base(self) -> bool:
+        return not self.chosen_base and DEFAULT_BASE in self.text
+
+    def folder(self, site: Site) -> Path:
+        files = [*_HYBRID_SOURCES, *self.sources.values()] if self.hybrid else copied_files(self.definition)
+        places = [] if self.hybrid else [os.path.relpath(file, self.definition.parent) for file in files]
+        base = self.chosen_base or self.release.reference
+        key = digest([self.text, base, repr(sorted(self.settings.items())), *files, *places])
+        return site.cache / "images" / f"{self.definition.stem}-{key}"
+
+
+def _recipe(runtime: Runtime, site: Site, toolchain: Toolchain) -> _Recipe | str | None:
+    """How to build the runtime's image, or the reference of one that is ready."""
     if not runtime.spec.image:
         return None
-    definition = Path(runtime.spec.image)
-    if not runtime.spec.image_args and definition.name in site.build.images:
-        return _ready(site.build.images[definition.name])
-    if not definition.is_file() or not (builder_type := builder_for(definition)):
-        return _ready(runtime.spec.image)
+    definition, build = Path(runtime.spec.image), site.build
+    if not runtime.spec.image_args and definition.name in build.images:
+        return build.images[definition.name]
+    if not definition.is_file() or not (builder := builder_for(definition)):
+        return runtime.spec.image
 
-    text, build = definition.read_text(errors="replace"), site.build
-    hybrid = is_hybrid_definition(definition)
+    hybrid, release = is_hybrid_definition(definition), release_for_host()
     settings = dict(runtime.spec.image_args)
     sources: dict[str, Path] = {}
     if hybrid:
@@ -75,31 +105,77 @@ def build_image(runtime: Runtime, site: Site, toolchain: Toolchain) -> Image | N
         if build.openmpi_source and toolchain.mpi and mpi.spec.source_build:
             settings.setdefault("OPENMPI_VERSION", toolchain.mpi_version)
             sources |= {} if build.openmpi_source == "host" else {"openmpi.tar": Path(build.openmpi_source)}
+        if "OPENMPI_VERSION" not in settings:
+            release = release_for_mpi(mpi.spec.image_packages, toolchain.mpi_version)
     chosen: str | Path | None = build.base_image
     if build.base_image and Path(build.base_image).is_file():
         chosen = Path(build.base_image)
+    text = definition.read_text(errors="replace")
+    return _Recipe(definition, builder, text, hybrid, settings, sources, chosen, release)
+
+
+def build_image(runtime: Runtime, site: Site, toolchain: Toolchain) -> Image | None:
+    recipe = _recipe(runtime, site, toolchain)
+    if not isinstance(recipe, _Recipe):
+        return _ready(recipe) if recipe else None
+    name = recipe.definition.stem + recipe.builder.suffix
 
     def make(folder: Path) -> None:
-        with tempfile.TemporaryDirectory(prefix="hpcc-study-", ignore_cleanup_errors=True) as scratch:
-            work, context = Path(scratch), definition.parent
-            if hybrid:
+        with _scratch() as work:
+            context = recipe.definition.parent
+            if recipe.hybrid:
                 context = work / "context"
-                _fill_context(context, settings, sources | {"hpcc.tar.gz": hpcc_tarball(site)})
-            builder = builder_type(site.cache, toolchain.env, work, folder / "build.log")
-            base = chosen or registry_base()
-            if not chosen and DEFAULT_BASE in text and not builder.can_pull(registry_base()):
-                base = bootstrapped_base(site.cache, hybrid, settings)
-            builder.build(text, context, base, image := folder / name)
+                _fill_context(context, recipe.settings, recipe.sources | {"hpcc.tar.gz": hpcc_tarball(site)})
+            builder = recipe.builder(site.cache, toolchain.env, work, folder / "build.log")
+            base = recipe.chosen_base or recipe.release.reference
+            if recipe.needs_base and not builder.can_pull(recipe.release.reference):
+                base = bootstrapped_base(site.cache, recipe.release, recipe.hybrid, recipe.settings)
+            builder.build(recipe.text, context, base, image := folder / name)
         (folder / "sha256").write_text(file_hash(image))
 
-    name = definition.stem + builder_type.suffix
-    files = [*_HYBRID_SOURCES, *sources.values()] if hybrid else copied_files(definition)
-    places = [] if hybrid else [os.path.relpath(file, definition.parent) for file in files]
-    key = digest([text, chosen or registry_base(), repr(sorted(settings.items())), *files, *places])
-    folder = cached(
-        site.cache / "images" / f"{definition.stem}-{key}", f"Building the image of {definition.name}", make
-    )
+    folder = cached(recipe.folder(site), f"Building the image of {recipe.definition.name}", make)
     return Image(str(folder / name), (folder / "sha256").read_text())
+
+
+def why_unbuildable(runtime: Runtime, site: Site, toolchain: Toolchain) -> str:
+    """What would stop the build of the runtime's image, and the fix. It is empty if nothing would, or if it exists.
+
+    It tries to act as root and to reach the packages. It installs nothing, and leaves the cache as it is.
+    """
+    try:
+        recipe = _recipe(runtime, site, toolchain)
+        if isinstance(recipe, _Recipe):
+            with frozen():
+                try:
+                    build_image(runtime, site, toolchain)
+                except NotBuiltError:
+                    _try_prerequisites(recipe, site, toolchain)
+    except NotBuiltError:  # A damaged private tool is installed again by the build.
+        return ""
+    except StudyError as error:
+        return str(error)
+    return ""
+
+
+def _try_prerequisites(recipe: _Recipe, site: Site, toolchain: Toolchain) -> None:
+    with _scratch() as work:
+        builder = recipe.builder.ready(site.cache, toolchain.env, work)
+        if not recipe.needs_base or (not recipe.hybrid and has_base(site.cache, recipe.release)):
+            return
+        problem = why_unreachable(recipe.release, work / "apt")
+        # A hybrid image takes packages from the archive even where its base comes from a registry.
+        if problem and (recipe.hybrid or not builder or not builder.can_pull(recipe.release.reference)):
+            raise StudyError(f"The package archive does not answer ({problem}). {NO_ARCHIVE}")
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    if os.statvfs(folder := tempfile.gettempdir()).f_flag & os.ST_NOEXEC:
+        raise StudyError(
+            f"Images are built in {folder}, where no program may run (noexec). Set TMPDIR to another folder."
+        )
+    with tempfile.TemporaryDirectory(prefix="hpcc-study-", ignore_cleanup_errors=True) as scratch:
+        yield Path(scratch)
 
 
 def _fill_context(context: Path, settings: dict[str, str], sources: dict[str, Path]) -> None:

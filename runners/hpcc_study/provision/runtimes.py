@@ -17,10 +17,11 @@ from hpcc_study.provision.host_mpi import HostMpi, find_host_mpi
 from hpcc_study.provision.images import PROGRAMS_IN_IMAGE, Image, build_image
 from hpcc_study.provision.networks import build_joiner
 from hpcc_study.provision.programs import build_library, build_programs, build_timer, is_own_program
+from hpcc_study.provision.sif_tools import runtime_tool, version_line
 from hpcc_study.provision.site_programs import site_program
 from hpcc_study.provision.system import advice, ensure_packages, known_needs
-from hpcc_study.provision.toolchain import Toolchain, output_of
-from hpcc_study.provision.tools import Tool, find_tool
+from hpcc_study.provision.toolchain import Toolchain
+from hpcc_study.provision.tools import Tool
 from hpcc_study.workloads.base import Benchmark
 
 
@@ -66,19 +67,14 @@ def why_missing(runtime: Runtime) -> str:
     return f"{runtime.tool} is not on PATH. {how or 'Install it, or load it with modules in the site file.'}"
 
 
-def _version_line(tool: Tool, env: dict[str, str]) -> str:
-    # Some tools will not even give their version without USER.
-    return output_of([tool.path, "--version"], {"USER": "nobody"} | tool.environment(env)).partition("\n")[0]
-
-
 def tool_version(tool: Tool, env: dict[str, str]) -> str:
-    return found[0] if (found := re.search(r"\d+\.\d[^\s,]*", _version_line(tool, env))) else ""
+    return found[0] if (found := re.search(r"\d+\.\d[^\s,]*", version_line(tool, env))) else ""
 
 
 def wrong_tool(runtime: Runtime, tool: Tool, env: dict[str, str]) -> str:
     """Why the program of that name is not the runtime's tool. It is empty if it is."""
     wanted = runtime.spec.version_says
-    if not wanted or not (said := _version_line(tool, env)) or wanted.lower() in said.lower():
+    if not wanted or not (said := version_line(tool, env)) or wanted.lower() in said.lower():
         return ""
     return (
         f"{tool.path} is another tool: it says '{said[:60]}'. Use that tool's own runtime, "
@@ -129,7 +125,7 @@ class Builder:
             return None
         if self.embedded and runtime.tool in known_needs():
             ensure_packages([runtime.tool], self.toolchain.env)
-        if tool := find_tool(runtime.tool, self.site.cache, self.toolchain.env["PATH"]):
+        if tool := runtime_tool(runtime, self.site.cache, self.toolchain.env):
             if problem := wrong_tool(runtime, tool, self.toolchain.env):
                 raise runtime.source.error(["command"], problem)
             return tool
@@ -156,7 +152,7 @@ class Builder:
         unpack: list[str] = []
         unpacker = None
         if image and image.file and not spec.load and not spec.launcher_flags:
-            unpack, unpacker = unpack_command(image.file, self.site.cache, env["PATH"])
+            unpack, unpacker = unpack_command(image.file, self.site.cache, env["PATH"], env)
 
         folders = [path.parent for path in (*self.site_programs, *preload, self.timer) if path]
         host_mpi = None
