@@ -1,20 +1,21 @@
 STUDY ?= quick
 
-$(foreach name,study site results yes,$(if $(filter command line,$(origin $(name))),\
+$(foreach name,study site results pack yes,$(if $(filter command line,$(origin $(name))),\
   $(error Write $(name) in capitals: see 'make help')))
 
 # Paths reach the shell as variables, never as text, so that quotes and $(...) in them stay what they are.
 override STUDY := $(value STUDY)
 override SITE := $(value SITE)
 override RESULTS := $(value RESULTS)
-export STUDY SITE RESULTS
+override PACK := $(value PACK)
+export STUDY SITE RESULTS PACK
 
 RUN := .venv/bin/hpcc-study
 PYTEST := .venv/bin/pytest --numprocesses=2 --dist=loadfile --durations=15
 WHERE := "$$STUDY" $${SITE:+--site "$$SITE"}
 OUT := $${RESULTS:+--out "$$RESULTS"}
 
-.PHONY: help setup sweep plan report doctor test test-all test-quick lint bench
+.PHONY: help setup sweep plan report doctor pack test test-all test-quick lint bench
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1\t\2/p' Makefile | expand -t 18
@@ -30,6 +31,9 @@ report: setup ## rebuild the comparison, figures and report: [RESULTS=dir]
 
 doctor: setup ## check this site: [STUDY=] [SITE=]
 	@$(RUN) doctor $(WHERE)
+
+pack: setup ## put all that a study needs in one file, for a site with no network: [STUDY=] [SITE=] [PACK=file]
+	@$(RUN) pack $(WHERE) $${PACK:+--out "$$PACK"}
 
 test: lint ## every check and all but the long tests, with real Slurm, MPI, runtimes and R
 	.venv/bin/python tests/install.py

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hpcc_study.config.load import LoadedSite, load_site, locate_site
+from hpcc_study.config.packed import PACKED_STUDY, image_settings, unpacked
 from hpcc_study.config.runtime import load_runtime
 from hpcc_study.config.site import Site
 from hpcc_study.config.source import Source, find_file, is_path, locate
@@ -12,15 +13,25 @@ from hpcc_study.config.values import has_unit
 from hpcc_study.console import warn
 from hpcc_study.errors import InputError
 from hpcc_study.plan.study import LoadedStudy
-from hpcc_study.resources import HPCC_CONFIGS
+from hpcc_study.resources import DEFINITIONS, HPCC_CONFIGS
 from hpcc_study.store.definitions import stored_copies
+from hpcc_study.store.folder import STUDY
 from hpcc_study.workloads.base import Benchmark
 from hpcc_study.workloads.catalog import check_metrics_agree, load_benchmark
 from hpcc_study.workloads.hpcc.deck import read_deck
 
 
-def load_study(reference: str) -> LoadedStudy:
+def _locate_study(reference: str) -> tuple[str, Path]:
+    """The study's name and file. A pack's study keeps the name that it had where it was packed."""
+    pack, packed = unpacked(), PACKED_STUDY / STUDY
+    if pack and reference == pack.study:
+        return pack.study, packed
     path = locate(reference, "study", [Path("hpcc_configs/studies"), HPCC_CONFIGS / "studies", Path()])
+    return pack.study if pack and path.resolve() == packed else path.stem, path
+
+
+def load_study(reference: str) -> LoadedStudy:
+    study_name, path = _locate_study(reference)
     if not is_path(reference) and (own := find_file(f"{reference}.toml", Path())) and not own.samefile(path):
         warn(f"'{reference}' is {path}. For the file in this folder, write {own}.")
     source = Source.read(path)
@@ -61,7 +72,7 @@ def load_study(reference: str) -> LoadedStudy:
             with source.blaming(["sweep", index, "deck"]):
                 deck = stored("decks", sweep.deck)
                 decks[sweep.deck] = read_deck(find_file(deck, path.parent) or path.parent / deck)
-    return LoadedStudy(path.stem, source, spec, runtimes, benchmarks, decks)
+    return LoadedStudy(study_name, source, spec, runtimes, benchmarks, decks)
 
 
 def _check_units(written: object, benchmarks: list[Benchmark]) -> None:
@@ -76,8 +87,18 @@ def _check_units(written: object, benchmarks: list[Benchmark]) -> None:
 
 def site_of(study: LoadedStudy, reference: str | None) -> LoadedSite:
     """The site that was asked for, or else the one that the study's folder stores, or else the study's own."""
-    if reference := reference or str(stored_copies(study.source.path).get("sites", {}).get("", "")):
-        return load_site(reference)
-    with study.source.blaming(["site"]):
-        path = study.spec.site and locate_site(study.spec.site, study.source.path.parent)
-    return load_site(str(path.absolute()) if path else None)
+    reference = reference or str(stored_copies(study.source.path).get("sites", {}).get("", ""))
+    if not reference and study.spec.site:
+        with study.source.blaming(["site"]):
+            reference = str(locate_site(study.spec.site, study.source.path.parent).absolute())
+    images = [Path(runtime.spec.image) for runtime in study.runtimes if runtime.spec.image]
+    site = load_site(reference, {image.name for image in images if not image.is_relative_to(DEFINITIONS)})
+    if (pack := unpacked()) and images:
+        hybrid = any(runtime.spec.mpi == "image" for runtime in study.runtimes)
+        for key, value in image_settings(site.spec, hybrid).items():
+            if value and pack.image_settings.get(key, value) != value:
+                warn(
+                    f"The packed images were not built with the site's {key} = {value!r}, and are used as they are. "
+                    "To apply it, pack the study again with this site file."
+                )
+    return site

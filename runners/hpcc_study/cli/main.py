@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from hpcc_study import __version__
-from hpcc_study.cli import compare, importing, plan, report, runtimes, setup, status, sweep
+from hpcc_study.cli import compare, importing, pack, plan, report, runtimes, setup, status, sweep
 from hpcc_study.console import err
 from hpcc_study.errors import StudyError
 
@@ -18,7 +18,7 @@ for command in (sweep.sweep, plan.plan, plan.build, status.status, status.cancel
 app.command("import", rich_help_panel="Analyse")(importing.import_)
 app.command(rich_help_panel="Analyse")(compare.compare)
 app.command(rich_help_panel="Analyse")(report.report)
-for helper in (setup.init, setup.doctor, setup.schema):
+for helper in (setup.init, setup.doctor, pack.pack, setup.schema):
     app.command(rich_help_panel="Set up")(helper)
 app.add_typer(runtimes.app, name="runtimes", rich_help_panel="Set up")
 

@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
 
 from hpcc_study.config.mpi import load_mpi
+from hpcc_study.config.packed import unpacked
 from hpcc_study.config.site import SHAPE_KEYS, Site
 from hpcc_study.config.source import Source, find_file, locate
 from hpcc_study.errors import InputError
@@ -27,7 +29,19 @@ def locate_site(reference: str, beside: Path = Path()) -> Path:
     return locate(reference, "site", [Path("slurm_scripts/sites"), SLURM_SCRIPTS / "sites", Path()], beside)
 
 
-def load_site(reference: str | None) -> LoadedSite:
+def load_site(reference: str | None, own_definitions: Collection[str] = ()) -> LoadedSite:
+    """A pack's images stand in for the shipped definitions, but not for the user's own of the same names."""
+    site = _read_site(reference)
+    if not (pack := unpacked()):
+        return site
+    build = site.spec.build
+    taken = {*own_definitions, *build.images}
+    images = {name: str(pack.file(file)) for name, file in pack.images.items() if name not in taken}
+    build = build.model_copy(update={"images": images | build.images})
+    return LoadedSite(site.source, site.spec.model_copy(update={"build": build}))
+
+
+def _read_site(reference: str | None) -> LoadedSite:
     if not reference:
         return LoadedSite(Source(Path("site file (none given: see --site)")), Site())
     source = Source.read(locate_site(reference))

@@ -4,9 +4,12 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from hpcc_study.config.packed import USE_A_PACK, unpacked
+from hpcc_study.config.site import Site
 from hpcc_study.console import say
 from hpcc_study.errors import InputError, StudyError, last_lines
 from hpcc_study.provision.cache import file_hash
@@ -16,35 +19,63 @@ SHA256 = "0a6fef7ab9f3347e549fed65ebb98234feea9ee18aea0c8f59baefbe3cf7ffb8"
 UPSTREAM = f"https://hpcchallenge.org/projectsfiles/hpcc/download/{NAME}"
 
 _MAX_BYTES = 16 << 20  # the release is under 1 MB
-_APT_SECONDS = 300
+_PATIENT_SECONDS, _TRIAL_SECONDS = 300, 20
 
 
 def fetch_source(cache_dir: Path, given: Path | None) -> Path:
-    """The tarball: `given` if there is one, else the cached copy, else a fresh download."""
+    """The tarball: `given` if there is one, else the cached or packed copy, else a fresh download."""
+    if found := _at_hand(cache_dir, given):
+        return found
+    say("Fetching the source of HPCC 1.5.0 ...")
+    with _downloaded(_PATIENT_SECONDS) as tarball:
+        return _keep(tarball, cache_dir / "sources" / NAME)
+
+
+def why_no_source(site: Site) -> str:
+    """Why HPCC's source is neither here nor to be had, with the fix, or else nothing. It keeps nothing."""
+    given = site.build.hpcc_source
+    try:
+        if not _at_hand(site.cache, Path(given) if given else None):
+            with _downloaded(_TRIAL_SECONDS):
+                pass
+    except StudyError as error:
+        return str(error)
+    return ""
+
+
+def _at_hand(cache_dir: Path, given: Path | None) -> Path | None:
     if given is not None:
         return _checked(given)
-    kept = cache_dir / "sources" / NAME
-    if _is_release(kept):
+    if _is_release(kept := cache_dir / "sources" / NAME):
         return kept
-    say("Fetching the source of HPCC 1.5.0 ...")
-    ways: dict[str, Callable[[Path], Path]] = {"apt-get source": _from_apt, UPSTREAM: _from_upstream}
+    return pack.file(NAME) if (pack := unpacked()) else None
+
+
+@contextmanager
+def _downloaded(seconds: int) -> Iterator[Path]:
+    """A temporary copy. Each step of fetching it may take `seconds`."""
+    ways = {"apt-get source": _from_apt, UPSTREAM: _from_upstream}
     if not shutil.which("apt-get"):
         del ways["apt-get source"]
     failures = []
     for origin, fetch in ways.items():
         with tempfile.TemporaryDirectory(prefix="hpcc-source-") as scratch:
             try:
-                tarball = fetch(Path(scratch))
-            except (OSError, StudyError, subprocess.SubprocessError) as error:
+                tarball = fetch(Path(scratch), seconds)
+            except subprocess.TimeoutExpired:
+                failures.append(f"  {origin}: no answer in {seconds} s")
+                continue
+            except (OSError, StudyError) as error:
                 failures.append(f"  {origin}: {error}")
                 continue
             if _is_release(tarball):
-                return _keep(tarball, kept)
+                yield tarball
+                return
             failures.append(f"  {origin}: the file has another checksum")
     raise StudyError(
         "\n".join(["Cannot fetch the source of HPCC 1.5.0.", *failures])
         + f"\nDownload {UPSTREAM} (sha256 {SHA256}) on any machine, copy it here, and set "
-        "`hpcc_source` to its path in the site's [build] table."
+        f"`hpcc_source` to its path in the site's [build] table. {USE_A_PACK}"
     )
 
 
@@ -78,13 +109,13 @@ def _keep(tarball: Path, kept: Path) -> Path:
         ) from None
 
 
-def _from_upstream(scratch: Path) -> Path:
+def _from_upstream(scratch: Path, seconds: int) -> Path:
     # These are slow to import, and needed once.
     from http.client import HTTPException
     from urllib.request import urlopen
 
     try:
-        with urlopen(UPSTREAM, timeout=30) as response:
+        with urlopen(UPSTREAM, timeout=min(seconds, 30)) as response:
             (scratch / NAME).write_bytes(response.read(_MAX_BYTES))
     except HTTPException as error:
         raise StudyError(str(error)) from None
@@ -97,7 +128,7 @@ def as_source_list(text: str) -> str:
     return re.sub(r"(?mi)^Types:.*$", "Types: deb-src", text)
 
 
-def _from_apt(scratch: Path) -> Path:
+def _from_apt(scratch: Path, seconds: int) -> Path:
     """Ask the machine's own mirrors, with private state: it needs no root and changes nothing."""
     for folder in ("parts", "lists/partial", "cache/archives/partial"):
         (scratch / folder).mkdir(parents=True)
@@ -128,7 +159,7 @@ def _from_apt(scratch: Path) -> Path:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             errors="replace",
-            timeout=_APT_SECONDS,
+            timeout=seconds,
             check=False,
         ).stderr
     for tarball in scratch.glob("hpcc_*.orig.tar.gz"):

@@ -7,12 +7,16 @@ import shutil
 import subprocess
 import tomllib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
+from hpcc_study.config.packed import USE_A_PACK, unpacked
 from hpcc_study.errors import StudyError
-from hpcc_study.provision.cache import built_at, cached, check_sizes, digest
+from hpcc_study.provision import conda
+from hpcc_study.provision.cache import NotBuiltError, built_at, cached, check_sizes, digest, frozen
 from hpcc_study.resources import DEFINITIONS, default_cache
 
 _R_IS_COMPLETE = """
@@ -36,34 +40,42 @@ class Tool:
 
 
 @cache
-def installable() -> dict[str, list[str]]:
+def _definitions() -> dict[str, Any]:
     return tomllib.loads((DEFINITIONS / "tools.toml").read_text())
+
+
+@cache
+def installable() -> dict[str, list[str]]:
+    return {name: packages for name, packages in _definitions().items() if isinstance(packages, list)}
+
+
+def unpacker_of(image: Path) -> str | None:
+    """The installable tool that a node needs to unpack `image`."""
+    tools: dict[str, str] = _definitions()["unpacks"]
+    return tools.get(image.suffix)
+
+
+def _way_forward(name: str, error: conda.FetchError) -> str:
+    instead = _definitions()["instead"].get(name, f"Put your site's {name} on PATH.")
+    if isinstance(error, conda.NotOfferedError):
+        return f"{name} cannot be fetched: {error}. {instead}"
+    return f"{name} cannot be fetched: {error}. {instead} {USE_A_PACK}"
+
+
+def _packed(name: str) -> list[Path]:
+    pack = unpacked()
+    return [pack.file(file) for file in pack.tools.get(name, [])] if pack else []
 
 
 def install_prefix(prefix: Path, packages: Sequence[str], what: str) -> Path:
     def install(folder: Path) -> None:
-        # These are slow to import, and needed once.
-        import asyncio
-
-        import rattler
-
-        # Prefixes hard-link rattler's own cache, so damage to one is often damage to both.
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        downloads = Path(os.environ.get("RATTLER_CACHE_DIR") or home / "rattler/cache") / "pkgs"
-        checked = rattler.PackageCache.new_layered([downloads], validation_mode=rattler.ValidationMode.full())
-
-        async def solve_and_install() -> None:
-            machine = rattler.VirtualPackage.detect()
-            records = await rattler.solve(["conda-forge"], packages, virtual_packages=machine)
-            await rattler.install(records, folder, show_progress=False, package_cache=checked)
-
         try:
-            asyncio.run(solve_and_install())
-        except Exception as error:  # The errors of rattler share no base class.
-            raise StudyError(
-                f"Cannot install {what} from conda-forge: {error}\n"
-                "Run this once where the network is reachable, or put your site's copy on PATH."
-            ) from None
+            if files := _packed(what):
+                conda.install_files(files, folder)
+            else:
+                conda.install(packages, folder)
+        except conda.FetchError as error:
+            raise StudyError(_way_forward(what, error)) from None
 
     def check_records(folder: Path) -> None:
         records = [json.loads(file.read_bytes()) for file in folder.glob("conda-meta/*.json")]
@@ -132,3 +144,28 @@ def repair_r() -> bool:
     before = built_at(prefix)
     rscript()
     return built_at(prefix) != before
+
+
+def why_unfetchable(name: str, cache_dir: Path, path: str | None = None) -> str:
+    """Why the tool is neither here nor to be had, with the fix, or else nothing. It installs nothing."""
+    if name in ("R", "Rscript"):
+        name, cache_dir, on_host = "Rscript", default_cache(), bool(_host_rscript())
+    else:
+        on_host = bool(shutil.which(name, path=path))
+    if on_host:
+        return ""
+    if name not in installable():
+        return (
+            f"{name} is not on PATH, and the suite cannot fetch it. Load it with 'modules' in the site file."
+        )
+    with frozen(), suppress(NotBuiltError):
+        _private(name, cache_dir)
+        return ""
+    try:
+        if not _packed(name):
+            conda.try_fetching(installable()[name])
+    except conda.FetchError as error:
+        return _way_forward(name, error)
+    except StudyError as error:
+        return str(error)
+    return ""
