@@ -41,7 +41,10 @@ class Images:
 
 def _toolchain(site: LoadedSite) -> Toolchain:
     """The site's MPI as far as its file tells. Its modules and compilers are not on this machine."""
-    mpi, version = load_mpi(site.spec.mpi) if site.spec.mpi else default_mpi(), ""
+    mpi = load_mpi(site.spec.mpi) if site.spec.mpi else default_mpi()
+    version = re.sub(
+        r".*\D", "", mpi.name
+    )  # An MPI file for one major version has it at the end of its name.
     if source := site.spec.build.openmpi_source:
         if not (found := re.search(r"\d+\.\d+\.\d+", Path(source).name)):
             raise site.source.error(
@@ -136,7 +139,8 @@ def pack_study(study_name: str, site_name: str | None, out: Path | None) -> tupl
     images = gather_images(study, site)
     files = images.files | {hpcc_source.NAME: hpcc_tarball(site.spec.model_copy(update={"cache_dir": None}))}
     hybrid = any(runtime.spec.mpi == "image" for runtime in study.runtimes)
-    mpi = _toolchain(site).mpi or default_mpi()
+    toolchain = _toolchain(site)
+    mpi = toolchain.mpi or default_mpi()
     downloads = default_cache() / "downloads"
     with tempfile.TemporaryDirectory(prefix="hpcc-study-") as folder:
         scratch, tools = Path(folder), {}
@@ -170,5 +174,6 @@ def pack_study(study_name: str, site_name: str | None, out: Path | None) -> tupl
 
     needs = ["Slurm", "a C compiler"]
     if study.uses_mpi:
-        needs += ["make", "a BLAS", f"{mpi.label} (as in the hybrid images)" if hybrid else "an MPI"]
+        inside = f"{mpi.label} {toolchain.mpi_version}".strip()
+        needs += ["make", "a BLAS", f"{inside} (as in the hybrid images)" if hybrid else "an MPI"]
     return out, needs + left_to_site(study)
