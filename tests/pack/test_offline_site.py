@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from as_user import hpcc_study, table, write_study
-from hpcc_study.provision.cache import cached
-from hpcc_study.resources import default_cache
+from hpcc_study.provision.cache import cached, digest
+from hpcc_study.resources import DEFINITIONS, default_cache
 from sites.cluster import USER, site_cluster
 
 SITE = """
@@ -21,11 +21,15 @@ base_image = "{base}"
 
 
 def base_like_the_sites():
+    packages = subprocess.check_output(["bash", DEFINITIONS / "image/packages.sh"], text=True).strip()
+
     def make(folder):
         command = ["unshare", "--mount", "mmdebstrap", "--quiet", "--variant=apt", "--skip=output/dev"]
+        command += [f"--include={packages}", "--dpkgopt=force-unsafe-io"]
         subprocess.run([*command, "trixie", folder / "base.tar"], check=True)
 
-    return cached(default_cache() / "tests/trixie-base", "Making a base system", make) / "base.tar"
+    folder = default_cache() / "tests" / f"trixie-base-{digest([packages])}"
+    return cached(folder, "Making a base system", make) / "base.tar"
 
 
 @pytest.mark.slow
