@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from outside_slurm import Machine, Study, finish, outside_slurm, stand_in, unprivileged, wait_for
+from outside_slurm import Machine, Study, finish, outside_slurm, unprivileged, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -206,7 +206,6 @@ def provenance(folder):
 
 
 def accounts_and_defaults(folder):
-    """This cluster has no accounting database, so a script answers for sacct."""
     with outside_slurm(conf="PartitionName=other Nodes=ALL State=DOWN") as slurm:
         study = Study(slurm, folder)
         study.site["account"] = "ours"
@@ -214,9 +213,9 @@ def accounts_and_defaults(folder):
         assert slurm.jobs("--format=%P,%a") == ["embedded,ours"]
         slurm.run("scancel", "1")
         slurm.wait_until_idle()
-        study.sweep(env=stand_in(folder, "sacct", '[[ $* == *--jobs=1 ]] && echo "1|OUT_OF_MEMORY"'))
+        study.sweep()
         study.assert_complete()
-        assert any("lack of memory" in row["reason"] for row in study.table("runs.csv"))
+        assert any("was cancelled" in row["reason"] for row in study.table("runs.csv"))
 
 
 def ordinary_user(folder):

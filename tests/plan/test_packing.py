@@ -33,7 +33,7 @@ def cluster(own_limit, partition_limit=None):
 def test_whole_blocks_go_once_into_jobs_that_fit(shapes, runtimes, repetitions, limits):
     blocks, site = blocks_of(shapes, runtimes, repetitions), cluster(*limits[:2])
     timing = Timing(limits[2], site.max_time, {})
-    scripts, warned = pack(blocks, site, timing), too_long(blocks, timing)
+    scripts, warned = pack(blocks, site, timing), too_long(blocks, site, timing)
     packed = [(block.key, block.order) for script in scripts for job in script.jobs for block in job]
     assert sorted(packed) == sorted((block.key, block.order) for block in blocks)
     for script in scripts:

@@ -58,6 +58,7 @@ class Site(Outside):
 
 def copy_checkout(home):
     (checkout := home / "hpcc-study").mkdir(parents=True, exist_ok=True)
+    subprocess.run(["rm", "-rf", *_CHECKOUT], cwd=checkout, check=True)
     subprocess.run(["cp", "-a", *_CHECKOUT, checkout], cwd=ROOT, check=True)
     subprocess.run(["chown", "-R", f"{USER}:{USER}", checkout], check=True)
     shutil.chown(home, USER, USER)

@@ -110,6 +110,6 @@ def propose_modules(site: LoadedSite, tools: Iterable[str], *, mpi: bool = True)
         modules = _with_blas(site, modules)
     for tool in tools:
         if not _has(site, modules, tool):
-            names = candidates(_available(site, modules), [re.escape(tool) + r"(-?ce)?"])
+            names = candidates(_available(site, modules), [re.escape(tool)])
             modules += [name for name in names if _has(site, [*modules, name], tool)][:1]
     return modules

@@ -72,7 +72,7 @@ def write_bundle(
         ("versions and limits of this shell", _versions(site, env)),
         *describe_site(site),
         # The comments of users' files are left out, as they can hold anything.
-        ("study", study.spec.model_dump_json(indent=1, exclude_unset=True)),
+        ("study", study.spec.model_dump_json(exclude_unset=True)),
         ("site", site.spec.model_dump_json(indent=1, exclude_unset=True)),
         *(section for results in folders for section in _jobs(results)),
     ]

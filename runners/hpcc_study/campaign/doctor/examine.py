@@ -8,7 +8,7 @@ from pathlib import Path
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.check import probe_site
 from hpcc_study.campaign.doctor.networks import network_findings
-from hpcc_study.campaign.doctor.scheduler import cluster_findings, job_findings
+from hpcc_study.campaign.doctor.scheduler import cluster_findings, describe_nodes, job_findings
 from hpcc_study.campaign.doctor.software import software_findings
 from hpcc_study.campaign.loading import load_study, site_of
 from hpcc_study.campaign.site import find_site, with_launcher
@@ -89,8 +89,8 @@ def _probe(campaign: Campaign) -> Iterator[Finding]:
     cluster, optional = campaign.cluster, campaign.study.spec.skip_unavailable
     yield Finding("ok", "probe", f"a job ran, and {cluster.site.launcher} started its ranks")
     if not cluster.embedded:
-        yield from (x._replace(item="probe, nodes") for x in cluster_findings(cluster) if x.item == "Slurm")
-        yield from [Finding("warning", "probe, nodes", cluster.shape_note)] * bool(cluster.shape_note)
+        note = cluster.shape_note
+        yield Finding("warning" if note else "ok", "probe, nodes", note or describe_nodes(cluster))
     for name, reason in campaign.unavailable.items():
         yield Finding("warning", f"probe, {name}", reason)
     for name, diagnosis in found.items():

@@ -13,12 +13,16 @@ from hpcc_study.plan.study import LoadedStudy
 from hpcc_study.store.folder import Results
 
 
-def cluster_findings(cluster: Cluster) -> Iterator[Finding]:
+def describe_nodes(cluster: Cluster) -> str:
     shape = f"{cluster.sockets} x {cluster.cores_per_socket} x {cluster.threads_per_core} CPUs"
     shape += f" in {cluster.numa_domains} NUMA domain(s)" * bool(cluster.numa_domains)
     memory = in_bytes(cluster.memory) if cluster.memory else "unknown memory"
+    return f"{cluster.max_nodes} nodes of {shape}, {memory}"
+
+
+def cluster_findings(cluster: Cluster) -> Iterator[Finding]:
     kind = "none here, so an embedded one is used" if cluster.embedded else "answers"
-    yield Finding("ok", "Slurm", f"{kind}: {cluster.max_nodes} nodes of {shape}, {memory}")
+    yield Finding("ok", "Slurm", f"{kind}: {describe_nodes(cluster)}")
     yield from (Finding("warning", "nodes", note) for note in cluster.notes)
     if cluster.embedded:
         return

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from hpcc_study.campaign.blas import serial_blas
@@ -17,28 +17,22 @@ from hpcc_study.executors.slurm.commands import Slurm
 from hpcc_study.plan.cells import Cells
 from hpcc_study.plan.study import LoadedStudy
 from hpcc_study.provision.cache import NotBuiltError, frozen
-from hpcc_study.provision.images import build_image
+from hpcc_study.provision.hpcc_source import why_no_source
+from hpcc_study.provision.images import why_unbuildable
 from hpcc_study.provision.modules import propose_modules
 from hpcc_study.provision.programs import is_own_program
 from hpcc_study.provision.runtimes import tool_version, why_missing, wrong_tool
+from hpcc_study.provision.sif_tools import runtime_tool
 from hpcc_study.provision.site_programs import site_program
 from hpcc_study.provision.system import advice, unmet
 from hpcc_study.provision.toolchain import Toolchain, find_toolchain, host_needs, site_environment
-from hpcc_study.provision.tools import find_tool, installable, rscript
+from hpcc_study.provision.tools import installable, rscript, why_unfetchable
 
 
-def _attempt(item: str, step: Callable[[], str]) -> Finding:
-    """Run one step. A failure needs no separate fix, since the suite's errors include one."""
-    try:
-        with frozen():
-            return Finding("ok", item, step())
-    except NotBuiltError as error:
-        return Finding("ok", item, f"'sweep' will do this ({error.what})")
-    except StudyError as error:
-        return Finding("FAILED", item, str(error))
-
-
-def _runtime_finding(runtime: Runtime, site: LoadedSite, env: dict[str, str]) -> Finding:
+def _runtime_finding(
+    runtime: Runtime, site: LoadedSite, env: dict[str, str], *, trying: bool = False
+) -> Finding:
+    """With `trying`, it also asks whether a missing tool can really be fetched."""
     name, about = runtime.name, runtime.spec.description
     if runtime.spec.launcher not in (None, site.spec.launcher):
         return Finding(
@@ -46,13 +40,15 @@ def _runtime_finding(runtime: Runtime, site: LoadedSite, env: dict[str, str]) ->
         )
     if not runtime.tool:
         return Finding("ok", name, f"available. {about}")
-    if tool := find_tool(runtime.tool, site.spec.cache, env["PATH"], install=False):
+    if tool := runtime_tool(runtime, site.spec.cache, env, install=False):
         if problem := wrong_tool(runtime, tool, env):
             return Finding("FAILED", name, "cannot run here", problem)
         return Finding(
             "ok", name, f"{Path(runtime.tool).name} {tool_version(tool, env)}".strip() + f". {about}"
         )
     if runtime.tool in installable():
+        if trying and (problem := why_unfetchable(runtime.tool, site.spec.cache, "")):
+            return Finding("FAILED", name, "its tool cannot be fetched", problem)
         return Finding(
             "ok", name, f"not installed yet: 'sweep' fetches {runtime.tool}, with no root. {about}"
         )
@@ -86,9 +82,12 @@ def _packages(needs: list[str], env: dict[str, str]) -> Finding:
     return Finding("FAILED", "system packages", f"missing for {', '.join(missing)}", advice(missing))
 
 
-def _starts(cluster: Cluster) -> str:
-    with embedded.running(cluster):
-        return "it starts"
+def _embedded(cluster: Cluster) -> Finding:
+    try:
+        with frozen(), embedded.running(cluster):
+            return Finding("ok", "embedded Slurm", "it starts")
+    except StudyError as error:
+        return Finding("FAILED", "embedded Slurm", str(error))
 
 
 def _modules_fix(study: LoadedStudy, site: LoadedSite) -> str:
@@ -125,15 +124,29 @@ def _programs(study: LoadedStudy, site: LoadedSite, toolchain: Toolchain) -> Ite
 
 def _runtimes(study: LoadedStudy, site: LoadedSite, toolchain: Toolchain) -> Iterator[Finding]:
     for runtime in study.runtimes:
-        finding = _runtime_finding(runtime, site, toolchain.env)
+        finding = _runtime_finding(runtime, site, toolchain.env, trying=True)
         yield finding._replace(item=f"runtime {runtime.name}")
-        try:
-            with frozen():
-                build_image(runtime, site.spec, toolchain)
-        except NotBuiltError:
-            pass
-        except StudyError as error:
-            yield Finding("FAILED", f"image of {runtime.name}", str(error))
+        if runtime.spec.image and finding.level == "ok":
+            problem = why_unbuildable(runtime, site.spec, toolchain)
+            yield _tried(f"image of {runtime.name}", problem, "it is there, or can be built")
+
+
+def _tried(item: str, problem: str, good: str) -> Finding:
+    return Finding("FAILED", item, problem) if problem else Finding("ok", item, good)
+
+
+def _r(site: LoadedSite) -> Finding:
+    try:
+        with frozen():
+            return Finding("ok", "R", str(rscript()[0]))
+    except NotBuiltError:
+        return _tried(
+            "R",
+            why_unfetchable("Rscript", site.spec.cache),
+            "not installed yet: 'sweep' fetches it, with no root",
+        )
+    except StudyError as error:
+        return Finding("FAILED", "R", str(error))
 
 
 def software_findings(
@@ -143,7 +156,7 @@ def software_findings(
         needs = host_needs(site.spec, mpi=study.uses_mpi, embedded=bool(cluster and cluster.embedded))
         yield (packages := _packages(needs, site_environment(site)))
         if cluster and cluster.embedded and packages.level == "ok":
-            yield _attempt("embedded Slurm", lambda: _starts(cluster))
+            yield _embedded(cluster)
         with frozen():
             toolchain = find_toolchain(site, mpi=study.uses_mpi)
     except NotBuiltError:
@@ -156,8 +169,9 @@ def software_findings(
         if toolchain.mpi:
             yield from _mpi(toolchain, toolchain.mpi, cluster)
             yield _blas(study, site, toolchain, cells)
+            yield _tried("HPCC", why_no_source(site.spec), "its source is there, or can be fetched")
         yield from _programs(study, site, toolchain)
         for finding in _runtimes(study, site, toolchain):
             optional = study.spec.skip_unavailable and finding.level == "FAILED"
             yield finding._replace(level="warning") if optional else finding
-    yield _attempt("R", lambda: str(rscript()[0]))
+    yield _r(site)
