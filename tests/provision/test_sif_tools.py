@@ -79,3 +79,5 @@ def test_a_sites_variables_do_not_change_what_is_measured(tmp_path):
 def test_the_runtimes_start_under_a_long_scratch_path(tmp_path):
     scratch = f'node_tmp = "/run/tmp/{"long" * 25}"'
     sweep(tmp_path, ["apptainer-bind", "singularity-bind", "podman", "docker-bind"], scratch)
+    (nodes,) = (tmp_path / "out/logs").glob("*.nodes")
+    assert "podman\t--runroot= " in nodes.read_text()

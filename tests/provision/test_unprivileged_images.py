@@ -29,6 +29,15 @@ site = load_site(None)
 print(why_unbuildable(load_runtime(sys.argv[1]), site.spec, find_toolchain(site)))
 """
 
+UNPACK = """
+import os, pathlib, subprocess, sys
+from hpcc_study.provision.formats import unpack_command
+from hpcc_study.resources import default_cache
+image, folder = sys.argv[1:]
+command, tool = unpack_command(pathlib.Path(image), default_cache(), os.environ["PATH"])
+subprocess.run([word.format(image=image, folder=folder) for word in command], env=tool.environment(), check=True)
+"""
+
 
 class Account:
     def __init__(self, home, become, python):
@@ -57,10 +66,9 @@ class Account:
 
     def unpacked(self, tool, image):
         """The start of a command that runs in the image."""
+        self.run(self.python, "-c", UNPACK, image, folder := self.home / Path(image).stem)
         (program,) = self.home.glob(f".cache/hpcc-study/tools/{tool}-*/bin/{tool}")
-        start = ["env", f"PATH={self.home}/bin:{program.parent}", program]
-        self.run(*start, "build", "--sandbox", folder := self.home / Path(image).stem, image)
-        return [*start, "exec", "--userns", folder]
+        return [program, "exec", "--userns", folder]
 
 
 @contextmanager
@@ -136,4 +144,4 @@ def test_a_host_without_apt_builds_with_its_own_singularityce():
         user.settings.append(f"PATH={user.home}/bin:{program.parent}")
         assert user.why_unbuildable("singularity-hybrid") == ""
         two_ranks_form_one_world(user, user.unpacked("singularity", user.build("singularity-hybrid")))
-        assert not list(user.home.glob(".cache/hpcc-study/tools/apptainer*"))
+        assert "singularity.version" in (user.home / "hybrid/.singularity.d/labels.json").read_text()

@@ -23,6 +23,7 @@ BUILD_ELSEWHERE = (
     "run 'hpcc-study build' on another machine, copy the images here, and name them under [build.images] "
     "in the site file."
 )
+IF_IT_FAILS = f"If that cannot be mended here, {BUILD_ELSEWHERE}"
 NO_SUBUID = (
     "Podman builds an image only as root, or with a range for you in /etc/subuid. Without either, extend the "
     f'runtime with image = "hybrid.def" or "bind.def" if it unpacks its image, or {BUILD_ELSEWHERE}'
@@ -61,9 +62,7 @@ def bootstrapped_base(cache: Path, release: Release, hybrid: bool, settings: Map
         with tempfile.TemporaryDirectory(prefix="hpcc-study-", ignore_cleanup_errors=True) as scratch:
             packages, root = Path(scratch, "packages"), Path(scratch, "root")
             mirrors = download_packages(release, packages, log)
-            run_logged(
-                [*single_id.AS_ROOT, "bash", _BOOTSTRAP, packages, root], log, fix=f"Or {BUILD_ELSEWHERE}"
-            )
+            run_logged([*single_id.AS_ROOT, "bash", _BOOTSTRAP, packages, root], log, fix=IF_IT_FAILS)
             (root / "etc/apt/sources.list").write_text("".join(f"{line}\n" for line in mirrors))
             owner = ["--owner=0", "--group=0", "--numeric-owner"]
             run_logged(["tar", *owner, "--exclude=./dev/*", "-cf", folder / "base.tar", "-C", root, "."], log)
@@ -88,7 +87,7 @@ def _with_mmdebstrap(cache: Path, release: Release, hybrid: bool, settings: Mapp
         command += ["--dpkgopt=force-unsafe-io", "--dpkgopt=path-exclude=/usr/share/doc/*"]
         command += [release.codename, "-", *host_mirrors(release)]  # With none, it uses its defaults.
         shell = ["sh", "-c", 'cd / && "$@" >"$0"', str(folder / "base.tar")]
-        run_logged([*shell, *command], folder / "build.log", fix=f"Or {BUILD_ELSEWHERE}")
+        run_logged([*shell, *command], folder / "build.log", fix=IF_IT_FAILS)
 
     what = f"Making a {release.codename} base system{' with MPI and BLAS' * hybrid} with mmdebstrap"
     return cached(_mmdebstrap_folder(cache, release, packages), what, make) / "base.tar"

@@ -3,18 +3,25 @@
 import os
 import re
 import subprocess
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from hpcc_study.errors import StudyError, last_lines
 from hpcc_study.provision import single_id
-from hpcc_study.provision.base_image import BUILD_ELSEWHERE, DEFAULT_BASE, NO_SUBUID, has_many_ids
+from hpcc_study.provision.base_image import (
+    BUILD_ELSEWHERE,
+    DEFAULT_BASE,
+    IF_IT_FAILS,
+    NO_SUBUID,
+    has_many_ids,
+)
 from hpcc_study.provision.cache import run_logged
 from hpcc_study.provision.sif_tools import sif_tool
 from hpcc_study.provision.system import advice, ensure_packages, unmet
 from hpcc_study.provision.toolchain import output_of
-from hpcc_study.provision.tools import Tool
+from hpcc_study.provision.tools import Tool, find_tool
 
 _CAP_SYS_RESOURCE = 1 << 24
 
@@ -104,7 +111,7 @@ class SifBuilder:
         quick = "--mksquashfs-args" in output_of([self.tool.path, "build", "--help"], self.env)
         flags = ["--mksquashfs-args=-comp gzip -Xcompression-level 1"] * quick
         command = [*self.command, *flags, out, definition]
-        run_logged(command, self.log, fix=f"Or {BUILD_ELSEWHERE}", cwd=context, env=self.env)
+        run_logged(command, self.log, fix=IF_IT_FAILS, cwd=context, env=self.env)
 
 
 class TarBuilder:
@@ -174,24 +181,38 @@ def builder_for(definition: Path) -> type[SifBuilder] | type[TarBuilder] | None:
     return TarBuilder if re.search("Dockerfile|Containerfile", definition.name) else None
 
 
+def _sif_build(tool: Tool) -> list[str]:
+    # Root in a container lacks capabilities that it has in a user namespace.
+    either = ["sh", "-c", '"$0" "$@" || unshare --map-root-user "$0" "$@"']
+    return [*either, str(tool.path), "--quiet", "build", "--force"]
+
+
+def _unpacks(tool: Tool, env: Mapping[str, str]) -> bool:
+    with tempfile.TemporaryDirectory(prefix="hpcc-study-", ignore_cleanup_errors=True) as scratch:
+        packed, image, unpacked = (Path(scratch, name) for name in ("packed", "image.sif", "unpacked"))
+        packed.mkdir()
+        (packed / "file").touch()
+        output_of([*_sif_build(tool), image, packed], env)
+        output_of([*_sif_build(tool), "--sandbox", unpacked, image], env)
+        return (unpacked / "file").exists()
+
+
+def _sif_unpacker(cache: Path, env: Mapping[str, str]) -> Tool:
+    """The site's tool, unless it fails to unpack, as a SingularityCE does that finds no unsquashfs."""
+    tool = sif_tool(cache, env)
+    assert tool
+    if tool.private or _unpacks(tool, env):
+        return tool
+    return find_tool("apptainer", cache, "") or tool
+
+
 def unpack_command(
     image: Path, cache: Path, path: str, env: Mapping[str, str] = os.environ
 ) -> tuple[list[str], Tool | None]:
     """The command that unpacks {image} into {folder}, and the tool that it needs."""
     if image.suffix == ".sif":
-        tool = sif_tool(cache, {**env, "PATH": path})
-        assert tool
-        either = ["sh", "-c", '"$0" "$@" || unshare --map-root-user "$0" "$@"']  # as root in a container
-        return [
-            *either,
-            str(tool.path),
-            "--quiet",
-            "build",
-            "--force",
-            "--sandbox",
-            "{folder}",
-            "{image}",
-        ], tool
+        tool = _sif_unpacker(cache, {**env, "PATH": path})
+        return [*_sif_build(tool), "--sandbox", "{folder}", "{image}"], tool
     if ".tar" in image.suffixes or image.suffix == ".tgz":
         script = 'mkdir -p "$1/dev" && tar --no-same-owner --exclude="./dev/*" -xf "$0" -C "$1"'
         return ["sh", "-c", script, "{image}", "{folder}"], None
