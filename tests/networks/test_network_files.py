@@ -1,8 +1,8 @@
 """The key `network` of a runtime file, and what `doctor` and the manual say of it."""
 
 import pytest
-from hpcc_study.campaign.privilege import network_findings
 
+from hpcc_study.campaign.doctor.networks import network_findings
 from hpcc_study.config.runtime import load_runtime
 from hpcc_study.errors import InputError
 from hpcc_study.resources import DEFINITIONS, ROOT
