@@ -42,7 +42,7 @@ def test_whole_blocks_go_once_into_jobs_that_fit(shapes, runtimes, repetitions, 
             assert {block.planned.cell.nodes for block in job} == {script.nodes}
             if sum(timing.expected(block.planned) * runtimes for block in job) >= script.minutes * 60:
                 assert len(job) == 1
-                assert job[0].planned.cell.name in warned
+                assert warned and job[0].planned.cell.name in too_long(job, site, timing)
 
 
 def test_no_array_is_larger_than_slurm_allows_by_default():

@@ -98,7 +98,8 @@ def test_no_runtime_is_named_in_the_source():
         if f.suffix in (".py", ".R", ".Rmd")
     ]
     naming = {file.name for file in files if re.search(names, file.read_text(), re.IGNORECASE)}
-    assert naming == {"formats.py", "definition_files.py"}  # These two know the formats of image definitions.
+    # These know the formats of image definitions, and the tools that build them.
+    assert naming == {"formats.py", "definition_files.py", "sif_tools.py"}
 
 
 def test_runtimes_lists_each_and_says_how_to_get_a_missing_one(tmp_path):

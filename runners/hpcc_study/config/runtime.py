@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from hpcc_study.config.network import Network, find_network
 from hpcc_study.config.source import Model, Source, by_name, find_file, locate
@@ -48,7 +48,7 @@ _PLACEHOLDERS = {
     "launcher_flags": ("image", "tag", "workdir", "tmp", "job", "mount_list"),
 }
 _IMAGE_ARGS = ("BLAS", "CFLAGS", "OPENMPI_VERSION")
-_ACCUMULATED = ("flags", "mounts", "launcher_flags", "preload")
+_ACCUMULATED = ("flags", "mounts", "launcher_flags", "preload", "tool_unset")
 _NOT_INHERITED = ("description", "isolates", "based_on")
 _NOT_MEASURED = {
     *_NOT_INHERITED,
@@ -59,6 +59,12 @@ _NOT_MEASURED = {
     "daemon_version",
     "between_nodes",
 }
+
+
+def _variables(names: str) -> str:
+    if not re.fullmatch(r"(?a)(?!\d)(\w|\{\w+(,\w+)+\})+", names):
+        raise ValueError(f'{names!r} names no variable. Write it like "A_B", or "A_{{B,C}}" for several.')
+    return names
 
 
 class RuntimeFile(Model):
@@ -101,6 +107,8 @@ class RuntimeFile(Model):
     """Variables to set for the program."""
     tool_env: Environment = {}
     """Variables to set for the tool itself."""
+    tool_unset: list[Annotated[str, AfterValidator(_variables)]] = []
+    """Variables that the tool must not see. "A_{B,C}" stands for A_B and A_C."""
     env_flag: list[Text] = []
     """How the tool is told to pass on one variable. Repeated at {env}."""
     device_flag: list[Text] = []

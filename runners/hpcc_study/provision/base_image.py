@@ -24,10 +24,6 @@ BUILD_ELSEWHERE = (
     "in the site file."
 )
 IF_IT_FAILS = f"If that cannot be mended here, {BUILD_ELSEWHERE}"
-NO_SUBUID = (
-    "Podman builds an image only as root, or with a range for you in /etc/subuid. Without either, extend the "
-    f'runtime with image = "hybrid.def" or "bind.def" if it unpacks its image, or {BUILD_ELSEWHERE}'
-)
 
 _BOOTSTRAP = DEFINITIONS / "image" / "bootstrap.sh"
 

@@ -14,7 +14,6 @@ from hpcc_study.provision.base_image import (
     BUILD_ELSEWHERE,
     DEFAULT_BASE,
     IF_IT_FAILS,
-    NO_SUBUID,
     has_many_ids,
 )
 from hpcc_study.provision.cache import run_logged
@@ -24,6 +23,10 @@ from hpcc_study.provision.toolchain import output_of
 from hpcc_study.provision.tools import Tool, find_tool
 
 _CAP_SYS_RESOURCE = 1 << 24
+NO_SUBUID = (
+    "Podman builds an image only as root, or with a range for you in /etc/subuid. Without either, extend the "
+    f'runtime with image = "hybrid.def" or "bind.def" if it unpacks its image, or {BUILD_ELSEWHERE}'
+)
 
 # A site sets these for running containers. In a build they mount what is not there, or change what it makes.
 _NOT_FOR_BUILDS = re.compile(

@@ -12,10 +12,10 @@ from hpcc_study.resources import ROOT
 
 _PYTHON = ["python 3.12.*", "pip"]
 
-_SOURCE = (
-    *("LICENSE", "Makefile", "README.md", "pyproject.toml", "definitions", "docs", "figures", "hpcc_configs"),
-    *("report", "runners/bootstrap.sh", "runners/native", "runners/unpack.sh", "slurm_scripts", "stats"),
-)
+_SOURCE = """
+LICENSE Makefile README.md pyproject.toml definitions docs figures hpcc_configs report slurm_scripts stats
+runners/bootstrap.sh runners/native runners/unpack.sh
+"""
 
 
 def source_files() -> dict[str, Path]:
@@ -23,7 +23,7 @@ def source_files() -> dict[str, Path]:
     package = Path(hpcc_study.__file__).parent
     modules = (file for file in package.rglob("*.py") if not file.is_relative_to(package / "data"))
     files = {f"runners/hpcc_study/{file.relative_to(package)}": file for file in modules}
-    return files | {name: ROOT / name for name in _SOURCE if (ROOT / name).exists()}
+    return files | {name: ROOT / name for name in _SOURCE.split() if (ROOT / name).exists()}
 
 
 def python_files(downloads: Path, scratch: Path) -> dict[str, Path]:

@@ -19,7 +19,9 @@ from hpcc_study.provision.system import ensure_packages, is_cluster_user
 
 # A shell that is no login shell may lack the function. Lmod's profile script does nothing inside a Slurm job.
 MODULE_COMMAND = (
+    "# shellcheck source=/dev/null",
     'type module &>/dev/null || source "${MODULESHOME:-/nowhere}/init/bash" 2>/dev/null',
+    "# shellcheck source=/dev/null",
     "type module &>/dev/null || SLURM_NODELIST='' source /etc/profile",
 )
 

@@ -122,6 +122,7 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
     lines += [f"timer={quote(str(built.timer))}"] if built.timer else []
     lines += [f"tool={quote(str(built.tool.path))}"] if built.tool else []
     lines += [f"PATH=$PATH:{quote(str(folder))}" for folder in built.helpers]
+    lines += [f"unset -v {names}" for names in spec.tool_unset]
     lines += [f"export {name}={shell_word(value)}" for name, value in spec.tool_env.items()]
     if mpi and spec.mpi == "image":
         lines.append(f"unset {' '.join([*mpi.spec.path_variables, *_HOST_PATHS])}")
