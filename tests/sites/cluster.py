@@ -1,5 +1,6 @@
 """A cluster like a site's: Slurm with accounting and control groups, and a user with no privilege at all."""
 
+import fcntl
 import os
 import shutil
 import subprocess
@@ -9,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from shlex import join
 
-from hpcc_study.resources import ROOT
+from hpcc_study.resources import ROOT, default_cache
 from outside_slurm import Outside
 from sites.root import HERE, site_root
 
@@ -113,3 +114,17 @@ def site_cluster(home, *profiles, online=True):
         ]
         stack.callback((site := Site(enter, home)).stop)
         yield site
+
+
+@contextmanager
+def user_home():
+    """The user's home folder, with the suite set up. It is kept, so that tools and images are fetched once."""
+    (folder := default_cache() / "tests" / "site-home").mkdir(parents=True, exist_ok=True)
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for old in [folder / ".cache/hpcc-study/probes", *folder.glob("work-*")]:
+            shutil.rmtree(old, ignore_errors=True)
+        copy_checkout(folder)
+        with site_cluster(folder) as site:
+            site.user("make -C hpcc-study setup")
+        yield folder

@@ -121,7 +121,7 @@ def _names(slurm: Slurm, hostlist: str) -> list[str]:
 def _describe(nodes: list[Node]) -> str:
     node = nodes[0]
     features = f", features {','.join(sorted(node.features))}" * bool(node.features)
-    return f"{len(nodes)} with {'x'.join(map(str, node.shape))} CPUs, {node.memory >> 30} GiB{features}"
+    return f"{len(nodes)} with {'x'.join(map(str, node.shape))} CPUs, {node.memory / 2**30:.1f} GiB{features}"
 
 
 def choose_nodes(site: LoadedSite, slurm: Slurm, nodes: list[Node]) -> Choice:

@@ -1,0 +1,65 @@
+"""One sweep on two NUMA nodes with hardware threads and cgroup v2, with the results on NFS and verbs over soft RoCE."""
+
+import csv
+import json
+import shutil
+
+import pytest
+
+from emulated.machine import EmulatedMachine
+from sites.cluster import HOME, user_home
+
+pytestmark = [pytest.mark.slow, pytest.mark.long]
+
+USER = "bash /mnt/emulated/cluster/user.sh"
+FILES = "/mnt/emulated/study/study.toml --site /mnt/emulated/study/site.toml"
+SWEEP = f"""
+bash /mnt/emulated/cluster/start.sh
+cd /work
+stat --file-system --format='file system: %T' /work /sys/fs/cgroup
+{USER} hpcc-study sweep {FILES} --out results --no-report --yes || echo "The sweep failed."
+{USER} cp -r results {HOME}/work-emulated
+"""
+
+
+@pytest.fixture(scope="module")
+def swept():
+    with user_home() as home:
+        machine = EmulatedMachine(home, ["nfs-kernel-server"])
+        shutil.rmtree(results := home / "work-emulated", ignore_errors=True)
+        machine.run_natively(f"cd {HOME} && {USER} hpcc-study build {FILES}")  # There is no Slurm here.
+        yield results, machine.run(SWEEP, timeout=3600)
+
+
+def table(file):
+    return list(csv.DictReader(file.read_text().splitlines()))
+
+
+def test_every_launch_is_valid_with_the_results_on_nfs(swept):
+    results, said = swept
+    assert "file system: nfs" in said and "file system: cgroup2fs" in said
+    assert [run["status"] for run in table(results / "runs.csv")] == ["ok"] * 9, said
+
+
+def test_the_masks_follow_the_node_and_not_slurm(swept):
+    results, said = swept
+    assert "2 socket(s) x 2 core(s) x 2 thread(s) on the nodes, which is not how Slurm describes them" in said
+    assert json.loads((results / "manifest.json").read_text())["probe"]["topology"]["numa_domains"] == 2
+    masks = {
+        (row["run_id"].partition("-t")[0], row["cpu_masks"]) for row in table(results / "environment.csv")
+    }
+    assert masks == {
+        ("stream-n1-p2", "0-3 4-7"),
+        ("stream-n1-p4", "0-1 2-3 4-5 6-7"),
+        ("pingpong-n2-p2", "0-1 4-5 0-1 4-5"),
+    }
+
+
+def test_an_image_without_the_verbs_providers_is_flagged(swept):
+    results, said = swept
+    assert "no-providers: MPI transport" in said and "apptainer-bind: MPI transport" not in said
+    transports = {row["run_id"]: row["transport"] for row in table(results / "environment.csv")}
+    for run in (run for run in table(results / "runs.csv") if run["nodes"] == "2"):
+        has_verbs = run["runtime"] != "no-providers"
+        assert ("uverbs" in transports[run["run_id"]]) == has_verbs
+        assert ("/rxe0:1" in (results / "runs" / run["run_id"] / "output.log").read_text()) == has_verbs
