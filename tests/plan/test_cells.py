@@ -156,3 +156,11 @@ def test_the_cost_is_that_of_the_scripts(desk):
 def test_a_block_that_outlasts_a_job_is_pointed_out(desk):
     (warning,) = desk.summary(study(sweep(size=60_000)), site(max_time="10m"))["warnings"]
     assert "may not fit in the time limit" in warning
+
+
+def test_ppn_can_be_given_by_socket_numa_domain_or_core(desk):
+    planned = desk.summary(study(sweep(ppn=["Socket", 4, "core"], threading="divided")))
+    assert {(cell["ppn"], cell["threads"]) for cell in planned["cells"]} == {(2, 16), (4, 8), (16, 2)}
+    planned = desk.summary(study(sweep(ppn="numa")))
+    assert planned["cells"][0]["ppn"] == 2 and "each socket counts as one" in planned["warnings"][0]
+    assert "socket" in desk.refusal(study(sweep(ppn="sockets")))

@@ -98,3 +98,14 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     study = write_study(tmp_path, ["native", "apptainer-bind"], top="repetitions = 2")
     subprocess.run([*command, "sweep", study], cwd=tmp_path, check=True)
     assert "apptainer-bind" in (tmp_path / "results/study/report/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("release", "line"), [({"ID": "rocky", "ID_LIKE": "rhel"}, "dnf"), ({"ID": "sles"}, "")]
+)
+def test_advice_fits_the_machine(monkeypatch, release, line):
+    monkeypatch.setattr(system.platform, "freedesktop_os_release", lambda: release)
+    monkeypatch.setattr(system.os, "geteuid", lambda: 1000)
+    monkeypatch.setenv("SLURM_CONF", "/etc/slurm/slurm.conf")
+    said = system.advice(["compiler"])
+    assert "Ask an administrator" in said and line in said and "sudo" not in said and "apt" not in said

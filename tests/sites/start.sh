@@ -58,6 +58,7 @@ SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
 ReturnToService=2
 KillWait=10
+MinJobAge=5
 $conf
 NodeName=DEFAULT $shape RealMemory=3000
 $(for node in "${!nodes[@]}"; do echo "NodeName=$node ${nodes[$node]}"; done)

@@ -6,8 +6,10 @@ import shutil
 import tomllib
 
 from outside_slurm import toml
+from sites.cluster import HOME
 
 FILES = ("study.toml", "--site", "site.toml")
+QUICK = ("--no-report", "--no-check")
 
 
 class User:
@@ -30,6 +32,14 @@ class User:
         cells = {"benchmarks": ["hpl"], "nodes": 1, "ppn": 1, "threads": 1, "size": 300} | cells
         (self.folder / "study.toml").write_text(f"{toml(study)}[[sweep]]\n{toml(cells)}")
         (self.folder / "site.toml").write_text(toml(site or {}))
+
+    def runtime(self, name, script, keys=""):
+        (tool := self.folder / f"{name}.sh").write_text(
+            f"#!/bin/bash\n[[ $1 != --version ]] || exit 0\n{script}\n"
+        )
+        tool.chmod(0o755)
+        command = [f"{HOME}/{self.name}/{tool.name}", "{program}"]
+        (self.folder / f"{name}.toml").write_text(toml({"command": command}) + keys)
 
     def site_keys(self):
         return tomllib.loads((self.folder / "site.toml").read_text())
