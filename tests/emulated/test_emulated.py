@@ -17,7 +17,7 @@ SWEEP = f"""
 bash /mnt/emulated/cluster/start.sh
 cd /work
 stat --file-system --format='file system: %T' /work /sys/fs/cgroup
-{USER} hpcc-study sweep {FILES} --out results --no-report --yes || echo "The sweep failed."
+{USER} hpcc-study sweep {FILES} --out results --no-report --yes |& cat
 {USER} cp -r results {HOME}/work-emulated
 """
 
