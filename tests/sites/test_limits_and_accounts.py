@@ -46,6 +46,7 @@ def test_too_many_nodes_are_refused_with_the_limits_source(home, profile, source
         ("qos-limits", "sacctmgr -i modify qos normal set MaxTRESPerNode=cpu=1", {}, "needs whole nodes"),
         ("qos-limits", "sacctmgr -i modify qos normal set MaxJobsPerUser=0", {}, "no job"),
         ("qos-limits", "sacctmgr -i modify qos normal set MaxSubmitJobsPerUser=0", {}, "no job"),
+        ("qos-limits", "sacctmgr -i modify user researcher set GrpTRES=cpu=0", {}, "no job"),
         ("qos-limits", "sacctmgr -i modify qos normal set MinTRESPerJob=mem=9G", {}, "'qos'"),
         ("memory-per-cpu", "", {"sbatch": ["--mem=0"]}, "'sbatch'"),
         ("mixed-partition", "", {"sbatch": ["--gres=gpu:1"]}, "'sbatch'"),

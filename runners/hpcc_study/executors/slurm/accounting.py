@@ -11,9 +11,10 @@ from hpcc_study.executors.slurm.commands import Slurm, SlurmError, in_bytes, in_
 
 Row = dict[str, str]
 
-_SHARED = ("MaxWall", "MaxTRES", "MaxTRESPerNode", "MaxTRESMins", "GrpTRES", "GrpSubmit")
-_ASSOCIATION = ("Account", "Partition", "DefaultQOS", "QOS", "MaxSubmit", *_SHARED)
-_QOS = ("Name", "Flags", "MaxSubmitPU", "MaxSubmitPA", "MaxTRESPU", "MaxTRESPA", "MinTRES", *_SHARED)
+_SHARED = ("MaxWall", "MaxTRES", "MaxTRESPerNode", "MaxTRESMins", "GrpTRES", "GrpSubmit", "GrpJobs")
+_ASSOCIATION = ("Account", "Partition", "DefaultQOS", "QOS", "MaxSubmit", "MaxJobs", *_SHARED)
+_BY_OWNER = [f"Max{what}{owner}" for what in ("Submit", "Jobs", "TRES") for owner in ("PU", "PA")]
+_QOS = ("Name", "Flags", "MinTRES", *_BY_OWNER, *_SHARED)
 
 # A limit on all of a user's or an account's jobs together also bounds each one.
 _OF_A_JOB = {"node": "nodes", "cpu": "cpus", "mem": "memory"}
@@ -21,8 +22,12 @@ _KINDS = {
     **dict.fromkeys(("MaxTRES", "MaxTRESPU", "MaxTRESPA", "GrpTRES"), _OF_A_JOB),
     "MaxTRESPerNode": {"cpu": "node_cpus", "mem": "node_memory"},
     "MaxTRESMins": {"cpu": "cpu_minutes", "node": "node_minutes"},
-    "MinTRES": {"node": "min_nodes", "cpu": "min_cpus"},
+    "MinTRES": {"node": "min_nodes", "cpu": "min_cpus", "mem": "min_memory"},
 }
+
+
+class ClosedError(Exception):
+    """A limit is zero, so that Slurm would refuse a job or hold it for ever."""
 
 
 class Limit(NamedTuple):
@@ -64,9 +69,10 @@ def _limits_in(row: Row) -> Iterator[tuple[str, str, int]]:
     """The column, the kind and the value of each limit that is set."""
     if seconds := in_seconds(row["MaxWall"]):
         yield "MaxWall", "seconds", seconds
-    for column in ("MaxSubmit", "MaxSubmitPU", "MaxSubmitPA", "GrpSubmit"):
-        if row.get(column, "").isdecimal():
-            yield column.removesuffix("PU"), "jobs", int(row[column])
+    for word, kind in (("Submit", "jobs"), ("Jobs", "running")):
+        for column in (f"Max{word}", f"Max{word}PU", f"Max{word}PA", f"Grp{word}"):
+            if row.get(column, "").isdecimal():
+                yield column.removesuffix("PU"), kind, int(row[column])
     # With the flag Relative, these are percentages of the cluster or of the partition.
     for column, kinds in _KINDS.items() if "Relative" not in row.get("Flags", "") else ():
         for resource, amount in re.findall(r"(?:^|,)(\w+)=([\d.]+[KMGTP]?)", row.get(column, "")):
@@ -115,7 +121,11 @@ def _ask(slurm: Slurm, site: Site, config: Row, partitions: Mapping[str, Row]) -
             names.reverse()
         rows = [(f"the QOS '{qos}'", every_qos[qos]) for qos in names if qos in every_qos]
         holding = _holding([*rows, (f"the account '{account}'", association)])
-        found += [(kind, limit) for (_, kind), limit in holding.items() if limit.value]
+        for (column, kind), limit in holding.items():
+            if limit.value:
+                found.append((kind, limit))
+            elif not kind.startswith("min"):  # This is how a site closes an account or a QOS.
+                raise ClosedError(f"{limit.source} allows no job: it sets {column} to 0.")
     found.sort(key=lambda each: each[1].value * (1 if each[0].startswith("min") else -1))
     return Accounting(accounts, tuple(allowed), dict(found))  # The strictest of each kind comes last.
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from math import ceil
 
 from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.site import QUEUE_KEYS, SHAPE_KEYS, Cluster, Policy
@@ -24,10 +25,11 @@ _QUERIES = (
 )
 
 
-def _policy(limits: Limits, cpus: int, node_limit_source: str) -> Policy:
+def _policy(limits: Limits, cpus: int, memory: int, node_limit_source: str) -> Policy:
     held = limits.accounting
+    fewest = (ceil(held[kind] / each) for kind, each in (("min_cpus", cpus), ("min_memory", memory)) if each)
     return Policy(
-        min_nodes=max(limits.min_nodes, -(-held["min_cpus"] // cpus)),
+        min_nodes=max(limits.min_nodes, *fewest),
         node_limit_source=node_limit_source,
         node_seconds=lowest(held["node_minutes"] * 60, held["cpu_minutes"] * 60 // cpus) or None,
         max_jobs=held["jobs"] or None,
@@ -73,7 +75,7 @@ def _from_slurm(site: LoadedSite, slurm: Slurm, everywhere: list[Node]) -> Clust
         node_names=tuple(sorted(node.name for node in choice.nodes)),
         listed_nodes=choice.listed,
         excluded_nodes=choice.excluded,
-        policy=_policy(limits, cpus, source),
+        policy=_policy(limits, cpus, memory, source),
         own_shape=shape != node.shape and any(getattr(spec, key) for key in SHAPE_KEYS),
         nodes_note=choice.note,
         shape_note=shape_note,

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 
 from hpcc_study.config.load import LoadedSite
-from hpcc_study.executors.slurm.accounting import Accounting, Limit, ask_accounting
+from hpcc_study.errors import StudyError
+from hpcc_study.executors.slurm.accounting import Accounting, ClosedError, Limit, ask_accounting
 from hpcc_study.executors.slurm.commands import Slurm, in_bytes
 from hpcc_study.executors.slurm.nodes import Node
 
@@ -34,11 +35,19 @@ def _number(shown: dict[str, str], key: str) -> int:
     return int(shown[key]) if shown.get(key, "").isdecimal() else 0
 
 
+def _other_queue(site: LoadedSite, problem: str) -> StudyError:
+    key = next((key for key in ("QOS", "account") if problem.startswith(f"the {key}")), "partition")
+    return site.source.error([key.lower()], f"{problem} Choose another 'qos', 'account' or 'partition'.")
+
+
 def ask_limits(site: LoadedSite, slurm: Slurm, nodes: list[Node]) -> Limits:
     node, config = slurm.show("node", nodes[0].name), slurm.show("config")
     names = site.spec.partition.split(",") if site.spec.partition else [nodes[0].partition.rstrip("*")]
     partitions = {name: slurm.show("partition", name) for name in names}
-    accounting = ask_accounting(slurm, site.spec, config, partitions)
+    try:
+        accounting = ask_accounting(slurm, site.spec, config, partitions)
+    except ClosedError as error:
+        raise _other_queue(site, str(error)) from None
 
     def of_partitions(key: str) -> list[int]:
         return [_number(partition, key) for partition in partitions.values()]
@@ -69,10 +78,10 @@ def node_limit(site: LoadedSite, limits: Limits, cpus: int, memory: int) -> Limi
     held = limits.accounting.limits
     for limit in (held.get("cpus"), held.get("node_cpus"), Limit(limits.max_cpus, "the partition")):
         if limit and 0 < limit.value < cpus:
-            raise site.source.error(
-                ["qos" if "QOS" in limit.source else "partition"],
+            raise _other_queue(
+                site,
                 f"{limit.source} gives a job only {limit.value} of a node's {cpus} CPUs, and a study needs whole "
-                "nodes. Choose another 'qos', 'account' or 'partition'.",
+                "nodes.",
             )
     found = [Limit(limits.max_nodes, "the partition")] * bool(limits.max_nodes)
     for kind, each in (("nodes", 1), ("cpus", cpus), ("memory", memory)):
