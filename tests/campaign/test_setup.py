@@ -97,7 +97,7 @@ def test_doctor_on_a_cluster(study, slurm):
     (study.folder / "gate.toml").write_text('command = ["no-such-tool", "{program}"]')
     said = study.run("doctor", *study.files()[:3], status=1).said
     assert all(f"FAILED  {item}:" in said for item in ("submitting", "cache_dir", "runtime gate"))
-    assert said.count("Fix:") == said.count("FAILED")
+    assert said.count("Fix:") == said.count("FAILED"), said
     assert set(slurm.jobs("--states=all")) <= earlier
 
 

@@ -135,6 +135,12 @@ def _tried(item: str, problem: str, good: str) -> Finding:
     return Finding("FAILED", item, problem) if problem else Finding("ok", item, good)
 
 
+def _hpcc(site: LoadedSite) -> Finding:
+    if problem := why_no_source(site.spec):
+        return Finding("FAILED", "HPCC", *problem.rsplit("\n", 1))  # The last of several lines is the fix.
+    return Finding("ok", "HPCC", "its source is there, or can be fetched")
+
+
 def _r(site: LoadedSite) -> Finding:
     try:
         with frozen():
@@ -169,7 +175,7 @@ def software_findings(
         if toolchain.mpi:
             yield from _mpi(toolchain, toolchain.mpi, cluster)
             yield _blas(study, site, toolchain, cells)
-            yield _tried("HPCC", why_no_source(site.spec), "its source is there, or can be fetched")
+            yield _hpcc(site)
         yield from _programs(study, site, toolchain)
         for finding in _runtimes(study, site, toolchain):
             optional = study.spec.skip_unavailable and finding.level == "FAILED"
