@@ -41,7 +41,8 @@ def make_setup(tmp_path):
     return run
 
 
-@pytest.mark.parametrize("place", ["platform-python", pytest.param("python3", marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("place", ["platform-python", "python3"])
 def test_set_up_fetches_a_newer_python(tmp_path, make_setup, place):
     done = make_setup(place)
     assert done.returncode == 0, done.stderr + "".join(

@@ -89,6 +89,7 @@ def account(*lacking):
         yield Account(home, become, python)
 
 
+@pytest.mark.long
 def test_the_bind_image_builds_and_runs():
     with account() as user:
         user.settings.append("APPTAINER_BIND=/var/log:/projects")  # as a site's module may set it

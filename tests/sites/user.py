@@ -20,7 +20,7 @@ class User:
         shutil.rmtree(
             site.home / ".cache/hpcc-study/probes", ignore_errors=True
         )  # They are another profile's.
-        site.user(f"mkdir {self.name}")
+        site.user(f"rm -rf {self.name} && mkdir {self.name}")
 
     def run(self, command, *options, status=0):
         files = FILES if command in ("doctor", "plan", "sweep", "build") else ()

@@ -24,6 +24,7 @@ def sweep(folder, study, *options, expect=0, **site):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize(("launcher", "benchmarks"), [("mpirun", SIX), ("srun", ["hpl"])])
 def test_it_runs_on_bare_metal_and_in_bind_and_hybrid_images(tmp_path, launcher, benchmarks):
     study = write_study(tmp_path, RUNTIMES, benchmarks=benchmarks, nodes=2, ppn=1, size=200)

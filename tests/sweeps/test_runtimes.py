@@ -21,7 +21,7 @@ def documented(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("launcher", "nodes"), [("mpirun", [1, 2]), ("srun", 2)])
+@pytest.mark.parametrize(("launcher", "nodes"), [("mpirun", [1, 2]), pytest.param("srun", 2, marks=pytest.mark.long)])
 def test_each_container_runtime_runs_as_bare_metal_does(tmp_path, launcher, nodes):
     assert len(CONTAINERS) == 8
     (tmp_path / "site.toml").write_text(f'launcher = "{launcher}"')
@@ -66,6 +66,7 @@ def test_bubblewrap_from_the_docs_appears_in_the_report(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_reference_blas_is_slower_and_named(tmp_path):
     (tmp_path / "reference-blas.toml").write_text(documented("reference-blas.toml"))
     top = "repetitions = 6\ncontrol = true"
