@@ -8,6 +8,11 @@ from sites.user import QUICK, User
 
 pytestmark = [pytest.mark.slow, pytest.mark.long]
 
+PARTITION = "scontrol update PartitionName=compute"
+OPTICS = """sacctmgr -i add account science && sacctmgr -i add account optics parent=science &&
+    sacctmgr -i add user researcher account=optics"""
+SHORT = "sacctmgr -i add qos short && sacctmgr -i modify user researcher set qos+=short"
+
 
 def test_a_long_study_is_packed_into_the_qos(home):
     with site_cluster(home, "qos-limits") as site:
@@ -40,15 +45,25 @@ def test_too_many_nodes_are_refused_with_the_limits_source(home, profile, source
         ("submit-filter", "", {}, 'account = "physics" and request_memory = false'),
         ("submit-filter", "", {"account": "other", "request_memory": False}, 'account = "physics"'),
         ("qos-limits", "", {"qos": "nonesuch"}, 'qos = "normal"'),
-        ("qos-limits", "scontrol update PartitionName=compute State=INACTIVE", {}, "'partition'"),
-        ("qos-limits", "scontrol update PartitionName=compute AllowAccounts=root", {}, "'account'"),
-        ("qos-limits", "scontrol update PartitionName=compute DenyQos=normal", {}, "'qos'"),
+        ("qos-limits", f"{PARTITION} State=INACTIVE", {}, "'partition'"),
+        ("qos-limits", f"{PARTITION} State=DOWN", {}, "it is down"),
+        ("qos-limits", f"{PARTITION} DenyAccounts=physics", {}, "does not admit the account 'physics'"),
+        ("qos-limits", f"{OPTICS} && {PARTITION} AllowAccounts=science", {}, 'account = "optics"'),
+        ("qos-limits", f"{PARTITION} DenyQos=normal", {}, "does not admit the QOS 'normal'"),
+        ("qos-limits", f"{SHORT} && {PARTITION} AllowQos=short", {}, 'qos = "short"'),
+        (
+            "qos-limits",
+            f"{PARTITION} MaxMemPerNode=1200",
+            {"sbatch": ["--mem=2G"]},
+            "more than a job may have",
+        ),
+        ("memory-per-cpu", "", {"sbatch": ["--mem-per-cpu=2500"]}, "more than a job may have"),
         ("qos-limits", "sacctmgr -i modify qos normal set MaxTRESPerNode=cpu=1", {}, "needs whole nodes"),
         ("qos-limits", "sacctmgr -i modify qos normal set MaxJobsPerUser=0", {}, "no job"),
         ("qos-limits", "sacctmgr -i modify qos normal set MaxSubmitJobsPerUser=0", {}, "no job"),
         ("qos-limits", "sacctmgr -i modify user researcher set GrpTRES=cpu=0", {}, "no job"),
         ("qos-limits", "sacctmgr -i modify qos normal set MinTRESPerJob=mem=9G", {}, "'qos'"),
-        ("memory-per-cpu", "", {"sbatch": ["--mem=0"]}, "'sbatch'"),
+        ("memory-per-cpu", "", {"sbatch": ["--mem=0"]}, "more than a job may have"),
         ("mixed-partition", "", {"sbatch": ["--gres=gpu:1"]}, "'sbatch'"),
     ],
 )
@@ -59,6 +74,15 @@ def test_doctor_passes_no_study_that_cannot_start(home, profile, change, keys, f
         user.write(keys)
         assert fix in user.run("doctor", status=1).partition("FAILED")[2]
         assert user.jobs() == []
+
+
+def test_sizes_follow_the_memory_that_slurm_makes_of_too_much_for_a_cpu(home):
+    with site_cluster(home, "memory-per-cpu") as site:
+        user = User(site, "spread")
+        user.write({"sbatch": ["--mem-per-cpu=1400"]})
+        asked = "sbatch --hold --mem-per-cpu=1400 --wrap true >/dev/null && squeue --noheader --format=%m"
+        assert site.user(asked).strip() == "700M"
+        assert user.plan()["node_memory_bytes"] == 2 * 700 << 20
 
 
 def test_limits_that_cannot_be_read_are_said_to_be_so_and_end_the_wait(home):

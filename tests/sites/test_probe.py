@@ -38,7 +38,8 @@ def test_a_planted_secret_is_not_in_the_bundle(home):
         keys = {"env.PROJECT": in_site, "sbatch": [f"--mail-user={in_mail}"]}
         user.write(keys, {"runtimes": ["native", "talkative.toml"]})
         shell = f"export UNASSUMING={in_shell} ftp_proxy=ftp://me:{in_url}@localhost"
-        site.user(f"echo '# {in_comment}' >>{user.name}/site.toml")
+        with (user.folder / "site.toml").open("a") as file:
+            file.write(f"# {in_comment}\n")
         command = "hpcc-study doctor study.toml --site site.toml --probe --bundle"
         site.user(f"cd {user.name} && {shell} && {command}", status=1)
 

@@ -21,7 +21,9 @@ def documented(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("launcher", "nodes"), [("mpirun", [1, 2]), pytest.param("srun", 2, marks=pytest.mark.long)])
+@pytest.mark.parametrize(
+    ("launcher", "nodes"), [("mpirun", [1, 2]), pytest.param("srun", 2, marks=pytest.mark.long)]
+)
 def test_each_container_runtime_runs_as_bare_metal_does(tmp_path, launcher, nodes):
     assert len(CONTAINERS) == 8
     (tmp_path / "site.toml").write_text(f'launcher = "{launcher}"')

@@ -180,6 +180,14 @@ class Policy:
     qos_names: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()  # the accounts and QOS whose limits hold
     unread: str = ""  # why those limits are not known
+    account: str = ""  # the one that a job gets, and its QOS
+    qos: str = ""
+    barred_accounts: tuple[str, ...] = ()  # the user's that the partition does not admit
+    barred_qos: tuple[str, ...] = ()
+    node_memory: int = 0  # the bytes that --mem=0 asks for
+    memory_per_node: int = 0  # the most bytes that a job may ask for, if there is a limit
+    memory_per_cpu: int = 0
+    down: bool = False  # The partition takes jobs, and starts none.
 
 
 @dataclass(frozen=True)

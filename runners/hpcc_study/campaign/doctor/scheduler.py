@@ -34,6 +34,9 @@ def cluster_findings(cluster: Cluster) -> Iterator[Finding]:
     queued = f", and {cluster.max_jobs} job(s) may be in the queue" * bool(cluster.max_jobs)
     sources = " and ".join(["the partition", *policy.sources])
     yield Finding("ok", "limits", f"by {sources}, a job may have {' for '.join(limits)}{queued}")
+    if policy.down:
+        fix = "Choose another 'partition' in the site file, or wait until 'sinfo' shows it as up."
+        yield Finding("FAILED", "partition", "it is down, so a job would wait in the queue", fix)
     if policy.unread:
         fix = "If your QOS or account has any, set 'max_time', 'max_nodes' and 'max_jobs' in the site file."
         yield Finding(

@@ -2,8 +2,8 @@
 
 import getpass
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from hpcc_study.config.site import Site
@@ -41,6 +41,10 @@ class Accounting:
     qos_names: tuple[str, ...] = ()  # those that the job's account may use
     limits: Mapping[str, Limit] = field(default_factory=dict)  # by kind, such as "nodes" or "seconds"
     unread: str = ""  # why the limits are not known
+    account: str = ""  # the one that a job gets, and its QOS
+    qos: str = ""
+    barred_accounts: tuple[str, ...] = ()  # those that no partition of the job's admits
+    barred_qos: tuple[str, ...] = ()
 
     def __getitem__(self, kind: str) -> int:
         """0 where there is no such limit."""
@@ -98,22 +102,52 @@ def _chosen(site: Site, slurm: Slurm, key: str) -> str:
     return name.lower()
 
 
+def _admits(partition: Row, what: str, names: Sequence[str]) -> bool:
+    """`what` is "Accounts" or "Qos". An account's `names` include its parents', as those stand for it too."""
+    allowed, denied = (partition.get(f"{word}{what}", "").lower().split(",") for word in ("Allow", "Deny"))
+    if allowed not in (["all"], [""]):  # Slurm then ignores the other list.
+        return any(name in allowed for name in names)
+    return not any(name in denied for name in names)
+
+
+def _with_parents(slurm: Slurm, config: Row, account: str) -> list[str]:
+    """The list is empty where the site keeps the parents private."""
+    names = [account]
+    while names[-1] != "root":
+        rows = _show(slurm, ["ParentName"], "associations", f"account={names[-1]}", _mine(config)[1])
+        if not (parents := {row["ParentName"] for row in rows} - {"", *names}):
+            return []
+        names.append(parents.pop())
+    return names
+
+
+def _is_barred(slurm: Slurm, config: Row, partitions: Collection[Row], account: str) -> bool:
+    if any(row.get("AllowAccounts", "ALL") == "ALL" and not row.get("DenyAccounts") for row in partitions):
+        return False
+    if names := _with_parents(slurm, config, account):
+        return not any(_admits(row, "Accounts", names) for row in partitions)
+    return all(account in row.get("DenyAccounts", "").lower().split(",") for row in partitions)
+
+
 def _ask(slurm: Slurm, site: Site, config: Row, partitions: Mapping[str, Row]) -> Accounting:
     where = _mine(config)
     associations = _show(slurm, _ASSOCIATION, "associations", *where)
     defaults = [row["DefaultAccount"] for row in _show(slurm, ["DefaultAccount"], "user", *where)]
     accounts = tuple(dict.fromkeys(filter(None, [*defaults, *(row["Account"] for row in associations)])))
-    if not re.search("limits|safe", config["AccountingStorageEnforce"]):
-        return Accounting(accounts)
-
     account = _chosen(site, slurm, "account") or next(iter(accounts), "")
+    barred = tuple(name for name in accounts if _is_barred(slurm, config, partitions.values(), name))
+    known = Accounting(accounts, account=account, barred_accounts=barred)
+    if not re.search("limits|safe", config["AccountingStorageEnforce"]):
+        return known
+
     every_qos = {row["Name"]: row for row in _show(slurm, _QOS, "qos")}
     found: list[tuple[str, Limit]] = []
     allowed: list[str] = []
+    job_qos = ""
     for name, partition in partitions.items():
         own = {row["Partition"]: row for row in associations if row["Account"] == account}
         if not (association := own.get(name) or own.get("")):
-            return Accounting(accounts, unread=f"sacctmgr shows no association with the account '{account}'")
+            return replace(known, unread=f"sacctmgr shows no association with the account '{account}'")
         allowed = [*filter(None, association["QOS"].split(","))]
         default = association["DefaultQOS"] or (allowed[0] if len(allowed) == 1 else "normal")
         names = [partition.get("QoS", ""), job_qos := _chosen(site, slurm, "qos") or default]
@@ -127,7 +161,11 @@ def _ask(slurm: Slurm, site: Site, config: Row, partitions: Mapping[str, Row]) -
             elif not kind.startswith("min"):  # This is how a site closes an account or a QOS.
                 raise ClosedError(f"{limit.source} allows no job: it sets {column} to 0.")
     found.sort(key=lambda each: each[1].value * (1 if each[0].startswith("min") else -1))
-    return Accounting(accounts, tuple(allowed), dict(found))  # The strictest of each kind comes last.
+    barred = tuple(
+        qos for qos in allowed if not any(_admits(row, "Qos", [qos]) for row in partitions.values())
+    )
+    # The strictest limit of each kind comes last.
+    return replace(known, qos_names=tuple(allowed), limits=dict(found), qos=job_qos, barred_qos=barred)
 
 
 def ask_accounting(slurm: Slurm, site: Site, config: Row, partitions: Mapping[str, Row]) -> Accounting:

@@ -25,7 +25,7 @@ _QUERIES = (
 )
 
 
-def _policy(limits: Limits, cpus: int, memory: int, node_limit_source: str) -> Policy:
+def _policy(limits: Limits, cpus: int, memory: int, node_memory: int, node_limit_source: str) -> Policy:
     held = limits.accounting
     fewest = (ceil(held[kind] / each) for kind, each in (("min_cpus", cpus), ("min_memory", memory)) if each)
     return Policy(
@@ -37,6 +37,14 @@ def _policy(limits: Limits, cpus: int, memory: int, node_limit_source: str) -> P
         qos_names=held.qos_names,
         sources=tuple(sorted({limit.source for limit in held.limits.values()})),
         unread=held.unread,
+        account=held.account,
+        qos=held.qos,
+        barred_accounts=held.barred_accounts,
+        barred_qos=held.barred_qos,
+        node_memory=node_memory,
+        memory_per_node=limits.max_per_node,
+        memory_per_cpu=limits.max_per_cpu,
+        down=limits.down,
     )
 
 
@@ -51,8 +59,8 @@ def _from_slurm(site: LoadedSite, slurm: Slurm, everywhere: list[Node]) -> Clust
         sockets = sockets * cpus // node.cpus
     cores = max(1, usable)
     # Slurm reports 1 MB for a node whose memory is not configured.
-    memory = min(node.memory for node in choice.nodes) - limits.reserved_memory
-    memory, memory_option = job_memory(site, limits, memory if memory > 1 << 20 else 0, cpus)
+    whole_memory = min(node.memory for node in choice.nodes) - limits.reserved_memory
+    memory, memory_option = job_memory(site, limits, whole_memory if whole_memory > 1 << 20 else 0, cpus)
 
     most_nodes, source = lowest(len(choice.nodes), spec.max_nodes), ""
     if (limit := node_limit(site, limits, cpus, memory)) and limit.value < most_nodes:
@@ -75,7 +83,7 @@ def _from_slurm(site: LoadedSite, slurm: Slurm, everywhere: list[Node]) -> Clust
         node_names=tuple(sorted(node.name for node in choice.nodes)),
         listed_nodes=choice.listed,
         excluded_nodes=choice.excluded,
-        policy=_policy(limits, cpus, memory, source),
+        policy=_policy(limits, cpus, memory, whole_memory, source),
         own_shape=shape != node.shape and any(getattr(spec, key) for key in SHAPE_KEYS),
         nodes_note=choice.note,
         shape_note=shape_note,

@@ -4,9 +4,12 @@ from hpcc_study.config.site import QUEUE_KEYS, Cluster, without_option
 from hpcc_study.plan.jobs import Script
 
 
+def tasks_per_node(script: Script, cluster: Cluster) -> int:
+    return min(cluster.cpus, max(block.planned.cell.ppn for job in script.jobs for block in job))
+
+
 def header(script: Script, cluster: Cluster) -> list[str]:
-    site, most_ppn = cluster.site, max(block.planned.cell.ppn for job in script.jobs for block in job)
-    tasks = min(cluster.cpus, most_ppn)
+    site, tasks = cluster.site, tasks_per_node(script, cluster)
     # Early releases of 23.02 do not derive the job's tasks from --ntasks-per-node.
     options = [f"--nodes={script.nodes}", f"--ntasks-per-node={tasks}", f"--ntasks={script.nodes * tasks}"]
     options += [f"--time={script.minutes}", "--no-requeue"]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from math import ceil
 
 from hpcc_study.config.load import LoadedSite
 from hpcc_study.errors import StudyError
@@ -25,6 +26,7 @@ class Limits:
     max_per_cpu: int
     default_per_node: int
     default_per_cpu: int
+    down: bool  # The partitions take jobs, and start none.
 
 
 def lowest(*limits: int | None) -> int:
@@ -70,6 +72,7 @@ def ask_limits(site: LoadedSite, slurm: Slurm, nodes: list[Node]) -> Limits:
         max_per_cpu=memory("Max", "CPU"),
         default_per_node=memory("Def", "Node"),
         default_per_cpu=memory("Def", "CPU"),
+        down=all(partition.get("State") == "DOWN" for partition in partitions.values()),
     )
 
 
@@ -90,19 +93,25 @@ def node_limit(site: LoadedSite, limits: Limits, cpus: int, memory: int) -> Limi
     return min(found, default=None)
 
 
+def memory_in(text: str) -> int:
+    return in_bytes(text.upper().removesuffix("B") or "0")
+
+
 def _asked(site: LoadedSite, option: str) -> int:
     text = site.spec.option(option) or "0"
-    if not (found := re.fullmatch(r"(\d+[KMGT]?)B?", text.upper())):
+    if not re.fullmatch(r"\d+[KMGT]?B?", text.upper()):
         raise site.source.error(
             ["sbatch"], f"--{option}={text} is no amount of memory. Write it like 8G or 8000M."
         )
-    return in_bytes(found[1])
+    return memory_in(text)
 
 
 def job_memory(site: LoadedSite, limits: Limits, memory: int, cpus: int) -> tuple[int, str]:
     """The bytes that a job gets of a node's `memory`, and the option that asks for them. 0 means unknown."""
     if site.spec.sets_memory:
-        return lowest(memory, _asked(site, "mem"), _asked(site, "mem-per-cpu") * cpus), ""
+        if (each := _asked(site, "mem-per-cpu")) > limits.max_per_cpu > 0:
+            each //= ceil(each / limits.max_per_cpu)  # Slurm spreads it over as many CPUs as it takes.
+        return lowest(memory, _asked(site, "mem"), each * cpus), ""
     if not site.spec.request_memory:
         return lowest(memory, limits.default_per_node, limits.default_per_cpu * cpus), ""
     # Slurm refuses --mem=0, which means all of it, wherever there is a limit.

@@ -11,6 +11,7 @@ from hpcc_study.config.site import Cluster
 from hpcc_study.errors import StudyError
 from hpcc_study.executors.slurm.commands import NoAnswerError, QueueFullError, Slurm, SlurmError
 from hpcc_study.executors.slurm.header import header
+from hpcc_study.executors.slurm.holds import why_held
 from hpcc_study.plan.jobs import Script
 
 Keys = dict[str, str | bool]
@@ -27,7 +28,10 @@ class RefusedError(StudyError):
 
 
 def _refusal(slurm: Slurm, script: Script, cluster: Cluster, keys: Keys) -> SlurmError | None:
-    options = header(script, replace(cluster, site=cluster.site.model_copy(update=keys)))
+    cluster = replace(cluster, site=cluster.site.model_copy(update=keys))
+    if problem := why_held(script, cluster):
+        return SlurmError(problem)
+    options = header(script, cluster)
     with tempfile.NamedTemporaryFile("w", suffix=".sh") as file:
         file.write("".join(["#!/bin/bash\n", *(f"#SBATCH {option}\n" for option in options), "true\n"]))
         file.flush()
@@ -42,9 +46,11 @@ def _refusal(slurm: Slurm, script: Script, cluster: Cluster, keys: Keys) -> Slur
 def _changes(cluster: Cluster) -> list[Keys]:
     """What a job-submit filter may demand or forbid, with the fewest changes first."""
     site, policy = cluster.site, cluster.policy
+    accounts = [name for name in policy.accounts if name not in (site.account, *policy.barred_accounts)]
+    qos_names = [name for name in policy.qos_names if name not in (site.qos, *policy.barred_qos)]
     choices: dict[str, list[str] | list[bool]] = {
-        "account": [name for name in policy.accounts if name != site.account][:_MOST_NAMES],
-        "qos": [name for name in policy.qos_names if name != site.qos][:_MOST_NAMES],
+        "account": accounts[:_MOST_NAMES],
+        "qos": qos_names[:_MOST_NAMES],
         "exclusive": [not site.exclusive],
         "request_memory": [False] * site.request_memory,
     }
