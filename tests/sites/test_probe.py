@@ -34,7 +34,7 @@ def test_a_planted_secret_is_not_in_the_bundle(home):
     in_site, in_shell, in_comment, in_runtime, in_mail, in_url = secrets
     with site_cluster(home, "qos-limits") as site:
         user = User(site, "bundle")
-        user.runtime("talkative", "env; echo It broke.; exit 3", f'env.LICENCE = "{in_runtime}"')
+        user.runtime("talkative", "env; echo It broke.; exit 3", f'tool_env.LICENCE = "{in_runtime}"')
         keys = {"env.PROJECT": in_site, "sbatch": [f"--mail-user={in_mail}"]}
         user.write(keys, {"runtimes": ["native", "talkative.toml"]})
         shell = f"export UNASSUMING={in_shell} ftp_proxy=ftp://me:{in_url}@localhost"
@@ -54,5 +54,6 @@ def test_a_planted_secret_is_not_in_the_bundle(home):
         "#SBATCH --exclusive",
         "log of job",
         "It broke.",
+        "input=yes output=yes",
     ):
         assert needed in bundle

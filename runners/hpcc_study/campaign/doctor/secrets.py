@@ -13,7 +13,7 @@ _SECRET_NAME = re.compile(_WORDS, re.IGNORECASE)
 
 # A help desk needs the values of these. That of any other variable is removed, as its name proves nothing.
 _NEEDED = re.compile(
-    r"(USER|LOGNAME|HOSTNAME|LANG|LC_\w+|TERM|SHELL|_|LOADEDMODULES)$"
+    r"(USER|LOGNAME|HOSTNAME|LANG|LC_\w+|TERM|SHELL|_|LOADEDMODULES|BASH_FUNC_(ml|module|_module_raw)%%)$"
     r"|(SLURM|SBATCH|LMOD|MODULES?|OMP|OMPI|PMIX|PRTE|MPIR|MPICH|I_MPI|MKL|UCX|FI|OPENBLAS|EBVERSION)"
 )
 _SHORTEST, _SHORTEST_NAMED = 8, 4  # A shorter value would also match ordinary words and numbers.
