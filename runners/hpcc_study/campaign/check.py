@@ -32,7 +32,7 @@ from hpcc_study.store.jobs import JobFiles
 from hpcc_study.store.launch_folder import LaunchFolders
 from hpcc_study.workloads.probe import PROBE, PROBE_WITHOUT_MPI
 
-_TIME_LIMIT = 60
+_TIME_LIMIT, _LONGEST = 60, 300  # seconds for a launch: by default, and under a longer timeout of the study
 _BARE = "_bare"  # No user's runtime can have this name.
 _THREADS = 3  # No default arrives at this number by chance.
 
@@ -111,7 +111,7 @@ class Checker:
         files.write_specs(specs.values())
         self.executor.write_runtimes(built, dict.fromkeys(built.runtimes, False))
 
-        timing = Timing(self.limit, cluster.max_time, {cell.name: self.limit / 2})
+        timing = Timing(self.limit, cluster.max_time, {cell.name: min(self.limit, _TIME_LIMIT) / 2})
         self.executor.submit(self.executor.write_jobs([block], timing, software, checks=True))
         with progress("Checking the runtimes", len(block.order)) as update:
             jobs = self.executor.wait(lambda queue: update(len(folders.names()), queue))
@@ -153,7 +153,7 @@ def _adopt(campaign: Campaign, **findings: object) -> bool:
 def probe_site(campaign: Campaign) -> tuple[dict[str, Diagnosis], list[str]]:
     """Check the runtimes, and try again where the failure may come from a wrong shape or launcher."""
     nodes = campaign.cluster.few_nodes(min(2, max(p.cell.nodes for p in campaign.cells.cells.values())))
-    limit = max(10, min(_TIME_LIMIT, campaign.study.spec.timeout or _TIME_LIMIT))
+    limit = max(10, min(_LONGEST, campaign.study.spec.timeout or _TIME_LIMIT))
     given, failure = campaign.probe, None
     for last in (False, False, True):
         checker = Checker(

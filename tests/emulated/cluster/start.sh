@@ -43,8 +43,8 @@ PropagateResourceLimits=NONE
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
 MessageTimeout=60
-# This shape is wrong on purpose: it gives each hardware thread as a core.
-NodeName=DEFAULT Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=1800
+# This shape is wrong on purpose: it gives the two sockets as one.
+NodeName=DEFAULT Sockets=1 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=1800
 NodeName=node1 Port=6821
 NodeName=node2 Port=6822
 PartitionName=compute Nodes=ALL Default=YES MaxTime=1-0
