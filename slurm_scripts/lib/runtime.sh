@@ -29,7 +29,10 @@ load_network() {
 
 make_job_folder() {
   local folder
-  (umask 077 && mkdir -p "$HPCC_STUDY_STORE" "$HPCC_STUDY_TMP") || return
+  if ! (umask 077 && mkdir -p "$HPCC_STUDY_STORE" "$HPCC_STUDY_TMP"); then
+    echo "hpcc-study: cannot make scratch space on $(uname -n); set node_tmp in the site file" >&2
+    return 1
+  fi
   for folder in "$HPCC_STUDY_STORE" "${HPCC_STUDY_TMP%/*}"; do
     [[ -L $folder || ! -O $folder ]] || continue
     echo "hpcc-study: $folder on $(uname -n) is not yours; set node_tmp in the site file" >&2

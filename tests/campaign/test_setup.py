@@ -101,6 +101,21 @@ def test_doctor_on_a_cluster(study, slurm):
     assert set(slurm.jobs("--states=all")) <= earlier
 
 
+def test_doctor_fails_a_study_that_its_folder_would_refuse(study):
+    study.site["partition"] = "thin"
+    study.sweep()
+    study.run("doctor", *study.files())
+    study.cells |= {"size": None, "memory": "95%"}
+    said = study.run("doctor", *study.files(), status=1).said
+    assert "FAILED  results" in said and "--out" in said
+    assert "may be killed for it. Lower 'memory'" in said
+
+
+def test_doctor_says_why_a_broken_file_gives_no_bundle(study):
+    study.site["acount"] = "x"
+    assert "No bundle was written" in study.run("doctor", *study.files(), "--bundle", status=2).said
+
+
 def test_init_and_doctor_without_a_cluster(tmp_path):
     study = Study(Machine(), tmp_path)
     study.run("init")

@@ -40,6 +40,7 @@ def test_a_slower_runtime_fails_the_gate_with_its_confounder_shown(tmp_path, cap
     pooled = read(path / "summary.csv")[0]
     assert f"{float(pooled['baseline_mean']):.5f}" in brief
     assert "1x2x1" not in brief
+    assert "The slower ones are of " in brief and "The faster" not in brief
 
 
 def test_options_reach_r_and_names_stay_text(tmp_path):

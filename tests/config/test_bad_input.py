@@ -68,6 +68,7 @@ IN_A_SITE = [
     ({"memory": 64}, 5, "memory", '"64GiB"'),
     ({"memory": "64.000MB"}, 5, "memory", '"64GiB"'),
     ({"sockets": 0}, 2, "sockets", "nearest valid value is 1"),
+    ({"UCX_TLS": "rc"}, 7, "UCX_TLS", "below [env]"),
     ({"acount": "x"}, 7, "acount", "Did you mean 'account'?"),
     ({"launcher": "mpiexec"}, 7, "launcher", "Did you mean 'mpirun'?"),
     ({"mpi_options": "--mca btl tcp"}, 7, "mpi_options", "one word an item"),
@@ -118,8 +119,9 @@ def test_in_a_site(desk, keys, line, key, fix):
         ("", ["'runtimes'", "'sweep'", "required"]),
         ("a = " + "[" * 5000, ["not valid TOML"]),
         (b"\0\1\2", ["line 1", "not valid TOML"]),
+        ("control = True\n" + study(), ["line 1", "lower case"]),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_broken_file(desk, text, expected):
     message = desk.refusal(text)

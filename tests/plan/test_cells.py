@@ -155,7 +155,8 @@ def test_the_cost_is_that_of_the_scripts(desk):
 
 def test_a_block_that_outlasts_a_job_is_pointed_out(desk):
     (warning,) = desk.summary(study(sweep(size=60_000)), site(max_time="10m"))["warnings"]
-    assert "may not fit in the time limit" in warning
+    assert "may not fit in the time limit" in warning and "the limit 10." in warning
+    assert "raise 'max_time'" in warning
 
 
 def test_ppn_can_be_given_by_socket_numa_domain_or_core(desk):

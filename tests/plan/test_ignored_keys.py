@@ -44,7 +44,8 @@ def test_a_link_rate_on_a_real_cluster(desk):
 
 
 def test_a_secret_in_the_site_file(desk):
-    assert "looks like a secret" in warning(desk, None, site() + "[env]\nmy_Token = 'x'")
+    for name in ("my_Token", "DB_PASS"):
+        assert "looks like a secret" in warning(desk, None, site() + f"[env]\n{name} = 'x'")
 
 
 def test_a_clean_study_has_no_such_warning(desk):

@@ -16,6 +16,10 @@ def test_doctor_names_the_modules_that_are_missing(home):
         said = user.run("doctor", status=1)
         assert "FAILED  MPI" in said and fix in said and "apt-get" not in said
 
+        user.write({"modules": ["openmpi/5.1", "openblas/0.3"]}, threads=2)
+        said = user.run("doctor", status=1)
+        assert "are unknown" in said and fix in said
+
         user.write({"modules": ["openmpi/5.0", "openblas/0.4"]}, threads=2)
         said = user.run("doctor", status=1)
         assert "is a serial BLAS" in said and fix in said

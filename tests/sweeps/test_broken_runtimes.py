@@ -73,7 +73,8 @@ def test_a_bad_launch_is_listed_with_its_reason_and_stops_no_other(home):
     assert measured == {"native", "pinned", "threaded", "grumpy"}
 
 
-def test_scratch_space_that_nodes_share_is_refused(tmp_path):
-    (tmp_path / "site.toml").write_text(f'node_tmp = "{tmp_path}"')
+@pytest.mark.parametrize("below", ["", "/site.toml/folder"], ids=["shared", "unwritable"])
+def test_unusable_scratch_space_is_refused(tmp_path, below):
+    (tmp_path / "site.toml").write_text(f'node_tmp = "{tmp_path}{below}"')
     study = write_study(tmp_path, ["native"], nodes=2)
     assert "set node_tmp" in hpcc_study("sweep", study, "--site", "site.toml", cwd=tmp_path, expect=1)

@@ -13,6 +13,7 @@ from hpcc_study.store.outputs import Outputs
 
 _WIDTH = 80
 _STYLES = {"slower": "bold red", "faster": "bold blue", "equivalent": "green"}
+_MOST_METRICS = 4
 _RIGHT_ALIGNED = {"n", "baseline", "runtime", "overhead", "95% interval", "more"}
 
 
@@ -143,6 +144,10 @@ def _closing(verdicts: Verdicts, detail: bool) -> list[str]:
     remarks = [
         f"Single comparisons, of all metrics: {', '.join(f'{n} {name}' for name, n in counts.items() if n)}."
     ]
+    for verdict in ("slower", "faster"):
+        if metrics := sorted({row["metric"] for row in rows if row["verdict"] == verdict}):
+            more = f" and {len(metrics) - _MOST_METRICS} more" * (len(metrics) > _MOST_METRICS)
+            remarks.append(f"The {verdict} ones are of {', '.join(metrics[:_MOST_METRICS])}{more}.")
     if detail and verdicts.summary and any(row["blocks_needed"] for row in verdicts.summary + rows):
         remarks.append(
             "Single and pooled counts of more blocks differ: each kind has its own correction for the "

@@ -17,7 +17,10 @@ def pack(
         Path | None, typer.Option("--out", metavar="FILE", help="The file to write. Default: STUDY.pack.")
     ] = None,
 ) -> None:
-    """Put a study and all that it needs in one file, for a site with no network."""
+    """Put a study and all that it needs in one file, for a site with no network.
+
+    It holds the site file too, with any variables that it sets. At the site, unpack it with: sh FILE
+    """
     from hpcc_study.campaign.pack import pack_study
     from hpcc_study.plan.sizing import in_bytes
 

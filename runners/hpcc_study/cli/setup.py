@@ -9,6 +9,7 @@ import typer
 
 from hpcc_study.cli.arguments import OutOption, SiteOption, StudyArgument
 from hpcc_study.console import out
+from hpcc_study.errors import InputError
 
 
 class Kind(StrEnum):
@@ -49,9 +50,14 @@ def doctor(
     from hpcc_study.campaign.campaign import results_of
     from hpcc_study.campaign.doctor import examine
     from hpcc_study.campaign.doctor.bundle import BUNDLE, write_bundle
-    from hpcc_study.campaign.loading import load_study
+    from hpcc_study.campaign.loading import load_study, site_of
 
-    results, findings = results_of(load_study(study), folder), []
+    try:
+        site_of(loaded := load_study(study), site)
+    except InputError as error:
+        unwritten = "\nNo bundle was written, as secrets cannot be taken out of files that do not load."
+        raise InputError(f"{error}{unwritten * bundle}") from None
+    results, findings = results_of(loaded, folder), []
     for finding in examine.examine(study, site, results, will_probe=probe):
         out.print(str(finding))
         findings.append(finding)

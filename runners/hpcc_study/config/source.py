@@ -80,6 +80,8 @@ class Source:
         fix = 'Write key = value, with text and ranges in quotes ("2-8"), lists in [ ], and numbers like 60_000.'
         if odd := re.search("[\u2018\u2019\u201c-\u201e\u00a0\u200b\ufeff]", line.split("#")[0]):
             fix = f"Replace the word processor's {odd[0]!r} by a plain quote or space."
+        elif re.search(r"= *(True|False|TRUE|FALSE)\b", line):
+            fix = "Write true or false in lower case."
         elif problem.startswith("Cannot"):
             fix = "Give each key once in a table, and start each sweep with [[sweep]]."
         return InputError(
@@ -203,6 +205,8 @@ def _unknown_key(table: type[Model], name: str) -> str:
         if (inner := _inner_model(field.annotation)) and name in inner.model_fields:
             header = f"[{holder}]" if inner is field.annotation else f"[[{holder}]]"
             return f"this key belongs in a table. Move it below {header}."
+    if name.isupper() and "env" in table.model_fields and name.lower() not in table.model_fields:
+        return "no such key. If it is a variable, move it below [env]."
     return table.misplaced.get(name) or f"no such key. {suggest(name[:80], table.model_fields)}"
 
 

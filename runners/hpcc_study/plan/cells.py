@@ -227,9 +227,10 @@ class _Sweep:
         cluster = self.cluster
         yield from benchmark.cautions(cell, cluster.last_level_cache)
         if cluster.memory and needed > _NEARLY_FULL * cluster.memory:
+            amount = "'memory'" if self.spec.memory else "the size"
             yield (
                 f"{benchmark.name} at size {cell.size} fills over {_NEARLY_FULL:.0%} of a node's memory, "
-                "and may be killed for it. Lower the size."
+                f"and may be killed for it. Lower {amount}."
             )
         if cell.ppn > cluster.sockets and cell.ppn % cluster.sockets:
             yield f"{cell.ppn} ranks a node cannot be spread evenly over {cluster.sockets} sockets."

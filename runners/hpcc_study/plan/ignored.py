@@ -1,6 +1,5 @@
 """Warnings for the keys of a study, its runtimes and its site that have no effect on this plan."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,9 +7,8 @@ from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.mpi import Mpi
 from hpcc_study.config.runtime import Mount, Runtime
 from hpcc_study.config.site import Cluster
+from hpcc_study.names import SECRET_NAME
 from hpcc_study.plan.study import LoadedStudy
-
-_SECRET = re.compile("token|secret|passw|credential|_key$", re.IGNORECASE)
 
 
 def ignored_by(runtime: Runtime) -> list[str]:
@@ -64,7 +62,7 @@ def ignored_keys(study: LoadedStudy, site: LoadedSite, cluster: Cluster) -> Iter
     for name in site.spec.build.images.keys() - used if used else ():
         problem = f"'{name}' has no effect, as this study's images are {', '.join(sorted(used))}."
         yield str(site.source.error(["build", "images"], problem))
-    for name in filter(_SECRET.search, site.spec.env):
+    for name in filter(SECRET_NAME.search, site.spec.env):
         problem = "this looks like a secret, and is written into the results folder. Export it in your shell."
         yield str(site.source.error(["env", name], problem))
 

@@ -100,12 +100,17 @@ def too_long(blocks: Sequence[Block], cluster: Cluster, timing: Timing) -> str:
     for name, block in {block.planned.cell.name: block for block in blocks}.items():
         if limit := cluster.time_limit(block.planned.cell.nodes):
             room, runtimes = _whole_minutes(limit), len(block.order)
-            long += [name] * (_setup(runtimes, room) + timing.expected(block.planned) * runtimes > room)
+            if (needed := _setup(runtimes, room) + timing.expected(block.planned) * runtimes) > room:
+                long.append((needed, name, limit))
     if not long:
         return ""
+    needed, name, limit = max(long)
+    others = f" {len(long) - 1} more cell(s) are also too long." * (len(long) > 1)
+    lift = "raise 'max_time'" if limit == cluster.site.max_time else "choose another 'partition' or 'qos'"
     return (
-        f"One block of {long[0]}{f' and {len(long) - 1} more cell(s)' * (len(long) > 1)} may not fit in the "
-        "time limit of a job. Raise 'max_time', choose another 'qos', or lower the size or the number of runtimes."
+        f"One block of {name} may not fit in the time limit of a job: the cautious estimate is "
+        f"{ceil(needed / 60):,} minutes, and the limit {_whole_minutes(limit) // 60:,}.{others} "
+        f"Lower the size or the number of runtimes, or {lift}."
     )
 
 

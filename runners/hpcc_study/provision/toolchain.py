@@ -78,7 +78,7 @@ def site_environment(site: LoadedSite) -> dict[str, str]:
     script = "\n".join(["{", *lines, "} >&2", "env -0"])
     done = subprocess.run(["bash", "-c", script], stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode:
-        said = last_lines(done.stderr.decode(errors="replace"), 5)
+        said = last_lines(done.stderr.decode(errors="replace"))
         raise site.source.error(["modules"], f"they did not load. See 'module avail'.\n{said}")
     return dict(entry.split("=", 1) for entry in os.fsdecode(done.stdout).split("\0") if "=" in entry)
 
@@ -123,7 +123,8 @@ def find_toolchain(site: LoadedSite, *, mpi: bool = True) -> Toolchain:
     if not mpi:
         return Toolchain(env, Path("cc"), _compiler("cc", env))
     if not (mpicc := shutil.which(build.mpicc, path=env["PATH"])):
-        raise site.source.error(["build", "mpicc"], f"there is no {build.mpicc}. Add your MPI to 'modules'.")
+        key = ["modules"] if build.mpicc == Build().mpicc else ["build", "mpicc"]
+        raise site.source.error(key, f"there is no {build.mpicc}. Add your MPI to 'modules'.")
 
     library, version = _identify(site, mpicc, env)
     # Where a distribution installs several MPIs side by side, mpicc.NAME goes with mpirun.NAME.

@@ -47,6 +47,19 @@ def _folder(item: str, path: Path, needed: int) -> Finding:
     return Finding("ok", item, f"{path}, {in_bytes(free)} free")
 
 
+def _earlier_launches(study_name: str, site_name: str | None, results: Results) -> Iterator[Finding]:
+    """What a folder already holds can stop a sweep too."""
+    if not results.path.is_dir() or results.busy():
+        return
+    try:
+        campaign = Campaign(study_name, site_name, results.path, planning_only=False)
+        if results.is_sweep or results.lost_manifest:
+            with results.locked():
+                campaign.resume()
+    except StudyError as error:
+        yield Finding("FAILED", "results", str(error))
+
+
 def examine(
     study_name: str, site_name: str | None, results: Results, *, will_probe: bool
 ) -> Iterator[Finding]:
@@ -70,6 +83,8 @@ def examine(
         )
     yield _folder("cache_dir", site.spec.cache, _CACHE_BYTES)
     yield _folder("results", results.path, 1 << 28)
+    if cells:
+        yield from _earlier_launches(study_name, site_name, results)
     yield from software_findings(study, site, cluster, cells)
     yield from network_findings(study.runtimes, bool(cluster and cluster.embedded))
     if cluster and not cluster.embedded and not will_probe:

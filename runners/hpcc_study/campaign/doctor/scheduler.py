@@ -12,12 +12,14 @@ from hpcc_study.plan.sizing import in_bytes
 from hpcc_study.plan.study import LoadedStudy
 from hpcc_study.store.folder import Results
 
+_MOST_CAUTIONS = 8
+
 
 def describe_nodes(cluster: Cluster) -> str:
     shape = f"{cluster.sockets} x {cluster.cores_per_socket} x {cluster.threads_per_core} CPUs"
     shape += f" in {cluster.numa_domains} NUMA domain(s)" * bool(cluster.numa_domains)
     memory = in_bytes(cluster.memory) if cluster.memory else "unknown memory"
-    return f"{cluster.max_nodes} nodes of {shape}, {memory}"
+    return f"a job can have {cluster.max_nodes} node(s) of {shape}, with {memory} on each"
 
 
 def cluster_findings(cluster: Cluster) -> Iterator[Finding]:
@@ -34,6 +36,15 @@ def cluster_findings(cluster: Cluster) -> Iterator[Finding]:
     queued = f", and {cluster.max_jobs} job(s) may be in the queue" * bool(cluster.max_jobs)
     sources = " and ".join(["the partition", *policy.sources])
     yield Finding("ok", "limits", f"by {sources}, a job may have {' for '.join(limits)}{queued}")
+    site = cluster.site
+    if (
+        not (site.request_memory or site.sets_memory or site.memory)
+        and (cluster.memory or 0) < policy.node_memory
+    ):
+        whole = in_bytes(policy.node_memory)
+        yield Finding(
+            "ok", "limits", f"a job that asks for no memory gets Slurm's default, not a node's {whole}"
+        )
     if policy.down:
         fix = "Choose another 'partition' in the site file, or wait until 'sinfo' shows it as up."
         yield Finding("FAILED", "partition", "it is down, so a job would wait in the queue", fix)
@@ -46,6 +57,10 @@ def cluster_findings(cluster: Cluster) -> Iterator[Finding]:
 
 def job_findings(study: LoadedStudy, cells: Cells, cluster: Cluster, results: Results) -> Iterator[Finding]:
     yield Finding("ok", f"study {study.name}", f"{len(cells.cells)} cells fit this site")
+    cautions = [text for text in cells.cautions if text not in cluster.notes]
+    if (more := len(cautions) - _MOST_CAUTIONS) > 0:
+        cautions[_MOST_CAUTIONS:] = [f"there are {more:,} more: see 'hpcc-study plan --json'"]
+    yield from (Finding("warning", "cells", text) for text in cautions)
     if cluster.embedded:
         return
     scripts = first_jobs(study.spec, [runtime.name for runtime in study.runtimes], cells, cluster)

@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 
 from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.site import Site
+from hpcc_study.names import SECRET_NAME
 
 _REMOVED = "[removed]"
-_WORDS = r"token|secret|passw|passphrase|credential|auth|_key|apikey|_pass\b|_pwd\b|cookie|jwt"
-_SECRET_NAME = re.compile(_WORDS, re.IGNORECASE)
 
 # A help desk needs the values of these. That of any other variable is removed, as its name proves nothing.
 _NEEDED = re.compile(
@@ -23,7 +22,10 @@ _PATTERNS = (
     (re.compile(r"(?<=://)[^/\s@]+@"), f"{_REMOVED}@"),
     (re.compile(r"(?i)\b(bearer|basic) +[\w+/=.-]{8,}"), rf"\1 {_REMOVED}"),
     (
-        re.compile(rf"""(?i)((?:{_WORDS})[\w-]{{0,40}}["']?(?: *= *|: +))("[^"\n]*"|'[^'\n]*'|\S+)"""),
+        re.compile(
+            rf"""(?i)((?:{SECRET_NAME.pattern})[\w-]{{0,40}}["']?(?: *= *|: +))"""
+            r"""(?!this looks like )("[^"\n]*"|'[^'\n]*'|\S+)"""
+        ),
         rf"\1{_REMOVED}",
     ),
     (re.compile(r"""(--(?:mail-user|comment|export)[= ])(\\?"[^"\n]*"|[^\s"]+)"""), rf"\1{_REMOVED}"),
@@ -31,7 +33,7 @@ _PATTERNS = (
 
 
 def _is_private(name: str, value: str) -> bool:
-    if _SECRET_NAME.search(name):
+    if SECRET_NAME.search(name):
         return len(value) >= _SHORTEST_NAMED
     # Unlike Path.exists, this answers for a text that is too long to be a path.
     is_path = value.startswith("/") and os.path.lexists(value.partition(":")[0])

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from hpcc_study.campaign.blas import serial_blas
@@ -91,8 +92,13 @@ def _embedded(cluster: Cluster) -> Finding:
 
 
 def _modules_fix(study: LoadedStudy, site: LoadedSite) -> str:
+    given = site.spec.modules
+    try:
+        site_environment(site)
+    except StudyError:  # One of them does not load, so the search starts afresh.
+        site = replace(site, spec=site.spec.model_copy(update={"modules": []}))
     modules = propose_modules(site, [], mpi=study.uses_mpi)
-    return f"Set modules = {json.dumps(modules)} in the site file." * (modules != site.spec.modules)
+    return f"Set modules = {json.dumps(modules)} in the site file." * (modules != given)
 
 
 def _blas(study: LoadedStudy, site: LoadedSite, toolchain: Toolchain, cells: Cells | None) -> Finding:
