@@ -117,10 +117,18 @@ try)
   image=$3 probed=("${@:4}")
   # Two at once, since some flags fail only when a second rank joins the first. As with a launch,
   # the output counts and not the exit status, which some tools spoil while they clean up.
+  # Each waits for the other's file, as on a slow node the first would be gone before the second has joined it.
+  meeting=$HPCC_STUDY_TMP/$rank.meeting
+  mkdir -p "$meeting"
+  # shellcheck disable=SC2016
+  trial='printf "%s-is-up path=%s\n" rank "$LD_LIBRARY_PATH"; n=0; true 2>/dev/null >"$1/$2" &&'
+  # shellcheck disable=SC2016
+  trial+=' until [ -e "$1/0" ] && [ -e "$1/1" ] || [ $((n += 1)) -gt 300 ]; do sleep 0.1; done; sleep 0.3'
   for rank in "$rank-0" "$rank-1"; do
-    # shellcheck disable=SC2016
-    become sh -c 'printf "%s-is-up path=%s\n" rank "$LD_LIBRARY_PATH"; sleep 0.3' &
+    become sh -c "$trial" sh "$meeting" "${rank##*-}" &
   done
+  wait -n
+  touch "$meeting"/{0,1}
   wait
   ;;
 leftovers) end_leftovers ;;

@@ -28,7 +28,7 @@ def swept():
         machine = EmulatedMachine(home, ["nfs-kernel-server"])
         shutil.rmtree(results := home / "work-emulated", ignore_errors=True)
         machine.run_natively(f"cd {HOME} && {USER} hpcc-study build {FILES}")  # There is no Slurm here.
-        yield results, machine.run(SWEEP, timeout=3600)
+        yield results, machine.run(SWEEP, timeout=5400)
 
 
 def table(file):
@@ -38,6 +38,7 @@ def table(file):
 def test_every_launch_is_valid_with_the_results_on_nfs(swept):
     results, said = swept
     assert "file system: nfs" in said and "file system: cgroup2fs" in said
+    assert "does not start on" not in "".join(log.read_text() for log in results.glob("logs/*.log"))
     assert [run["status"] for run in table(results / "runs.csv")] == ["ok"] * 9, said
 
 

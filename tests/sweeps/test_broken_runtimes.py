@@ -78,3 +78,23 @@ def test_unusable_scratch_space_is_refused(tmp_path, below):
     (tmp_path / "site.toml").write_text(f'node_tmp = "{tmp_path}{below}"')
     study = write_study(tmp_path, ["native"], nodes=2)
     assert "set node_tmp" in hpcc_study("sweep", study, "--site", "site.toml", cwd=tmp_path, expect=1)
+
+
+def test_flags_are_kept_when_the_second_rank_is_slow_to_join_the_first(tmp_path):
+    (tool := tmp_path / "joining.sh").write_text(
+        """#!/bin/bash
+[[ $1 == --* ]] && [[ $1 != --version ]] || exit 0
+if [[ $1 == --join && $2 == sh ]] && ! ln -s $$ "$TMPDIR/first" 2>/dev/null; then
+  sleep 2 && kill -0 "$(readlink "$TMPDIR/first")" || exit
+fi
+exec "${@:2}"
+"""
+    )
+    tool.chmod(0o755)
+    (runtime := tmp_path / "joining.toml").write_text(
+        f'command = ["{tool}", "{{flags}}", "{{program}}"]\ntry_flags = [["--join"], ["--apart"]]\n'
+    )
+    study = write_study(tmp_path, [runtime])
+    hpcc_study("sweep", study, "--no-check", "--no-report", "--out", "out", cwd=tmp_path)
+    (report,) = tmp_path.glob("out/logs/*.nodes")
+    assert "joining\t--join" in report.read_text()
