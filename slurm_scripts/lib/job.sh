@@ -69,6 +69,7 @@ start_job() {
   on_every_node up >"$results/logs/$SLURM_JOB_ID.nodes" || stop_job "the nodes could not be prepared"
   # MPI keeps its session files here, where every runtime can see them. Under srun they would go to Slurm's TmpFS.
   export TMPDIR=$HPCC_STUDY_TMP SLURM_PMIX_TMPDIR=$HPCC_STUDY_TMP
+  export HPCC_STUDY_LIBRARY_PATH=${LD_LIBRARY_PATH:-}
   # Nothing ever arrives on this pipe, so reading it with a time limit is a pause that starts no process.
   exec {silence}<> <(:)
 }

@@ -34,6 +34,7 @@ if [[ -e $HPCC_STUDY_TMP/$1.choice ]]; then
   # shellcheck source=/dev/null
   source "$HPCC_STUDY_TMP/$1.choice"
 fi
+restore_library_path
 
 # The timer records a program without MPI. One of the suite's own programs has a bare name, and records itself.
 # Any other gets the recorder preloaded.

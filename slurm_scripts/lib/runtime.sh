@@ -52,6 +52,15 @@ no_single_copy_in_ucx() {
   export UCX_TLS=${list:1:-1} UCX_POSIX_USE_PROC_LINK=n
 }
 
+# A launcher may change the library path: Open MPI 5.0 replaces it where OPAL_PREFIX is set. The job's own comes first,
+# so that every launcher loads the same libraries. The launcher's follows on bare metal, and is kept from images.
+restore_library_path() {
+  local own=${HPCC_STUDY_LIBRARY_PATH-${LD_LIBRARY_PATH:-}} launchers=${LD_LIBRARY_PATH:-}
+  unset HPCC_STUDY_LIBRARY_PATH LD_LIBRARY_PATH
+  [[ $image || ! $launchers || $launchers == "$own" ]] || own=${own:+$own:}$launchers
+  [[ ! $own ]] || export LD_LIBRARY_PATH=$own
+}
+
 # The variables that a rank needs, for runtimes that pass on only those that are named. The arguments add to them.
 rank_variables() {
   variables=("${!PMIX_@}" "${!PMI_@}" "${!PALS_@}" "${!SLURM_@}" "${!SLURMD_@}" "${!UCX_@}" "${!FI_@}" "${!PSM@}" "${!HFI_@}"

@@ -19,11 +19,11 @@ from hpcc_study.resources import SLURM_SCRIPTS
 CPU = str(min(os.sched_getaffinity(0)))
 
 
-def arguments(home, runtime, **built):
+def arguments(home, runtime, variables=(), shown='"$@"', **built):
     """What the runtime's tool is called with when rank.sh starts a rank."""
     (home / "slurm_scripts/runtimes").mkdir(parents=True, exist_ok=True)
     (home / "cpus").write_text(f"{CPU}\n")
-    (tool := home / "tool").write_text("#!/bin/sh\nprintf '%s\\0' \"$@\"\n")
+    (tool := home / "tool").write_text(f"#!/bin/sh\nprintf '%s\\0' {shown}\n")
     tool.chmod(0o755)
     script = runtime_script(
         BuiltRuntime(runtime, "/programs", Tool(tool, private=False), **built), default_mpi(), True
@@ -43,6 +43,7 @@ def arguments(home, runtime, **built):
         "HPCC_STUDY_TMP": str(home),
         "HPCC_STUDY_STEP": "1",
         "HPCC_STUDY_MARK": "1000000007",
+        **dict(variables),
     }
     command = ["bash", SLURM_SCRIPTS / "lib/rank.sh", runtime.name, "1", "3", "0-0", "hpcc", "hpl"]
     return os.fsdecode(subprocess.check_output(command, env=env, cwd="/")).split("\0")[:-1]
@@ -54,6 +55,23 @@ def test_apptainer(tmp_path):
         *("exec", "--ipc", "--bind", "/a b:/c", "--bind", "/:/", "--bind", f"{tmp_path}:{tmp_path}"),
         *("--pwd", "/", "/my image.sif", "/programs/hpcc", "hpl"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("jobs", "launchers", "with_image", "without"),
+    [
+        ("/blas", "/blas", "/blas", "/blas"),
+        ("/blas", "/mpi", "/blas", "/blas:/mpi"),
+        ("/blas", "", "/blas", "/blas"),
+        ("", "/mpi", "unset", "/mpi"),
+        ("", "", "unset", "unset"),
+    ],
+)
+def test_the_jobs_library_path_comes_before_the_launchers(tmp_path, jobs, launchers, with_image, without):
+    variables = {"HPCC_STUDY_LIBRARY_PATH": jobs, "LD_LIBRARY_PATH": launchers}
+    seen = (tmp_path, load_runtime("apptainer-hybrid"), variables, '"${LD_LIBRARY_PATH-unset}"')
+    assert arguments(*seen, image=Image("/i.sif", "0" * 64)) == [with_image]
+    assert arguments(*seen) == [without]
 
 
 def test_a_read_only_mount_uses_the_tools_own_flag(tmp_path):

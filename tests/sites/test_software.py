@@ -60,3 +60,15 @@ def test_the_bind_model_finds_the_nodes_own_library_files(home):
         user.assert_all_ok()
         (record,) = user.results.glob("runs/*-apptainer-bind/record.txt")
         assert "libhwloc.so.15.99.0" in record.read_text()
+
+
+def test_the_ranks_keep_the_modules_library_path_under_mpirun(home):
+    """Open MPI 5.0 replaces it where a module sets OPAL_PREFIX."""
+    with site_cluster(home) as site:
+        user = User(site, "library-path")
+        blas = "-L/opt/apps/openblas-openmp/lib -lopenblas"
+        user.write({"modules": ["openmpi", "openblas"], "launcher": "mpirun", "build.blas": blas}, ppn=2)
+        user.run("sweep", "--no-report")
+        user.assert_all_ok()
+        (record,) = user.results.glob("runs/*-native/record.txt")
+        assert "libopenblas" in record.read_text()
