@@ -52,7 +52,7 @@ def test_the_masks_follow_the_node_and_not_slurm(swept):
     assert masks == {
         ("stream-n1-p2", "0-3 4-7"),
         ("stream-n1-p4", "0-1 2-3 4-5 6-7"),
-        ("pingpong-n2-p2", "0-1 4-5 0-1 4-5"),
+        ("pingpong-n2-p2", "0-1 4-5"),  # The table gives the part that repeats, here on both nodes.
     }
 
 
