@@ -1,6 +1,6 @@
 STUDY ?= quick
 
-$(foreach name,study site results pack yes,$(if $(filter command line,$(origin $(name))),\
+$(foreach name,study site results pack yes budget,$(if $(filter command line,$(origin $(name))),\
   $(error Write $(name) in capitals: see 'make help')))
 
 # Paths reach the shell as variables, never as text, so that quotes and $(...) in them stay what they are.
@@ -8,22 +8,23 @@ override STUDY := $(value STUDY)
 override SITE := $(value SITE)
 override RESULTS := $(value RESULTS)
 override PACK := $(value PACK)
-export STUDY SITE RESULTS PACK
+override BUDGET := $(value BUDGET)
+export STUDY SITE RESULTS PACK BUDGET
 
 RUN := .venv/bin/hpcc-study
 PYTEST := .venv/bin/pytest --numprocesses=2 --dist=loadfile --durations=15
 WHERE := "$$STUDY" $${SITE:+--site "$$SITE"}
-OUT := $${RESULTS:+--out "$$RESULTS"}
+OUT := $${RESULTS:+--out "$$RESULTS"} $${BUDGET:+--budget "$$BUDGET"}
 
 .PHONY: help setup sweep plan report doctor pack test test-all test-quick lint bench
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1\t\2/p' Makefile | expand -t 18
 
-sweep: setup ## measure and report: [STUDY=name|file] [SITE=name|file] [RESULTS=dir] [YES=1]
+sweep: setup ## measure and report: [STUDY=name|file] [SITE=name|file] [RESULTS=dir] [BUDGET=10m] [YES=1]
 	@$(RUN) sweep $(WHERE) $(OUT) $(if $(YES),--yes)
 
-plan: setup ## show the cells and the cost, and write the job scripts: [STUDY=] [SITE=] [RESULTS=]
+plan: setup ## show the cells and the cost, and write the job scripts: [STUDY=] [SITE=] [RESULTS=] [BUDGET=]
 	@$(RUN) plan $(WHERE) $(OUT)
 
 report: setup ## rebuild the comparison, figures and report: [RESULTS=dir]

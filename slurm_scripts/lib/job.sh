@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# What every job does. The job script sets: results, runs, nodes, node_tmp, max_output and the function set_launcher.
+# What every job does. The job script sets: script, results, runs, nodes, node_tmp, max_output and set_launcher.
 
 lib=$results/slurm_scripts/lib
 export HPCC_STUDY_RESULTS=$results
@@ -13,12 +13,16 @@ export SLURM_EXPORT_ENV=ALL
 unset SLURM_CPU_BIND SLURM_HINT SLURM_DISTRIBUTION SRUN_CPUS_PER_TASK OMP_PLACES GOMP_CPU_AFFINITY OMP_THREAD_LIMIT
 unset SLURM_CPUS_PER_TASK SLURM_TRES_PER_TASK
 # Module systems set this, and it would make the shell of every rank load them while it is timed.
-unset BASH_ENV
+unset BASH_ENV HPCC_STUDY_TURNS
 
 # shellcheck source=slurm_scripts/lib/networks.sh
 source "$lib/networks.sh" || exit
 # shellcheck source=slurm_scripts/lib/leftovers.sh
 source "$lib/leftovers.sh" || exit
+# shellcheck source=slurm_scripts/lib/allowance.sh
+source "$lib/allowance.sh" || exit
+# shellcheck source=slurm_scripts/lib/turns.sh
+source "$lib/turns.sh" || exit
 
 # Microseconds since the epoch, in $now. Bash 5 needs no new process for it.
 clock() {
@@ -50,9 +54,25 @@ interrupted() {
     kill "$child"
     wait "$child"
   fi
+  end_keepers
+  if is_out_of_time; then
+    echo "hpcc-study: the job has used its part of the budget${folders[0]:+, so a block of $name is cut off and removed}" >&2
+    cd "$results" && rm -rf "${folders[@]}"
+    end_job
+    exit 0
+  fi
+  stop_relays
   stop_networks
   bash "$lib/node.sh" down "${runtimes[@]}"
+  stop_clock used_us
   stop_job "the job was ended by a signal"
+}
+
+end_job() {
+  stop_relays
+  stop_networks
+  on_every_node down
+  stop_clock "${1:-used_us}"
 }
 
 # start_job RUNTIME...: make every node ready for these runtimes before anything is timed.
@@ -63,28 +83,30 @@ start_job() {
       stop_job "$runtime is not built: run 'hpcc-study build' with this study, site and folder first"
   done
   mkdir -p "$runs" "$results/logs" || stop_job "cannot write in $results"
+  # Nothing ever arrives on this pipe, so reading it with a time limit is a pause that starts no process.
+  exec {silence}<> <(:)
+  folders=()
   trap interrupted TERM INT
-  trap 'stop_networks; on_every_node down' EXIT
+  trap 'if (($?)); then end_job; else end_job ended_us; fi' EXIT
+  start_clock
   start_networks
   on_every_node up >"$results/logs/$SLURM_JOB_ID.nodes" || stop_job "the nodes could not be prepared"
   # MPI keeps its session files here, where every runtime can see them. Under srun they would go to Slurm's TmpFS.
   export TMPDIR=$HPCC_STUDY_TMP SLURM_PMIX_TMPDIR=$HPCC_STUDY_TMP
   export HPCC_STUDY_LIBRARY_PATH=${LD_LIBRARY_PATH:-}
-  # Nothing ever arrives on this pipe, so reading it with a time limit is a pause that starts no process.
-  exec {silence}<> <(:)
 }
 
 # cell NAME KIND PPN THREADS STEP_CPUS MASKS YIELD LIMIT OUTPUT PROGRAM [ARGUMENT...]: what the next launches run.
 # shellcheck disable=SC2034
 cell() {
-  name=$1 kind=$2 ppn=$3 threads=$4 step_cpus=$5 masks=$6 limit=$8 output=$9 ranks=$((nodes * $3))
+  name=$1 kind=$2 ppn=$3 threads=$4 step_cpus=$5 masks=$6 limit=$8 output=$9 rounds=1 ranks=$((nodes * $3))
   export HPCC_STUDY_KIND=$kind
   [[ ! ${yield_variable:-} ]] || export "$yield_variable=$7"
   program=("${@:10}")
 }
 
 oversized_output() {
-  find . -maxdepth 1 -size "+${max_output}c" \( -name output.log -o -name "$output" \) "$@"
+  find . -maxdepth 1 -size "+${max_output}c" \( -name output.log -o -name "$output" -o -name 'launch-process-*.log' \) "$@"
 }
 
 # End a launch that prints without end, before it fills the disk.
@@ -112,10 +134,10 @@ clean_up_after_launch() {
   [[ $found != *stray$'\t'* ]] || stray=${PWD##*/}
 }
 
-# launch FOLDER RUNTIME: one timed launch. Whatever happens to it, the job goes on.
+# prepare_launch FOLDER RUNTIME: enter the folder, fill it, and set $launcher. It fails if the network is unusable.
 # shellcheck disable=SC2034
-launch() {
-  local input status began launcher launcher_flags=() mounted=() read_only=() network='' tether='' identity='' spec=''
+prepare_launch() {
+  local input mounted=() read_only=() tether='' identity='' spec=''
   cd "$1" || stop_job "cannot enter $1"
   for input in "$results/hpcc_configs/$name".*; do
     [[ ! -e $input ]] || cp "$input" "${input##*/"$name".}" || stop_job "cannot write in $1"
@@ -133,20 +155,29 @@ launch() {
   printf 'identity\t%s\njob_id\t%s\nnodelist\t%s\nlimit_s\t%s\nstarted_us\t%s\n' \
     "$identity" "$SLURM_JOB_ID" "$SLURM_JOB_NODELIST" "$limit" "$now" >launch.txt || stop_job "cannot write in $1"
   [[ ! ${stray:-} ]] || printf 'disturbed_by\t%s\n' "$stray" >>launch.txt
-  if [[ $network ]]; then
-    printf 'network\t%s\n' "${network%-*}" >>launch.txt
-    if ! note_counters before; then
-      printf 'network_problem\t%s\n' "${network_problem[$network]:-}" >>launch.txt
-      return 0
-    fi
-  fi
+  [[ $network ]] || return 0
+  printf 'network\t%s\n' "${network%-*}" >>launch.txt
+  note_counters before && return
+  printf 'network_problem\t%s\n' "${network_problem[$network]:-}" >>launch.txt
+  return 1
+}
 
+# start_launcher RUNTIME LIMIT: sets $child. A limit of 0 is none.
+start_launcher() {
+  # The launcher is marked as its ranks are, since its daemons can outlive it too.
+  HPCC_STUDY_RANK_OF=$HPCC_STUDY_MARK timeout --foreground --kill-after=10 "$2" "${launcher[@]}" "${launcher_flags[@]}" \
+    bash "$lib/rank.sh" "$1" "$ppn" "$threads" "$masks" "${program[@]}" >output.log 2>&1 </dev/null {silence}<&- &
+  child=$!
+}
+
+# launch FOLDER RUNTIME [WHY_WHOLE]: one timed launch. Whatever happens to it, the job goes on.
+launch() {
+  local status began launcher launcher_flags=() network=''
+  prepare_launch "$1" "$2" || return 0
+  [[ ! ${3:-} ]] || printf 'without_turns\t%s\n' "$3" >>launch.txt
   clock
   began=$now
-  # The launcher is marked as its ranks are, since its daemons can outlive it too.
-  HPCC_STUDY_RANK_OF=$HPCC_STUDY_MARK timeout --foreground --kill-after=10 "$limit" "${launcher[@]}" "${launcher_flags[@]}" \
-    bash "$lib/rank.sh" "$2" "$ppn" "$threads" "$masks" "${program[@]}" >output.log 2>&1 </dev/null {silence}<&- &
-  child=$!
+  start_launcher "$2" "$limit"
   watch_output &
   watcher=$!
   disown "$watcher"
@@ -172,21 +203,36 @@ warm_up() {
     echo "warm-up $runtime: $(tr '\t\n' '= ' <launch.txt)"
     cd "$results" && rm -rf "$folder"
   done
+  note_time ready_us
+}
+
+# Sets $folders for the launches of $order in block $1. They share the first attempt number that has no folder.
+name_folders() {
+  local folder suffix='' attempt
+  for ((attempt = 1; ; attempt++)); do
+    ((attempt == 1)) || suffix=@$attempt
+    folders=()
+    for folder in "${order[@]}"; do folders+=("$runs/$name-b$1-$folder$suffix"); done
+    for folder in "${folders[@]}"; do [[ ! -e $folder ]] || continue 2; done
+    return
+  done
 }
 
 # block NUMBER RUNTIME...: the current cell under each runtime, in this order.
-# All its launches share one attempt number, the first that no earlier job has used.
 block() {
-  local runtime suffix='' attempt=1 stem=$runs/$name-b$1
-  for (( ; ; attempt++)); do
-    ((attempt == 1)) || suffix=@$attempt
-    for runtime in "${@:2}"; do
-      [[ ! -e $stem-$runtime$suffix ]] || continue 2
+  local slot began problem='' order=("${@:2}")
+  has_time "${block_took[$name]:-0}" || return 0
+  began=$now
+  name_folders "$1"
+  if [[ $rounds == 1 ]] || ! block_in_turns "$1"; then
+    name_folders "$1"
+    for slot in "${!order[@]}"; do
+      mkdir "${folders[slot]}" || stop_job "cannot make a launch's folder"
+      launch "${folders[slot]}" "${order[slot]}" "$problem"
     done
-    break
-  done
-  for runtime in "${@:2}"; do
-    mkdir "$stem-$runtime$suffix" || stop_job "cannot make a launch's folder"
-    launch "$stem-$runtime$suffix" "$runtime"
-  done
+  fi
+  folders=()
+  printf 'block\t%s\n' "$name-b$1" >>"$time_log"
+  note_time used_us
+  block_took[$name]=$((now - began))
 }

@@ -14,9 +14,20 @@ add_names <- function(table, study) {
   in_study_order(table, study)
 }
 
+judge_cells <- function(estimates, settings) {
+  allow_for_stalls(estimates, filter(estimates, metric == "elapsed_s"), c(cell_columns, "runtime"), settings) |>
+    judge(settings)
+}
+
+judge_pooled <- function(estimates, settings) {
+  run_times <- pool_cells(mutate(estimates, headline = metric == "elapsed_s"))
+  allow_for_stalls(pool_cells(estimates), run_times, c("benchmark", "runtime"), settings) |>
+    judge(settings)
+}
+
 compare_cells <- function(estimates, confounders, study) {
   settings <- study$settings
-  cells <- judge(estimates, settings) |>
+  cells <- judge_cells(estimates, settings) |>
     mutate(p_worse_welch = pt(welch_t, pmin(welch_df, settings$max_df), lower.tail = FALSE)) |>
     add_confounders(confounders, c(cell_columns, "runtime")) |>
     add_names(study)
@@ -30,7 +41,7 @@ compare_pooled <- function(estimates, single, confounders, study) {
       cells_slower = sum(verdict == "slower"), cells_faster = sum(verdict == "faster"),
       .by = c(benchmark, runtime)
     )
-  pooled <- judge(pool_cells(estimates), settings) |>
+  pooled <- judge_pooled(estimates, settings) |>
     left_join(counts, by = c("benchmark", "runtime")) |>
     add_confounders(confounders, c("benchmark", "runtime")) |>
     add_names(study)
@@ -47,18 +58,27 @@ block_ratios <- function(matched, estimates, study) {
     inner_join(matched$pairs, by = "id", multiple = "all") |>
     mutate(
       started = study$runs$started[match(run_id, study$runs$run_id)],
-      d = worse_sign(metric, study$metrics) * log(value / baseline_value)
+      d = worse_sign(metric, study$metrics) * log(value / baseline_value) + to_trimmed
     ) |>
+    select(-to_trimmed, -to_total, -within) |>
     in_study_order(study)
 }
 
-analyse <- function(study) {
+estimate_study <- function(study) {
   baseline <- study$settings$baseline
   facts <- recorded_facts(study)
-  confounders <- find_confounders(facts, baseline)
   matched <- match_launches(study$measurements, baseline)
+  if (nrow(study$rounds) > 0) matched <- with_rounds(matched, study$rounds, study$metrics)
   measured <- estimate_cells(matched, study$metrics, unequal_work(facts, baseline))
   estimates <- mark_headlines(bind_rows(measured, absent_cells(study, measured)), study$benchmarks)
+  list(facts = facts, matched = matched, estimates = estimates)
+}
+
+analyse <- function(study) {
+  found <- estimate_study(study)
+  matched <- found$matched
+  estimates <- found$estimates
+  confounders <- find_confounders(found$facts, study$settings$baseline)
   single <- compare_cells(estimates, confounders, study)
   pooled <- compare_pooled(estimates, single, confounders, study)
   pairs <- block_ratios(matched, estimates, study)

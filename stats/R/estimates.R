@@ -11,7 +11,9 @@ positive_log <- function(x) log(if_else(x > 0, x, NA_real_))
 
 # `matched` comes from match_launches(); `unequal_work` lists the cells and runtimes whose work differs.
 # Adds to its series: n, n_baseline, the arithmetic means, the mean logs, estimate, se, df, welch_t, welch_df
-# and `problem`, which is "" or says why there can be no test.
+# and `problem`, which is "" or says why there can be no test. For launches in rounds, `estimate` comes from their
+# trimmed means. The same from their total times is in total_estimate, total_se and total_df; gap_se is the standard
+# error of the difference between the two, and `within` the rounds' part of a block's variance.
 estimate_cells <- function(matched, metrics, unequal_work = NULL) {
   series <- matched$series
   count <- nrow(series)
@@ -21,7 +23,14 @@ estimate_cells <- function(matched, metrics, unequal_work = NULL) {
   base <- moments(matched$base, identity)
   own_log <- moments(matched$own, positive_log)
   base_log <- moments(matched$base, positive_log)
-  d <- with(matched$pairs, group_moments(positive_log(value) - positive_log(baseline_value), id, count))
+  pairs <- matched$pairs
+  ratio <- positive_log(pairs$value) - positive_log(pairs$baseline_value)
+  direction <- coalesce(sign, 1)[pairs$id]
+  d <- group_moments(ratio + direction * pairs$to_trimmed, pairs$id, count)
+  total <- group_moments(direction * ratio + pairs$to_total, pairs$id, count)
+  gap <- group_moments(pairs$to_total - pairs$to_trimmed, pairs$id, count)
+  known <- is.finite(pairs$within)
+  of_rounds <- group_moments(pairs$within[known], pairs$id[known], count)
   logs <- welch_difference(own_log, base_log)
   raw <- welch_difference(own, base)
   cut_short <- if (!is.null(unequal_work)) {
@@ -52,6 +61,11 @@ estimate_cells <- function(matched, metrics, unequal_work = NULL) {
       estimate = if_else(problem %in% c("", "one_launch", "no_variance"), estimate, NA_real_),
       se = if_else(problem == "", se, NA_real_),
       df = if_else(problem == "", df, NA_real_),
+      total_estimate = if_else(paired & problem == "", total$mean, estimate),
+      total_se = if_else(paired & problem == "", sqrt(total$spread), se),
+      total_df = df,
+      gap_se = coalesce(sqrt(gap$spread), 0),
+      within = of_rounds$mean,
       welch_t = if_else(!is.na(estimate) & logs$se >= least_se, sign * raw$mean / raw$se, NA_real_),
       welch_df = if_else(is.na(welch_t), NA_real_, raw$df)
     )

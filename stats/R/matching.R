@@ -3,7 +3,7 @@
 # Returns a list:
 #   series    one row per cell, metric and runtime but the baseline; its row number is the `id` below.
 #             `paired`; `unmatched` counts the launches of either side that pairing leaves out
-#   pairs     id, block, run_id, value, baseline_run_id, baseline_value
+#   pairs     id, block, run_id, value, baseline_run_id, baseline_value, and the columns that with_rounds() fills in
 #   own, base id, value: the launches that count, of the runtime and of the baseline
 match_launches <- function(measurements, baseline) {
   measurements$key <- group_numbers(measurements, c(cell_columns, "metric"))
@@ -27,6 +27,7 @@ match_launches <- function(measurements, baseline) {
   series$unmatched <- if_else(series$paired, launches - 2L * blocks, 0L)
 
   pairs <- pairs[series$paired[pairs$id], names(pairs) != "key"]
+  pairs <- mutate(pairs, to_trimmed = 0, to_total = 0, rounds = 0L, within = NA_real_)
   whole <- !series$paired | blocks == 0
   wanted <- base[base$key %in% series$key[whole], ]
   whole_base <- split(wanted$value, wanted$key)[as.character(series$key[whole])]

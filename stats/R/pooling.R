@@ -15,8 +15,11 @@ pool_cells <- function(estimates) {
   total <- function(x) group_sums(x[used], id[used], count)
   k <- tabulate(id[used], count)
   average <- function(x) if_else(k > 0, total(x) / k, NA_real_)
-  spread <- coalesce(rows$se^2, 0)
-  tested <- total(spread) > 0
+  tested <- total(coalesce(rows$se^2, 0)) > 0
+  pooled_se <- function(se) if_else(tested, sqrt(total(coalesce(se^2, 0))) / k, NA_real_)
+  pooled_df <- function(se) {
+    if_else(tested, total(coalesce(se^2, 0))^2 / total(coalesce(se^4 / rows$df, 0)), NA_real_)
+  }
   first <- rows[match(seq_len(count), id), ]
 
   tibble(
@@ -28,8 +31,12 @@ pool_cells <- function(estimates) {
     baseline_mean = exp(average(rows$baseline_log)),
     runtime_mean = exp(average(rows$runtime_log)),
     estimate = average(rows$estimate),
-    se = if_else(tested, sqrt(total(spread)) / k, NA_real_),
-    df = if_else(tested, total(spread)^2 / total(coalesce(spread^2 / rows$df, 0)), NA_real_),
+    se = pooled_se(rows$se),
+    df = pooled_df(rows$se),
+    total_estimate = average(rows$total_estimate),
+    total_se = pooled_se(rows$total_se),
+    total_df = pooled_df(rows$total_se),
+    gap_se = pooled_se(rows$gap_se),
     problem = case_when(
       tested ~ "",
       any_testable ~ "no_variance",

@@ -24,8 +24,6 @@ wide_cells <- function(estimates, launched, settings) {
 
 imprecise_cells <- function(study) {
   columns <- c(cell_columns, "block")
-  match_launches(study$measurements, study$settings$baseline) |>
-    estimate_cells(study$metrics, unequal_work(recorded_facts(study), study$settings$baseline)) |>
-    mark_headlines(study$benchmarks) |>
+  estimate_study(study)$estimates |>
     wide_cells(bind_rows(study$measurements[columns], study$plan[columns]), study$settings)
 }

@@ -32,6 +32,7 @@ study_settings <- function(manifest = list(), baseline = NULL, alpha = NULL, mar
     precision = stated[["precision"]],
     repetitions = stated[["repetitions"]],
     max_repetitions = stated[["max_repetitions"]],
+    spending = manifest[["spending"]],
     max_df = if (stopped_on_width) first_stage_blocks - 1 else Inf
   )
 }
@@ -94,6 +95,7 @@ read_study <- function(dir, measurements = file.path(dir, "measurements.csv"), b
     dir = dir,
     measurements = values[!described, ],
     described = once_per_job(values[described, ], runs),
+    rounds = read_study_table(file.path(dir, "rounds.csv"), "rounds"),
     runs = runs,
     plan = plan,
     environment = read_study_table(file.path(dir, "environment.csv"), "environment"),

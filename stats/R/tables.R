@@ -15,12 +15,12 @@ result_columns <- c(
 )
 comparison_columns <- c(
   setdiff(cell_columns, "ranks"), result_columns,
-  "ranks", "unit", "note", "blocks_needed", "paired", "headline"
+  "ranks", "unit", "note", "blocks_needed", "paired", "headline", "stopped_early"
 )
 summary_columns <- c(
   "benchmark", setdiff(result_columns, "p_worse_welch"),
   "unit", "note", "blocks_needed", "paired", "cells", "cells_slower", "cells_faster", "control", "alpha",
-  "margin"
+  "margin", "stopped_early"
 )
 
 # Column types: c text, i integer, d double, l logical.
@@ -30,6 +30,7 @@ launch_types <- c(
 )
 table_types <- list(
   measurements = c(launch_types, metric = "c", value = "d", unit = "c"),
+  rounds = c(run_id = "c", round = "i", metric = "c", value = "d"),
   plan = c(launch_types, p = "i", q = "i", overcommitted = "l", also = "c"),
   runs = c(
     launch_types,
@@ -42,6 +43,7 @@ table_types <- list(
 )
 required_columns <- list(
   measurements = c("runtime", "benchmark", "metric", "value"),
+  rounds = c("run_id", "round", "metric", "value"),
   plan = c("run_id", "runtime", "benchmark"),
   runs = c("run_id", "runtime", "benchmark", "status"),
   environment = "run_id",

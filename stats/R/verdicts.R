@@ -5,28 +5,29 @@ verdict_levels <- c("slower", "faster", "equivalent", "inconclusive")
 as_percent <- function(log_ratio) 100 * expm1(log_ratio)
 
 # Returns the half-width of the 95% interval on the log scale.
-half_width <- function(se, df, settings) qt(0.975, pmin(df, settings$max_df)) * se
+half_width <- function(se, df, settings, share = 1) qt(1 - 0.025 * share, pmin(df, settings$max_df)) * se
 
 # Each runtime's rows are one Holm family, so call this once for the single comparisons and once for the
-# pooled ones. Each family gets half of alpha.
+# pooled ones. Each family gets half of alpha. All but `p_worse` allow for the looks of a study with a budget.
 judge <- function(estimates, settings) {
   bound <- log1p(settings$margin)
-  estimates |>
+  if (!"run_time_stalls" %in% names(estimates)) estimates$run_time_stalls <- rep(NA_real_, nrow(estimates))
+  with_shares(estimates, settings) |>
     mutate(
       df = pmin(df, settings$max_df),
       overhead_pct = as_percent(estimate),
-      ci_low_pct = as_percent(estimate - half_width(se, df, settings)),
-      ci_high_pct = as_percent(estimate + half_width(se, df, settings)),
+      ci_low_pct = as_percent(estimate - half_width(se, df, settings, share)),
+      ci_high_pct = as_percent(estimate + half_width(se, df, settings, share)),
       p_worse = pt(estimate / se, df, lower.tail = FALSE),
-      p_different = 2 * pt(-abs(estimate) / se, df),
-      p_noninferior = pt((estimate - bound) / se, df),
-      p_equivalent = pmax(p_noninferior, pt((estimate + bound) / se, df, lower.tail = FALSE))
+      p_different = pmin(1, 2 * pt(-abs(estimate) / se, df) / share),
+      p_noninferior = pmin(1, pt((estimate - bound) / se, df) / share),
+      p_equivalent = pmax(p_noninferior, pmin(1, pt((estimate + bound) / se, df, lower.tail = FALSE) / share))
     ) |>
     mutate(p_adjusted = p.adjust(p_different, "holm"), family = sum(!is.na(p_different)), .by = runtime) |>
     mutate(
       significant = coalesce(p_adjusted < settings$alpha / 2, FALSE),
       verdict = case_when(
-        p_equivalent < settings$alpha ~ "equivalent",
+        p_equivalent < settings$alpha & is.na(run_time_stalls) ~ "equivalent",
         significant & estimate > 0 ~ "slower",
         significant ~ "faster",
         .default = "inconclusive"
@@ -43,9 +44,11 @@ more_blocks <- function(judged, settings, cells = 1) {
     correction <- if (is.finite(settings$max_df)) 0 else critical^2 / 2 / cells
     blocks * (judged$se * (critical + qt(power, settings$max_df)) / pmax(distance, 0))^2 + correction
   }
+  alpha <- settings$alpha * judged$next_share
   size <- abs(judged$estimate)
-  different <- to_resolve(size, settings$alpha / 4 / pmax(judged$family, 1), 0.8)
+  different <- to_resolve(size, alpha / 4 / pmax(judged$family, 1), 0.8)
   # Either of the two one-sided tests can fail, so each needs 90%.
-  equivalent <- to_resolve(log1p(settings$margin) - size, settings$alpha, 0.9)
-  if_else(judged$verdict == "inconclusive", pmax(1, ceiling(pmin(different, equivalent) - blocks)), NA_real_)
+  equivalent <- to_resolve(log1p(settings$margin) - size, alpha, 0.9)
+  open <- judged$verdict == "inconclusive" & judged$p_equivalent >= settings$alpha
+  if_else(open, pmax(1, ceiling(pmin(different, equivalent) - blocks)), NA_real_)
 }

@@ -12,6 +12,7 @@ class Plan:
     blocks: Sequence[Block]
     max_attempts: int
     has_precision: bool = False
+    has_open_budget: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,12 @@ class CheckPrecision:
     """Ask the statistics which cells need more blocks, and add those to the plan."""
 
 
-Action = Prepare | Submit | Wait | CheckPrecision
+@dataclass(frozen=True)
+class PlanStage:
+    """Add the blocks of a budget's next stage to the plan, or close the budget."""
+
+
+Action = Prepare | Submit | Wait | CheckPrecision | PlanStage
 
 
 def queued_blocks(queue: Sequence[Job]) -> set[str]:
@@ -71,11 +77,16 @@ def to_run(plan: Plan, store: Stored, queue: Sequence[Job]) -> list[Block]:
 
 
 def next_actions(plan: Plan, store: Stored, queue: Sequence[Job], done: Done) -> list[Action]:
-    """The list is empty when the sweep is over. One sweep submits a block at most once."""
+    """The list is empty when the sweep is over. One sweep submits a block at most once, or once in each stage."""
     left = to_run(plan, store, queue)
-    if due := [block for block in left if block.key not in done.submitted]:
+    # What is left of a budget is known only when its jobs have ended.
+    waits = plan.has_open_budget and queue
+    if due := [block for block in left if block.key not in done.submitted and not waits]:
         if not done.prepared:
             return [Prepare()]
+    elif not queue and plan.has_open_budget:
+        # A block that never began belongs to a job that was cancelled or died, and the user should hear of that.
+        return [PlanStage()] if all(store.attempts.get(block.key) for block in left) else []
     elif not queue:
         return [CheckPrecision()] if plan.has_precision and not left and not done.precision_checked else []
     queued = queued_blocks(queue).difference(store.finished)

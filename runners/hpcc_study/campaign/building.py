@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from hpcc_study.campaign.campaign import Campaign
+from hpcc_study.campaign.earlier import open_campaign
 from hpcc_study.campaign.loading import load_study, site_of
 from hpcc_study.campaign.site import with_launcher
 from hpcc_study.console import say, warn
@@ -31,7 +32,7 @@ def build_study(study_name: str, site_name: str | None, out: Path | None) -> tup
     study = load_study(study_name)
     site = site_of(study, site_name)
     try:
-        campaign = Campaign(study_name, site_name, out, planning_only=True)
+        campaign = open_campaign(study_name, site_name, out, planning_only=True)
     except StudyError as error:
         warn(f"The study cannot be planned here, so only its programs and images are built. {error}")
     else:

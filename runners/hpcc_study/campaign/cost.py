@@ -1,5 +1,6 @@
 """What a plan will cost, for people and for scripts."""
 
+from collections.abc import Sequence
 from math import ceil
 from typing import Any
 
@@ -8,15 +9,49 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from hpcc_study.campaign.campaign import Campaign
-from hpcc_study.plan.jobs import too_long
+from hpcc_study.campaign.ledger import block_costs, left_of
+from hpcc_study.plan.expected import expected_seconds
+from hpcc_study.plan.jobs import Script, too_long
 from hpcc_study.plan.sizing import in_bytes
 from hpcc_study.store.folder import PLAN
 
 # These are its folder, its spec, the job's notes, its log and its record. Inputs and an output file add to them.
 _FILES_PER_LAUNCH = 5
-_FILES_PER_JOB = 2
+_FILES_PER_JOB = 3
 _MOST_LINES = 8
 _MOST_CELLS = 80
+
+
+def _rounded_up(node_hours: float) -> float:
+    return ceil(round(100 * node_hours, 6)) / 100
+
+
+def _amounts(campaign: Campaign, scripts: Sequence[Script], warnings: list[str]) -> dict[str, Any]:
+    measured = {name: cost.seconds for name, cost in block_costs(campaign.state, campaign.job_times).items()}
+    seconds = [(script.nodes, expected_seconds(script, campaign.runtimes, measured)) for script in scripts]
+    expected = sum(nodes * each for nodes, each in seconds)
+    if not (spending := campaign.spending):
+        further = campaign.precision_node_hours()
+        return {
+            "node_hours": _rounded_up(sum(script.node_hours for script in scripts) + further),
+            "expected_node_hours": round(expected / 3600, 6),
+            "precision_node_hours": _rounded_up(further),
+            "budget": None,
+        }
+    left = left_of(spending)
+    nodes = [planned.cell.nodes / left.weight(planned.cell.nodes) for planned in campaign.cells.cells.values()]
+    if not measured and (pilot := sum(left.weight(nodes) * each for nodes, each in seconds)) > left.seconds:
+        warnings.append(
+            f"The pilot alone may need {left.show(pilot)}, and the budget has {left}. Raise it, or sweep fewer cells."
+        )
+    most = left.seconds if spending.is_open or scripts else 0
+    likely = min(most, max(0, (spending.expected or spending.budget) - spending.spent))
+    return {
+        "node_hours": _rounded_up(most * max(nodes) / 3600),
+        "expected_node_hours": round(likely * sum(nodes) / len(nodes) / 3600, 6),
+        "precision_node_hours": 0,
+        "budget": {"total": str(campaign.study.spec.budget), "left": str(left), "is_open": spending.is_open},
+    }
 
 
 def cost(campaign: Campaign) -> dict[str, Any]:
@@ -40,13 +75,14 @@ def cost(campaign: Campaign) -> dict[str, Any]:
         "launches_to_run": sum(len(block.order) for block in blocks),
         "jobs": jobs,
         "files": files + _FILES_PER_JOB * jobs + len(scripts),
-        "node_hours": ceil(round(100 * sum(script.node_hours for script in scripts), 6)) / 100,
+        **_amounts(campaign, scripts, warnings),
         "cells_measured": len(timing.observed),
         "node_memory_bytes": cluster.memory,
         "cells": [
             p.cell._asdict()
             | {
                 "also": p.also,
+                "rounds": p.turns.planned,
                 "overcommitted": p.placement.overcommitted,
                 "memory_per_node_bytes": p.benchmark.memory_per_node(p.cell, p.tuning) or None,
                 "derived": p.benchmark.derived(p.cell),
@@ -76,7 +112,8 @@ def print_cells(summary: dict[str, Any], console: Console) -> None:
             " = ".join([cell["threading"], *cell["also"]]) + " (overcommitted)" * cell["overcommitted"]
         )
         counts = (f"{cell[key]:,}" for key in ("nodes", "ppn", "threads", "size"))
-        notes = "; ".join(filter(None, (threading, cell["derived"])))
+        rounds = {1: "", "auto": "in turns"}.get(cell["rounds"], f"{cell['rounds']} rounds")
+        notes = "; ".join(filter(None, (threading, rounds, cell["derived"])))
         memory = cell["memory_per_node_bytes"]
         table.add_row(cell["benchmark"], *counts, in_bytes(memory) if memory else "unknown", notes)
     wide = console if console.is_terminal else Console(file=console.file, width=160, markup=False)
@@ -96,6 +133,21 @@ def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("es" if noun.endswith("ch") else "s") * (number != 1)
 
 
+def _cost_lines(summary: dict[str, Any]) -> str:
+    most, hours = f"at most {summary['node_hours']:,.2f} node-hours", summary["expected_node_hours"]
+    expected = f"{hours:,.0f} node-hours" if hours >= 10 else f"{round(hours, 4):.2g} node-hours"
+    if budget := summary["budget"]:
+        left = f"The budget has {budget['left']} left of {budget['total']}, so the cost is {most}."
+        if not budget["is_open"]:
+            return left
+        if summary["cells_measured"]:
+            return f"{left} Expect {expected}."
+        return f"{left} Those launches are its pilot, which decides the rest. Expect {expected}, or less if the verdicts settle early."
+    basis = "from the finished launches" if summary["cells_measured"] else "a rough guess until some launches have run"
+    precision = f", of which {summary['precision_node_hours']:,.2f} are for reaching the study's precision"
+    return f"Expect {expected} ({basis}). The jobs' time limits allow {most}{precision * bool(summary['precision_node_hours'])}."
+
+
 def print_cost(summary: dict[str, Any], console: Console) -> None:
     _some([f"Left out: {entry['cell']}: {entry['reason']}" for entry in summary["left_out"]], console)
     _some([f"Warning: {warning}" for warning in summary["warnings"]], console)
@@ -104,10 +156,9 @@ def print_cost(summary: dict[str, Any], console: Console) -> None:
         "embedded": "an embedded Slurm",
         "elsewhere": "the site file's cluster",
     }
-    basis = "refined by finished launches" if summary["cells_measured"] else "by the jobs' time limits"
     console.print(
         f"Study {summary['study']} on {where[summary['cluster']]}: {_count(len(summary['cells']), 'cell')}, "
         f"{_count(len(summary['runtimes']), 'runtime')}, {_count(summary['launches'], 'launch')}.\n"
         f"To run: {_count(summary['launches_to_run'], 'launch')} in {_count(summary['jobs'], 'job')}, writing about "
-        f"{summary['files']:,} files, for at most {summary['node_hours']:,.2f} node-hours ({basis})."
+        f"{summary['files']:,} files.\n{_cost_lines(summary)}"
     )

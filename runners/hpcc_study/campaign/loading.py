@@ -12,6 +12,7 @@ from hpcc_study.config.study import Study
 from hpcc_study.config.values import has_unit
 from hpcc_study.console import warn
 from hpcc_study.errors import InputError
+from hpcc_study.model.budget import Budget
 from hpcc_study.plan.study import LoadedStudy
 from hpcc_study.resources import DEFINITIONS, HPCC_CONFIGS
 from hpcc_study.store.definitions import stored_copies
@@ -73,6 +74,13 @@ def load_study(reference: str) -> LoadedStudy:
                 deck = stored("decks", sweep.deck)
                 decks[sweep.deck] = read_deck(find_file(deck, path.parent) or path.parent / deck)
     return LoadedStudy(study_name, source, spec, runtimes, benchmarks, decks)
+
+
+def with_budget(study: LoadedStudy, budget: Budget) -> LoadedStudy:
+    """A budget from outside the file replaces the file's own way of ending."""
+    dropped = set() if study.spec.budget else {"repetitions", "precision", "max_repetitions"}
+    keys = {key: getattr(study.spec, key) for key in study.spec.model_fields_set - dropped}
+    return replace(study, spec=Study.model_construct(**keys | {"budget": budget}))
 
 
 def _check_units(written: object, benchmarks: list[Benchmark]) -> None:

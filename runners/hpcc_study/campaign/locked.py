@@ -9,6 +9,10 @@ from hpcc_study.errors import InputError
 from hpcc_study.model.launch import LaunchSpec, Settings
 
 
+class NotComparableError(InputError):
+    """The folder holds launches that new ones could not be compared with."""
+
+
 def merged(parts: Iterable[Settings]) -> Settings:
     total: Settings = {}
     for part in parts:
@@ -48,7 +52,7 @@ class LockedSettings:
         )
 
     def refusal(self, change: str, fix: str = "Undo the change") -> InputError:
-        return InputError(
+        return NotComparableError(
             f"{self.folder} holds launches that would not be comparable with new ones: {change}. {fix}, or start "
             "a new folder with --out (for make: RESULTS=)."
         )

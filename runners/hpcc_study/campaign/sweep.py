@@ -2,11 +2,11 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import ExitStack
 from dataclasses import replace
 
-from hpcc_study.campaign.actions import CheckPrecision, Done, Prepare, Submit, Wait, next_actions
+from hpcc_study.campaign.actions import CheckPrecision, Done, PlanStage, Prepare, Submit, Wait, next_actions
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.check import check_campaign
 from hpcc_study.collect.messages import last_words
@@ -26,13 +26,13 @@ _ABSENT = (Cause.NOT_ENDED, Cause.NO_OUTPUT, Cause.NO_RECORD, Cause.CUT_OFF, Cau
 
 
 def run_sweep(
-    campaign: Campaign, approve: Callable[[], None], *, check: bool, report: bool, detach: bool
+    campaign: Campaign, approve: Callable[[], float], most: float, *, check: bool, report: bool, detach: bool
 ) -> bool:
     """Returns whether it saw the jobs to their end, in which case the campaign's state is current.
 
-    `approve` is called if the check changes the cells, and so the cost.
+    It costs at most `most` node-hours. If the check changes the cells, `approve` gives a new figure.
     """
-    done = Done()
+    done, earlier_jobs = Done(), {job.id for job in campaign.job_times}
     with ExitStack() as cluster:
         while actions := next_actions(campaign.plan, campaign.stored, campaign.queue, done):
             new: Sequence[Block] = []
@@ -49,7 +49,7 @@ def run_sweep(
                         cells = set(campaign.cells.cells)
                         _make_ready(campaign, check)
                         if set(campaign.cells.cells) != cells:
-                            approve()
+                            most = approve()
                         done = replace(done, prepared=True)
                     case Submit(new):
                         held = campaign.executor.submit(campaign.write_jobs(new))
@@ -63,8 +63,12 @@ def run_sweep(
                             return False
                         _wait(campaign, new, earlier, listed)
                     case CheckPrecision():
-                        _add_blocks(campaign)
+                        ours = (j for j in campaign.job_times if not (j.is_check or j.id in earlier_jobs))
+                        _add_blocks(campaign, most - sum(job.nodes * job.seconds for job in ours) / 3600)
                         done = replace(done, precision_checked=True)
+                    case PlanStage():
+                        _plan_stage(campaign)
+                        done = Done(done.prepared)
     return True
 
 
@@ -85,13 +89,14 @@ def _make_ready(campaign: Campaign, check: bool) -> None:
             campaign.read_progress()
         check_campaign(campaign)
     campaign.write_launches(campaign.build())
+    campaign.read_times()
     for name, reason in campaign.unavailable.items():
         warn(f"{name} is left out, as it cannot run here: {reason}")
 
 
 def _continue_in_background(campaign: Campaign, report: bool) -> bool:
     """The embedded cluster ends with its process, so a child stays with it. Returns True in the parent."""
-    if report or campaign.study.spec.precision:
+    if report or campaign.study.spec.precision or campaign.spending:
         rscript()  # Installing R starts threads, which do not survive a fork.
     (log_file := JobFiles(campaign.results).sweep_log).parent.mkdir(exist_ok=True)
     sys.stdout.flush()
@@ -116,19 +121,24 @@ def _wait(campaign: Campaign, new: Sequence[Block], earlier: Sequence[Block], li
     def begun() -> int:
         return min(total, len(set(folders.names()) - old))
 
+    def due() -> int:
+        """A job leaves out the blocks for which its part of a budget does not last."""
+        planned = {block.key for block in campaign.blocks}
+        return sum(len(block.order) for block in (*new, *earlier) if block.key in planned)
+
     with progress("Measuring", total) as update:
         jobs = campaign.executor.wait(lambda queue: update(begun(), queue))
 
     def arrived() -> bool:
         campaign.read_progress()
-        return begun() == total and not any(
+        return begun() >= due() and not any(
             x.outcome.cause in _ABSENT
             for x in campaign.state.current()
             if x.outcome.status not in ("ok", "pending") and x.run_id not in old
         )
 
     await_output(campaign.results, arrived)
-    if begun() < total:
+    if begun() < due():
         logs = (last_words(files.log(job), 3) for job in sorted(jobs))
         said = next(
             (log for log in logs if "hpcc-study:" in log or "warm-up" not in log or "error" in log), ""
@@ -136,14 +146,35 @@ def _wait(campaign: Campaign, new: Sequence[Block], earlier: Sequence[Block], li
         warn(f"A job ended before its last launch; see {files.logs}. {said}")
 
 
-def _add_blocks(campaign: Campaign) -> None:
+def _plan_stage(campaign: Campaign) -> None:
+    from hpcc_study.campaign.budget import plan_stage
+
+    if campaign.spending and campaign.study.spec.budget:
+        plan_stage(campaign, campaign.spending, campaign.study.spec.budget)
+
+
+def _affordable(campaign: Campaign, wanted: Mapping[str, int], node_hours: float) -> dict[str, int]:
+    """The totals of blocks, cut until the new jobs' time limits fit."""
+    counts = campaign.counts
+    more = {name: total - counts[name] for name, total in wanted.items()}
+    while more and campaign.node_hours_of(more) > node_hours:
+        more = {name: blocks // 2 for name, blocks in more.items() if blocks > 1}
+    return {name: counts[name] + blocks for name, blocks in more.items()}
+
+
+def _add_blocks(campaign: Campaign, node_hours: float) -> None:
     from hpcc_study.analyse.precision import imprecise_cells
 
     collect(campaign.results, campaign.state)
     wanted, capped = imprecise_cells(campaign.results)
-    if wanted:
+    if totals := _affordable(campaign, {cell.name: total for cell, total in wanted.items()}, node_hours):
         say(f"{len(wanted)} cell(s) are not yet as precise as asked: adding blocks.")
-        campaign.change_plan(extra_blocks={cell.name: total for cell, total in wanted.items()})
+        campaign.change_plan(extra_blocks=totals)
+    elif wanted:
+        warn(
+            f"{len(wanted)} cell(s) are less precise than asked, and more blocks could pass the cost that was "
+            "stated at the start. Run the same command again to go on."
+        )
     elif capped:
         warn(
             f"{len(capped)} cell(s), such as {capped[0].name}, are less precise than asked after "

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from hpcc_study.errors import InputError
+from hpcc_study.model.budget import Budget
 from hpcc_study.resources import HPCC_CONFIGS, SLURM_SCRIPTS
 
 
@@ -21,6 +23,15 @@ def _sites(incomplete: str) -> list[str]:
     return _names(SLURM_SCRIPTS / "sites", incomplete)
 
 
+def _budget(text: str) -> Budget:
+    from hpcc_study.config.values import parse_budget
+
+    try:
+        return parse_budget(text)
+    except ValueError as error:
+        raise InputError(f"--budget: {error}") from None
+
+
 StudyArgument = Annotated[
     str,
     typer.Argument(metavar="STUDY", help="A shipped study's name, or a study file.", autocompletion=_studies),
@@ -31,6 +42,15 @@ SiteOption = Annotated[
 ]
 OutOption = Annotated[
     Path | None, typer.Option("--out", metavar="DIR", help="The results folder. Default: results/STUDY.")
+]
+BudgetOption = Annotated[
+    Budget | None,
+    typer.Option(
+        "--budget",
+        parser=_budget,
+        metavar="AMOUNT",
+        help='The most that the jobs may run in all, as 10m or "50 node-hours". Default: the study\'s.',
+    ),
 ]
 FolderArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]

@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 
-from hpcc_study.cli.arguments import JsonOption, OutOption, SiteOption, StudyArgument
+from hpcc_study.cli.arguments import BudgetOption, JsonOption, OutOption, SiteOption, StudyArgument
 from hpcc_study.console import out as stdout
 from hpcc_study.console import warn
 from hpcc_study.errors import StudyError
@@ -11,15 +11,15 @@ from hpcc_study.store.folder import INPUTS, PLAN, SCRIPTS
 
 
 def plan(
-    study: StudyArgument, site: SiteOption = None, out: OutOption = None, as_json: JsonOption = False
+    study: StudyArgument, site: SiteOption = None, out: OutOption = None, as_json: JsonOption = False, budget: BudgetOption = None
 ) -> None:
     """Write plan.csv, the job scripts and the decks, and show the cost. Builds and submits nothing."""
-    from hpcc_study.campaign.campaign import Campaign
+    from hpcc_study.campaign.earlier import open_campaign
     from hpcc_study.campaign.cost import cost, print_cells, print_cost
     from hpcc_study.provision.cache import frozen
     from hpcc_study.store.jobs import JobFiles
 
-    campaign = Campaign(study, site, out, planning_only=True)
+    campaign = open_campaign(study, site, out, planning_only=True, budget=budget)
     with campaign.results.locked():
         campaign.resume()
         campaign.write_plan()

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hpcc_study.cli.arguments import OutOption, SiteOption, StudyArgument
+from hpcc_study.cli.arguments import BudgetOption, OutOption, SiteOption, StudyArgument
 from hpcc_study.cli.status import print_outcome
 from hpcc_study.console import err, say
 from hpcc_study.errors import InputError, StudyError
@@ -45,35 +45,36 @@ def sweep(
     detach: Annotated[bool, typer.Option("--detach", help="Submit, and return without waiting.")] = False,
     check: Annotated[bool, typer.Option(help="Check the runtimes in a short job first.")] = True,
     report: Annotated[bool, typer.Option(help="End with the comparison and the report.")] = True,
+    budget: BudgetOption = None,
 ) -> None:
     """Build, submit, wait, collect and report. Run it again to resume, retry or top up."""
-    from hpcc_study.campaign.campaign import Campaign
     from hpcc_study.campaign.cost import cost, print_cost
+    from hpcc_study.campaign.earlier import open_campaign
+    from hpcc_study.campaign.ledger import closing_words
     from hpcc_study.campaign.sweep import run_sweep
     from hpcc_study.collect.pipeline import collect
     from hpcc_study.executors.base import CancelledError
     from hpcc_study.store.jobs import JobFiles
 
-    campaign = Campaign(study, site, out, planning_only=False)
+    campaign = open_campaign(study, site, out, planning_only=False, budget=budget)
     results, approved = campaign.results, float(_LARGE_NODE_HOURS)
 
-    def approve() -> None:
+    def approve() -> float:
         nonlocal approved
         print_cost(summary := cost(campaign), err)
         if check:
             campaign.executor.try_jobs(campaign.pack(campaign.to_run()))
-        if further := campaign.precision_node_hours():
-            say(f"Reaching the study's precision may take up to {further:,.1f} node-hours more.")
-        if not (yes or campaign.cluster.embedded) and summary["node_hours"] + further > approved:
-            _confirm(approved := summary["node_hours"] + further)
+        if not (yes or campaign.cluster.embedded) and summary["node_hours"] > approved:
+            _confirm(approved := summary["node_hours"])
+        return float(summary["node_hours"])
 
     with results.locked():
         results.cancel_request.unlink(missing_ok=True)
         campaign.resume()
-        approve()
+        most = approve()
         campaign.write_plan()
         try:
-            ended = run_sweep(campaign, approve, check=check, report=report, detach=detach)
+            ended = run_sweep(campaign, approve, most, check=check, report=report, detach=detach)
         except (KeyboardInterrupt, CancelledError) as stop:
             collect(results)
             if isinstance(stop, KeyboardInterrupt):
@@ -92,7 +93,11 @@ def sweep(
             return
         state = collect(results)
         complete = print_outcome(state)
-        if not complete:
+        if campaign.spending and not campaign.spending.is_open:
+            say(closing_words(campaign.spending))
+        if not complete and not campaign.can_afford_a_job():
+            say("The budget is spent. Raise it to run the unfinished blocks.")
+        elif not complete:
             spent = state.total - state.finished - len(campaign.to_run())
             say(
                 f"{spent} block(s) have had all their attempts; raise 'max_attempts' to try again."

@@ -50,16 +50,17 @@ def add_metrics(outcome: Outcome, text: str, benchmark: Benchmark) -> None:
 
 def traffic(text: str, nodes: int) -> list[int] | None:
     """The bytes of data that each node received and sent during the launch; None unless all are known."""
-    readings = {
-        (row[0], int(row[1])): [int(field) for field in row[2:]]
-        for row in _rows(text, "counters")
-        if len(row) == 5 and all(field.isdecimal() and len(field) <= 20 for field in row[1:])
-    }
+    readings = defaultdict(list)
+    for row in _rows(text, "counters"):
+        if len(row) == 5 and all(field.isdecimal() and len(field) <= 20 for field in row[1:]):
+            readings[row[0], int(row[1])].append([int(field) for field in row[2:]])
     moved = []
     for node in range(1, nodes + 1):
-        if not (before := readings.get(("before", node))) or not (after := readings.get(("after", node))):
+        # A launch that takes turns has a pair of readings for its start, its first round and its end.
+        before, after = readings["before", node], readings["after", node]
+        if not before or len(before) != len(after):
             return None
-        received, sent, packets = (new - old for old, new in zip(before, after, strict=True))
+        received, sent, packets = (sum(x[i] for x in after) - sum(x[i] for x in before) for i in range(3))
         if min(received, sent, packets) < 0:
             return None
         moved.append(received + sent - packets * _HEADER_BYTES)

@@ -17,6 +17,7 @@ from hpcc_study.collect.record import (
     wrong_mask,
     wrong_threads,
 )
+from hpcc_study.collect.rounds import judge_rounds, split_rounds
 from hpcc_study.model.launch import LaunchSpec, MpiMessages
 from hpcc_study.model.outcome import Cause, Launch, Measurement, Outcome
 from hpcc_study.store.launch_folder import RECORD, LaunchFolder, Raw
@@ -24,6 +25,7 @@ from hpcc_study.workloads.base import Benchmark
 
 _NO_INPUT = re.compile(r"cannot open file \S+")
 _KILLED = re.compile(r"oom.kill|out of memory|signal 9 \(Killed\)|: Killed$", re.IGNORECASE | re.MULTILINE)
+WITHOUT_TURNS = "it ran whole, without turns: "  # The report finds such launches by these words.
 _NO_MESSAGES = MpiMessages()
 
 
@@ -43,7 +45,9 @@ def judge(
     started, wall, status = (_number(notes, key) for key in ("started_us", "wall_us", "exit"))
     launch.job_id, launch.nodelist = notes.get("job_id", ""), notes.get("nodelist", "")
     launch.started = started and started / 1e6
-    if problem := notes.get("network_problem"):
+    if problem := notes.get("gave_up_turns"):
+        launch.outcome = Outcome("incomplete", f"the block gave up taking turns: {problem}", Cause.NO_TURNS)
+    elif problem := notes.get("network_problem"):
         reason = f"its network could not be set up: {notes.get('network')} failed {problem}"
         launch.outcome = Outcome("failed", reason, Cause.NO_NETWORK)
     elif wall is None or status is None:
@@ -54,7 +58,11 @@ def judge(
         )
     else:
         raw, launch.wall = folder.raw(benchmark.output, 0 if benchmark.mpi else spec.cell.ranks), wall / 1e6
-        ended = _EndedLaunch(spec, benchmark, notes, raw, launch.wall, status)
+        outputs = [raw.output]
+        if "turns_us" in notes and not benchmark.mpi:
+            outputs = folder.process_outputs(spec.cell.ranks)
+            raw = raw._replace(output="".join(outputs))
+        ended = _EndedLaunch(spec, benchmark, notes, raw, outputs, launch.wall, status)
         outcome = launch.outcome = ended.outcome()
         launch.raw_is_cut = not all(text.endswith("\n") for text in (raw.output, *raw.records))
         if outcome.status == "ok" and ended.record:
@@ -76,7 +84,8 @@ class _EndedLaunch:
     benchmark: Benchmark
     notes: Mapping[str, str]
     raw: Raw
-    wall: float
+    outputs: list[str]  # those that hold the rounds
+    wall: float  # without the time that it waited for its turns
     status: int
 
     def __post_init__(self) -> None:
@@ -87,7 +96,7 @@ class _EndedLaunch:
     def outcome(self) -> Outcome:
         if stopped := self._stopped() or self._wrong_world():
             return stopped
-        outcome = self.benchmark.parse(self.raw.output, self.cell, self.spec.roles[0].inputs)
+        outcome = self._parse_rounds() if "turns_us" in self.notes else self._parse(self.raw.output)
         # An MPI program has done its work once it writes its record. For any other, only its status tells.
         if not self.spec.mpi and (own_status := exit_status(self.raw.records)):
             self.status = own_status
@@ -100,6 +109,15 @@ class _EndedLaunch:
             or self._completed(outcome, self.record)
         )
 
+    def _parse(self, text: str) -> Outcome:
+        return self.benchmark.parse(text, self.cell, self.spec.roles[0].inputs)
+
+    def _parse_rounds(self) -> Outcome:
+        if not self.record:
+            return Outcome()  # The missing record is then given as the reason.
+        starts = [int(word) / 1e6 for word in self.notes.get("turns_started_us", "").split() if word.isdecimal()]
+        return judge_rounds(split_rounds(self.outputs), self.record.round_seconds, starts, self._parse)
+
     def _said(self, count: int = 6) -> str:
         return last_words(self.raw.log, count, self.messages)
 
@@ -108,6 +126,8 @@ class _EndedLaunch:
         if most := _number(self.notes, "too_much_output"):
             reason = f"it was stopped for printing over {most >> 20} MiB. Its output is cut to the first MiB"
             return Outcome("failed", reason, Cause.TOO_MUCH_OUTPUT)
+        if "turns_us" in self.notes:  # The limit is for each turn, and a block that passes it gives up its turns.
+            return None
         if not (self.status and (limit := _number(self.notes, "limit_s")) and self.wall >= limit):
             return None
         reason = f"no end after {limit} s; if it was slow and not stuck, raise 'timeout' in the study"
@@ -165,7 +185,7 @@ class _EndedLaunch:
 
     def _cut_figure(self, outcome: Outcome) -> Outcome | None:
         """A program that crashes while it prints may leave the first digits of a figure."""
-        if not self.status:
+        if not self.status or outcome.rounds:  # A launch in turns has ended every round before it crashes.
             return None
         text = without_cut_figures(self.raw.output, self.messages)
         if text == self.raw.output or self.benchmark.figures(text, self.cell) in (None, outcome.values):
@@ -195,8 +215,8 @@ class _EndedLaunch:
             return Outcome(
                 "invalid", f"{cell.ppn} ranks a node were asked for, but there were {placed}", Cause.PLACEMENT
             )
-        if not 0 < record.elapsed < self.wall:
-            reason = f"a run time of {record.elapsed} s in a launch of {self.wall} s: a clock is wrong"
+        if not (min(record.round_seconds) > 0 and sum(record.round_seconds) < self.wall):
+            reason = f"a run time of {sum(record.round_seconds)} s in a launch of {self.wall} s: a clock is wrong"
             return Outcome("invalid", reason, Cause.CLOCK)
         network = self.notes.get("network")
         return (
@@ -220,8 +240,15 @@ class _EndedLaunch:
             outcome.warnings.append(f"exit status {self.status} after a complete run")
         outcome.warnings += filter(None, (wrong_mask(record), wrong_threads(record, self.cell.threads)))
         if left := self.notes.get("left_behind"):
-            outcome.warnings.append(f"it left processes behind, which the job then ended: {left[:200]}")
-        outcome.values |= {"elapsed_s": record.elapsed, "launch_s": round(self.wall - record.elapsed, 6)}
+            who = "its block" if outcome.rounds else "it"
+            outcome.warnings.append(f"{who} left processes behind, which the job then ended: {left[:200]}")
+        if why := self.notes.get("without_turns"):
+            outcome.warnings.append(f"{WITHOUT_TURNS}{why.replace(';', ',')}")
+        if outcome.rounds:
+            running = (_number(self.notes, "turns_us") or 0) / 1e6
+        else:
+            outcome.values["elapsed_s"] = running = record.round_seconds[0]
+        outcome.values["launch_s"] = round(self.wall - running, 6)
         if self.raw.extra:
             add_metrics(outcome, self.raw.extra, self.benchmark)
         return outcome

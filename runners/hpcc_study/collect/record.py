@@ -29,7 +29,7 @@ class Process:
 @dataclass(frozen=True)
 class Record:
     world: int
-    elapsed: float
+    round_seconds: tuple[float, ...]  # A launch that ran whole has one round.
     ranks: list[Rank]
     process: Process
 
@@ -86,7 +86,8 @@ def _parse(text: str, messages: MpiMessages | None) -> Record | None:
         first, elapsed, *lines = head.split("\n")
         ranks = [Rank(*line.split("\t")[1:]) for line in lines]
         world = int(first.removeprefix("world\t")) if messages else 1
-        record = Record(world, float(elapsed.partition("\t")[2]), ranks, _process(f"mpi\t{rest}", messages))
+        seconds = tuple(map(float, elapsed.partition("\t")[2].split("\t")))
+        record = Record(world, seconds, ranks, _process(f"mpi\t{rest}", messages))
     except (ValueError, TypeError):
         return None
     whole = rest.endswith("\nend\n") and "\nworld\t" not in rest and len(ranks) == world
@@ -94,14 +95,15 @@ def _parse(text: str, messages: MpiMessages | None) -> Record | None:
 
 
 def parse_record(texts: Sequence[str], messages: MpiMessages | None) -> Record | None:
-    """None unless every text is one whole record. Without MPI, the launch lasts as long as its slowest process."""
+    """None unless every text is one whole record. Without MPI, a round lasts as long as its slowest process."""
     if messages:
         return _parse(texts[0], messages)
     records = [record for text in texts if (record := _parse(text, None))]
     if len(records) < len(texts):
         return None
     ranks = [record.ranks[0] for record in records]
-    return Record(len(ranks), max(record.elapsed for record in records), ranks, records[0].process)
+    seconds = tuple(map(max, zip(*(record.round_seconds for record in records), strict=False)))
+    return Record(len(ranks), seconds, ranks, records[0].process)
 
 
 def _folded(values: list[str]) -> str:

@@ -39,7 +39,9 @@ class BlockState:
 
     @property
     def attempts(self) -> int:
-        return len({launch.attempt for launch in self.launches if launch.outcome.status != "pending"})
+        """Giving up turns costs no attempt, since the block at once runs again whole."""
+        tried = (x for x in self.launches if x.outcome.status != "pending")
+        return len({x.attempt for x in tried if x.outcome.cause is not Cause.NO_TURNS})
 
 
 @dataclass

@@ -67,6 +67,7 @@ def from_tables(row: Row, collected: Collected) -> Launch:
             collected.measurements(launch.run_id),
             collected.facts(launch.run_id),
         )
+        outcome.rounds = collected.rounds(launch.run_id)
     if launch.ok and not launch.measurements:
         launch.outcome = Outcome(
             "incomplete", "both its raw output and its collected values are gone", Cause.NO_OUTPUT

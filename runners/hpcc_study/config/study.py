@@ -9,6 +9,7 @@ from pydantic import Field, WithJsonSchema, model_validator
 from hpcc_study.config.source import KeyProblem, Model
 from hpcc_study.config.values import (
     BitRate,
+    Cost,
     Count,
     Counts,
     CountsOrAuto,
@@ -22,10 +23,11 @@ from hpcc_study.config.values import (
     Text,
     one_of,
 )
-from hpcc_study.limits import MAX_LAUNCHES, MAX_RUNTIMES, MAX_SWEEPS
+from hpcc_study.limits import MAX_LAUNCHES, MAX_ROUNDS, MAX_RUNTIMES, MAX_SWEEPS
 
 # With fewer blocks than this, stopping on an interval's width inflates false verdicts.
 PRECISION_START = 10
+PILOT_BLOCKS = 2
 
 _THREADING = {"enum": ["divided", "oversubscribed"]}
 
@@ -58,6 +60,8 @@ class Sweep(Model):
     """Your own HPL.dat or hpccinf.txt, for N, NB and the tuning lines."""
     nb: Annotated[int, Field(ge=1, le=2**31 - 1)] | None = None
     """HPCC's block size."""
+    rounds: Annotated[int, Field(ge=1, le=MAX_ROUNDS)] | None = None
+    """Timed rounds in one launch, in which the runtimes take turns. Default: 1, or as `budget` chooses."""
 
     @model_validator(mode="after")
     def _choose_one(self) -> Self:
@@ -91,8 +95,10 @@ class Study(Model):
     """Leave out, and name, the runtimes that cannot run here."""
     control: bool = False
     """Run the baseline a second time under another name, to show the noise floor."""
+    budget: Cost | None = None
+    """The most that the jobs may run in all, such as "10m" or "50 node-hours". It chooses rounds and blocks."""
     repetitions: Count = 5
-    """Blocks for each cell."""
+    """Blocks for each cell. With `budget`, those of the pilot, and by default 2."""
     precision: Fraction | None = None
     """Add blocks to a cell until its 95% intervals are this narrow on either side."""
     max_repetitions: Count = 30
@@ -116,15 +122,21 @@ class Study(Model):
     sweep: Annotated[list[Sweep], Field(min_length=1, max_length=MAX_SWEEPS, fail_fast=True)]
 
     misplaced: ClassVar[Mapping[str, str]] = {
-        "baseline": "the first of 'runtimes' is the baseline. Put it there, and remove this key."
+        "baseline": "the first of 'runtimes' is the baseline. Put it there, and remove this key.",
     }
 
     @property
     def first_blocks(self) -> int:
+        if self.budget:
+            return max(PILOT_BLOCKS, self.repetitions * ("repetitions" in self.model_fields_set))
         return max(self.repetitions, PRECISION_START) if self.precision else self.repetitions
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.budget and self.precision:
+            raise KeyProblem(
+                "precision", "'budget' and 'precision' each decide when to stop. Keep one; 'margin' can be narrowed."
+            )
         if self.precision and self.max_repetitions < self.first_blocks:
             raise KeyProblem(
                 "max_repetitions" if "max_repetitions" in self.model_fields_set else "repetitions",

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Annotated, Any, Literal, cast
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
 
 from hpcc_study.errors import suggest
 from hpcc_study.limits import MAX_LIST_LENGTH
+from hpcc_study.model.budget import Budget
 
 # A doubled brace is a literal one, and so is the shell's ${NAME}.
 PLACEHOLDER = re.compile(r"\{\{|\}\}|(?<!\$)\{([a-z_]+)\}")
@@ -18,6 +19,11 @@ PLACES = ("socket", "numa", "core")
 _RANGE = re.compile(r"(\d{1,18})\s*-\s*(\d{1,18})(?:\s*:\s*(\d{1,18}))?", re.ASCII)
 _QUANTITY = re.compile(r"(\d{1,18}(?:\.\d{1,2})?)\s*([A-Za-z/%]+)", re.ASCII)
 _CLOCK = re.compile(r"(?:(\d{1,4})-)?(\d{1,6}):([0-5]\d):([0-5]\d)", re.ASCII)
+
+_BUDGET = re.compile(
+    r"(\d{1,9}(?:\.\d{1,2})?)\s*(node[\s_-]*)?(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)", re.ASCII
+)
+_LEAST_BUDGET = 20  # seconds; a job needs about half of that to start, warm up and end
 
 _BYTES = {"b": 1} | {
     unit: base**power
@@ -48,6 +54,21 @@ def _seconds(value: object) -> int:
         days, hours, minutes, seconds = (int(part or 0) for part in match.groups())
         value = f"{((days * 24 + hours) * 60 + minutes) * 60 + seconds}s"
     return _quantity(value, _SECONDS, '"90s", "30m", "12h" or "1-12:00:00"')
+
+
+def parse_budget(value: object) -> Budget:
+    text = value.strip().lower() if isinstance(value, str) else ""
+    if found := _BUDGET.fullmatch(text):
+        budget = Budget(int(Decimal(found[1]) * _SECONDS[found[3][0]]), bool(found[2]))
+    elif _CLOCK.fullmatch(text):
+        budget = Budget(_seconds(text))
+    else:
+        raise ValueError(
+            f'{value!r} is not an amount with a known unit. Write it like "10m", "2h" or "50 node-hours".'
+        )
+    if budget.seconds < _LEAST_BUDGET:
+        raise ValueError(f'{value!r} is too little for even one job. The nearest valid value is "{_LEAST_BUDGET}s".')
+    return budget
 
 
 def _bit_rate(value: object) -> int:
@@ -169,6 +190,7 @@ RanksPerNode = Annotated[list[int | str] | Literal["auto"], BeforeValidator(_ran
 Sizes = Annotated[list[int], BeforeValidator(_numbers(sizes=True)), _MANY]
 Bytes = Annotated[int, BeforeValidator(_bytes), _typed("string")]
 Seconds = Annotated[int, BeforeValidator(_seconds), _typed("string")]
+Cost = Annotated[Budget, PlainValidator(parse_budget), _typed("string")]
 BitRate = Annotated[int, BeforeValidator(_bit_rate), _typed("string")]
 Fraction = Annotated[float, BeforeValidator(_fraction), _typed("number", "string")]
 Text = Annotated[str, AfterValidator(_no_nul)]

@@ -20,6 +20,7 @@ class RuntimeFacts(NamedTuple):
 class BuildFacts:
     programs: dict[str, Program] = field(default_factory=dict)  # by the name of the benchmark
     runtimes: dict[str, RuntimeFacts] = field(default_factory=dict)
+    relay: str = ""  # the path of the program that passes the turns on
 
 
 NOT_BUILT = BuildFacts()

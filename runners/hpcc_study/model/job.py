@@ -14,6 +14,19 @@ class Job(NamedTuple):
     blocks: frozenset[str] = frozenset()  # the keys of the blocks that it runs
 
 
+class JobTime(NamedTuple):
+    id: str
+    name: str  # of its script
+    task: int
+    nodes: int
+    seconds: int  # what it is charged for
+    setup: float  # the seconds before its first block
+    measuring: float  # the seconds after that
+    ended: bool  # It came to its end, or to that of its part of the budget.
+    is_check: bool
+    blocks: frozenset[str] = frozenset()  # the keys of those that it ran to their end
+
+
 def summarise(jobs: Sequence[Job], held: int = 0) -> str:
     """The jobs by state, for people. `held` counts those that are yet to be submitted."""
     states = Counter(

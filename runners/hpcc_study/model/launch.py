@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -12,6 +12,9 @@ from hpcc_study.model.cell import Cell
 
 # Values by kind and name, such as {"image of": {"my-runtime": "3f9a..."}}. No value holds a path.
 Settings = dict[str, dict[str, Any]]
+
+# The timed rounds of a launch. With "auto", the study's budget chooses them.
+Rounds = int | Literal["auto"]
 
 
 def short_hash(*texts: str) -> str:
@@ -108,6 +111,7 @@ class LaunchSpec(BaseModel):
     fixtures: tuple[Fixture, ...] = ()
     expectations: Expectations = Expectations()
     shared: Settings = {}  # the keys of the site and the study that affect every launch
+    rounds: Rounds = 1  # as the study asks; a launch that cannot take turns has one
 
     @cached_property
     def settings(self) -> Settings:
@@ -128,6 +132,7 @@ class LaunchSpec(BaseModel):
         settings |= self.shared
         settings["benchmark"] = {cell.benchmark: {key: fingerprint(value) for key, value in keys.items()}}
         settings["deck of"] = {cell.name: self.expectations.tuning}
+        settings["rounds of"] = {cell.name: self.rounds}
         layout = {
             key: fingerprint([getattr(role, key) for role in self.roles])
             for key in ("arguments", "cpu_masks", "inputs")

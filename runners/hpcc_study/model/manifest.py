@@ -28,6 +28,32 @@ class Analysis(Record):
     had_precision: bool = False
 
 
+class Spending(Record):
+    """How far a study's budget is spent. The amounts are seconds, which count for each node if `counts_nodes`."""
+
+    budget: int
+    counts_nodes: bool = False
+    terms: str = ""  # a fingerprint of the budget, the margin, alpha and the cells
+    is_open: bool = True
+
+    # The statistics allow for every look at the data, and so need these.
+    looks: int = 0
+    is_last_stage: bool = False
+    budgets: dict[str, int] = {}  # how many budgets have given blocks to each benchmark
+    open_benchmarks: list[str] = []  # those that this budget has given blocks to, until it is closed
+    stopped_early: list[str] = []
+
+    pilots: int = 1
+    rounds: dict[str, int] = {}  # by cell, as are the next
+    block_seconds: dict[str, float] = {}
+    skipped: list[str] = []  # blocks for which their job had no time
+    jobs: dict[str, tuple[int, int]] = {}  # the nodes and seconds of each, in case the logs are lost
+
+    spent: float = 0
+    expected: float | None = None  # the total, as it looked after the pilot
+    to_settle: float | None = None  # a further amount, which is likely to settle the remaining verdicts
+
+
 class RuntimeRecord(Record):
     """A runtime as it was planned, as it was built, and as the nodes found it."""
 
@@ -114,6 +140,7 @@ class Manifest(Record):
     warnings: list[str] = []
     blocks: int = 0
     extra_blocks: dict[str, int] = {}
+    spending: Spending | None = None
 
     # What was built and checked. Only the folder of a sweep has `identity`.
     identity: Settings | None = None

@@ -35,6 +35,12 @@ class Cause(StrEnum):
     NETWORK_BYPASSED = "network-bypassed"
     STRAY_PROCESS = "stray-process"
     OTHER_SETUP = "other-setup"
+    NO_TURNS = "no-turns"  # The block's launches could not take turns, and ran again whole.
+
+
+class Round(NamedTuple):
+    started: float
+    values: dict[str, float]
 
 
 @dataclass(slots=True)
@@ -47,6 +53,7 @@ class Outcome:
     values: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     work: str = ""  # how much work was done, where the program may cut it short
+    rounds: list[Round] = field(default_factory=list)  # It is empty unless the launch took turns.
 
 
 class Measurement(NamedTuple):

@@ -12,6 +12,7 @@ from hpcc_study.model.build import BuildFacts, Program
 from hpcc_study.model.cell import Cell, Tuning
 from hpcc_study.model.launch import Role
 from hpcc_study.plan.masks import Placement, place
+from hpcc_study.plan.rounds import Turns, plan_turns
 from hpcc_study.plan.sizing import grows, in_bytes, largest_size, rounded, sound_size
 from hpcc_study.plan.study import LoadedStudy
 from hpcc_study.workloads.base import Benchmark
@@ -27,6 +28,7 @@ class PlannedCell:
     tuning: Tuning
     placement: Placement
     also: list[str] = field(default_factory=list)  # other threadings that give the same cell
+    turns: Turns = Turns()  # noqa: RUF009
 
     def inputs(self) -> dict[str, str]:
         return self.benchmark.inputs(self.cell, self.tuning)
@@ -50,7 +52,7 @@ def plan_cells(study: LoadedStudy, cluster: Cluster) -> Cells:
     sweeps = [_Sweep(study, index, cluster) for index in range(len(study.spec.sweep))]
     launches = sum(sweep.combinations() for sweep in sweeps) * len(study.runtimes)
     key = "max_repetitions" if study.spec.precision else "repetitions"
-    blocks = getattr(study.spec, key)
+    blocks = study.spec.max_repetitions if study.spec.precision else study.spec.first_blocks
     if launches * blocks > MAX_LAUNCHES:
         raise study.source.error(
             [key if key in study.spec.model_fields_set else "sweep"],
@@ -236,7 +238,12 @@ class _Sweep:
             yield f"{cell.ppn} ranks a node cannot be spread evenly over {cluster.sockets} sockets."
 
     def _add(self, benchmark: Benchmark, cell: Cell, result: Cells) -> None:
+        memory, needed = self.cluster.memory, benchmark.memory_per_node(cell, self.tuning)
+        together = needed * len(self.study.runtimes)
+        turns = plan_turns(self.study.spec, self.spec, benchmark, together=together, memory=memory)
         if twin := result.cells.get(cell.name):
+            if twin.turns.asked != turns.asked:
+                raise self._error("rounds", f"another sweep gives {cell.name} other rounds. Give both the same.")
             if benchmark.inputs(cell, twin.tuning) != benchmark.inputs(cell, self.tuning):
                 raise self._error(
                     "nb" if self.spec.nb else "deck",
@@ -245,9 +252,8 @@ class _Sweep:
             if cell.threading not in (twin.cell.threading, *twin.also):
                 twin.also.append(cell.threading)
             return
-        memory, needed = self.cluster.memory, benchmark.memory_per_node(cell, self.tuning)
         if memory and needed > memory:
             raise self._too_large(benchmark, cell, needed, memory)
-        for caution in self._cautions(benchmark, cell, needed):
+        for caution in filter(None, (*self._cautions(benchmark, cell, needed), turns.why_whole)):
             result.cautions[caution] = None
-        result.cells[cell.name] = PlannedCell(cell, benchmark, self.tuning, place(cell, self.cluster))
+        result.cells[cell.name] = PlannedCell(cell, benchmark, self.tuning, place(cell, self.cluster), turns=turns)

@@ -3,14 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import ceil, inf
+from typing import NamedTuple
 
 from hpcc_study.config.site import Cluster
 from hpcc_study.config.study import Study
+from hpcc_study.model.budget import Budget
+from hpcc_study.model.launch import Rounds
 from hpcc_study.plan.blocks import Block, plan_blocks
 from hpcc_study.plan.cells import Cells, PlannedCell
 
 _START_SECONDS = 3  # to start one launch
 _SETUP_SECONDS = 30  # for each runtime: unpack or load its image, and warm up
+_PILOT_ROUNDS = 4  # A pilot runs more only while they are short.
+JOB_RESERVE = 4  # seconds at the end of its allowance, in which a job starts nothing
 _MIN_LAUNCH_LIMIT = 60
 _DEFAULT_JOB_SECONDS = 4 * 3600  # This holds where the site sets no max_time, since short jobs start sooner.
 _MAX_ARRAY = 1000  # Slurm's default MaxArraySize is 1001
@@ -23,10 +28,22 @@ class Script:
     nodes: int
     jobs: list[list[Block]] = field(default_factory=list)
     minutes: int = 0  # the time limit of each
+    allowances: dict[str, int] = field(default_factory=dict)  # each job's seconds of a budget, by its first block
 
     @property
     def node_hours(self) -> float:
-        return self.nodes * len(self.jobs) * self.minutes / 60
+        """The most that it can cost."""
+        return self.nodes * (sum(self.allowances.values()) or len(self.jobs) * self.minutes * 60) / 3600
+
+
+class Stage(NamedTuple):
+    """What the next jobs of a study with a budget may spend, and what earlier ones found about each cell."""
+
+    left: Budget
+    rounds: Mapping[str, int] = {}
+    block_seconds: Mapping[str, float] = {}
+    job_seconds: float = 0  # to set a job up
+    pace: float = 0  # the seconds after which a block of the pilot gets no further round
 
 
 @dataclass(frozen=True)
@@ -37,12 +54,25 @@ class Timing:
     max_time: int | None
     observed: Mapping[str, float]
     slack: float = 1  # It grows with each attempt, since the last job may have run out of time.
+    stage: Stage | None = None
+    seed: int = 1
+    idle_share: float = 0.01  # of a core, which a launch may use while it waits for its turn
+
+    def rounds(self, planned: PlannedCell) -> Rounds:
+        chosen = self.stage.rounds.get(planned.cell.name) if self.stage else None
+        return chosen or planned.turns.planned
+
+    def block(self, block: Block) -> float:
+        if self.stage and (seconds := self.stage.block_seconds.get(block.planned.cell.name)):
+            return 1.25 * seconds
+        return self.expected(block.planned) * len(block.order)
 
     def expected(self, planned: PlannedCell) -> float:
         if seen := self.observed.get(planned.cell.name):
             return (1.5 * seen + 1) * self.slack
-        guess = (_START_SECONDS + planned.benchmark.seconds(planned.cell)) * self.slack
-        return min(guess, self.timeout or guess)
+        count = _PILOT_ROUNDS if (rounds := self.rounds(planned)) == "auto" else rounds
+        guess = (_START_SECONDS + count * planned.benchmark.seconds(planned.cell)) * self.slack
+        return min(guess, count * (self.timeout or guess))
 
     def limit(self, planned: PlannedCell) -> int:
         # The limit never falls below the estimate, since one runtime may be many times slower than those seen so far.
@@ -70,28 +100,46 @@ def pack(blocks: Sequence[Block], cluster: Cluster, timing: Timing) -> list[Scri
     for block in blocks:
         cell, runtimes = block.planned.cell, len(block.order)
         if cell.name not in costs:
-            costs[cell.name] = timing.expected(block.planned), timing.limit(block.planned)
+            costs[cell.name] = timing.block(block), timing.limit(block.planned)
         (each, limit), room, longest = costs[cell.name], rooms[cell.nodes], limits[cell.nodes]
         script, used = last.get(cell.nodes) or (None, 0.0)
-        if not script or used + each * runtimes > room:
+        if not script or used + each > room:
             if not script or len(script.jobs) == _MAX_ARRAY:
                 scripts.append(script := Script(cell.nodes))
             script.jobs.append([])
             used = _setup(runtimes, room)
         script.jobs[-1].append(block)
-        used += each * runtimes
+        used += each
         last[cell.nodes] = script, used
         # Add time for one launch that hangs, where the site allows it.
         minutes = ceil(max(used, min(used + limit, room)) / 60)
         most = _whole_minutes(longest) // 60 if longest else minutes
         script.minutes = max(script.minutes, min(minutes, most))
+    if timing.stage:
+        _share_out(scripts, timing, timing.stage)
     return scripts
+
+
+def _share_out(scripts: Sequence[Script], timing: Timing, stage: Stage) -> None:
+    """Jobs can run at the same time, so each gets a part of the budget beforehand, and keeps to it by itself."""
+    fixed = stage.job_seconds + JOB_RESERVE
+    jobs = [(script, job, sum(map(timing.block, job))) for script in scripts for job in script.jobs]
+    weight = stage.left.weight
+    for_blocks = stage.left.seconds - fixed * sum(weight(script.nodes) for script, _, _ in jobs)
+    scale = for_blocks / (sum(weight(script.nodes) * seconds for script, _, seconds in jobs) or 1)
+    even = stage.left.seconds / (sum(weight(script.nodes) for script, _, _ in jobs) or 1)
+    for script, job, seconds in jobs:
+        share = fixed + scale * seconds if scale > 0 else even
+        script.allowances[job[0].key] = int(min(share, 60 * script.minutes))
+    for script in scripts:
+        script.minutes = max(1, ceil(max(script.allowances.values()) / 60))
 
 
 def first_jobs(study: Study, runtimes: Sequence[str], cells: Cells, cluster: Cluster) -> list[Script]:
     """The jobs of a study of which nothing has run yet."""
     blocks = plan_blocks(cells.cells, runtimes, dict.fromkeys(cells.cells, study.first_blocks), study.seed)
-    return pack(blocks, cluster, Timing(study.timeout, cluster.max_time, {}))
+    stage = Stage(study.budget) if study.budget else None
+    return pack(blocks, cluster, Timing(study.timeout, cluster.max_time, {}, stage=stage))
 
 
 def too_long(blocks: Sequence[Block], cluster: Cluster, timing: Timing) -> str:
@@ -100,7 +148,7 @@ def too_long(blocks: Sequence[Block], cluster: Cluster, timing: Timing) -> str:
     for name, block in {block.planned.cell.name: block for block in blocks}.items():
         if limit := cluster.time_limit(block.planned.cell.nodes):
             room, runtimes = _whole_minutes(limit), len(block.order)
-            if (needed := _setup(runtimes, room) + timing.expected(block.planned) * runtimes) > room:
+            if (needed := _setup(runtimes, room) + timing.block(block)) > room:
                 long.append((needed, name, limit))
     if not long:
         return ""

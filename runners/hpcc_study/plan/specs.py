@@ -86,4 +86,5 @@ def launch_specs(
                 fixtures=fixtures,
                 expectations=Expectations(definition, tuning, preloaded),
                 shared=shared,
+                rounds=planned.turns.asked,
             )

@@ -63,6 +63,11 @@ def build_timer(site: Site, toolchain: Toolchain) -> Path:
     return _build(site, toolchain, "timer", sources, "Building the timer") / "timer"
 
 
+def build_relay(site: Site, toolchain: Toolchain) -> Path:
+    """The program that wakes a node's processes for their turns."""
+    return _build(site, toolchain, "relay", [NATIVE / "relay"], "Building the relay of turns") / "relay"
+
+
 def build_library(site: Site, toolchain: Toolchain, name: str) -> Path:
     """One of the suite's own preloadable libraries: definitions/libraries/NAME becomes libNAME.so."""
     return (

@@ -16,7 +16,7 @@ from hpcc_study.provision.formats import unpack_command
 from hpcc_study.provision.host_mpi import HostMpi, find_host_mpi
 from hpcc_study.provision.images import PROGRAMS_IN_IMAGE, Image, build_image
 from hpcc_study.provision.networks import build_joiner
-from hpcc_study.provision.programs import build_library, build_programs, build_timer, is_own_program
+from hpcc_study.provision.programs import build_library, build_programs, build_relay, build_timer, is_own_program
 from hpcc_study.provision.sif_tools import runtime_tool, version_line
 from hpcc_study.provision.site_programs import site_program
 from hpcc_study.provision.system import advice, ensure_packages, known_needs
@@ -91,6 +91,7 @@ class Builder:
         self.site, self.toolchain, self.embedded = site, toolchain, embedded
         benchmarks = list(benchmarks)
         self.timer = None if all(b.mpi for b in benchmarks) else build_timer(site, toolchain)
+        self.relay = build_relay(site, toolchain) if any(b.has_rounds for b in benchmarks) else None
         self.folder = (
             self.timer.parent if self.timer and not toolchain.mpi else build_programs(site, toolchain)
         )
@@ -117,7 +118,8 @@ class Builder:
             name: Program(path.name if path.parent == self.folder else str(path), hashes[path])
             for name, path in self.programs.items()
         }
-        facts = BuildFacts(programs, {name: runtime.facts() for name, runtime in built.items()})
+        runtime_facts = {name: runtime.facts() for name, runtime in built.items()}
+        facts = BuildFacts(programs, runtime_facts, str(self.relay or ""))
         return Built(self.toolchain, facts, built, unavailable)
 
     def _tool(self, runtime: Runtime) -> Tool | None:

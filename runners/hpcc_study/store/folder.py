@@ -23,6 +23,7 @@ STUDY = "study.toml"
 PLAN = "plan.csv"
 RUNS = "runs.csv"
 MEASUREMENTS = "measurements.csv"
+ROUNDS = "rounds.csv"
 ENVIRONMENT = "environment.csv"
 METRICS = "metrics.csv"
 BENCHMARKS = "benchmarks.csv"
@@ -33,7 +34,7 @@ SCRIPTS = "slurm_scripts"
 INPUTS = "hpcc_configs"
 DEFINITIONS = "stored_definitions"
 
-_OVERWRITTEN = (PLAN, RUNS, MEASUREMENTS, LAUNCHES, SCRIPTS, INPUTS, DEFINITIONS, "figures", "report")
+_OVERWRITTEN = (PLAN, RUNS, MEASUREMENTS, ROUNDS, LAUNCHES, SCRIPTS, INPUTS, DEFINITIONS, "figures", "report")
 
 
 @dataclass(frozen=True)

@@ -99,6 +99,9 @@ class JobFiles:
     def log(self, job_id: str) -> str:
         return self._read(job_id, "log")
 
+    def time_log(self, job_id: str) -> str:
+        return self._read(job_id, "time")
+
     def end_state(self, job_id: str) -> str:
         return self._read(job_id, "state")
 

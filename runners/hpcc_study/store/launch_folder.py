@@ -14,6 +14,7 @@ RECORD = "record.txt"
 EXTRA = "extra.txt"
 SPEC = "launch-spec.json"
 PROCESS = "launch-process-{rank}.txt"
+PROCESS_OUTPUT = "launch-process-{rank}.log"
 
 RESERVED = (NOTES, LOG, RECORD)
 
@@ -55,6 +56,10 @@ class LaunchFolder:
         return Raw(
             self._output(output) if output else log, log, [*map(self._read, records)], self._read(EXTRA)
         )
+
+    def process_outputs(self, processes: int) -> list[str]:
+        """In rounds, each process of a program without MPI prints to a file of its own."""
+        return [self._read(PROCESS_OUTPUT.format(rank=rank)) for rank in range(processes)]
 
     def _output(self, name: str) -> str:
         if "*" not in name:

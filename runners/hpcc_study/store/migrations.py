@@ -20,4 +20,5 @@ def migrated(manifest: Manifest) -> Manifest:
         kind: {name: value for name, value in values.items() if name not in dropped.get(kind, ())}
         for kind, values in identity.items()
     }
+    kept["rounds of"] = dict.fromkeys(kept.get("deck of", ()), 1)
     return manifest.model_copy(update={"identity": kept})

@@ -11,6 +11,7 @@ RUNS = (
     *("cause", "identity", "raw_bytes", "traced"),
 )
 MEASUREMENTS = (*LAUNCH, "metric", "value", "unit", "ranks")
+ROUNDS = (*LAUNCH, "round", "metric", "value", "unit", "ranks", "started")
 
 # What each process saw of itself. A difference from the baseline is a confounder.
 FACTS = (

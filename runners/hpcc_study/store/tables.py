@@ -4,13 +4,14 @@ import hashlib
 import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cache, cached_property
 from itertools import count
 from pathlib import Path
 
 from hpcc_study.console import warn
 from hpcc_study.errors import InputError
-from hpcc_study.model.outcome import Launch, Measurement
+from hpcc_study.model.outcome import Launch, Measurement, Round
 from hpcc_study.store import schema
 from hpcc_study.store.files import as_text, from_text, read_raw, table_text, write_text
 from hpcc_study.store.folder import (
@@ -20,10 +21,12 @@ from hpcc_study.store.folder import (
     MEASUREMENTS,
     METRICS,
     PLAN,
+    ROUNDS,
     RUNS,
     Results,
 )
 from hpcc_study.store.measurements import read_measurements
+from hpcc_study.store.numbers import readings
 from hpcc_study.store.sheet import Sheet
 
 COLLECTED = (RUNS, MEASUREMENTS, ENVIRONMENT)
@@ -69,7 +72,7 @@ def warn_if_edited(results: Results, name: str) -> None:
 
 def copy_tables(results: Results, folder: Path) -> Results:
     """A copy of all that the analysis reads."""
-    for name in (*COLLECTED, MANIFEST, PLAN, METRICS, BENCHMARKS, _HASHES):
+    for name in (*COLLECTED, ROUNDS, MANIFEST, PLAN, METRICS, BENCHMARKS, _HASHES):
         if (results / name).exists():
             shutil.copyfile(results / name, folder / name)
     return Results(folder)
@@ -108,6 +111,7 @@ def replace_tables(results: Results, texts: Mapping[str, str], *, over_edits: bo
 
 def write_launches(results: Results, launches: Iterable[Launch], *, over_edits: bool) -> None:
     runs, measurements, environment = [], [], []
+    rounds: list[tuple[object, ...]] = []
     text = cache(as_text)  # Most values recur in every launch.
     for launch in launches:
         outcome, (*cell, ranks) = launch.outcome, launch.shape
@@ -136,12 +140,20 @@ def write_launches(results: Results, launches: Iterable[Launch], *, over_edits: 
                 (*key, benchmark, *layout, size, metric, value, text(unit), ranks)
                 for benchmark, size, metric, value, unit in launch.measurements
             ]
+            units = {m.metric: text(m.unit) for m in launch.measurements} if outcome.rounds else {}
+            rounds += [
+                (*key, *cell, number, metric, value, units.get(metric, ""), ranks, started)
+                for number, (started, values) in enumerate(outcome.rounds, 1)
+                for metric, value in values.items()
+            ]
             environment.append((launch.run_id, *[text(launch.facts.get(fact, "")) for fact in schema.FACTS]))
     texts = {
         RUNS: table_text(schema.RUNS, runs),
         MEASUREMENTS: table_text(schema.MEASUREMENTS, measurements),
         ENVIRONMENT: table_text(schema.ENVIRONMENT, environment),
     }
+    if rounds or (results / ROUNDS).exists():
+        texts[ROUNDS] = table_text(schema.ROUNDS, rounds)
     replace_tables(results, texts, over_edits=over_edits)
 
 
@@ -191,6 +203,18 @@ class Collected:
             )
             for row in self.measured.get(run_id, [])
         ]
+
+    @cached_property
+    def _rounds(self) -> dict[str, dict[str, Round]]:
+        found: dict[str, dict[str, Round]] = defaultdict(dict)
+        with suppress(InputError):  # A table that cannot be read is kept under another name.
+            for _, row in Sheet(self.results / ROUNDS, schema.ROUNDS).rows():
+                started, value = (next(iter(readings(row[key]).values()), 0) for key in ("started", "value"))
+                found[row["run_id"]].setdefault(row["round"], Round(started, {})).values[row["metric"]] = value
+        return found
+
+    def rounds(self, run_id: str) -> list[Round]:
+        return list(self._rounds[run_id].values()) if (self.results / ROUNDS).exists() else []
 
     def facts(self, run_id: str) -> dict[str, str]:
         return {key: from_text(value) for key, value in self._environment.get(run_id, {}).items()}

@@ -24,6 +24,7 @@ class Benchmark(ABC):
     output: str = ""  # the file in the launch's folder to parse; empty for standard output
     warmup_size: int = 0
     mpi: bool = True
+    has_rounds: bool = False  # It can run round after round in one launch, and sleep between them.
     uses_blas: bool = False  # Its threads are those of the BLAS that the suite links.
     tuning_keys: tuple[str, ...] = ()  # those of a sweep's `deck` and `nb` that affect it
 
@@ -38,6 +39,10 @@ class Benchmark(ABC):
     @abstractmethod
     def seconds(self, cell: Cell) -> float:
         """A generous estimate of `elapsed_s`, for time limits."""
+
+    def typical_seconds(self, cell: Cell) -> float:
+        """A guess at `elapsed_s` on a current machine, for the expected cost."""
+        return self.seconds(cell) / 10
 
     @cached_property
     def units(self) -> dict[str, str]:

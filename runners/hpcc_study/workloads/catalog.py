@@ -38,7 +38,8 @@ def definition_of(benchmark: Benchmark) -> dict[str, Any] | None:
     if not isinstance(benchmark, Described):
         return None
     # The estimate of the run time affects no measurement, so a study may be resumed with a better one.
-    return benchmark.spec.model_dump(exclude={"estimate"}, exclude_defaults=True)
+    # A launch's spec has its rounds apart.
+    return benchmark.spec.model_dump(exclude={"estimate", "has_rounds"}, exclude_defaults=True)
 
 
 def stored_benchmark(name: str, definition: Mapping[str, Any] | None) -> Benchmark | None:

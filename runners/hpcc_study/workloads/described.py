@@ -42,6 +42,7 @@ class Described(Benchmark):
             size_unit=spec.size_unit or "",
             output=spec.output or "",
             mpi=spec.mpi,
+            has_rounds=spec.has_rounds,
             spec=spec,
             file=file,
         )

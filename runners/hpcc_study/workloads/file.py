@@ -115,6 +115,8 @@ class BenchmarkFile(Model):
     """One of the suite's programs, a name on the site's PATH, or a path from this file's folder."""
     mpi: bool = True
     """False for a program that does not use MPI. Each rank is then a plain process."""
+    has_rounds: bool = False
+    """True if a program without MPI may be started again in the same folder, once for each round."""
     arguments: list[Template] = Field(default=[])
     """These, inputs and patterns may hold {size}, {nodes}, {ppn}, {ranks} and {threads}."""
     size_unit: Annotated[Literal["N", "bytes"], one_of("N", "bytes")] | None = None

@@ -8,16 +8,20 @@ static void gather(int iteration) {
   MPI_Allgather(mine, size, MPI_BYTE, received, size, MPI_BYTE, MPI_COMM_WORLD);
 }
 
-int main(int argc, char **argv) {
-  start("allgather", &argc, &argv);
+static void measure(void) {
   mine = messages(1);
   received = messages(ranks);
   fill(mine, rank, 0);
-  int iterations = iterations_for(0.07, 20e-6 * rounds(), 2 * (ranks - 1));
+  int iterations = iterations_for(0.07, 20e-6 * steps(), 2 * (ranks - 1));
   warm_up(gather, iterations);
 
   memset(received, 0, (size_t)ranks * size);
   double seconds = timed(gather, iterations);
   for (int from = 0; from < ranks; from++) check(nth(received, from), from, 0);
-  return finish(iterations, seconds, 0);
+  print_result(iterations, seconds, 0);
+}
+
+int main(int argc, char **argv) {
+  start("allgather", &argc, &argv);
+  return run_rounds(measure);
 }

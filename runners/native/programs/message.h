@@ -8,13 +8,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../record/record.h"
+
 #define MAX_SIZE (64 << 20)
 #define MARKER "HPCC-STUDY-PAYLOAD"
 
 enum { LINE = 64, MARKER_LENGTH = sizeof MARKER - 1 };
 
 static const char *name;
-static int rank, ranks, size, wrong_messages;
+static int rank, ranks, size, wrong_messages, has_failed;
+static void *allocated[2];
 
 /* Every rank comes to the same refusal, so none is left waiting. */
 static inline void require(int condition, const char *what) {
@@ -44,6 +47,7 @@ static inline char *messages(int count) {
     MPI_Abort(MPI_COMM_WORLD, 1);
     exit(1);
   }
+  allocated[allocated[0] != NULL] = buffer;
   return memset(buffer, 0, (size_t)count * size);
 }
 
@@ -83,7 +87,7 @@ static inline int iterations_for(double seconds, double delay, int count) {
 }
 
 /* The steps of a collective that doubles its reach in each. */
-static inline int rounds(void) {
+static inline int steps(void) {
   int count = 1;
   while (1 << count < ranks) count++;
   return count;
@@ -103,8 +107,8 @@ static inline double timed(void (*iterate)(int), int iterations) {
   return slowest;
 }
 
-/* A figure of 0 is one that this benchmark does not have. Returns the exit status. */
-static inline int finish(int iterations, double latency, double bytes_per_second) {
+/* A figure of 0 is one that this benchmark does not have. */
+static inline void print_result(int iterations, double latency, double bytes_per_second) {
   int wrong = 0;
   MPI_Allreduce(&wrong_messages, &wrong, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
   if (rank == 0) {
@@ -117,8 +121,18 @@ static inline int finish(int iterations, double latency, double bytes_per_second
       puts("verification: passed");
     fflush(stdout);
   }
+  has_failed |= wrong;
+}
+
+/* Each round has buffers of its own, since their place in memory affects the result. Returns the exit status. */
+static inline int run_rounds(void (*measure)(void)) {
+  while (record_next_round(NULL)) {
+    for (int i = 0; i < 2; i++) free(allocated[i]), allocated[i] = NULL;
+    wrong_messages = 0;
+    measure();
+  }
   MPI_Finalize();
-  return rank == 0 && wrong;
+  return rank == 0 && has_failed;
 }
 
 #endif

@@ -23,9 +23,7 @@ static void stream(int iteration) {
     MPI_Send(&receipt, 1, MPI_BYTE, partner, 1, MPI_COMM_WORLD);
 }
 
-int main(int argc, char **argv) {
-  start("multipair", &argc, &argv);
-  require(ranks % 2 == 0, "an even number of ranks");
+static void measure(void) {
   int pairs = ranks / 2;
   sending = rank < pairs;
   partner = (rank + pairs) % ranks;
@@ -39,5 +37,11 @@ int main(int argc, char **argv) {
   if (!sending) memset(buffers, 0, (size_t)window * size);
   double seconds = timed(stream, iterations);
   for (int i = 0; !sending && i < window; i++) check(nth(buffers, i), partner, i);
-  return finish(iterations, 0, seconds > 0 ? (double)pairs * window * size / seconds : 0);
+  print_result(iterations, 0, seconds > 0 ? (double)pairs * window * size / seconds : 0);
+}
+
+int main(int argc, char **argv) {
+  start("multipair", &argc, &argv);
+  require(ranks % 2 == 0, "an even number of ranks");
+  return run_rounds(measure);
 }

@@ -17,8 +17,7 @@ static void round_trip(int iteration) {
   pass(ranks - 1, 0);
 }
 
-int main(int argc, char **argv) {
-  start("pingpong", &argc, &argv);
+static void measure(void) {
   ball = messages(1);
   if (rank == 0) fill(ball, 0, 0);
   int iterations = iterations_for(0.07 / TRIALS, 20e-6, 2);
@@ -38,5 +37,10 @@ int main(int argc, char **argv) {
   }
   pass(ranks - 1, 0);
   if (rank == 0) check(ball, 0, 0);
-  return finish(TRIALS * iterations, best, best > 0 ? size / best : 0);
+  print_result(TRIALS * iterations, best, best > 0 ? size / best : 0);
+}
+
+int main(int argc, char **argv) {
+  start("pingpong", &argc, &argv);
+  return run_rounds(measure);
 }

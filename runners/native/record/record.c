@@ -9,8 +9,10 @@
 #include <omp.h>
 
 #include "process.h"
+#include "turns.h"
 
-static double started, elapsed = -1;
+static double started, elapsed = -1, round_seconds[MAX_ROUNDS];
+static int rounds, takes_turns;
 
 void record_start(void) {
   PMPI_Barrier(MPI_COMM_WORLD);
@@ -20,6 +22,33 @@ void record_start(void) {
 void record_stop(void) {
   PMPI_Barrier(MPI_COMM_WORLD);
   elapsed = PMPI_Wtime() - started;
+}
+
+static void note_round(const char *output) {
+  int rank;
+  PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  FILE *out = rank ? NULL : output ? fopen(output, "a") : stdout;
+  if (!out) return;
+  fprintf(out, ROUND_LINE, rounds);
+  if (output) fclose(out);
+}
+
+int record_next_round(const char *output) {
+  if (!rounds && turns_are_asked()) {
+    takes_turns = open_turns();
+    PMPI_Allreduce(MPI_IN_PLACE, &takes_turns, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+  }
+  if (!takes_turns) return !rounds++;
+  if (rounds) {
+    if (elapsed < 0) record_stop();
+    round_seconds[rounds - 1] = elapsed;
+  }
+  if (!await_turn() || rounds == MAX_ROUNDS) return 0;
+  rounds++;
+  note_round(output);
+  elapsed = -1;
+  record_start();
+  return 1;
 }
 
 /* 0 if no BLAS says. FlexiBLAS comes first, since it also defines the functions of the others. */
@@ -131,7 +160,8 @@ static void write_record(void) {
   if (out) {
     static char buffer[1 << 16];
     setvbuf(out, buffer, _IOFBF, sizeof buffer);
-    fprintf(out, "world\t%d\nelapsed_s\t%.9g\n", world, elapsed);
+    fprintf(out, "world\t%d\n", world);
+    print_round_times(out, takes_turns ? round_seconds : &elapsed, takes_turns ? rounds : 1);
     for (int i = 0; i < world; i++) fprintf(out, "rank\t%s\n", all + (size_t)i * WIDTH);
     print_process(out);
     fputs("end\n", out);

@@ -7,6 +7,11 @@
 void record_start(void);
 void record_stop(void);
 
+/* A program with rounds calls this before each, until it returns 0. Where the launches of a block take turns,
+ * it sleeps until the next one, and notes the round in the file `output`, or on standard output if that is NULL.
+ * Otherwise there is one round. It is collective too. */
+int record_next_round(const char *output);
+
 /* Stop the clock, if that is still to do, and write the record. Collective too. */
 void record_write(void);
 

@@ -1,5 +1,6 @@
 /* Usage: timer PROGRAM [ARGUMENT...]
  * Starts a program that has no MPI, inside the runtime, and times it from its start to its end.
+ * Where launches take turns, it starts the program once in each.
  * Each process writes a record of its own, since appending to one file is not safe across nodes. */
 #define _GNU_SOURCE
 #include <fcntl.h>
@@ -10,6 +11,7 @@
 #include <time.h>
 
 #include "../record/process.h"
+#include "../record/turns.h"
 
 static double now(void) {
   struct timespec time;
@@ -28,14 +30,16 @@ static int start_together(void) {
   return file;
 }
 
-static void write_record(const char *program, double elapsed, int status) {
+static void write_record(const char *program, const double *elapsed, int rounds, int status) {
   char name[64];
   snprintf(name, sizeof name, "launch-process-%.20s.txt", variable("HPCC_STUDY_RANK"));
   FILE *out = fopen(name, "w");
   if (out) {
     cpu_mask cpus = {0};
     sched_getaffinity(0, sizeof cpus, cpus);
-    fprintf(out, "status\t%d\nelapsed_s\t%.9g\nrank\t", status, elapsed);
+    fprintf(out, "status\t%d\n", status);
+    print_round_times(out, elapsed, rounds);
+    fputs("rank\t", out);
     print_place(out, cpus);
     fprintf(out, "\t%s\t0\nmpi\t\n", variable("OMP_NUM_THREADS"));
     print_memlock(out);
@@ -46,29 +50,50 @@ static void write_record(const char *program, double elapsed, int status) {
   if (!out || fclose(out)) perror("hpcc-study: cannot write this process's record");
 }
 
+/* In rounds, each process has an output file of its own, since only there do its lines stay in order. */
+static int open_output(void) {
+  char name[64];
+  snprintf(name, sizeof name, "launch-process-%.20s.log", variable("HPCC_STUDY_RANK"));
+  return open(name, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+}
+
+/* Returns the program's exit status. `output` is -1 if the program prints where we do. */
+static int run(char **command, int output, double *elapsed) {
+  double started = now();
+  pid_t child = fork();
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (output >= 0) dup2(output, STDOUT_FILENO), dup2(output, STDERR_FILENO);
+    execvp(*command, command);
+    perror(*command);
+    _exit(127);
+  }
+  int how;
+  if (child < 0 || waitpid(child, &how, 0) < 0) {
+    perror("hpcc-study: cannot start the program");
+    exit(1);
+  }
+  *elapsed = now() - started;
+  return WIFEXITED(how) ? WEXITSTATUS(how) : 128 + WTERMSIG(how);
+}
+
 int main(int argc, char **argv) {
   if (argc < 2) {
     fputs("Usage: timer PROGRAM [ARGUMENT...]\n", stderr);
     return 2;
   }
   signal(SIGCHLD, SIG_DFL); /* If it were ignored, the program's exit status would be lost. */
-  int barrier = start_together();
-  double started = now();
-  pid_t child = fork();
-  if (child == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    execvp(argv[1], argv + 1);
-    perror(argv[1]);
-    _exit(127);
+  static double elapsed[MAX_ROUNDS];
+  int barrier = start_together(), rounds = 0, status = 0, output;
+  if (turns_are_asked() && open_turns() && (output = open_output()) >= 0) {
+    while (!status && await_turn() && rounds < MAX_ROUNDS) {
+      dprintf(output, ROUND_LINE, rounds + 1);
+      status = run(argv + 1, output, &elapsed[rounds++]);
+    }
+  } else {
+    status = run(argv + 1, -1, &elapsed[rounds++]);
   }
-  int how;
-  if (child < 0 || waitpid(child, &how, 0) < 0) {
-    perror("hpcc-study: cannot start the program");
-    return 1;
-  }
-  double elapsed = now() - started;
-  int status = WIFEXITED(how) ? WEXITSTATUS(how) : 128 + WTERMSIG(how);
-  write_record(argv[1], elapsed, status);
+  write_record(argv[1], elapsed, rounds, status);
   if (barrier >= 0 && !status) flock(barrier, LOCK_EX); /* This waits, using no CPU, until the others are done. */
   return status;
 }

@@ -5,7 +5,9 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
+from math import ceil
 from shlex import join, quote
+from zlib import crc32
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
@@ -57,6 +59,14 @@ def _cell_line(
     return join(["cell", *map(str, words), *role.arguments])
 
 
+def _cell_lines(planned: PlannedCell, cluster: Cluster, built: BuildFacts, timing: Timing) -> list[str]:
+    name, lines = planned.cell.name, [_cell_line(planned, cluster, built, timing.limit(planned))]
+    if (rounds := timing.rounds(planned)) != 1:
+        seed = crc32(f"{timing.seed} {name}".encode())
+        lines.append(f"rounds {rounds} {seed} {ceil(1000 * timing.idle_share)}")
+    return lines
+
+
 def _warm_up(planned: PlannedCell) -> PlannedCell:
     cell = planned.cell._replace(
         size=min(planned.cell.size, planned.benchmark.warmup_size or planned.cell.size)
@@ -102,16 +112,19 @@ def write_script(
         LaunchFolders(results, checks=checks).name,
     )
     name = f"{runs}-n{script.nodes}-{hashlib.sha256(repr(keys).encode()).hexdigest()[:8]}"
-    cell_lines: dict[str, str] = {}
+    cell_lines: dict[str, list[str]] = {}
 
     def lines(blocks: Sequence[Block]) -> Iterable[str]:
         current = None
+        expected = dict(timing.stage.block_seconds) if timing.stage else {}
         for block in blocks:
             if block.planned is not current:
                 current = block.planned
                 if (cell := current.cell.name) not in cell_lines:
-                    cell_lines[cell] = _cell_line(current, cluster, software.built, timing.limit(current))
-                yield cell_lines[cell]
+                    cell_lines[cell] = _cell_lines(current, cluster, software.built, timing)
+                yield from cell_lines[cell]
+                if seconds := expected.pop(cell, 0):
+                    yield f"expect {ceil(1000 * seconds)}"
             yield f"block {block.number} {' '.join(block.order)}"
 
     jobs, warm_up = [list(lines(job)) for job in script.jobs], ""
@@ -126,6 +139,11 @@ def write_script(
     stated = stated_settings(cluster, software.mpi if mpi else None)
     text = _template().render(
         job_name=f"{results.job_prefix}{name}",
+        name=name,
+        relay=software.built.relay,
+        has_rounds=any(len(lines) > 1 for lines in cell_lines.values()),
+        allowances=[script.allowances[job[0].key] for job in script.jobs] if timing.stage else [],
+        pace=ceil(1e6 * timing.stage.pace) if timing.stage else 0,
         file_name=files.script(name).name,
         nodes=script.nodes,
         options=header(script, cluster),

@@ -66,6 +66,9 @@ class _Section(Benchmark):
     def seconds(self, cell: Cell) -> float:
         return _LEAST_SECONDS + self._seconds(cell)
 
+    def typical_seconds(self, cell: Cell) -> float:
+        return self._seconds(cell) / 6
+
     def unsupported(self, cell: Cell) -> str:
         if cell.size > sizes.INT_MAX:
             return f"HPCC reads no N above {sizes.INT_MAX:,}"
@@ -272,6 +275,7 @@ def hpcc_benchmarks() -> dict[str, Benchmark]:
             size_unit=rows[name]["size_unit"],
             metrics=tuple(shipped_metrics()[key] for key in METRICS[name]),
             program="hpcc",
+            has_rounds=True,
             output="hpccoutf.txt",
             warmup_size=warmup_size,
             uses_blas=name == "hpl",

@@ -1,0 +1,50 @@
+"""Judge each round of a launch that took turns, and join the rounds into the launch's values."""
+
+import re
+from collections.abc import Callable, Sequence
+from statistics import fmean, geometric_mean
+
+from hpcc_study.model.outcome import Cause, Outcome, Round
+
+FIRST_ROUND = "first_round_s"
+
+_ROUND_LINE = re.compile(r"^hpcc-study: round \d+\r?\n", re.MULTILINE)
+
+
+def split_rounds(outputs: Sequence[str]) -> list[str]:
+    """Each round's text. A program without MPI has an output for each of its processes."""
+    return ["".join(parts) for parts in zip(*(_ROUND_LINE.split(text)[1:] for text in outputs), strict=False)]
+
+
+def judge_rounds(
+    texts: Sequence[str], seconds: Sequence[float], starts: Sequence[float], parse: Callable[[str], Outcome]
+) -> Outcome:
+    """One bad round spoils the launch. `seconds` are the program's own times, and `starts` the job's."""
+    parsed = []
+    for number, text in enumerate(texts, 1):
+        parsed.append(outcome := parse(text))
+        if outcome.status != "ok":
+            outcome.reason = f"round {number}: {outcome.reason}"
+            return outcome
+    if not len(texts) == len(seconds) == len(starts) > 0:
+        reason = f"it had {len(starts)} turns, but timed {len(seconds)} rounds and printed {len(texts)}"
+        return Outcome("incomplete", reason, Cause.CUT_OFF)
+
+    rounds = [
+        Round(start, outcome.values | {"elapsed_s": elapsed})
+        for outcome, elapsed, start in zip(parsed, seconds, starts, strict=True)
+    ]
+    warnings = dict.fromkeys(warning for outcome in parsed for warning in outcome.warnings)
+    works = dict.fromkeys(outcome.work for outcome in parsed)
+    return Outcome(values=_joined(rounds), warnings=[*warnings], work=" ".join(works), rounds=rounds)
+
+
+def _joined(rounds: Sequence[Round]) -> dict[str, float]:
+    """The first round stands apart, unless it is the only one. The run time's plain mean keeps every stall whole."""
+    warm = [each.values for each in rounds[1:] or rounds]
+    values = {
+        metric: float(f"{(fmean if metric == 'elapsed_s' else geometric_mean)(v[metric] for v in warm):.9g}")
+        for metric in warm[0]
+        if all(v.get(metric, 0) > 0 for v in warm)
+    }
+    return values | ({FIRST_ROUND: rounds[0].values["elapsed_s"]} if len(rounds) > 1 else {})

@@ -1,0 +1,7 @@
+#!/bin/bash
+# Usage: build.sh OUTDIR
+# Builds OUTDIR/relay, which runs on the host of each node.
+set -euo pipefail
+
+mkdir -p "$1"
+cc -std=gnu11 -O2 -Wall -Wextra -Werror -o "$1/relay" "$(dirname "${BASH_SOURCE[0]}")/relay.c"

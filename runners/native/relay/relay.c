@@ -1,0 +1,94 @@
+/* Usage: relay FOLDER, as one process on each node, for as long as the job lasts.
+ * Wakes the node's processes of one launch at a time. The job sends commands on standard input:
+ *   block NUMBER PPN PERMILLE   a block begins; a waiting launch may use so many thousandths of a core
+ *   open LAUNCH                 the launch is about to start; the answer is: opened NUMBER LAUNCH
+ *   turn LAUNCH                 it runs one round
+ *   close LAUNCH                it ends
+ *   quit
+ * Once all of a launch's processes here have gone to sleep: asleep NUMBER LAUNCH [BUSY_LAUNCH PERCENT NAME] */
+#define _GNU_SOURCE
+#include <poll.h>
+
+#include "usage.h"
+
+static const char *folder;
+static int block, ppn, permille, launches, active = NO_LAUNCH, starting;
+static struct { int starts, ends, asleep; } pipes[MAX_LAUNCHES];
+
+static void fail(const char *what) {
+  perror(what);
+  exit(1);
+}
+
+/* The pipe is open for reading and writing, so that neither side blocks while it opens it. */
+static int new_pipe(int launch, const char *kind) {
+  char name[4096];
+  snprintf(name, sizeof name, "%s/turns-%d.%s", folder, launch, kind);
+  unlink(name);
+  int file = mkfifo(name, 0600) ? -1 : open(name, O_RDWR);
+  if (file < 0) fail(name);
+  return file;
+}
+
+static void close_launch(int launch) {
+  if (pipes[launch].starts) close(pipes[launch].starts);
+  pipes[launch].starts = 0;
+}
+
+static void make_active(int launch, int is_starting) {
+  if (active != NO_LAUNCH) read_usage(active, starting, launches);
+  active = launch;
+  starting = is_starting;
+  pipes[launch].asleep = 0;
+}
+
+static void obey(const char *line) {
+  int launch;
+  if (sscanf(line, "block %d %d %d", &block, &ppn, &permille) == 3) {
+    while (launches) {
+      close_launch(--launches);
+      close(pipes[launches].ends);
+    }
+    active = NO_LAUNCH;
+    begin_usage();
+  } else if (sscanf(line, "open %d", &launch) == 1 && launch == launches && launch < MAX_LAUNCHES) {
+    make_active(launch, 1);
+    pipes[launch].starts = new_pipe(launch, "start");
+    pipes[launch].ends = new_pipe(launch, "end");
+    printf("opened %d %d\n", block, launches++);
+  } else if (sscanf(line, "turn %d", &launch) == 1 && launch >= 0 && launch < launches) {
+    make_active(launch, 0);
+    char bytes[ppn];
+    if (write(pipes[launch].starts, memset(bytes, 0, ppn), ppn) != ppn) fail("relay");
+  } else if (sscanf(line, "close %d", &launch) == 1 && launch >= 0 && launch < launches) {
+    close_launch(launch);
+    active = NO_LAUNCH;
+  }
+}
+
+static void count_sleepers(void) {
+  char bytes[4096];
+  ssize_t count = read(pipes[active].ends, bytes, sizeof bytes);
+  if (count <= 0 || (pipes[active].asleep += count) != ppn) return;
+  printf("asleep %d %d", block, active);
+  print_busy(launches, permille / 1000.0);
+  putchar('\n');
+}
+
+int main(int argc, char **argv) {
+  if (argc != 2) {
+    fputs("Usage: relay FOLDER\n", stderr);
+    return 2;
+  }
+  folder = argv[1];
+  setvbuf(stdout, NULL, _IOLBF, 0);
+  setvbuf(stdin, NULL, _IONBF, 0); /* poll cannot see a line that is waiting in a buffer. */
+  for (char line[128];;) {
+    struct pollfd files[] = {{0, POLLIN, 0}, {active == NO_LAUNCH ? -1 : pipes[active].ends, POLLIN, 0}};
+    if (poll(files, 2, -1) < 0) continue;
+    if (files[1].revents) count_sleepers();
+    if (!files[0].revents) continue;
+    if (!fgets(line, sizeof line, stdin) || !strcmp(line, "quit\n")) return 0;
+    obey(line);
+  }
+}

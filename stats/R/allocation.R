@@ -1,0 +1,125 @@
+# Divides what is left of a budget among the benchmarks and their cells. It works on plain vectors, since a
+# forecast calls it hundreds of times.
+#
+# `rows` has a pooled result for each benchmark and runtime: b (the benchmark's number), estimate, se, df, level (alpha
+# at the end of the budget) and open (not yet settled). `used` is what each benchmark's blocks have cost.
+
+even_part <- 0.3 # Every open benchmark gets blocks, so that none stops just because it looks settled.
+most_growth <- 4
+chunks <- 20
+
+# Student's upper quantile, by the Cornish-Fisher expansion.
+rough_qt <- function(p, df) {
+  z <- -qnorm(p)
+  z + (z^3 + z) / (4 * df) + (5 * z^5 + 16 * z^3 + 3 * z) / (96 * df^2)
+}
+
+# Where an estimate gives no verdict: between the two values, on either side of zero.
+undecided_between <- function(se, df, level, settings) {
+  list(
+    low = pmax(0, log1p(settings$margin) - rough_qt(level, df) * se),
+    high = rough_qt(level / 4 / settings$family, df) * se
+  )
+}
+
+# The chance of a verdict once the data have grown by the factor `growth`, which is a matrix with a row for each row.
+chance_of_verdict <- function(rows, growth, level, settings) {
+  se <- rows$se / sqrt(growth)
+  spread <- sqrt(rows$se^2 - se^2 + (se / 3)^2) # The last term stands for the error of the standard error.
+  gap <- undecided_between(se, (rows$df + 1) * growth - 1, level, settings)
+  within <- function(centre) pmax(0, pnorm(gap$high, centre, spread) - pnorm(gap$low, centre, spread))
+  matrix(1 - within(rows$estimate) - within(-rows$estimate), length(rows$se))
+}
+
+# The least growth at which each row has this chance.
+growth_for <- function(rows, chance, level, settings) {
+  steps <- 1.5^(1:24)
+  enough <- chance_of_verdict(rows, outer(rep(1, length(rows$se)), steps), level, settings) >= chance
+  steps[pmin(length(steps), 1 + rowSums(!enough))]
+}
+
+# Hands out the chunks one run at a time, each to the benchmark where they are expected to settle the most verdicts.
+best_chunks <- function(verdicts) {
+  given <- integer(nrow(verdicts))
+  while ((left <- chunks - sum(given)) > 0) {
+    gain <- vapply(seq_along(given), \(b) {
+      (verdicts[b, given[b] + 1 + seq_len(left)] - verdicts[b, given[b] + 1]) / seq_len(left)
+    }, numeric(left))
+    best <- arrayInd(which.max(gain), c(left, length(given)))
+    given[best[2]] <- given[best[2]] + best[1]
+  }
+  given
+}
+
+is_last_stage <- function(left, spent, looks) looks >= early_looks || left < 0.75 * spent
+
+# Returns the amount for each benchmark in the next stage. No benchmark gets more than it is likely to need.
+share_out <- function(rows, used, left, last, settings) {
+  rows <- lapply(rows, `[`, rows$open)
+  open <- sort(unique(rows$b))
+  amounts <- numeric(length(used))
+  if (length(open) == 0 || left <= 0) {
+    return(amounts)
+  }
+  even <- even_part * left / length(open)
+  chunk <- (1 - even_part) * left / chunks
+  growth <- 1 + outer(1 / used[rows$b], even + chunk * 0:chunks)
+  wanted <- even + chunk * best_chunks(rowsum(chance_of_verdict(rows, growth, rows$level, settings), rows$b))
+  needed <- if (last) {
+    growth_for(rows, 0.99, rows$level, settings)
+  } else {
+    pmin(1 + most_growth, growth_for(rows, 0.9, rows$level * early_part / final_part, settings))
+  }
+  amounts[open] <- pmin(wanted / (2 - last), used[open] * (tapply(needed, rows$b, max) - 1))
+  amounts
+}
+
+# The further blocks of a benchmark's cells, by Neyman's rule. The variances are drawn towards their mean, since a
+# cell that got no more blocks for looking quiet would go on looking so.
+further_blocks <- function(n, variance, cost, amount) {
+  ideal <- sqrt((variance + mean(variance) + 1e-12) / cost)
+  more <- function(scale) pmax(0, round(scale * ideal) - n)
+  range <- c(0, 2 * (amount / min(cost) + max(n) + 1) / min(ideal))
+  for (step in 1:30) range[1 + (sum(more(mean(range)) * cost) > amount)] <- mean(range)
+  below <- more(range[1])
+  above <- more(range[2])
+  if (amount > 0 && (sum(below) == 0 || sum((above + below) * cost) / 2 < amount)) above else below
+}
+
+# The rounds after the first that give the least variance for the cost. `within` is the rounds' part of a block's
+# `variance`. Both are rough, and blocks count equally, so the number changes by a factor of two at most.
+best_rounds <- function(rounds, variance, within, start_cost, round_cost) {
+  of_launches <- (pmax(variance - within, 0) + within / 2) / 2
+  best <- sqrt(rounds * within / of_launches * (start_cost + round_cost) / round_cost)
+  round(pmin(pmax(coalesce(best, rounds), rounds / 2, pmin(rounds, 4)), 2 * rounds, 199))
+}
+
+# Plays the rest of the budget through with true overheads drawn around the estimates. `stage_cost` is what
+# starting a stage's jobs costs. Returns the median further `cost`, and each row's `chance` of a verdict.
+forecast <- function(rows, used, left, spent, looks, stage_cost, settings, draws = 200) {
+  settled <- function(rows, level) {
+    gap <- undecided_between(rows$se, rows$df, level, settings)
+    abs(rows$estimate) < gap$low | abs(rows$estimate) > gap$high
+  }
+  play <- function(rows, used, left, spent, looks) {
+    truth <- rnorm(length(rows$se), rows$estimate, rows$se)
+    repeat {
+      last <- is_last_stage(left, spent, looks <- looks + 1)
+      amounts <- share_out(rows, used, left - stage_cost, last, settings)
+      growth <- 1 + (amounts / used)[rows$b]
+      rows$estimate <- (rows$estimate + rnorm(length(truth), truth * (growth - 1), rows$se * sqrt(growth - 1))) / growth
+      rows$se <- rows$se / sqrt(growth)
+      rows$df <- (rows$df + 1) * growth - 1
+      rows$open <- rows$open & !settled(rows, rows$level * early_part / final_part)
+      cost <- sum(amounts) + stage_cost * any(amounts > 0)
+      used <- used + amounts
+      left <- left - cost
+      spent <- spent + cost
+      if (last || cost == 0) {
+        return(c(spent, !rows$open | settled(rows, rows$level)))
+      }
+    }
+  }
+  outcomes <- replicate(draws, play(rows, used, left, spent, looks))
+  list(cost = median(outcomes[1, ]) - spent, chance = rowMeans(outcomes[-1, , drop = FALSE]))
+}

@@ -1,0 +1,25 @@
+# A study with a budget looks at its data several times. Alpha is divided among those looks.
+
+# So many looks may stop a benchmark early, each with a small part of alpha. The rest is for the end of the budget.
+early_looks <- 4
+early_part <- 1 / 32
+final_part <- 1 - early_looks * early_part
+
+# The first budget that gives a benchmark blocks has 80% of alpha. Each later one has half of what is left.
+budget_part <- function(number) if_else(number <= 1, 0.8, 0.2 / 2^(number - 1))
+
+# Adds `share`, the part of alpha at which each row is judged now, and `next_share`, that after more blocks.
+with_shares <- function(rows, settings) {
+  spending <- settings$spending
+  if (is.null(spending)) {
+    return(mutate(rows, share = 1, next_share = 1, stopped_early = FALSE))
+  }
+  number <- coalesce(unname(c(unlist(spending$budgets), 1)[rows$benchmark]), 1)
+  open <- rows$benchmark %in% unlist(spending$open_benchmarks)
+  mutate(
+    rows,
+    share = budget_part(number) * if_else(open, early_part, final_part),
+    next_share = budget_part(number + !open) * final_part,
+    stopped_early = benchmark %in% unlist(spending$stopped_early)
+  )
+}

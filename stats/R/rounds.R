@@ -1,0 +1,49 @@
+# Turns the rounds of two launches that took turns into one log ratio for their block.
+
+# This share of the paired rounds is left out at each end.
+trimmed_share <- 0.2
+
+# `own` and `base` are the times of paired rounds, or the inverses of their rates. `id` numbers the blocks from 1 to
+# `count`. Returns for each block: the `trimmed` and the `geometric` mean of the log ratios, the log ratio of the `total`
+# times, and the variance that the rounds alone give to the trimmed mean (`within`, by Tukey and McLaughlin).
+round_ratios <- function(own, base, id, count) {
+  d <- log(own / base)
+  n <- tabulate(id, count)
+  cut <- floor(trimmed_share * (n + 1))
+  in_order <- order(id, d)
+  sorted <- d[in_order]
+  block <- id[in_order]
+  rank <- sequence(n)
+  pulled_in <- pmin(pmax(rank, cut[block] + 1), (n - cut)[block])
+  kept <- n - 2 * cut
+  winsorised <- group_moments(sorted[(cumsum(n) - n)[block] + pulled_in], block, count)
+  tibble(
+    rounds = n,
+    trimmed = group_sums(sorted * (rank == pulled_in), block, count) / kept,
+    geometric = group_sums(d, id, count) / n,
+    total = log(group_sums(own, id, count) / group_sums(base, id, count)),
+    within = winsorised$spread * n * (n - 1) / (kept * (kept - 1))
+  )
+}
+
+# Adds to the pairs of match_launches(): `to_trimmed` and `to_total`, which turn the log ratio of the launches' own values
+# into those of round_ratios(), and `rounds` and `within`. The first round of a launch is never among them.
+with_rounds <- function(matched, rounds, metrics) {
+  pairs <- matched$pairs
+  pairs$metric <- matched$series$metric[pairs$id]
+  warm <- filter(rounds, round > 1, value > 0) |>
+    transmute(run_id, metric, round, time = value^coalesce(worse_sign(metric, metrics), 1)) |>
+    distinct(run_id, metric, round, .keep_all = TRUE)
+  paired <- rowid_to_column(pairs[c("run_id", "baseline_run_id", "metric")], "pair") |>
+    inner_join(warm, by = c("run_id", "metric"), relationship = "many-to-many") |>
+    inner_join(rename(warm, baseline_run_id = run_id, base = time), by = c("baseline_run_id", "metric", "round"))
+  ratios <- round_ratios(paired$time, paired$base, paired$pair, nrow(pairs))
+  # In measurements.csv, the run time is the rounds' arithmetic mean, and any other metric their geometric mean.
+  given <- if_else(pairs$metric == "elapsed_s", ratios$total, ratios$geometric)
+  matched$pairs <- mutate(
+    matched$pairs,
+    to_trimmed = coalesce(ratios$trimmed - given, 0), to_total = coalesce(ratios$total - given, 0),
+    rounds = ratios$rounds, within = ratios$within
+  )
+  matched
+}

@@ -1,0 +1,52 @@
+# Plans the next stage of a study with a budget, from its results so far and what each cell costs.
+
+# `pooled` comes from judge(). Few blocks say little about a variance, so a benchmark's runtimes share theirs.
+open_rows <- function(pooled, benchmarks, settings) {
+  filter(pooled, !is.na(se), benchmark %in% benchmarks) |>
+    mutate(se = sqrt((se^2 + mean(se^2)) / 2), .by = benchmark) |>
+    transmute(
+      benchmark, runtime,
+      b = match(benchmark, benchmarks), estimate, se, df, level = settings$alpha * next_share,
+      open = verdict == "inconclusive"
+    )
+}
+
+# Adds to `costs` the blocks and variances of each cell that can be tested, and its rounds and cost from now on.
+measured_cells <- function(estimates, costs) {
+  keys <- c("benchmark", "nodes", "ppn", "threads", "size")
+  filter(estimates, headline, problem == "") |>
+    summarise(variance = mean(se^2 * n), within = mean(within), n = max(n), .by = all_of(keys)) |>
+    inner_join(costs, by = keys) |>
+    mutate(
+      used = n * weight * (start_s + rounds * round_s),
+      rounds = if_else(fixed, rounds, 1 + best_rounds(rounds - 1, variance, within, start_s, round_s)),
+      block_s = start_s + rounds * round_s
+    )
+}
+
+next_stage <- function(study, costs, left, spent, looks, stage_cost) {
+  results <- estimate_study(study)
+  pooled <- judge_pooled(results$estimates, study$settings)
+  cells <- measured_cells(results$estimates, costs)
+  benchmarks <- unique(cells$benchmark)
+  cells$b <- match(cells$benchmark, benchmarks)
+  rows <- open_rows(pooled, benchmarks, study$settings)
+  settings <- c(study$settings, family = max(1, length(benchmarks)))
+  used <- group_sums(cells$used, cells$b, length(benchmarks))
+  last <- is_last_stage(left, spent, looks + 1)
+  amounts <- share_out(as.list(rows), used, left - stage_cost, last, settings)
+  cells <- mutate(cells, blocks = if (n() > 0) further_blocks(n, variance, weight * block_s, amounts[b[1]]), .by = b)
+  ahead <- list(cost = 0, chance = as.numeric(!rows$open))
+  if (looks == 0 && any(amounts > 0)) {
+    set.seed(1)
+    ahead <- forecast(as.list(rows), used, left, spent, looks, stage_cost, settings)
+  }
+  needed <- mutate(pooled, needed = coalesce(more_blocks(pooled, study$settings, pooled$cells), 0)) |>
+    summarise(needed = max(0, needed), .by = benchmark) |>
+    inner_join(cells, by = "benchmark")
+  list(
+    cells = cells[intersect(c("cell", "benchmark", "blocks", "rounds", "block_s"), names(cells))],
+    verdicts = mutate(rows[c("benchmark", "runtime", "open")], chance = ahead$chance),
+    is_last = last, further_cost = ahead$cost, to_settle = sum(needed$needed * needed$weight * needed$block_s)
+  )
+}

@@ -1,0 +1,24 @@
+\name{next_stage}
+\alias{next_stage}
+\title{Plan the Next Stage of a Budget}
+\description{
+Chooses the rounds and the further blocks of each cell, so that as many pooled verdicts as possible are settled.
+}
+\usage{
+next_stage(study, costs, left, spent, looks, stage_cost)
+}
+\arguments{
+\item{study}{A study from \code{\link{read_study}()} that has a budget.}
+\item{costs}{A row for each cell: its name (\code{cell}), \code{benchmark}, \code{nodes}, \code{ppn}, \code{threads} and
+\code{size}; the seconds to start and end a block (\code{start_s}) and for one of its rounds (\code{round_s}); its
+\code{rounds} so far and whether they are \code{fixed}; and the \code{weight} of one of its seconds in the budget.}
+\item{left, spent}{Amounts of the budget.}
+\item{looks}{How many stages of this budget have been planned.}
+\item{stage_cost}{What it costs to start a stage's jobs.}
+}
+\value{
+A list. \code{cells} gives the further \code{blocks}, their \code{rounds} and their seconds (\code{block_s}).
+\code{verdicts} says which pooled results are \code{open}. At the first look it gives their \code{chance} of a verdict,
+and \code{further_cost} is what the rest of the study is likely to cost. \code{is_last} says that no stage may follow.
+\code{to_settle} is the cost of the blocks that the open verdicts need.
+}
