@@ -203,7 +203,6 @@ warm_up() {
     echo "warm-up $runtime: $(tr '\t\n' '= ' <launch.txt)"
     cd "$results" && rm -rf "$folder"
   done
-  note_time ready_us
 }
 
 # Sets $folders for the launches of $order in block $1. They share the first attempt number that has no folder.
@@ -221,6 +220,8 @@ name_folders() {
 # block NUMBER RUNTIME...: the current cell under each runtime, in this order.
 block() {
   local slot began problem='' order=("${@:2}")
+  ((${blocks_begun:=0})) || note_time ready_us
+  blocks_begun=1
   has_time "${block_took[$name]:-0}" || return 0
   began=$now
   name_folders "$1"

@@ -51,7 +51,10 @@ best_chunks <- function(verdicts) {
   given
 }
 
-is_last_stage <- function(left, spent, looks) looks >= early_looks || left < 0.75 * spent
+# A further look is not worth the cost of its jobs once those take a tenth of what is left.
+is_last_stage <- function(left, spent, looks, stage_cost) {
+  looks >= early_looks || left < 0.75 * spent || left < 10 * stage_cost
+}
 
 # Returns the amount for each benchmark in the next stage. No benchmark gets more than it is likely to need.
 share_out <- function(rows, used, left, last, settings) {
@@ -104,7 +107,7 @@ forecast <- function(rows, used, left, spent, looks, stage_cost, settings, draws
   play <- function(rows, used, left, spent, looks) {
     truth <- rnorm(length(rows$se), rows$estimate, rows$se)
     repeat {
-      last <- is_last_stage(left, spent, looks <- looks + 1)
+      last <- is_last_stage(left, spent, looks <- looks + 1, stage_cost)
       amounts <- share_out(rows, used, left - stage_cost, last, settings)
       growth <- 1 + (amounts / used)[rows$b]
       rows$estimate <- (rows$estimate + rnorm(length(truth), truth * (growth - 1), rows$se * sqrt(growth - 1))) / growth

@@ -2,11 +2,11 @@
 
 # So many looks may stop a benchmark early, each with a small part of alpha. The rest is for the end of the budget.
 early_looks <- 4
-early_part <- 1 / 32
+early_part <- 1 / 64
 final_part <- 1 - early_looks * early_part
 
-# The first budget that gives a benchmark blocks has 80% of alpha. Each later one has half of what is left.
-budget_part <- function(number) if_else(number <= 1, 0.8, 0.2 / 2^(number - 1))
+# The first budget that gives a benchmark blocks has 90% of alpha. Each later one has half of what is left.
+budget_part <- function(number) if_else(number <= 1, 0.9, 0.1 / 2^(number - 1))
 
 # Adds `share`, the part of alpha at which each row is judged now, and `next_share`, that after more blocks.
 with_shares <- function(rows, settings) {

@@ -1,7 +1,7 @@
 # Turns the rounds of two launches that took turns into one log ratio for their block.
 
 # This share of the paired rounds is left out at each end.
-trimmed_share <- 0.2
+trimmed_share <- 0.4
 
 # `own` and `base` are the times of paired rounds, or the inverses of their rates. `id` numbers the blocks from 1 to
 # `count`. Returns for each block: the `trimmed` and the `geometric` mean of the log ratios, the log ratio of the `total`
@@ -9,7 +9,7 @@ trimmed_share <- 0.2
 round_ratios <- function(own, base, id, count) {
   d <- log(own / base)
   n <- tabulate(id, count)
-  cut <- floor(trimmed_share * (n + 1))
+  cut <- pmax(0, pmin(floor(trimmed_share * (n + 1)), (n - 1) %/% 2))
   in_order <- order(id, d)
   sorted <- d[in_order]
   block <- id[in_order]

@@ -24,6 +24,17 @@ measured_cells <- function(estimates, costs) {
     )
 }
 
+# The last stage plans a little more than fits, since its jobs leave out the blocks for which they have no time.
+stage_blocks <- function(cells, rows, used, left, last, settings) {
+  amounts <- share_out(rows, used, left * (1 + 0.2 * last), last, settings)
+  blocks <- numeric(length(cells$b))
+  for (b in which(amounts > 0)) {
+    own <- cells$b == b
+    blocks[own] <- further_blocks(cells$n[own], cells$variance[own], (cells$weight * cells$block_s)[own], amounts[b])
+  }
+  blocks
+}
+
 next_stage <- function(study, costs, left, spent, looks, stage_cost) {
   results <- estimate_study(study)
   pooled <- judge_pooled(results$estimates, study$settings)
@@ -33,11 +44,10 @@ next_stage <- function(study, costs, left, spent, looks, stage_cost) {
   rows <- open_rows(pooled, benchmarks, study$settings)
   settings <- c(study$settings, family = max(1, length(benchmarks)))
   used <- group_sums(cells$used, cells$b, length(benchmarks))
-  last <- is_last_stage(left, spent, looks + 1)
-  amounts <- share_out(as.list(rows), used, left - stage_cost, last, settings)
-  cells <- mutate(cells, blocks = if (n() > 0) further_blocks(n, variance, weight * block_s, amounts[b[1]]), .by = b)
+  last <- is_last_stage(left, spent, looks + 1, stage_cost)
+  cells$blocks <- stage_blocks(as.list(cells), as.list(rows), used, left - stage_cost, last, settings)
   ahead <- list(cost = 0, chance = as.numeric(!rows$open))
-  if (looks == 0 && any(amounts > 0)) {
+  if (looks == 0 && any(cells$blocks > 0)) {
     set.seed(1)
     ahead <- forecast(as.list(rows), used, left, spent, looks, stage_cost, settings)
   }

@@ -11,7 +11,7 @@ from hpcc_study.store.outputs import Outputs
 Verdict = dict[str, Any]
 
 _TEXT = {"benchmark", "threading", "metric", "runtime", "baseline", "verdict", "confounders", "unit", "note"}
-_FLAGS = {"paired", "headline", "control"}
+_FLAGS = {"paired", "headline", "control", "stopped_early"}
 
 
 def _typed(column: str, text: str) -> object:

@@ -52,7 +52,7 @@ def left_of(spending: Spending) -> Budget:
 
 def job_seconds(times: Sequence[JobTime]) -> float:
     """What a job costs besides its blocks."""
-    return max((job.setup for job in times[-4:] if job.setup), default=0) + _END_SECONDS
+    return max((job.setup for job in times[-2:] if job.setup), default=0) + _END_SECONDS
 
 
 def _cost(launches: Sequence[Launch]) -> BlockCost:

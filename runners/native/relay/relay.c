@@ -36,7 +36,7 @@ static void close_launch(int launch) {
 }
 
 static void make_active(int launch, int is_starting) {
-  if (active != NO_LAUNCH) read_usage(active, starting, launches);
+  read_usage(NO_LAUNCH, 0, launches);
   active = launch;
   starting = is_starting;
   pipes[launch].asleep = 0;
@@ -70,6 +70,7 @@ static void count_sleepers(void) {
   char bytes[4096];
   ssize_t count = read(pipes[active].ends, bytes, sizeof bytes);
   if (count <= 0 || (pipes[active].asleep += count) != ppn) return;
+  read_usage(active, starting, launches);
   printf("asleep %d %d", block, active);
   print_busy(launches, permille / 1000.0);
   putchar('\n');

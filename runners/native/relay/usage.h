@@ -110,18 +110,22 @@ static void begin_usage(void) {
   last_reading = seconds_on(CLOCK_MONOTONIC);
 }
 
-/* Since the last reading, the launch `active` was starting or had its turn, and the rest of `launches` waited. */
+/* Since the last reading, the launch `active` was starting or had its turn, and the rest of `launches` waited.
+ * With NO_LAUNCH, it was the gap between two turns, in which nothing counts. */
 static void read_usage(int active, int was_starting, int launches) {
-  find_new_processes(was_starting ? active : NO_LAUNCH, 0);
+  if (active != NO_LAUNCH) find_new_processes(was_starting ? active : NO_LAUNCH, 0);
   double span = seconds_on(CLOCK_MONOTONIC) - last_reading;
   last_reading += span;
-  for (int launch = 0; launch < launches; launch++) usage[launch].waited += launch == active ? 0 : span;
-  usage[active].turns += was_starting ? 0 : span;
+  for (int launch = 0; active != NO_LAUNCH && launch < launches; launch++) {
+    if (launch != active) usage[launch].waited += span;
+    else if (!was_starting) usage[launch].turns += span;
+  }
   for (struct process *process = processes; process < processes + process_count; process++) {
     double before = process->own + process->children, own = seconds_on(process->clock);
     if (own <= process->own) continue;
     process->own = own;
     read_status(process);
+    if (active == NO_LAUNCH) continue;
     double used = own + process->children - before;
     if (process->launch == NO_LAUNCH) {
       used -= process->habit * span + PASSING_ON_S;

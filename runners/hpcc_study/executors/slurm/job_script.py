@@ -128,7 +128,8 @@ def write_script(
             yield f"block {block.number} {' '.join(block.order)}"
 
     jobs, warm_up = [list(lines(job)) for job in script.jobs], ""
-    if not checks:
+    # The later stages of a budget find the embedded cluster's one machine warm.
+    if not checks and not (cluster.embedded and timing.stage and not timing.stage.pace):
         small = _warm_up(first.planned)
         files.write_inputs(f"warm-up-{small.cell.name}", small.inputs())
         warm_up = _cell_line(

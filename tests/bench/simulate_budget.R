@@ -1,0 +1,178 @@
+# How often the verdicts of a study with a budget are wrong. It runs the functions of stats/ on studies whose truth
+# is known. From the checkout's root: Rscript tests/bench/simulate_budget.R [STUDIES]. Exits 1 if a limit is missed.
+
+truths <- c(same = 0, margin = log1p(0.05), ten = log1p(0.1))
+launches_per_block <- length(truths) + 1
+
+# A source of noise has `cells`, and a function `draw` that gives a block's log times: a row for each round after
+# the first, and a column for each launch.
+
+# The machine's speed takes a random walk from turn to turn. Each launch has a level of its own, each round has
+# Student's noise with three degrees of freedom, and one round in 30 takes double.
+made_up_noise <- function() {
+  sd <- c(0.01, 0.02, 0.03, 0.05, 0.08, 0.12)
+  list(
+    cells = tibble(kind = rep(1:6, each = 2), ppn = rep(1:2, 6), rounds = 12, round_s = 0.15, fixed = FALSE),
+    draw = function(kind, ppn, rounds) {
+      turns <- rounds * launches_per_block
+      drift <- cumsum(rnorm(turns, sd = 0.02))[order(rep(seq_len(rounds), launches_per_block), runif(turns))]
+      scale <- sd[kind] * ppn
+      matrix(drift, rounds, byrow = TRUE) + rep(rnorm(launches_per_block, sd = scale / 5), each = rounds) +
+        scale * rt(turns, 3) / sqrt(3) + log(2) * (runif(turns) < 1 / 30)
+    }
+  )
+}
+
+# Whole blocks of real launches, whose columns are shuffled so that no runtime differs from another.
+real_noise <- function(file) {
+  rows <- readr::read_csv(file, show_col_types = FALSE) |>
+    mutate(kind = match(benchmark, unique(benchmark))) |>
+    mutate(ppn = match(cell, unique(cell)), .by = kind)
+  times <- as.matrix(rows[paste0("launch_", seq_len(launches_per_block))])
+  blocks <- split(seq_len(nrow(rows)), paste(rows$kind, rows$ppn)) |>
+    map(\(own) map(split(own, rows$block[own]), \(block) log(times[block, , drop = FALSE])))
+  list(
+    cells = summarise(rows, rounds = 1 + round(n() / n_distinct(block)), .by = c(kind, ppn)) |>
+      mutate(round_s = 2.2 / rounds, fixed = TRUE),
+    draw = function(kind, ppn, rounds) {
+      own <- blocks[[paste(kind, ppn)]]
+      own[[sample.int(length(own), 1)]][, sample.int(launches_per_block), drop = FALSE]
+    }
+  )
+}
+
+# The launches of each cell's next `blocks`, with the columns of a measurement and those that with_rounds() adds.
+draw_launches <- function(cells, noise) {
+  blocks <- mutate(uncount(cells, blocks, .id = "block"), block = block + done)
+  drawn <- pmap(list(blocks$kind, blocks$ppn, blocks$rounds - 1), noise$draw)
+  id <- rep(seq_along(drawn), map_int(drawn, nrow))
+  times <- exp(do.call(rbind, drawn) + rep(c(0, truths), each = length(id)))
+  list_rbind(map(seq_len(launches_per_block), function(launch) {
+    ratios <- round_ratios(times[, launch], times[, 1], id, nrow(blocks))
+    mutate(
+      blocks[c("study", cell_columns, "block")],
+      runtime = if (launch == 1) "native" else paste(study, names(truths)[launch - 1]),
+      run_id = paste(benchmark, ppn, block, launch), metric = "latency_us",
+      value = exp(group_moments(log(times[, launch]), id, nrow(blocks))$mean), within = ratios$within,
+      to_trimmed = ratios$trimmed - ratios$geometric, to_total = ratios$total - ratios$geometric
+    )
+  }))
+}
+
+estimates_of <- function(launches, metrics) {
+  matched <- match_launches(launches, "native")
+  added <- c("to_trimmed", "to_total", "within")
+  matched$pairs[added] <- launches[match(matched$pairs$run_id, launches$run_id), added]
+  mutate(estimate_cells(matched, metrics), headline = TRUE)
+}
+
+# As next_stage() does for one study. `account` has each study's spent, looks and last.
+plan_stages <- function(estimates, cells, account, budget, settings) {
+  benchmarks <- unique(cells$benchmark)
+  rows <- open_rows(judge_pooled(estimates, settings), benchmarks, settings)
+  cells <- measured_cells(estimates, select(cells, -any_of(c("n", "variance", "within", "threading", "ranks"))))
+  rows$study <- cells$study[match(rows$benchmark, cells$benchmark)]
+  rows$b <- cells$kind[match(rows$benchmark, cells$benchmark)]
+  cells$b <- cells$kind
+  settings$family <- n_distinct(cells$kind)
+  of_cells <- split(seq_len(nrow(cells)), cells$study)
+  of_rows <- split(seq_len(nrow(rows)), rows$study)
+  cells$blocks <- 0
+  for (study in which(!account$last)) {
+    own <- of_cells[[as.character(study)]]
+    mine <- lapply(cells, `[`, own)
+    left <- budget - account$spent[study]
+    account$looks[study] <- account$looks[study] + 1
+    last <- is_last_stage(left, account$spent[study], account$looks[study], 0)
+    used <- rowsum(mine$used, mine$b)[, 1]
+    blocks <- stage_blocks(mine, lapply(rows, `[`, of_rows[[as.character(study)]]), used, left, last, settings)
+    cells$blocks[own] <- blocks
+    account$last[study] <- last || sum(blocks) == 0
+  }
+  list(cells = mutate(cells, threading = "", ranks = ppn, done = n), account = account)
+}
+
+# Each study spends the `budgets` one after the other, as a user does who raises the budget.
+simulate_batch <- function(studies, noise, budgets, metrics) {
+  cells <- cross_join(tibble(study = seq_len(studies)), noise$cells) |>
+    mutate(
+      benchmark = paste(study, kind), nodes = 1L, threads = 1L, threading = "", size = 1, ranks = ppn,
+      start_s = 1.8, weight = 1, done = 0, blocks = 2
+    )
+  settings <- study_settings()
+  numbers <- set_names(rep(1, n_distinct(cells$benchmark)), unique(cells$benchmark))
+  open <- names(numbers)
+  account <- list(spent = numeric(studies))
+  launches <- NULL
+  for (budget in budgets) {
+    account[c("looks", "last")] <- list(numeric(studies), logical(studies))
+    repeat {
+      if (any(cells$blocks > 0)) {
+        launches <- bind_rows(launches, draw_launches(cells, noise))
+        cost <- with(cells, blocks * (start_s + rounds * round_s))
+        account$spent <- account$spent + group_sums(cost, cells$study, studies)
+        estimates <- estimates_of(launches, metrics)
+      }
+      cells$blocks <- 0
+      if (all(account$last)) break
+      settings$spending <- list(budgets = numbers, open_benchmarks = open)
+      planned <- plan_stages(estimates, cells, account, budget, settings)
+      cells <- planned$cells
+      account <- planned$account
+      anew <- setdiff(cells$benchmark[cells$blocks > 0], open)
+      numbers[anew] <- numbers[anew] + 1
+      open <- c(open, anew)
+    }
+    open <- character()
+  }
+  settings$spending <- list(budgets = numbers)
+  c(
+    score_verdicts(judge_cells(estimates, settings), judge_pooled(estimates, settings)),
+    budget_used = 100 * mean(account$spent) / max(budgets)
+  )
+}
+
+score_verdicts <- function(single, pooled) {
+  both <- bind_rows(single = single, pooled = pooled, .id = "level") |>
+    mutate(
+      kind = word(runtime, 2), truth = as_percent(truths[kind]), covered = ci_low_pct <= truth & ci_high_pct >= truth
+    )
+  same <- filter(both, kind == "same")
+  share <- function(of, called) {
+    with(both[both$kind == of, ], tapply(verdict == called, level, mean)[c("single", "pooled")])
+  }
+  100 * c(
+    false_verdict = n_distinct(same$runtime[same$verdict %in% c("slower", "faster")]) / n_distinct(same$runtime),
+    covered = with(both, tapply(covered, level, mean)[c("single", "pooled")]),
+    equivalent_at_margin = share("margin", "equivalent"), equivalent_at_10 = share("ten", "equivalent"),
+    equivalent_at_0 = share("same", "equivalent"), slower_at_10 = share("ten", "slower")
+  )
+}
+
+simulate_budget <- function(studies, noise, budgets, seed = 1) {
+  set.seed(seed)
+  metrics <- read_study(tempfile())$metrics
+  sizes <- diff(unique(c(seq(0, studies, by = 250), studies)))
+  map(bind_rows(map(sizes, simulate_batch, noise, budgets, metrics)), weighted.mean, w = sizes)
+}
+
+keeps_limits <- function(score) {
+  worst <- function(name, of = max) of(unlist(score[paste0(name, c(".single", ".pooled"))]))
+  score$false_verdict <= 5 && worst("covered", min) >= 93 && worst("equivalent_at_margin") <= 5 &&
+    worst("equivalent_at_10") < 1
+}
+
+if (sys.nframe() == 0) {
+  source(file.path("stats", "load.R"), chdir = TRUE)
+  attach(asNamespace("hpccstats"), name = "hpccstats internals", warn.conflicts = FALSE)
+  studies <- as.integer(c(commandArgs(TRUE), 5000)[1])
+  scores <- list(
+    "real noise" = simulate_budget(studies, real_noise(file.path("tests", "bench", "real-rounds.csv")), 270),
+    "made-up noise" = simulate_budget(studies, made_up_noise(), 600, seed = 2),
+    "raised twice" = simulate_budget(studies, made_up_noise(), c(150, 250, 400), seed = 3)
+  )
+  print(round(sapply(scores, unlist), 2))
+  passed <- map_lgl(scores, keeps_limits)
+  cat(studies, "studies each. Outside the limits:", if (all(passed)) "none" else names(scores)[!passed], "\n")
+  quit(status = as.integer(!all(passed)))
+}
