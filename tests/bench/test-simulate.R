@@ -15,3 +15,11 @@ test_that("the precision rule keeps them too", {
   expect_true(within_limits(score, fixed = FALSE), info = toString(score))
   expect_gt(score$blocks, 15)
 })
+
+source("simulate_budget.R", local = simulation)
+
+test_that("a budget keeps them, within what 500 studies can show, and stops before it is spent", {
+  score <- simulation$simulate_budget(500, simulation$made_up_noise(), 600)
+  expect_true(simulation$keeps_limits(score), info = toString(score))
+  expect_true(score$equivalent_at_0.pooled > 80 && score$slower_at_10.pooled > 80 && score$budget_used < 100)
+})

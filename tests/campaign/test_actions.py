@@ -7,6 +7,7 @@ from hpcc_study.campaign.actions import (
     CheckPrecision,
     Done,
     Plan,
+    PlanStage,
     Prepare,
     Stored,
     Submit,
@@ -66,3 +67,20 @@ def test_nothing_is_ever_submitted_twice(finished, queued, submitted):
     now = {block.key for action in actions if isinstance(action, Submit) for block in action.blocks}
     assert now == {block.key for block in BLOCKS} - finished - queued - submitted
     assert bool(actions) == bool(now or queue)
+
+
+BUDGETED = Plan(BLOCKS, 2, has_open_budget=True)
+
+
+def test_a_budgets_next_stage_follows_its_last_even_if_a_block_failed():
+    done = Done(True, frozenset(block.key for block in BLOCKS))
+    assert next_actions(BUDGETED, Stored({ONE.key, TWO.key}, {THREE.key: 1}), [], done) == [PlanStage()]
+
+
+def test_a_budget_does_not_go_on_after_its_job_was_cancelled():
+    done = Done(True, frozenset(block.key for block in BLOCKS))
+    assert next_actions(BUDGETED, Stored({ONE.key}), [], done) == []
+
+
+def test_a_budget_submits_nothing_while_a_job_may_still_spend_some():
+    assert next_actions(BUDGETED, Stored(), [job_for(ONE)], READY) == [Wait([ONE])]

@@ -1,0 +1,39 @@
+settings <- list(margin = 0.05, alpha = 0.05, family = 3)
+outlook <- function(se, open = TRUE) {
+  list(b = seq_along(se), estimate = se * 0, se = se, df = se * 0 + 8, level = se * 0 + 0.04, open = open & se > 0)
+}
+
+test_that("the quantile is close to Student's", {
+  expect_equal(rough_qt(c(0.04, 0.002), c(4, 10)), qt(1 - c(0.04, 0.002), c(4, 10)), tolerance = 0.01)
+})
+
+test_that("the budget goes where a verdict is nearest, a hopeless benchmark gets a little, a settled one nothing", {
+  amounts <- share_out(outlook(c(0.025, 0.5, 0.001), c(TRUE, TRUE, FALSE)), rep(10, 3), 40, TRUE, settings)
+  expect_gt(amounts[1], 3 * amounts[2])
+  expect_gt(amounts[2], 0)
+  expect_equal(amounts[3], 0)
+  expect_lte(sum(amounts), 40 + 1e-9)
+})
+
+test_that("a large budget is not used up", {
+  expect_lt(share_out(outlook(0.02), 10, 1e6, TRUE, settings), 100)
+  expect_lte(share_out(outlook(0.2), 10, 1e6, FALSE, settings), 10 * most_growth)
+})
+
+test_that("a noisy or cheap cell gets more blocks, for about the amount given", {
+  more <- further_blocks(c(2, 2, 2), c(1, 9, 9), c(1, 1, 16), 400)
+  expect_true(more[2] > more[1] && more[2] > 3 * more[3])
+  expect_equal(sum(more * c(1, 1, 16)), 400, tolerance = 0.05)
+})
+
+test_that("rounds are added where they hold the noise, and taken away where the launches do", {
+  expect_equal(best_rounds(c(20, 20, 1), c(1, 100, 1), c(1, 1, NA), 2, 0.1), c(40, 10, 1))
+})
+
+test_that("the forecast knows an easy study from a hopeless one", {
+  set.seed(1)
+  easy <- forecast(outlook(0.015), 10, 1000, 10, 0, 1, settings)
+  hopeless <- forecast(outlook(1), 10, 20, 10, 0, 1, settings)
+  expect_true(easy$chance > 0.95 && easy$cost < 200)
+  expect_true(hopeless$chance < 0.3 && abs(hopeless$cost - 20) < 1)
+})

@@ -1,0 +1,20 @@
+test_that("all looks of all budgets together have at most alpha", {
+  expect_equal(early_looks * early_part + final_part, 1)
+  expect_equal(sum(budget_part(1:60)), 1)
+})
+
+test_that("a study with a budget is judged at its look's part of alpha, except for the one-sided tests", {
+  values <- launches(native = base_values, box = base_values * wobble)
+  plain <- compared(values)
+  test <- t.test(-log(wobble), conf.level = 1 - 0.05 * 0.9 * 15 / 16)
+  with_budget <- function(...) compared(values, manifest = list(spending = list(...)))
+  closed <- with_budget(budgets = list(hpl = 1), stopped_early = list("hpl"))
+  expect_close(c(closed$ci_low_pct, closed$ci_high_pct), as_percent(test$conf.int[1:2]))
+  expect_close(closed$p_equivalent, plain$p_equivalent / (0.9 * 15 / 16))
+  expect_equal(closed[c("p_worse", "p_worse_welch")], plain[c("p_worse", "p_worse_welch")])
+  expect_equal(c(plain$stopped_early, closed$stopped_early), c(FALSE, TRUE))
+
+  open <- with_budget(budgets = list(hpl = 1), open_benchmarks = list("hpl"))
+  expect_close(open$p_equivalent, plain$p_equivalent / (0.9 / 64))
+  expect_close(with_budget(budgets = list(hpl = 2))$p_equivalent, plain$p_equivalent / (0.05 * 15 / 16))
+})

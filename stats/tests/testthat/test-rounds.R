@@ -1,0 +1,42 @@
+test_that("a block's ratios are R's own trimmed mean, mean and ratio of sums", {
+  set.seed(1)
+  id <- sample(rep(1:3, c(1, 10, 20)))
+  own <- rlnorm(31)
+  base <- rlnorm(31)
+  found <- round_ratios(own, base, id, 4)
+  each <- function(join) c(unname(map2_dbl(split(own, id), split(base, id), join)), NaN)
+  expect_equal(found$trimmed, each(\(a, b) mean(log(a / b), trim = 0.4)))
+  expect_equal(found$geometric, each(\(a, b) mean(log(a / b))))
+  expect_equal(found$total, each(\(a, b) log(sum(a) / sum(b))))
+})
+
+test_that("the rounds' part of the variance is near the true one", {
+  set.seed(1)
+  found <- round_ratios(rlnorm(80000, sdlog = 0.1), rep(1, 80000), rep(1:2000, each = 40), 2000)
+  expect_equal(mean(found$within) / var(found$trimmed), 1, tolerance = 0.15)
+})
+
+test_that("the launch is the unit, the first round does not count, and a rate is read as a time", {
+  set.seed(1)
+  drift <- noisy(sd = 0.5)
+  own <- drift * noisy() * 1.03
+  own[, 1] <- 100
+  base <- drift * noisy()
+  blocks <- apply(log(own / base)[, -1], 1, mean, trim = 0.4)
+  for (metric in c("latency_us", "HPL_Tflops", "elapsed_s")) {
+    found <- analyse(study_in_rounds(own, base, metric))$comparisons
+    found <- found[found$metric == metric, ]
+    expect_equal(found$n, 8)
+    expect_close(c(found$ci_low_pct, found$ci_high_pct), as_percent(t.test(blocks)$conf.int[1:2]))
+  }
+})
+
+test_that("a change to measurements.csv still counts", {
+  set.seed(1)
+  tables <- in_rounds(noisy(), noisy(), "latency_us")
+  overhead <- function(by) {
+    edited <- mutate(tables$measurements, value = value * if_else(runtime == "box", by, 1))
+    log1p(compared(edited, rounds = tables$rounds)$overhead_pct / 100)
+  }
+  expect_equal(overhead(2) - overhead(1), log(2))
+})

@@ -1,0 +1,34 @@
+stage_of <- function(sd, left = 200, fixed = FALSE) {
+  set.seed(1)
+  parts <- imap(sd, \(one, name) in_rounds(noisy(3, sd = one), noisy(3, sd = one), "latency_us", name))
+  spending <- list(budgets = map(sd, \(one) 1), open_benchmarks = as.list(names(sd)))
+  study <- study_of(
+    list_rbind(map(parts, "measurements")),
+    rounds = list_rbind(map(parts, "rounds")), manifest = list(spending = spending)
+  )
+  costs <- tibble(
+    cell = names(sd), benchmark = names(sd), nodes = 1, ppn = 1, threads = 1, size = 1000, start_s = 1, round_s = 0.1,
+    rounds = 21, fixed, weight = 1
+  )
+  next_stage(study, costs, left, spent = 20, looks = 0, stage_cost = 2)
+}
+
+test_that("a settled benchmark stops, and an open one gets blocks within the budget", {
+  stage <- stage_of(c(pingpong = 0.0001, bcast = 0.1))
+  blocks <- set_names(stage$cells$blocks, stage$cells$cell)
+  expect_true(blocks[["pingpong"]] == 0 && blocks[["bcast"]] > 0)
+  expect_lt(sum(stage$cells$blocks * stage$cells$block_s), 200)
+  expect_equal(stage$verdicts$open, stage$verdicts$benchmark == "bcast")
+  expect_true(stage$further_cost > 0 && stage$further_cost <= 200 && stage$to_settle > 0)
+})
+
+test_that("the rounds that a study gives are kept", {
+  expect_equal(stage_of(c(bcast = 0.1), fixed = TRUE)$cells$rounds, 21)
+})
+
+test_that("nothing is planned once all is settled, or if nothing can be tested", {
+  for (sd in c(0.0001, 0)) {
+    stage <- stage_of(c(pingpong = sd))
+    expect_equal(c(sum(stage$cells$blocks), stage$further_cost, stage$to_settle), c(0, 0, 0))
+  }
+})
