@@ -27,36 +27,8 @@ html_points <- function(points, class) {
 }
 
 html_findings <- function(view) {
-  found <- left_join(findings(view), view$styles, by = "runtime")
-  paste0(
-    "<p class=\"finding\" style=\"border-color: ", found$colour, "\"><strong>", as_html(found$runtime),
-    "</strong> ", as_html(found$text), "</p>",
-    recycle0 = TRUE
-  )
-}
-
-reading_key <- function(view) {
-  if (any(!is.na(view$summary$overhead_pct))) {
-    paste0(
-      "Overhead is the extra time for the same work against ", view$settings$baseline,
-      ", so half the rate is +100%. Intervals are 95%. ",
-      "\u201cInconclusive\u201d does not mean \u201cno overhead\u201d."
-    )
-  }
-}
-
-first_screen <- function(page) {
-  view <- page$view
-  cat(raw_html(
-    "<header id=\"answer\">",
-    paste0("<h1>", as_html(page$title), "</h1>"),
-    paste0("<p class=\"scope\">", as_html(scope_line(view)), "</p>"),
-    paste0("<p class=\"headline\">", as_html(headline(view)), "</p>"),
-    "<div class=\"answer\"><div>",
-    html_points(cautions(view), "cautions"), html_findings(view),
-    paste0("<p class=\"key\">", as_html(reading_key(view)), "</p>", recycle0 = TRUE),
-    "</div>", unlist(map(in_section(page$figures, "overview"), html_figure)), "</div></header>"
-  ), sep = "\n")
+  found <- findings(view)
+  html_points(tibble(lead = paste0(found$runtime, ":", recycle0 = TRUE), text = found$text), "findings")
 }
 
 has_section <- function(page, id) length(in_section(c(page$figures, page$tables), id)) > 0
@@ -84,31 +56,6 @@ method_notes <- function(view) {
   }
 }
 
-summary_markdown <- function(page) {
-  view <- page$view
-  points <- function(lead, text) c(paste0("- **", as_markdown(lead), "** ", as_markdown(text)), "")
-  warned <- cautions(view)
-  found <- findings(view)
-  steps <- isolation_findings(view)
-  overview <- in_section(page$figures, "overview")
-  main <- c("pooled", "confounders", "totals", "network-setup", "unavailable")
-  tables <- keep(page$tables, \(table) table$name %in% main)
-  c(
-    paste("#", as_markdown(page$title)), "", paste0(as_markdown(scope_line(view)), "."), "",
-    paste0("**", as_markdown(headline(view)), "**"), "",
-    if (nrow(warned) > 0) c("## Before you rely on this", "", points(warned$lead, warned$text)),
-    unlist(map(in_section(page$tables, "untraced"), markdown_table)),
-    if (nrow(found) > 0) c("## By runtime", "", points(paste0(found$runtime, ":"), found$text)),
-    if (length(overview) > 0) {
-      picture <- paste0("![", as_markdown(overview[[1]]$alt), "](../figures/overview.png)")
-      c(as_markdown(reading_key(view)), "", picture, "")
-    },
-    if (nrow(steps) > 0) c("## Where the cost comes from", "", points(steps$lead, steps$text)),
-    if (length(tables) > 0) c("## Tables", "", unlist(map(tables, markdown_table))),
-    "The figures, the method and the machine are in [report.html](report.html)."
-  )
-}
-
 # Renders in a scratch folder, because the sources may be read-only and pandoc's options reject unusual paths.
 write_page <- function(page, file) {
   scratch <- tempfile("page")
@@ -120,13 +67,17 @@ write_page <- function(page, file) {
     c(paste0("<title>", as_html(page$title), "</title>"), "<style>", style, "</style>"),
     file.path(scratch, "head.html")
   )
+  write_whole_file(first_screen(page), file.path(scratch, "answer.html"))
   format <- rmarkdown::output_format(
     knitr = rmarkdown::knitr_options(
       opts_chunk = list(echo = FALSE, results = "asis", error = FALSE, warning = FALSE, message = FALSE)
     ),
     pandoc = rmarkdown::pandoc_options(
       to = "html5", from = "markdown-smart-citations-raw_tex-raw_html-tex_math_dollars",
-      args = c("--template=template.html", "--include-in-header=head.html", "--toc", "--wrap=none")
+      args = c(
+        "--template=template.html", "--include-in-header=head.html", "--include-before-body=answer.html",
+        "--toc", "--wrap=none"
+      )
     )
   )
   rendered <- rmarkdown::render(
@@ -145,11 +96,14 @@ write_report <- function(view, out) {
   }
   page <- list(
     view = view,
-    title = join_words("What the runtimes cost", study_name(view$study), sep = ": "),
+    title = report_title(view),
+    answer = answer(view),
     figures = map(study_figures(view), saved),
     tables = study_tables(view)
   )
   walk(page$tables, save_table, file.path(out, "report", "tables"))
+  write_answer(page$answer, file.path(out, "report", "answer.json"))
+  write_brief(view, file.path(out, "report", "brief.pdf"), page$answer)
   write_whole_file(summary_markdown(page), file.path(out, "report", "summary.md"))
   write_page(page, file.path(out, "report", "report.html"))
 }

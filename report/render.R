@@ -8,7 +8,9 @@ script <- gsub("~+~", " ", script, fixed = TRUE) # Rscript passes a space as ~+~
 invisible(compiler::enableJIT(0))
 report_dir <- normalizePath(dirname(script))
 source(file.path(report_dir, "load.R"), chdir = TRUE)
-source(file.path(report_dir, "page.R"), encoding = "UTF-8")
+for (part in c("page.R", "first_screen.R", "summary.R")) {
+  source(file.path(report_dir, part), encoding = "UTF-8")
+}
 
 run_script(needs_out = TRUE, function(study, out, tables = study$dir) {
   analysis <- write_analysis(analyse(study), tables)

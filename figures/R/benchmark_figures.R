@@ -1,10 +1,7 @@
 # Builds the figures of one benchmark. Its definition and the factors that were varied decide which it gets.
 
-# Orders the metrics with run time first. Launch cost is dropped, because it has its own section.
-own_metrics <- function(rows, view) {
-  filter(rows, metric != "launch_s" | headline) |>
-    arrange(match(metric, view$metrics$metric), cell)
-}
+# Orders the metrics with run time first.
+own_metrics <- function(rows, view) arrange(own_results(rows), match(metric, view$metrics$metric), cell)
 
 # Adds a `panel` for each combination of `columns`, titled by `describe`.
 with_panels <- function(rows, columns, describe) {

@@ -43,7 +43,7 @@ benchmark_tables <- function(view, benchmark, stem) {
   chosen <- view$comparisons$benchmark == benchmark
   rows <- view$comparisons[chosen, ]
   section <- paste0("benchmark-", stem)
-  tested <- under_each_threading(filter(rows, placed, metric != "launch_s" | headline)) |>
+  tested <- under_each_threading(filter(own_results(rows), placed)) |>
     mutate(
       threading = if_else(nzchar(threading), threading, "explicit"),
       threads_text = if_else(threading == "explicit", show_threading(threading, threads), ""),

@@ -16,14 +16,14 @@ progress_cautions <- function(view) {
     ),
     caution(
       nrow(failed) > 0, paste(how_many(nrow(failed), "launch", "launches"), "gave no valid result"),
-      "(", in_a_row(unique(failed$runtime), 4), "). Only valid launches count; the reasons are below."
+      "(", in_a_row(unique(failed$runtime), 4), "). Only valid launches count; the report gives the reasons."
     ),
     caution(
       nrow(incomplete) > 0, paste(how_many(nrow(incomplete), "launch is", "launches are"), "incomplete"),
       "(", in_a_row(unique(incomplete$runtime), 4), "): still running, or interrupted."
     ),
     caution(
-      length(unavailable) > 0, "Could not run here:", in_a_row(unavailable, 32), ". The reasons are below."
+      length(unavailable) > 0, "Could not run here:", in_a_row(unavailable, 32), ". The report gives the reasons."
     )
   )
 }
@@ -45,7 +45,7 @@ untraced_caution <- function(view) {
     length(untraced) > 0,
     paste(how_many(length(untraced), "launch", "launches"), "can no longer be traced to raw output:"),
     in_a_row(untraced, 3), ". The values still count, but the output under runs/ is missing or unreadable, ",
-    "so they cannot be checked again. A table below lists each such launch."
+    "so they cannot be checked again. The report lists each such launch."
   )
 }
 
@@ -112,8 +112,8 @@ design_cautions <- function(view) {
   cells <- filter(view$cells, cell %in% view$launches$cell)
   crowded <- sum(cells$overcommitted)
   overcommitted <- paste0(
-    "In ", crowded, " of ", how_many(nrow(cells), "cell"), " ranks shared cores (overcommitted: shaded, or ",
-    "marked ", dagger, ")."
+    "In ", crowded, " of ", how_many(nrow(cells), "cell"), " ranks shared cores (overcommitted: the report ",
+    "shades them, or marks them ", dagger, ")."
   )
   embedded <- isTRUE(as.list(view$study$manifest[["site"]])[["embedded"]])
   confounded <- filter(view$comparisons, nzchar(confounders))$runtime

@@ -1,4 +1,4 @@
-# Puts each runtime's verdicts into sentences, and adds no judgement of its own.
+# Puts the detail of each runtime's verdicts into sentences, and adds no judgement of its own.
 
 with_interval <- function(rows) {
   interval <- show_interval(rows$ci_low_pct, rows$ci_high_pct)
@@ -75,12 +75,11 @@ verdict_sentences <- function(pooled, settings) {
   )
 }
 
-# Returns the single comparisons that are slower. Launch cost is skipped, because it has its own sentence.
-slower_singles <- function(single) filter(single, verdict == "slower", metric != "launch_s" | headline)
+slower_singles <- function(single) filter(own_results(single), verdict == "slower")
 
 # The comparisons of benchmarks that have no pooled result, such as an imported table of message sizes.
 unpooled_singles <- function(pooled, single) {
-  filter(anti_join(single, pooled, by = c("benchmark", "runtime")), metric != "launch_s")
+  filter(anti_join(single, pooled, by = c("benchmark", "runtime")), !metric %in% startup_metrics)
 }
 
 # Describes the cells that the pooled verdicts do not cover.

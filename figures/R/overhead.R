@@ -18,14 +18,15 @@ forest_height <- function(rows) 0.85 + 0.185 * (nrow(rows) + 1.2 * n_distinct(ro
 
 # Plots pooled results, with a line for each row, named by `label`, and a heading for each `group`.
 plot_forest <- function(rows, styles, margin, against) {
-  rows <- with_log_ratios(rows) |>
+  axis <- pooled_axis(rows, margin)
+  rows <- axis$place(rows) |>
     mutate(group = fct_inorder(group)) |>
     arrange(group) |>
     mutate(y = -row_number() - 1.2 * as.integer(group))
   headings <- summarise(rows, y = max(y) + 1.05, .by = group)
   result <- join_words(show_percent(rows$overhead_pct), verdict_text(rows), sep = " ")
   ggplot(rows, aes(estimate, y)) +
-    margin_band(margin) +
+    margin_band(axis$margin) +
     geom_rect(
       aes(ymin = y - 0.5, ymax = y + 0.5), headings,
       xmin = -Inf, xmax = Inf, fill = "#eef0f3", inherit.aes = FALSE
@@ -37,13 +38,13 @@ plot_forest <- function(rows, styles, margin, against) {
     geom_segment(aes(x = low, xend = high, yend = y, colour = runtime), linewidth = 0.7, na.rm = TRUE) +
     geom_point(aes(colour = runtime, shape = runtime), size = 2.1, stroke = 0.7, na.rm = TRUE) +
     runtime_scales(styles, legend = FALSE) +
-    overhead_scale(scale_x_continuous, most = 4) +
+    axis$scale(scale_x_continuous, room = 46, size = \(labels) nchar(labels) + 2) +
     scale_y_continuous(
       breaks = rows$y, labels = rows$label, expand = expansion(0),
       sec.axis = dup_axis(labels = result, name = NULL)
     ) +
-    coord_cartesian(overhead_limits(rows, margin), c(min(rows$y) - 0.7, max(headings$y) + 0.5)) +
-    labs(x = overhead_title(against), y = NULL, caption = margin_key(rows, margin)) +
+    coord_cartesian(axis$limits, c(min(rows$y) - 0.7, max(headings$y) + 0.5)) +
+    labs(x = overhead_title(against), y = NULL, caption = paste0(margin_key(rows, margin), axis$key)) +
     theme_study() +
     theme(panel.grid.major.y = element_blank(), axis.text.y = element_text(colour = ink))
 }

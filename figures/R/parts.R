@@ -23,6 +23,8 @@ open_png <- function(file, width, height) {
   }
 }
 
+open_pdf <- function(file, width, height) (if (capabilities("cairo")) cairo_pdf else pdf)(file, width, height)
+
 # Laying a plot out costs more than drawing it, so one layout serves both files. They are drawn in a scratch
 # folder, because a graphics device ignores write errors and reads a % in a path as a page number.
 save_figure <- function(figure, dir) {
@@ -33,7 +35,6 @@ save_figure <- function(figure, dir) {
   layout <- ggplotGrob(figure$plot)
   grid::grid.draw(layout)
   dev.off()
-  open_pdf <- if (capabilities("cairo")) cairo_pdf else pdf
   open_pdf(escaped[2], figure$width, figure$height)
   grid::grid.draw(layout)
   dev.off()

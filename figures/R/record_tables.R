@@ -83,6 +83,32 @@ software_versions <- function(manifest) {
   )
 }
 
+# Describes the machine and its software in a few sentences, as far as the manifest records them.
+machine_line <- function(view) {
+  manifest <- view$study$manifest
+  site <- as.list(manifest[["site"]])
+  nodes <- records(manifest[["nodes"]], c("name", "cpu", "kernel"))
+  each <- function(values) in_a_row(unique(values[nzchar(values)]), 3)
+  cores <- if (is.numeric(site[["sockets"]])) site[["sockets"]] * unlist(site[["cores_per_socket"]])
+  hardware <- c(
+    each(nodes$cpu), if (length(cores) == 1) how_many(cores, "core"), site_facts(manifest)[["Memory per node"]],
+    if (any(nzchar(nodes$kernel))) paste("kernel", each(nodes$kernel))
+  )
+  hardware <- paste(hardware[nzchar(hardware)], collapse = ", ")
+  where <- join_words(
+    if (nrow(nodes) > 0) how_many(n_distinct(nodes$name), "node") else "",
+    note_if(isTRUE(site[["embedded"]]), "embedded on one machine")
+  )
+  software <- entries(c(manifest[["software"]], list("hpcc-study" = manifest[["suite_version"]])), "name", "value")
+  created <- str_sub(one_line(paste(unlist(manifest[["created"]]), collapse = " ")), 1, 10)
+  parts <- c(
+    join_words(where, hardware, sep = ": "), paste(one_line(software$name), software$value, collapse = ", "),
+    if (nzchar(created)) paste("The study began on", created)
+  )
+  if (!any(nzchar(parts))) parts <- "The results folder has no record of the machine"
+  paste0(parts[nzchar(parts)], ".", collapse = " ")
+}
+
 provenance_tables <- function(view) {
   manifest <- view$study$manifest
   fields <- c(

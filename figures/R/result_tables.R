@@ -124,6 +124,32 @@ launch_table <- function(view) {
   )
 }
 
+first_round_table <- function(view) {
+  cold <- filter(view$launches, metric == first_round_metric)
+  if (nrow(cold) == 0) {
+    return(NULL)
+  }
+  key <- c("benchmark", "runtime")
+  timed <- semi_join(filter(view$launches, metric == "elapsed_s"), cold, by = c("cell", "runtime"))
+  judged <- filter(view$comparisons, metric == first_round_metric) |>
+    summarise(cells = n(), cells_slower = sum(verdict == "slower"), .by = all_of(key))
+  rows <- summarise(cold, first_round_s = mean(value), .by = all_of(c(key, "benchmark_label"))) |>
+    left_join(summarise(timed, elapsed_s = mean(value), .by = all_of(key)), by = key) |>
+    left_join(judged, by = key) |>
+    arrange(match(benchmark, view$benchmarks$benchmark), match(runtime, view$study$runtimes))
+  study_table(
+    "first-round", "launch",
+    "First round: the mean run time of a launch's first, cold round, beside the mean run time that is compared.",
+    tibble(
+      Benchmark = rows$benchmark_label, Runtime = rows$runtime,
+      `First round (s)` = show_number(rows$first_round_s), `Run time (s)` = show_number(rows$elapsed_s),
+      `Cells slower` = join_words(show_count(rows$cells_slower), show_count(rows$cells), sep = " of ")
+    ),
+    select(rows, -benchmark_label),
+    folded = nrow(rows) > 24
+  )
+}
+
 level_table <- function(view) {
   unpooled <- unpooled_singles(view$summary, view$comparisons)$benchmark
   rows <- filter(view$benchmarks, nzchar(level)) |>
@@ -165,7 +191,8 @@ study_tables <- function(view) {
   c(
     pooled_table(view), confounder_table(view), isolation_table(view),
     list_c(unname(imap(stems, \(stem, benchmark) as.list(benchmark_tables(view, benchmark, stem))))),
-    totals_table(view), setup_table(view), launch_table(view), described_table(view), level_table(view),
-    diagnostics_table(view), omission_tables(view), untraced_table(view), provenance_tables(view)
+    totals_table(view), setup_table(view), launch_table(view), first_round_table(view),
+    described_table(view), level_table(view), diagnostics_table(view), omission_tables(view),
+    untraced_table(view), provenance_tables(view)
   )
 }

@@ -9,14 +9,14 @@ forest_figure <- function(rows, view, name, section, against, caption) {
   figure(
     name, section, plot_forest(rows, view$styles, view$settings$margin, against), forest_height(rows),
     caption, paste("Forest plot of pooled overheads with 95% intervals.", describe_verdicts(known)),
-    width = 4.6 + 0.065 * max(12, nchar(rows$label))
+    width = 6.2 + 0.065 * max(12, nchar(rows$label))
   )
 }
 
 overview_figure <- function(view) {
   rows <- mutate(view$summary, label = view$styles$label[match(runtime, view$styles$runtime)])
   forest_figure(
-    rows, view, "overview", "overview", view$settings$baseline,
+    rows, view, "overview", "verdicts", view$settings$baseline,
     paste(
       "Overhead on each benchmark's headline metric, pooled over its cells.",
       "A bar that reaches the edge continues beyond it."
@@ -129,7 +129,8 @@ time_figures <- function(view) {
   times <- filter(view$launches, metric == "elapsed_s", nzchar(run_id) | !is.na(block)) |>
     select(all_of(launch), elapsed = value) |>
     distinct(across(all_of(launch)), .keep_all = TRUE)
-  rows <- filter(view$launches, headline, !metric %in% c("elapsed_s", "launch_s"), size_unit != "bytes") |>
+  rows <- filter(view$launches, headline, !metric %in% c("elapsed_s", startup_metrics)) |>
+    filter(size_unit != "bytes") |>
     inner_join(times, by = launch) |>
     mutate(order = match(benchmark, view$benchmarks$benchmark)) |>
     with_panels(c("order", "size"), headline_title)
@@ -198,7 +199,7 @@ check_figures <- function(view) {
 study_figures <- function(view) {
   stems <- file_stems(view$benchmarks$benchmark)
   c(
-    overview_figure(view), cell_figures(view), isolation_figure(view),
+    overview_figure(view), answer_figure(view), cell_figures(view), isolation_figure(view),
     list_c(unname(imap(stems, \(stem, benchmark) as.list(benchmark_figures(view, benchmark, stem))))),
     time_figures(view), scaling_figures(view), threading_figures(view), launch_cost_figure(view),
     level_figures(view), check_figures(view)

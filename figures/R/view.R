@@ -2,6 +2,12 @@
 
 shown_units <- tibble(unit = c("Tflop/s", "us"), shown = c("Gflop/s", "\u00b5s"), factor = c(1000, 1))
 
+first_round_metric <- "first_round_s"
+startup_metrics <- c("launch_s", first_round_metric)
+
+# Drops the start-up costs, which are shown apart, unless one of them is what the benchmark measures.
+own_results <- function(rows) filter(rows, !metric %in% startup_metrics | headline)
+
 # A metric whose label ends in "per rank" is also shown per node.
 shown_metrics <- function(metrics) {
   found <- match(metrics$unit, shown_units$unit)
@@ -44,8 +50,8 @@ labelled <- function(table, view) {
     mutate(across(any_of(c("value", "baseline_mean", "runtime_mean")), \(x) x * factor))
 }
 
-# Every figure and table is built from this list.
-study_view <- function(study, analysis) {
+# Every figure and table is built from this list. The steps of `isolation` take further analyses.
+study_view <- function(study, analysis, isolation = TRUE) {
   settings <- study$settings
   cells <- shown_cells(study)
   view <- list(
@@ -63,7 +69,7 @@ study_view <- function(study, analysis) {
   view$described <- labelled(study$described, view)
   view$comparisons <- labelled(analysis$comparisons, view)
   view$summary <- labelled(analysis$summary, view)
-  view$isolation <- isolation_steps(view)
+  if (isolation) view$isolation <- isolation_steps(view)
   view
 }
 

@@ -125,6 +125,27 @@ def quick(**changes):
     )
 
 
+def usual():
+    """A quiet machine: nearly every verdict is `equivalent`, with intervals near 2%."""
+    runtimes = {"native": 1, "control": 1, "box-bind": 1.002, "box-hybrid": 1.008}
+    return quick(runtimes=runtimes, slowdown={}, blas={}, noise=0.022)
+
+
+def crowded(folder):
+    """32 runtimes with long names on 25 benchmarks. The higher a runtime's number, the slower it is."""
+    benchmarks = [f"a-benchmark-with-a-long-name-{number:02}" for number in range(25)]
+    boxes = {f"a-runtime-with-quite-a-long-name-{number:02}": 1 + number / 100 for number in range(31)}
+    return Synthetic(
+        sweep(benchmarks, (1,), (1,)),
+        {"native": 1, "control": 1} | boxes,
+        blocks=3,
+        noise=0.01,
+        metrics={name: {} for name in benchmarks},
+        outcomes={5: ("failed", "it crashed"), 70: ("pending", "")},
+        manifest={"name": "synthetic " * 40, "warnings": ["A long warning. " * 60], "site": {"embedded": True}},
+    ).write(folder)
+
+
 def large():
     """10,000 launches: 8 runtimes, 5 blocks and 250 cells, on up to 40 node counts."""
     cells = sweep(("hpl",), range(1, 41), (2, 4), (200_000,), 32)

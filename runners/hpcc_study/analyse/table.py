@@ -1,27 +1,16 @@
-"""Print the verdicts as tables that fit 80 columns."""
+"""Print every verdict, in tables that fit 80 columns."""
 
-import textwrap
 from collections.abc import Sequence
 from itertools import groupby
 
 from rich.table import Column, Table
 from rich.text import Text
 
+from hpcc_study.analyse.terminal import STYLES, WIDTH, print_lines, rendered, wrapped
 from hpcc_study.analyse.verdicts import Verdict, Verdicts, cell_label
-from hpcc_study.console import out
-from hpcc_study.store.outputs import Outputs
 
-_WIDTH = 80
-_STYLES = {"slower": "bold red", "faster": "bold blue", "equivalent": "green"}
 _MOST_METRICS = 4
 _RIGHT_ALIGNED = {"n", "baseline", "runtime", "overhead", "95% interval", "more"}
-
-
-def _wrapped(text: str, indent: str = "") -> list[Text]:
-    lines = textwrap.wrap(
-        text, _WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
-    )
-    return [Text(line) for line in lines]
 
 
 def _amount(value: float | None) -> str:
@@ -51,19 +40,15 @@ def _figures(row: Verdict) -> dict[str, str]:
 def _aligned(rows: Sequence[dict[str, str]]) -> list[Text]:
     """The header, then a line for each row. A very long name widens the table, so that nothing is cut off."""
     columns = {name: [name, *(row[name] for row in rows)] for name in rows[0]}
-    roomy = sum(max(map(len, texts)) + 2 for texts in columns.values()) - 2 <= _WIDTH
+    roomy = sum(max(map(len, texts)) + 2 for texts in columns.values()) - 2 <= WIDTH
     sides = (Column(justify="right" if name in _RIGHT_ALIGNED else "left", no_wrap=True) for name in columns)
     table = Table.grid(*sides, padding=(0, 2 if roomy else 1))
     # Each column is one cell, which Rich renders in half the time of a cell for each value.
     cells = {name: Text("\n".join(texts)) for name, texts in columns.items()}
-    for verdict, style in _STYLES.items():
+    for verdict, style in STYLES.items():
         cells["verdict"].highlight_words([verdict], style)
     table.add_row(*cells.values())
-    rendered = out.render_lines(table, out.options.update_width(10_000), pad=False)
-    lines = [Text.assemble(*((part.text, part.style or "") for part in line)) for line in rendered]
-    for line in lines:
-        line.rstrip()
-    return lines
+    return rendered(table)
 
 
 def _with_remarks(rows: Sequence[Verdict], cells: Sequence[dict[str, str]]) -> list[Text]:
@@ -74,10 +59,10 @@ def _with_remarks(rows: Sequence[Verdict], cells: Sequence[dict[str, str]]) -> l
         remarks = [row["note"]]
         if "cells" in row and (more := row["blocks_needed"]):
             remarks.insert(0, f"needs about {more} more block{'s' * (more != 1)} a cell")
-        result += [line, *_wrapped("; ".join(filter(None, remarks)), "    ")]
+        result += [line, *wrapped("; ".join(filter(None, remarks)), "    ")]
         if confounders := row["confounders"]:
             cause = "as above" if confounders == previous else f"by {confounders}"
-            result += _wrapped(f"confounded {cause}", "    ")
+            result += wrapped(f"confounded {cause}", "    ")
         previous = confounders
     return result
 
@@ -90,7 +75,7 @@ def _legend(rows: Sequence[Verdict], means: str) -> Text:
 
 
 def _single(verdicts: Verdicts) -> list[Text]:
-    lines = _wrapped(
+    lines = wrapped(
         "Single comparisons. A cell is nodes x ranks a node x threads, then its size; n counts blocks, and "
         "'more' those that an inconclusive result still needs."
     )
@@ -117,12 +102,12 @@ def _single(verdicts: Verdicts) -> list[Text]:
 
 
 def _heading(text: str) -> list[Text]:
-    return [Text(line.plain, style="bold") for line in _wrapped(text)]
+    return [Text(line.plain, style="bold") for line in wrapped(text)]
 
 
 def _pooled(verdicts: Verdicts) -> list[Text]:
     first = verdicts.summary[0]
-    lines = _wrapped(
+    lines = wrapped(
         "Each benchmark's headline metric, pooled over its cells (geometric means). Overhead is the extra "
         f"time for the same work. Equivalent means within {100 * first['margin']:g}%; alpha is "
         f"{first['alpha']:g}."
@@ -138,9 +123,9 @@ def _pooled(verdicts: Verdicts) -> list[Text]:
     return lines
 
 
-def _closing(verdicts: Verdicts, detail: bool) -> list[str]:
+def _closing(verdicts: Verdicts) -> list[str]:
     rows = verdicts.comparisons
-    counts = {name: sum(row["verdict"] == name for row in rows) for name in (*_STYLES, "inconclusive")}
+    counts = {name: sum(row["verdict"] == name for row in rows) for name in (*STYLES, "inconclusive")}
     remarks = [
         f"Single comparisons, of all metrics: {', '.join(f'{n} {name}' for name, n in counts.items() if n)}."
     ]
@@ -148,39 +133,21 @@ def _closing(verdicts: Verdicts, detail: bool) -> list[str]:
         if metrics := sorted({row["metric"] for row in rows if row["verdict"] == verdict}):
             more = f" and {len(metrics) - _MOST_METRICS} more" * (len(metrics) > _MOST_METRICS)
             remarks.append(f"The {verdict} ones are of {', '.join(metrics[:_MOST_METRICS])}{more}.")
-    if detail and verdicts.summary and any(row["blocks_needed"] for row in verdicts.summary + rows):
+    if verdicts.summary and any(row["blocks_needed"] for row in verdicts.summary + rows):
         remarks.append(
             "Single and pooled counts of more blocks differ: each kind has its own correction for the "
             "number of comparisons, and a pooled result draws on all its cells."
         )
-    controls = verdicts.controls
-    if any(
-        r["runtime"] in controls and r["verdict"] in ("slower", "faster") for r in verdicts.summary + rows
-    ):
-        remarks.append(
-            "Warning: the control differs from the baseline that it repeats. Distrust differences of its "
-            "size, and look for other load on the nodes."
-        )
     return remarks
 
 
-def print_verdicts(outputs: Outputs, detail: bool) -> None:
-    """Print the pooled verdicts. With `detail`, print every single comparison before them."""
-    verdicts = Verdicts.read(outputs)
-    if not verdicts.comparisons:
-        out.print("Nothing to compare: no runtime besides the baseline has been measured.")
-        return
+def print_verdicts(verdicts: Verdicts) -> None:
+    """Print every single comparison and then the pooled verdicts, if the baseline has any measurements."""
     if all(row["baseline_mean"] is None for row in verdicts.comparisons):
-        baseline = verdicts.comparisons[0]["baseline"]
-        out.print(f"The baseline, {baseline}, has no measurements. Choose one with --baseline.")
         return
-    lines = [*_single(verdicts), Text()] if detail else []
+    lines = [*_single(verdicts), Text()]
     if verdicts.summary:
         lines += [*_pooled(verdicts), Text()]
-    for remark in _closing(verdicts, detail):
-        lines += _wrapped(remark)
-    if out.is_terminal:
-        out.print(Text("\n").join(lines))
-    else:
-        text = "\n".join(line.plain for line in lines)
-        out.out(text.encode(out.encoding, "backslashreplace").decode(out.encoding))
+    for remark in _closing(verdicts):
+        lines += wrapped(remark)
+    print_lines([*lines, Text()])

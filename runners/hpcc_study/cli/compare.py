@@ -1,6 +1,7 @@
 """hpcc-study compare"""
 
 import json
+from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -58,9 +59,10 @@ def compare(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
     out: OutOption = None,
 ) -> None:
-    """Write comparisons.csv and summary.csv, and print the verdicts."""
+    """Write comparisons.csv and summary.csv, and print the verdicts and the answer."""
     from hpcc_study.analyse import compare as run
     from hpcc_study.analyse import gate
+    from hpcc_study.analyse.answer_table import print_answer
     from hpcc_study.analyse.table import print_verdicts
     from hpcc_study.analyse.verdicts import Verdicts
     from hpcc_study.collect.pipeline import refreshed
@@ -70,7 +72,7 @@ def compare(
     results, options = Results(folder), Options(baseline, alpha, margin)
     outputs = Outputs.prepare(results, out)
     with refreshed(results, read_only=bool(out)) as current:
-        changed = run.compare(current, options, outputs)
+        answer, changed = run.compare(current, options, outputs)
     if changed and outputs.page.exists():
         say(
             "The verdicts have changed, and the report has not. Run 'hpcc-study report' with the same options."
@@ -80,9 +82,10 @@ def compare(
     if as_json:
         outcome = {"fail_on": fail_on, "passed": not reasons, "reasons": reasons} if fail_on else None
         document = {"summary": verdicts.summary, "comparisons": verdicts.comparisons, "gate": outcome}
-        typer.echo(json.dumps(document, indent=1))
+        typer.echo(json.dumps(document | {"answer": asdict(answer)}, indent=1))
     else:
-        print_verdicts(outputs, detail=True)
+        print_verdicts(verdicts)
+        print_answer(answer)
     if reasons:
         say("\n  ".join(["Gate failed:", *reasons[:_MAX_REASONS]]))
         if len(reasons) > _MAX_REASONS:

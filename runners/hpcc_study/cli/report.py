@@ -11,10 +11,11 @@ def report(
     margin: MarginOption = None,
     out: OutOption = None,
 ) -> None:
-    """Compare the runtimes, draw the figures and write report/report.html."""
+    """Compare the runtimes, write report/report.html and report/brief.pdf, and print the answer."""
     from hpcc_study import console
     from hpcc_study.analyse import report as run
-    from hpcc_study.analyse.table import print_verdicts
+    from hpcc_study.analyse.answer import Answer
+    from hpcc_study.analyse.answer_table import print_answer
     from hpcc_study.collect.pipeline import refreshed
     from hpcc_study.store.folder import Results
     from hpcc_study.store.outputs import Outputs
@@ -23,5 +24,5 @@ def report(
     outputs = Outputs.prepare(results, out)
     with refreshed(results, read_only=bool(out)) as current:
         page = run.report(current, options, outputs)
-    print_verdicts(outputs, detail=False)
-    console.out.print(f"Report: {page}")
+    console.out.print(f"Report: {page}\nBrief: {outputs.brief}\n")
+    print_answer(Answer.read(outputs.answer))

@@ -47,6 +47,14 @@ class Outputs:
     def page(self) -> Path:
         return self.path / "report/report.html"
 
+    @property
+    def brief(self) -> Path:
+        return self.path / "report/brief.pdf"
+
+    @property
+    def answer(self) -> Path:
+        return self.path / "report/answer.json"
+
 
 def _listed(folder: Path) -> set[str]:
     try:

@@ -1,0 +1,55 @@
+# Assembles the answer that the terminal, the brief, the page and the summary all show.
+
+nothing_compared <- function(view) {
+  baseline <- view$settings$baseline
+  measured <- intersect(view$study$runtimes, view$launches$runtime)
+  if (length(measured) == 0) {
+    "No launch has given a valid result, so there is nothing to compare."
+  } else if (!baseline %in% measured) {
+    paste0("Nothing is compared: the baseline, ", baseline, ", has no valid launch. See --baseline.")
+  } else if (length(measured) == 1) {
+    paste0("Only ", baseline, " was measured, so there is nothing to compare it with.")
+  } else if (all(measured %in% c(baseline, view$settings$control))) {
+    paste0("Only ", baseline, " and its control were measured: this shows the machine's noise.")
+  } else if (all(view$comparisons$n == 0)) {
+    paste0("Nothing is compared: no runtime shares a cell and a block with ", baseline, ".")
+  }
+}
+
+answer_key <- function(view, grid) {
+  paste(c(
+    paste0(
+      "Overhead is the extra time for the same work against ", one_line(view$settings$baseline),
+      ". Equivalent means within ", show_fraction(view$settings$margin), "."
+    ),
+    if (any(grid$verdict == "inconclusive")) "Inconclusive leaves the cost open.",
+    if (any(nzchar(grid$mark))) "* Confounded.",
+    if (any(str_ends(grid$overhead, unpooled_mark))) {
+      paste(unpooled_mark, "The worst single comparison, because nothing is pooled.")
+    }
+  ), collapse = " ")
+}
+
+answer <- function(view) {
+  entries <- answer_entries(view)
+  grid <- entry_grid(view, entries)
+  list(
+    lead = one_line(first_given(nothing_compared(view), "")),
+    sentences = answer_sentences(view, entries),
+    table = grid,
+    key = if (nrow(grid) > 0) answer_key(view, grid) else ""
+  )
+}
+
+headline <- function(view) {
+  said <- answer(view)
+  str_trim(paste(c(said$lead, said$sentences$text), collapse = " "))
+}
+
+report_title <- function(view) join_words("What the runtimes cost", study_name(view$study), sep = ": ")
+
+# The commands print the answer from this file, so that its wording has one source.
+write_answer <- function(answer, file) {
+  answer$sentences <- answer$sentences[c("runtime", "text")]
+  write_whole_file(as.character(jsonlite::toJSON(answer, auto_unbox = TRUE, pretty = TRUE)), file)
+}
