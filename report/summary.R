@@ -31,7 +31,7 @@ summary_markdown <- function(page) {
   steps <- isolation_findings(view)
   main <- c("pooled", "confounders", "totals", "network-setup", "unavailable")
   tables <- keep(page$tables, \(table) table$name %in% main)
-  picture <- function(figure) c(paste0("![", as_markdown(figure$alt), "](../figures/", figure$name, ".png)"), "")
+  picture <- function(figure) c(paste0("![", as_markdown(figure$alt), "](../figures/answer.png)"), "")
   c(
     paste("#", as_markdown(page$title)), "", paste0(as_markdown(scope_line(view)), "."), "",
     markdown_answer(page$answer), unlist(map(in_section(page$figures, "answer"), picture)),

@@ -1,7 +1,12 @@
 # Draws the one figure of the brief and of the report's first screen.
 
-most_answer_runtimes <- 8
+most_answer_runtimes <- 10
 most_answer_benchmarks <- 8
+
+# Wraps at spaces, and shortens any word that is still too wide.
+column_labels <- function(labels, width) {
+  map_chr(str_split(fold_text(labels, width), "\n"), \(lines) paste(clip_text(lines, width), collapse = "\n"))
+}
 
 # `height` is that of the whole figure, in inches.
 plot_answer <- function(rows, view, height) {
@@ -10,14 +15,13 @@ plot_answer <- function(rows, view, height) {
   styles <- view$styles[match(unique(rows$runtime), view$styles$runtime), ]
   styles$label <- make.unique(clip_text(styles$label, 22), sep = " #")
   rows <- arrange(rows, match(benchmark, view$benchmarks$benchmark))
-  column <- benchmark_factor(rows, \(label) fold_text(label, 96 %/% max(4, n_distinct(rows$benchmark))))
+  column <- benchmark_factor(rows, \(labels) column_labels(labels, 96 %/% max(4, length(labels))))
   count <- nlevels(column)
   offset <- (match(rows$runtime, styles$runtime) - (nrow(styles) + 1) / 2) * min(0.16, 0.8 / nrow(styles))
   rows <- mutate(axis$place(rows), place = !!(as.integer(column) + offset))
-  key <- paste0(
-    margin_key(mutate(rows, confounders = ""), margin), axis$key,
-    if (any(rows$low < axis$limits[1] | rows$high > axis$limits[2], na.rm = TRUE)) " Some bars run past the edge."
-  )
+  clipped <- any(rows$low < axis$limits[1] | rows$high > axis$limits[2], na.rm = TRUE)
+  unmarked <- mutate(rows, confounders = "")
+  key <- paste0(margin_key(unmarked, margin), axis$key, if (clipped) " Long bars are cut.")
   ggplot(rows, aes(place, estimate, colour = runtime)) +
     margin_band(axis$margin, "y") +
     geom_segment(aes(xend = place, y = low, yend = high), linewidth = 0.7, na.rm = TRUE) +
@@ -32,11 +36,12 @@ plot_answer <- function(rows, view, height) {
       expand = expansion(0)
     ) +
     coord_cartesian(c(0.5, count + 0.5), axis$limits) +
-    labs(x = NULL, y = "Overhead (lower is better)", caption = key) +
+    labs(x = NULL, y = "Overhead\n(lower is better)", caption = key) +
     theme_study() +
     theme(
       panel.grid.major.x = element_blank(), axis.text.x = element_text(colour = ink),
-      panel.grid.minor.x = element_line(colour = "#c9ced6", linewidth = 0.3), legend.box.spacing = unit(3, "pt")
+      panel.grid.minor.x = element_line(colour = "#c9ced6", linewidth = 0.3),
+      legend.box.spacing = unit(3, "pt")
     )
 }
 
@@ -45,7 +50,7 @@ drawable_entries <- function(entries, runtimes, benchmarks) {
   filter(entries, runtime %in% runtimes, benchmark %in% benchmarks) |> filter(!all(is.na(overhead_pct)))
 }
 
-# Says what was cut, as in "the 5 of 32 runtimes and the 8 of 25 benchmarks with the worst results".
+# Says what was cut, as in "5 of 32 runtimes and 8 of 25 benchmarks", or returns NULL.
 cut_scope <- function(concern, runtimes, benchmarks) {
   part <- function(shown, all, what) {
     if (length(shown) < length(all)) paste(length(shown), "of", length(all), what)
@@ -68,6 +73,6 @@ answer_figure <- function(view) {
   figure(
     "answer", "answer", plot_answer(rows, view, height), height,
     paste0("The table's overheads with their intervals.", if (!is.null(cut)) paste0(" It shows ", cut, ".")),
-    paste("Overheads by benchmark, with 95% intervals.", describe_verdicts(filter(rows, !is.na(overhead_pct))))
+    paste("Overheads by benchmark, with 95% intervals.", describe_verdicts(drop_na(rows, overhead_pct)))
   )
 }

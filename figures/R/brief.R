@@ -5,7 +5,7 @@ brief_margin <- 0.65
 brief_width <- a4[1] - 2 * brief_margin
 brief_height <- a4[2] - 2 * 0.55
 # The figure takes the room that the text leaves, within these heights.
-brief_figure_heights <- c(2.3, 3.6)
+brief_figure_heights <- c(2.3, 3.8)
 
 brief_heading <- function(text) stacked(block(0.13), paragraph(text, brief_width, 9.5, TRUE), block(0.04))
 

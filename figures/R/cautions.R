@@ -23,7 +23,8 @@ progress_cautions <- function(view) {
       "(", in_a_row(unique(incomplete$runtime), 4), "): still running, or interrupted."
     ),
     caution(
-      length(unavailable) > 0, "Could not run here:", in_a_row(unavailable, 32), ". The report gives the reasons."
+      length(unavailable) > 0, "Could not run here:", in_a_row(unavailable, 32),
+      ". The report gives the reasons."
     )
   )
 }

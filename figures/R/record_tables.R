@@ -91,15 +91,19 @@ machine_line <- function(view) {
   each <- function(values) in_a_row(unique(values[nzchar(values)]), 3)
   cores <- if (is.numeric(site[["sockets"]])) site[["sockets"]] * unlist(site[["cores_per_socket"]])
   hardware <- c(
-    each(nodes$cpu), if (length(cores) == 1) how_many(cores, "core"), site_facts(manifest)[["Memory per node"]],
+    each(nodes$cpu), if (length(cores) == 1) how_many(cores, "core"),
+    site_facts(manifest)[["Memory per node"]],
     if (any(nzchar(nodes$kernel))) paste("kernel", each(nodes$kernel))
   )
   hardware <- paste(hardware[nzchar(hardware)], collapse = ", ")
-  where <- join_words(
-    if (nrow(nodes) > 0) how_many(n_distinct(nodes$name), "node") else "",
-    note_if(isTRUE(site[["embedded"]]), "embedded on one machine")
-  )
-  software <- entries(c(manifest[["software"]], list("hpcc-study" = manifest[["suite_version"]])), "name", "value")
+  embedded <- isTRUE(site[["embedded"]])
+  where <- if (nrow(nodes) > 0) {
+    paste0(how_many(n_distinct(nodes$name), "node"), if (embedded) " on one machine")
+  } else {
+    note_if(embedded, "One machine")
+  }
+  versions <- c(manifest[["software"]], list("hpcc-study" = manifest[["suite_version"]]))
+  software <- entries(versions, "name", "value")
   created <- str_sub(one_line(paste(unlist(manifest[["created"]]), collapse = " ")), 1, 10)
   parts <- c(
     join_words(where, hardware, sep = ": "), paste(one_line(software$name), software$value, collapse = ", "),

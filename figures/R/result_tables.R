@@ -139,7 +139,7 @@ first_round_table <- function(view) {
     arrange(match(benchmark, view$benchmarks$benchmark), match(runtime, view$study$runtimes))
   study_table(
     "first-round", "launch",
-    "First round: the mean run time of a launch's first, cold round, beside the mean run time that is compared.",
+    "First round: the mean run time of a launch's first, cold round, beside that of its timed rounds.",
     tibble(
       Benchmark = rows$benchmark_label, Runtime = rows$runtime,
       `First round (s)` = show_number(rows$first_round_s), `Run time (s)` = show_number(rows$elapsed_s),

@@ -6,7 +6,8 @@ most_named <- 6
 # Rounds up, so that "under" and "up to" are true: to a tenth below 1%, and to a whole number from there.
 show_bound <- function(percent) {
   bound <- if_else(percent < 0.9, pmax(floor(10 * percent) + 1, 1) / 10, floor(percent) + 1)
-  if_else(bound > 1e7, "more than 10,000,000%", paste0(plain_numbers(bound), "%"))
+  bound <- if_else(bound > 1e6, 10^ceiling(log10(bound)), bound)
+  if_else(is.finite(bound), paste0(plain_numbers(bound), "%"), "any amount")
 }
 
 count_word <- function(n) {
@@ -19,8 +20,8 @@ short_label <- function(rows) clip_text(rows$benchmark_label, 40)
 named <- function(rows) in_a_row(unique(short_label(rows)), most_named)
 
 with_estimates <- function(rows, unpooled = "up to ") {
-  estimate <- paste0(note_if(!rows$pooled & !is.na(rows$overhead_pct), unpooled), show_percent(rows$overhead_pct))
-  in_a_row(with_unit(short_label(rows), estimate), most_named)
+  qualifier <- note_if(!rows$pooled & !is.na(rows$overhead_pct), unpooled)
+  in_a_row(with_unit(short_label(rows), paste0(qualifier, show_percent(rows$overhead_pct))), most_named)
 }
 
 # Names some of the `total` benchmarks, or counts them if that is shorter.
@@ -75,7 +76,8 @@ untested_claims <- function(untested, coverage) {
       if (length(reasons) == 1 && nzchar(reasons)) paste0(": ", reasons)
     ),
     if (coverage$untested > 0 && coverage$untested < coverage$cells) {
-      paste("was tested in only", show_count(coverage$cells - coverage$untested), "of", how_many(coverage$cells, "cell"))
+      tested <- coverage$cells - coverage$untested
+      paste("was tested in only", show_count(tested), "of", how_many(coverage$cells, "cell"))
     }
   )
 }
@@ -83,7 +85,8 @@ untested_claims <- function(untested, coverage) {
 # A single comparison is left out only if its benchmark is already named as slower, by at least half as much.
 single_claim <- function(single, slower) {
   rows <- slower_singles(single)
-  rows <- rows[rows$overhead_pct > 2 * coalesce(slower$overhead_pct[match(rows$benchmark, slower$benchmark)], 0), ]
+  stated <- slower$overhead_pct[match(rows$benchmark, slower$benchmark)]
+  rows <- rows[rows$overhead_pct > 2 * coalesce(stated, 0), ]
   worst <- rows[which.max(rows$overhead_pct), ]
   place <- paste0(
     show_percent(worst$overhead_pct),
@@ -118,7 +121,7 @@ confounder_claim <- function(entries, single, baseline) {
   }
 }
 
-stall_claim <- function(entries) claim_if(filter(entries, stalls), "stalls on ", named(filter(entries, stalls)))
+stall_claim <- function(entries) if (any(entries$stalls)) paste("stalls on", named(filter(entries, stalls)))
 
 runtime_claims <- function(entries, single, coverage, total, settings) {
   sorted <- worst_first(entries)
@@ -133,7 +136,7 @@ runtime_claims <- function(entries, single, coverage, total, settings) {
     cost_claim(within, total, launch),
     single_claim(single, of("slower")),
     open_claim(open),
-    claim_if(of("faster"), "is faster on ", with_estimates(of("faster"), "at least ")),
+    claim_if(of("faster"), "is faster on ", with_estimates(of("faster"), "at worst ")),
     untested_claims(of("untested"), coverage),
     if (nrow(within) == 0) launch,
     first_round_claim(single)
@@ -151,8 +154,8 @@ control_claims <- function(entries, coverage, view) {
       paste0(repeats, ", and needs more launches to show the machine's noise")
     } else {
       paste0(
-        repeats, ", and puts the machine's noise at up to ", show_bound(max(tested$reach)),
-        if (nrow(tested) > 1) ", most", " on ", named(tested[which.max(tested$reach), ])
+        repeats, ": the machine's noise is up to ", show_bound(max(tested$reach)), " (on ",
+        named(tested[which.max(tested$reach), ]), ")"
       )
     },
     claim_if(

@@ -2,7 +2,7 @@
 
 ink <- "#1c2330"
 faint_ink <- "#566070"
-margin_fill <- "#dcebe0"
+margin_fill <- "#8ABC9850" # It is translucent, so that the grid shows through.
 verdict_fills <- c(slower = "#f6cdb8", faster = "#c9e0f2", equivalent = "#cfe8d8", inconclusive = "#eef0f3")
 
 make_theme <- function() {

@@ -11,7 +11,7 @@ stacked <- function(...) {
 
 inches <- function(x) unit(x, "in")
 from_top <- function(y) unit(1, "npc") - inches(y)
-font <- function(size, bold = FALSE, colour = ink) grid::gpar(fontsize = size, fontface = 1 + bold, col = colour)
+font <- function(size, bold, colour = ink) grid::gpar(fontsize = size, fontface = 1 + bold, col = colour)
 
 text_width <- function(text, size, bold = FALSE) {
   if (length(text) == 0) {

@@ -1,17 +1,15 @@
 \name{findings}
-\alias{headline}
 \alias{scope_line}
 \alias{cautions}
 \alias{findings}
 \alias{isolation_findings}
 \alias{plan_warnings}
 \alias{study_name}
-\title{The Sentences of the Report's First Screen}
+\title{Cautions and Detailed Findings}
 \description{
 These functions put the analysis into plain text. They repeat its verdicts and add no judgement of their own.
 }
 \usage{
-headline(view)
 scope_line(view)
 cautions(view)
 findings(view)

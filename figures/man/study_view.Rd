@@ -5,11 +5,13 @@
 Adds labels to a study and its analysis, and converts the values to the units that the report shows.
 }
 \usage{
-study_view(study, analysis)
+study_view(study, analysis, isolation = TRUE)
 }
 \arguments{
 \item{study}{The value of \code{hpccstats::read_study()}.}
 \item{analysis}{The value of \code{hpccstats::analyse()}.}
+\item{isolation}{Whether to compare each runtime that isolates a setting with the one it extends. The figures and
+tables need that, and \code{\link{answer}()} does not.}
 }
 \value{
 A list that the other functions of this package take. It includes the tibbles \code{launches}, \code{comparisons},

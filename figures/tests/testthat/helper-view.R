@@ -81,3 +81,18 @@ thin_studies <- function() {
     nothing = full[0, ]
   )
 }
+
+# Launches of several benchmarks that measure run time. Each argument gives a benchmark's true slowdowns.
+timed <- function(..., noise = 0.005) {
+  list_rbind(imap(list(...), function(slow, name) {
+    made_up(c(native = 1, slow), name, "elapsed_s", noise = noise)
+  }))
+}
+
+first_rounds <- tibble(metric = "first_round_s", label = "First round", unit = "s", better = "lower")
+
+on_paper <- function(code) {
+  open_pdf(tempfile(), a4[1], a4[2])
+  on.exit(dev.off())
+  code
+}

@@ -3,7 +3,7 @@ test_that("a loss on a metric that is not pooled is not hidden by an equivalent 
     made_up(c(native = 1, box = 1), "beff", "RandomlyOrderedRingLatency_usec"),
     made_up(c(native = 1, box = 400), "beff", "RandomlyOrderedRingBandwidth_GBytes")
   ))
-  expect_match(headline(view), "^box is slower than native in single comparisons")
+  expect_match(headline(view), "It is slower in single comparisons on b_eff .the worst is \\+(39|40),")
   expect_match(
     findings(view)$text,
     "Equivalent .within 5%. on b_eff. Slower in 2 single .*ring bandwidth \\+(39|40),"

@@ -6,7 +6,7 @@ test_that("pending launches are counted from the plan and from runs.csv, once ea
   view <- view_of(done, plan = planned(launches), runs = runs)
   expect_match(cautions(view)$text[1], "^7 launches are still pending")
   expect_equal(cautions(view)$lead[2], "1 launch gave no valid result")
-  expect_match(headline(view), "^So far: ")
+  expect_match(headline(view), "^So far, box is slower")
 })
 
 test_that("a launch that may still be running is not called a failure", {

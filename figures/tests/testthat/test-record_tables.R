@@ -17,3 +17,19 @@ test_that("the page says 'per node', and the CSV file keeps the released wording
   expect_match(described$shown$Cell, "2 ranks per node")
   expect_match(described$data$cell, "2 ranks a node")
 })
+
+test_that("the machine is described from what was recorded", {
+  manifest <- list(
+    site = list(embedded = TRUE, sockets = 2, cores_per_socket = 8, memory_bytes = 2^36),
+    nodes = map(c("a", "b"), \(name) list(name = name, cpu = "Some CPU", kernel = "6.1")),
+    software = list(Slurm = "24.11"), created = "2025-01-02T03:04:05"
+  )
+  expect_equal(
+    machine_line(view_of(made_up(), manifest = manifest)),
+    paste(
+      "2 nodes on one machine: Some CPU, 16 cores, 64.0 GiB, kernel 6.1. Slurm 24.11.",
+      "The study began on 2025-01-02."
+    )
+  )
+  expect_equal(machine_line(view_of(made_up())), "The results folder has no record of the machine.")
+})

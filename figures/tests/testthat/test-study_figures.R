@@ -23,7 +23,8 @@ test_that("thin or odd data lays out with no warning, and prints no NA", {
       walk(figures, lay_out)
       tables <- study_tables(view)
       text <- c(
-        scope_line(view), headline(view), unlist(c(cautions(view), findings(view))),
+        scope_line(view), headline(view), machine_line(view), unlist(answer(view)$table),
+        unlist(c(cautions(view), findings(view))),
         unlist(map(tables, html_table)), unlist(map(figures, \(one) c(one$caption, one$alt)))
       )
     })

@@ -56,7 +56,9 @@ def _parts(entries: Sequence[Entry], words: Mapping[str, str], gap: int, width: 
         table.add_column(width=names.width, overflow="fold")
         for column in part:
             # The box already puts one space between columns.
-            table.add_column(Text(column.label), justify="right", width=column.width + gap - 1, overflow="fold")
+            table.add_column(
+                Text(column.label), justify="right", width=column.width + gap - 1, overflow="fold"
+            )
         for row in zip(names.cells, *(column.cells for column in part), strict=True):
             table.add_row(*row)
         tables.append(table)
