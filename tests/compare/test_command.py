@@ -1,6 +1,7 @@
 """The compare command and its functions, with real R."""
 
 import json
+import re
 
 import pytest
 
@@ -8,16 +9,14 @@ from compare.fake_study import HEADLINES, folder, read, rows, run
 from hpcc_study.analyse.options import Options
 from hpcc_study.analyse.precision import imprecise_cells
 from hpcc_study.analyse.rscript import run_r
-from hpcc_study.analyse.table import print_verdicts
 from hpcc_study.errors import InputError, StudyError
 from hpcc_study.model.cell import Cell
 from hpcc_study.store.files import write_table
-from hpcc_study.store.outputs import Outputs
 
 pytestmark = pytest.mark.slow
 
 
-def test_a_slower_runtime_fails_the_gate_with_its_confounder_shown(tmp_path, capsys, monkeypatch):
+def test_a_slower_runtime_fails_the_gate_with_its_confounder_shown(tmp_path, monkeypatch):
     monkeypatch.setenv("LC_ALL", "C")
     path = tmp_path / "it's a\n$(folder) \xe9"
     table = rows({"native": 1, "again": 1, "box": 1.3}, benchmarks=HEADLINES)
@@ -34,13 +33,16 @@ def test_a_slower_runtime_fails_the_gate_with_its_confounder_shown(tmp_path, cap
         ("again", "equivalent"),
         ("box", "slower"),
     }
-    print_verdicts(Outputs(path), detail=False)
-    brief = capsys.readouterr().out
-    assert "again against native (the control" in brief
-    pooled = read(path / "summary.csv")[0]
-    assert f"{float(pooled['baseline_mean']):.5f}" in brief
-    assert "1x2x1" not in brief
-    assert "The slower ones are of " in brief and "The faster" not in brief
+    detail, _, answer = done.stdout.partition("Single comparisons, of all metrics")
+    assert "again against native (the control" in detail
+    assert f"{float(read(path / 'summary.csv')[0]['baseline_mean']):.5f}" in detail
+    assert "The slower ones are of " in answer and "The faster" not in answer
+    assert re.search(r"\nbox +\+\d\d\.\d% +\+\d\d\.\d%\n +slower\* +slower\*\n", answer)
+    assert re.search(
+        r"box is slower on .* It also differs from native in BLAS \(\*\), which may be the cause\. "
+        r"again is native run again: the machine's noise is up to 0\.\d% \(on \w+\)\.$",
+        " ".join(answer.split()),
+    )
 
 
 def test_options_reach_r_and_names_stay_text(tmp_path):
@@ -54,6 +56,8 @@ def test_options_reach_r_and_names_stay_text(tmp_path):
     assert (row["alpha"], row["margin"], row["blocks_needed"]) == (0.01, 0.5, None)
     assert row["overhead_pct"] == pytest.approx(30, abs=1)
     assert (done.exit_code, document["gate"]["passed"]) == (0, True)
+    (sentence,) = document["answer"]["sentences"]
+    assert sentence["text"] == f"1e3 costs under {int(row['ci_high_pct']) + 1}% on HPL."
 
 
 def test_inconclusive_fails_only_the_stricter_gate(tmp_path):
@@ -87,7 +91,7 @@ def test_a_control_that_differs_warns_and_fails_only_as_an_ordinary_runtime(tmp_
     folder(tmp_path, rows({"native": 1, "again": 1.3, "box": 1}), control="again")
     done = run(tmp_path, "--fail-on", "slower")
     assert done.exit_code == 0
-    assert "Warning: the control differs" in done.stdout
+    assert "so distrust differences of that size" in " ".join(done.stdout.split())
     assert run(tmp_path, "--fail-on", "slower", "--baseline", "box").exit_code == 1
 
 
@@ -95,7 +99,7 @@ def test_a_missing_default_baseline_is_an_outcome_and_an_unknown_one_bad_input(t
     folder(tmp_path, rows({"host": 1, "box": 1}))
     done = run(tmp_path)
     assert done.exit_code == 0
-    assert done.stdout == "The baseline, native, has no measurements. Choose one with --baseline.\n"
+    assert done.stdout == "Nothing is compared: the baseline, native, has no valid launch. See --baseline.\n"
     assert not {"NA", "NaN"} & {cell for row in read(tmp_path / "summary.csv") for cell in row.values()}
     with pytest.raises(InputError, match="Did you mean 'host'"):
         run(tmp_path, "--baseline", "hots")

@@ -142,7 +142,11 @@ def crowded(folder):
         noise=0.01,
         metrics={name: {} for name in benchmarks},
         outcomes={5: ("failed", "it crashed"), 70: ("pending", "")},
-        manifest={"name": "synthetic " * 40, "warnings": ["A long warning. " * 60], "site": {"embedded": True}},
+        manifest={
+            "name": "synthetic " * 40,
+            "warnings": ["A long warning. " * 60],
+            "site": {"embedded": True},
+        },
     ).write(folder)
 
 

@@ -1,7 +1,9 @@
 root <- normalizePath(file.path("..", ".."))
 source(file.path(root, "report", "load.R"), chdir = TRUE)
 source(file.path(root, "figures", "tests", "testthat", "helper-view.R"), local = TRUE)
-source(file.path(root, "report", "page.R"), local = TRUE, encoding = "UTF-8")
+for (part in c("page.R", "first_screen.R", "summary.R")) {
+  source(file.path(root, "report", part), local = TRUE, encoding = "UTF-8")
+}
 
 test_that("report/ uses only what the two packages export", {
   files <- list.files(file.path(root, "report"), "[.]R$", full.names = TRUE)
@@ -25,10 +27,11 @@ test_that("Method lists all of the plan's warnings", {
   expect_output(method_notes(view), "<li>Another.</li>", fixed = TRUE)
 })
 
-test_that("the summary of thin or odd data prints no NA", {
+test_that("the summary and the first screen of thin or odd data print no NA", {
   iwalk(thin_studies(), function(launches, name) {
     view <- view_of(launches)
-    page <- list(view = view, title = name, figures = study_figures(view), tables = study_tables(view))
-    expect_equal(str_subset(summary_markdown(page), "\\b(NA|NaN|Inf|NULL)\\b"), character(), label = name)
+    page <- list(view = view, title = name, answer = answer(view), tables = study_tables(view))
+    text <- unname(c(summary_markdown(page), first_screen(page)))
+    expect_equal(str_subset(text, "\\b(NA|NaN|Inf|NULL)\\b"), character(), label = name)
   })
 })

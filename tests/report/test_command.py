@@ -46,10 +46,11 @@ def test_measurements_alone_suffice_and_options_reach_the_page(tmp_path):
     shutil.copy(whole / "measurements.csv", alone)
     done = command(alone, "--baseline", "box", "--margin", "7%")
     assert done.returncode == 0, done.stderr
-    assert done.stdout.endswith(f"Report: {alone}/report/report.html\n")
-    assert "native is within 7% of box, or faster" in (alone / "report/summary.md").read_text(
-        encoding="utf-8"
-    )
+    assert done.stdout.startswith(f"Report: {alone}/report/report.html\nBrief: {alone}/report/brief.pdf\n")
+    assert "Equivalent means within 7%." in " ".join(done.stdout.split())
+    assert done.stdout.splitlines()[-1].startswith("native is faster on HPL (\u2212")
+    assert "95% interval" not in done.stdout
+    assert "against box. Equivalent means within 7%" in (alone / "report/summary.md").read_text("utf-8")
     assert {"Verdicts", "Launch cost", "Method"} <= set(headings(alone))
     assert not {"Scaling over nodes", "Where the cost comes from", "Left out, and why"} & set(headings(alone))
 
@@ -64,6 +65,8 @@ def test_a_study_with_no_valid_launch_says_why(tmp_path):
     assert "No launch has given a valid result" in page
     assert "the launcher was not found" in page
     assert "<img" not in page
+    assert done.stdout.endswith("No launch has given a valid result, so there is nothing to compare.\n")
+    assert (tmp_path / "report/brief.pdf").is_file()
 
 
 def test_a_folder_without_measurements_is_refused_and_left_alone(tmp_path):
@@ -75,7 +78,7 @@ def test_a_folder_without_measurements_is_refused_and_left_alone(tmp_path):
 
 def test_a_failed_render_leaves_the_old_report(tmp_path, monkeypatch):
     folder = Synthetic(sweep(("hpl",)), {"native": 1}).write(tmp_path / "results")
-    before = contents(folder_with(folder, "old", "report/report.html", "figures/overview.png"))
+    before = contents(folder_with(folder, "old", "report/report.html", "report/brief.pdf", "figures/a.png"))
     script = tmp_path / "breaks.R"
     script.write_text(
         'out <- file.path(commandArgs(TRUE)[6], "figures"); dir.create(out)\n'

@@ -88,7 +88,7 @@ def test_33_runtimes_under_another_mpi_all_reach_the_report(tmp_path):
     output("report/render.R", tmp_path, *"----", tmp_path)
     page = tmp_path / "report/report.html"
 
-    assert page.read_text(encoding="utf-8").count('class="finding"') == 32
+    assert page.read_text(encoding="utf-8").count('class="sentence"') == 32
     assert {"Software": "MPICH", "Version": "4.2"} in rows(page.parent / "tables/software.csv")
     for name in ("overview", "overhead-by-cell", "memory-hierarchy", "hpl-ppn"):
         files = tmp_path.glob(f"figures/{name}*.pdf")

@@ -9,6 +9,7 @@ from hpcc_study.analyse.options import Options
 from hpcc_study.analyse.report import report
 from hpcc_study.store.folder import Results
 from report.browser import chromium
+from report.pdf import one_a4_page
 from report.synthetic import HOSTILE, messages_and_steps
 
 pytestmark = pytest.mark.slow
@@ -44,7 +45,14 @@ def texts(tab, selector):
 def test_each_figure_and_table_is_written_twice(page):
     figures, tables = page.parent.parent / "figures", page.parent / "tables"
     names = {file.stem for file in figures.glob("*.png")}
-    assert names >= {"overview", "isolation", "pingpong-size", "pingpong-size-overhead", "step-steps"}
+    assert names >= {
+        "answer",
+        "overview",
+        "isolation",
+        "pingpong-size",
+        "pingpong-size-overhead",
+        "step-steps",
+    }
     assert names == {file.stem for file in figures.glob("*.pdf")}
     assert {file.stem for file in tables.glob("*.csv")} == {file.stem for file in tables.glob("*.tex")}
     drawn = subprocess.check_output(["pdftotext", figures / "overview.pdf", "-"], text=True)
@@ -76,13 +84,13 @@ def test_the_first_screen_warns_of_everything(page, tab):
         "The nodes shared one machine,",
         "Some verdicts are confounded (*).",
     ]
-    for part in (".headline", ".cautions", "#figure-overview"):
+    for part in (".sentences", "#table-answer", "#figure-answer"):
         assert tab.evaluate(f"document.querySelector('{part}').getBoundingClientRect().bottom") < 900
 
 
 def test_users_text_stays_text(page, tab):
     tab.goto(page.as_uri())
-    assert tab.locator("script, main a").count() == 0
+    assert tab.locator("script, main a, header a").count() == 0
     assert tab.title().endswith(HOSTILE)
     for place in ("h3", "nav a", ".notes li", "#table-left-out-launches td", "#table-runtimes td"):
         assert HOSTILE in texts(tab, place)
@@ -108,3 +116,17 @@ def test_the_page_is_whole_fits_and_fetches_nothing(page, tab, width):
     )
     assert len(targets) > 10
     assert all(targets)
+
+
+def test_the_contents_overflow_at_no_width(page, tab):
+    tab.goto(page.as_uri())
+    for width in (360, 480, 661, 768, 861, 1024, 1199, 1200, 1440, 1920):
+        tab.set_viewport_size({"width": width, "height": 900})
+        assert tab.evaluate("document.documentElement.scrollWidth") <= width
+        assert tab.locator("nav").evaluate("nav => nav.scrollWidth <= nav.clientWidth"), width
+        edges = tab.locator("nav a").evaluate_all("all => all.map(a => a.getBoundingClientRect().right)")
+        assert 0 < max(edges) <= width
+
+
+def test_hostile_text_leaves_the_brief_one_page_of_text(page):
+    assert HOSTILE in " ".join(one_a4_page(page.with_name("brief.pdf")).split())
