@@ -33,6 +33,7 @@ html_answer_table <- function(said) {
   )
 }
 
+# The cautions come before the figure, so that they are seen without scrolling.
 first_screen <- function(page) {
   view <- page$view
   warned <- cautions(view)
@@ -41,8 +42,8 @@ first_screen <- function(page) {
     paste0("<h1>", as_html(page$title), "</h1>"),
     paste0("<p class=\"scope\">", as_html(scope_line(view)), "</p>"),
     html_sentences(page$answer, view$styles), html_answer_table(page$answer),
-    unlist(map(in_section(page$figures, "answer"), html_figure)),
     if (nrow(warned) > 0) c("<h2>Cautions</h2>", html_points(warned, "cautions")),
+    unlist(map(in_section(page$figures, "answer"), html_figure)),
     "<h2>The machine</h2>", paste0("<p class=\"machine\">", as_html(machine_line(view)), "</p>"),
     "</header>"
   )

@@ -15,7 +15,7 @@ plot_answer <- function(rows, view, height) {
   styles <- view$styles[match(unique(rows$runtime), view$styles$runtime), ]
   styles$label <- make.unique(clip_text(styles$label, 22), sep = " #")
   rows <- arrange(rows, match(benchmark, view$benchmarks$benchmark))
-  column <- benchmark_factor(rows, \(labels) column_labels(labels, 96 %/% max(4, length(labels))))
+  column <- benchmark_factor(rows, \(labels) column_labels(labels, 84 %/% max(4, length(labels))))
   count <- nlevels(column)
   offset <- (match(rows$runtime, styles$runtime) - (nrow(styles) + 1) / 2) * min(0.16, 0.8 / nrow(styles))
   rows <- mutate(axis$place(rows), place = !!(as.integer(column) + offset))

@@ -84,7 +84,7 @@ def test_the_first_screen_warns_of_everything(page, tab):
         "The nodes shared one machine,",
         "Some verdicts are confounded (*).",
     ]
-    for part in (".sentences", "#table-answer", "#figure-answer"):
+    for part in (".sentences", "#table-answer", ".cautions"):
         assert tab.evaluate(f"document.querySelector('{part}').getBoundingClientRect().bottom") < 900
 
 
