@@ -16,10 +16,13 @@ t_test_table <- function(rows, name, section, title, baseline) {
   side <- coalesce(c(lower = ">", higher = "<")[wide$better], "worse than")
   study_table(
     name, section,
-    paste0(title, "."),
+    paste0(title, if (any(rows$stopped_early)) " (descriptive)", "."),
     key = paste0(
       "One-sided p-values, uncorrected: on log ratios (paired where there are blocks) / Welch's on raw ",
       "values. A small one supports the hypothesis; a large one does not show that there is no overhead.",
+      if (any(rows$stopped_early)) {
+        " These are only descriptive: this benchmark stopped early, and unlike the verdicts they ignore that."
+      },
       if (any(rows$overcommitted)) paste("", dagger, "Overcommitted.")
     ),
     bind_cols(

@@ -9,5 +9,5 @@ utils::globalVariables(c(
   "planned", "pooled", "ppn", "ranks", "rate", "residual", "rest", "run_id", "Runtime", "runtime",
   "runtime_mean", "runtime_order", "shown_unit", "size", "size_text", "size_unit", "stalls", "started",
   "status", "text", "threading", "threading_text", "threads", "threads_text", "timed", "to", "traced",
-  "untested", "value", "verdict", "width", "x", "y"
+  "untested", "value", "verdict", "warnings", "why", "width", "x", "y"
 ))

@@ -17,8 +17,13 @@ pool_cells <- function(estimates) {
   average <- function(x) if_else(k > 0, total(x) / k, NA_real_)
   tested <- total(coalesce(rows$se^2, 0)) > 0
   pooled_se <- function(se) if_else(tested, sqrt(total(coalesce(se^2, 0))) / k, NA_real_)
+  # Satterthwaite's formula needs to know which cells are the noisy ones. A few blocks in rounds say that only
+  # roughly, so all runtimes' variances are taken together there.
+  cell <- group_numbers(rows, cell_columns)
   pooled_df <- function(se) {
-    if_else(tested, total(coalesce(se^2, 0))^2 / total(coalesce(se^4 / rows$df, 0)), NA_real_)
+    spread <- coalesce(se^2, 0)
+    spread <- if_else(rows$in_rounds %in% TRUE & spread > 0, ave(spread, cell), spread)
+    if_else(tested, total(spread)^2 / total(coalesce(spread^2 / rows$df, 0)), NA_real_)
   }
   first <- rows[match(seq_len(count), id), ]
 

@@ -53,7 +53,7 @@ draw_launches <- function(cells, noise) {
       blocks[c("study", cell_columns, "block")],
       runtime = if (launch == 1) "native" else paste(study, names(truths)[launch - 1]),
       run_id = paste(benchmark, ppn, block, launch), metric = "latency_us",
-      value = exp(group_moments(log(times[, launch]), id, nrow(blocks))$mean), within = ratios$within,
+      value = exp(group_moments(log(times[, launch]), id, nrow(blocks))$mean), within = ratios$within, rounds = ratios$rounds,
       to_trimmed = ratios$trimmed - ratios$geometric, to_total = ratios$total - ratios$geometric
     )
   }))
@@ -61,7 +61,7 @@ draw_launches <- function(cells, noise) {
 
 estimates_of <- function(launches, metrics) {
   matched <- match_launches(launches, "native")
-  added <- c("to_trimmed", "to_total", "within")
+  added <- c("to_trimmed", "to_total", "within", "rounds")
   matched$pairs[added] <- launches[match(matched$pairs$run_id, launches$run_id), added]
   mutate(estimate_cells(matched, metrics), headline = TRUE)
 }

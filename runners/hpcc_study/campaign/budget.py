@@ -1,48 +1,51 @@
 """Spend a study's budget in stages: a pilot, and then blocks where a verdict is nearest."""
 
 from collections import Counter
-from collections.abc import Mapping
 
 from hpcc_study.analyse.stage import CellCost, NextStage, next_stage
 from hpcc_study.campaign.campaign import Campaign
-from hpcc_study.campaign.ledger import block_costs, job_seconds, left_of
+from hpcc_study.campaign.ledger import Ledger
+from hpcc_study.campaign.measured_cost import block_costs, job_seconds
 from hpcc_study.collect.pipeline import collect
 from hpcc_study.config.study import PILOT_BLOCKS
 from hpcc_study.console import say, warn
 from hpcc_study.limits import MAX_LAUNCHES
-from hpcc_study.model.budget import Budget
-from hpcc_study.model.manifest import Spending
 from hpcc_study.plan.jobs import JOB_RESERVE
 
 _MOST_PILOTS = 2
 _LIKELY = 0.5
 
 
-def plan_stage(campaign: Campaign, spending: Spending, budget: Budget) -> None:
+def plan_stage(campaign: Campaign, ledger: Ledger) -> None:
     """Add the next stage's blocks to the plan, or close the budget."""
     collect(campaign.results, campaign.state)
-    counts = Counter(campaign.counts)
-    if (short := _short_of_a_pilot(campaign)) and spending.pilots < _MOST_PILOTS and campaign.can_afford_a_job():
+    counts, record, budget = Counter(campaign.counts), ledger.record, ledger.budget
+    if (short := _short_of_a_pilot(campaign)) and record.pilots < _MOST_PILOTS and ledger.affords_a_job:
         say(f"The pilot's jobs had no time for {short.total()} block(s), which run now.")
-        campaign.spending = spending.model_copy(update={"pilots": spending.pilots + 1})
+        ledger.update(pilots=record.pilots + 1)
         campaign.change_plan(extra_blocks=counts + short)
         return
 
-    goes_on = not spending.is_last_stage and campaign.can_afford_a_job()
-    stage = _ask(campaign, spending, budget) if goes_on else NextStage()
-    more = Counter({cell.cell: cell.blocks for cell in stage.cells})
-    room = MAX_LAUNCHES // len(campaign.runtimes) - counts.total()
-    more = +Counter({name: n * min(room, more.total()) // more.total() for name, n in (+more).items()})
+    goes_on = ledger.affords_a_job and not record.is_last_stage
+    stage = _ask(campaign, ledger, record.looks) if goes_on else NextStage()
+    wanted, room = sum(cell.blocks for cell in stage.cells), MAX_LAUNCHES // len(campaign.runtimes) - counts.total()
+    more = +Counter({cell.cell: cell.blocks * min(room, wanted) // max(1, wanted) for cell in stage.cells})
     if not more:
-        _close(campaign, spending, budget)
+        _close(campaign, ledger)
         return
-    update: dict[str, object] = {"looks": spending.looks + 1, "is_last_stage": stage.is_last}
-    if not spending.looks:
-        update["expected"] = expected = min(budget.seconds, spending.spent + stage.further_cost)
-        _say_outlook(stage, budget, spending.spent, expected)
-    campaign.spending = _with_blocks(spending, stage, more).model_copy(update=update)
-    names = ", ".join(dict.fromkeys(cell.benchmark for cell in stage.cells if more[cell.cell]))
-    say(f"Spent {budget.show(spending.spent)} of {budget}. Adding {more.total():,} block(s) of {names}.")
+    given = dict.fromkeys(cell.benchmark for cell in stage.cells if more[cell.cell])
+    ledger.note_blocks_for(given)
+    ledger.update(
+        looks=record.looks + 1,
+        is_last_stage=stage.is_last,
+        stopped_early=sorted({cell.benchmark for cell in stage.cells}.difference(given).union(record.stopped_early)),
+        rounds=record.rounds | {cell.cell: cell.rounds for cell in stage.cells},
+        block_seconds=record.block_seconds | {cell.cell: cell.block_s for cell in stage.cells},
+    )
+    say(f"Spent {budget.show(record.spent)} of {budget}. Adding {more.total():,} block(s) of {', '.join(given)}.")
+    if not record.looks:
+        ledger.update(expected=(expected := min(budget.seconds, record.spent + stage.further_cost)))
+        say(f"Expected cost: {budget.show(expected)} in all. {_outlook(stage)}")
     campaign.change_plan(extra_blocks=counts + more)
 
 
@@ -51,8 +54,8 @@ def _short_of_a_pilot(campaign: Campaign) -> Counter[str]:
     return +Counter({name: PILOT_BLOCKS - planned[name] for name in campaign.cells.cells})
 
 
-def _ask(campaign: Campaign, spending: Spending, budget: Budget) -> NextStage:
-    cells, times = campaign.cells.cells, campaign.job_times
+def _ask(campaign: Campaign, ledger: Ledger, looks: int) -> NextStage:
+    cells, weight = campaign.cells.cells, ledger.budget.weight
     costs = [
         CellCost(
             (planned := cells[name]).cell,
@@ -60,53 +63,35 @@ def _ask(campaign: Campaign, spending: Spending, budget: Budget) -> NextStage:
             cost.round_s,
             cost.rounds,
             fixed=planned.turns.planned != "auto" or cost.rounds == 1,
-            weight=budget.weight(planned.cell.nodes),
+            weight=weight(planned.cell.nodes),
         )
-        for name, cost in block_costs(campaign.state, times).items()
+        for name, cost in block_costs(campaign.state, ledger.times).items()
     ]
-    weights = sum(map(budget.weight, {cost.cell.nodes for cost in costs}))
+    jobs = sum(map(weight, {cost.cell.nodes for cost in costs}))
     return next_stage(
         campaign.results,
         costs,
-        left=left_of(spending).seconds - weights * JOB_RESERVE,
-        spent=spending.spent,
-        looks=spending.looks,
-        stage_cost=weights * job_seconds(times),
+        left=ledger.left.seconds - jobs * JOB_RESERVE,
+        spent=ledger.record.spent,
+        looks=looks,
+        stage_cost=jobs * job_seconds(ledger.times),
     )
 
 
-def _with_blocks(spending: Spending, stage: NextStage, more: Mapping[str, int]) -> Spending:
-    given = {cell.benchmark for cell in stage.cells if cell.cell in more}
-    anew = given - set(spending.open_benchmarks)
-    stopped = {cell.benchmark for cell in stage.cells} - given
-    return spending.model_copy(
-        update={
-            "budgets": spending.budgets | {name: spending.budgets.get(name, 0) + 1 for name in anew},
-            "open_benchmarks": sorted(given.union(spending.open_benchmarks)),
-            "stopped_early": sorted(stopped.union(spending.stopped_early)),
-            "rounds": spending.rounds | {cell.cell: cell.rounds for cell in stage.cells},
-            "block_seconds": spending.block_seconds | {cell.cell: cell.block_s for cell in stage.cells},
-        }
-    )
-
-
-def _say_outlook(stage: NextStage, budget: Budget, spent: float, expected: float) -> None:
+def _outlook(stage: NextStage) -> str:
     likely, total = round(sum(verdict.chance for verdict in stage.verdicts)), len(stage.verdicts)
     doubtful = ", ".join(dict.fromkeys(v.benchmark for v in stage.verdicts if v.chance < _LIKELY))
-    say(
-        f"The pilot took {budget.show(spent)}. Expected cost: {budget.show(expected)} of the budget's {budget}, "
-        f"which is likely to settle about {likely} of {total} pooled verdicts."
-        + f" Some of {doubtful} will probably stay inconclusive." * bool(doubtful)
-    )
+    rest = f" The doubtful ones are of {doubtful}." if doubtful else ""
+    return f"That is likely to settle about {likely} of {total} pooled verdicts.{rest}"
 
 
-def _close(campaign: Campaign, spending: Spending, budget: Budget) -> None:
-    stopped = {*spending.stopped_early, *(() if spending.is_last_stage else spending.open_benchmarks)}
-    closed = {"is_open": False, "open_benchmarks": [], "stopped_early": sorted(stopped)}
-    campaign.spending = spending = spending.model_copy(update=closed)
-    campaign.change_plan()
-    stage = _ask(campaign, spending.model_copy(update={"looks": spending.looks + 1}), budget)
-    campaign.spending = spending.model_copy(update={"to_settle": stage.to_settle or None})
+def _close(campaign: Campaign, ledger: Ledger) -> None:
+    record = ledger.record
+    is_early = ledger.affords_a_job and not record.is_last_stage
+    stopped = {*record.stopped_early, *(record.open_benchmarks if is_early else ())}
+    ledger.update(is_open=False, open_benchmarks=[], stopped_early=sorted(stopped))
+    campaign.write_plan()
+    ledger.update(to_settle=_ask(campaign, ledger, record.looks + 1).to_settle or None)
     campaign.write_plan()
     if short := _short_of_a_pilot(campaign):
         warn(

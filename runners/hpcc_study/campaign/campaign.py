@@ -6,9 +6,10 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from hpcc_study.campaign import actions, ledger, provenance
+from hpcc_study.campaign import actions, provenance
 from hpcc_study.campaign.blas import serial_blas
 from hpcc_study.campaign.definitions import definitions_of
+from hpcc_study.campaign.ledger import Ledger, folders_budget
 from hpcc_study.campaign.loading import load_study, site_of, with_budget
 from hpcc_study.campaign.locked import LockedSettings, merged
 from hpcc_study.campaign.site import kept_probe, with_probe
@@ -22,28 +23,25 @@ from hpcc_study.executors.slurm.discover import find_cluster
 from hpcc_study.executors.slurm.executor import SlurmExecutor
 from hpcc_study.model.budget import Budget
 from hpcc_study.model.job import Job, JobTime
-from hpcc_study.model.launch import LaunchSpec, fingerprint
-from hpcc_study.model.manifest import FORMAT_VERSION, Probe, Spending, Unavailable
+from hpcc_study.model.launch import LaunchSpec
+from hpcc_study.model.manifest import FORMAT_VERSION, Probe, Unavailable
 from hpcc_study.model.outcome import Cause
 from hpcc_study.names import check_mountable
 from hpcc_study.plan.blocks import Block, plan_blocks, plan_rows
 from hpcc_study.plan.cells import PlannedCell, plan_cells
 from hpcc_study.plan.ignored import ignored_keys, ignored_under
-from hpcc_study.plan.jobs import JOB_RESERVE, Script, Stage, Timing, pack
+from hpcc_study.plan.jobs import Script, Timing, pack
 from hpcc_study.plan.specs import launch_specs, mpi_spec, shared_settings, stated_settings
 from hpcc_study.plan.study import LoadedStudy
 from hpcc_study.provision.runtimes import Builder, Built
 from hpcc_study.provision.toolchain import find_toolchain
 from hpcc_study.store.definitions import store_study
 from hpcc_study.store.folder import MANIFEST, Results
-from hpcc_study.store.job_times import job_times
+from hpcc_study.store.job_times import job_times, left_out_by
 from hpcc_study.store.jobs import JobFiles
 from hpcc_study.store.launch_folder import LaunchFolders
 from hpcc_study.store.plan_tables import write_labels, write_plan
 from hpcc_study.workloads.tables import shipped_metrics
-
-
-_PILOT_SHARE = 0.45  # of a budget. A pilot takes more only where its blocks need that for two rounds.
 
 
 def results_of(study: LoadedStudy, out: Path | None) -> Results:
@@ -57,9 +55,8 @@ class Campaign:
         """Read and check all input. This writes nothing."""
         study = load_study(study_name)
         self.results = results = results_of(study, out)
-        # A folder that has spent some of a budget keeps it, since its statistics must allow for that.
-        if not (budget or study.spec.budget) and (old := results.manifest().spending) and old.jobs:
-            budget = Budget(old.budget, old.counts_nodes)
+        self._file_budget, self._planning_only = study.spec.budget, planning_only
+        budget = budget or folders_budget(results.manifest().spending, study.spec.budget)
         self.study = study = with_budget(study, budget) if budget else study
         self.site_file = site = site_of(study, site_name)
         cluster = find_cluster(site, planning_only=planning_only)
@@ -76,7 +73,7 @@ class Campaign:
 
         self.unavailable: dict[str, str] = {}  # the reason, by runtime
         self.extra_blocks: dict[str, int] = {}  # the totals that `precision` or `budget` asked for, by cell
-        self.spending: Spending | None = None
+        self.ledger: Ledger | None = None
         self.job_times: list[JobTime] = []
         self.blocks: list[Block] = []
         self.state, self.locked = Survey(), LockedSettings(results.path)
@@ -104,10 +101,10 @@ class Campaign:
 
     @property
     def plan(self) -> actions.Plan:
-        spec, spending = self.study.spec, self.spending
+        spec, ledger = self.study.spec, self.ledger
         # A block that failed is not tried again with no budget left.
-        attempts = spec.max_attempts if not spending or self.can_afford_a_job() else 0
-        return actions.Plan(self.blocks, attempts, bool(spec.precision), bool(spending and spending.is_open))
+        attempts = spec.max_attempts if not ledger or ledger.affords_a_job else 0
+        return actions.Plan(self.blocks, attempts, bool(spec.precision), bool(ledger and ledger.record.is_open))
 
     @property
     def counts(self) -> dict[str, int]:
@@ -150,7 +147,8 @@ class Campaign:
             manifest = manifest.model_copy(update={"extra_blocks": locked.blocks if spec.precision or spec.budget else {}})
         if spec.budget:
             self.extra_blocks = {n: total for n, total in manifest.extra_blocks.items() if n in self.cells.cells}
-            self._open_budget(spec.budget, manifest.spending)
+            cells = [planned.cell for planned in self.cells.cells.values()]
+            self.ledger = Ledger.open(manifest.spending, spec, spec.budget, self._file_budget, cells)
         elif locked.blocks:
             # Blocks that were added for precision and have not run are dropped if the study no longer asks for it.
             most = spec.max_repetitions if spec.precision else 0
@@ -169,32 +167,17 @@ class Campaign:
         if self.is_older_format and not self.queue and self.to_run():
             raise self._older_format()
 
-    def _open_budget(self, budget: Budget, old: Spending | None) -> None:
-        spec, cells = self.study.spec, self.cells.cells
-        terms = fingerprint([budget, spec.margin, spec.alpha, spec.first_blocks, sorted(cells)])
-        self.spending = ledger.opened(old, budget, terms, {p.cell.benchmark for p in cells.values()})
-
     def read_times(self) -> None:
         """Charge the jobs to the budget, and take from the plan the blocks for which it had no time."""
         files = JobFiles(self.results)
         self.job_times = list(job_times(files))
-        if not self.spending:
-            return
-        ended = (job for job in self.job_times if job.ended and not job.is_check)
-        lists = ((files.blocks_of(job.name)[job.task :], job.blocks) for job in ended)
-        unrun = {key for given, ran in lists if given for key in given[0] if key not in ran}
-        self.spending = ledger.charged(self.spending, self.job_times, ())
-        if not self.queue and not self.can_afford_a_job():
-            unrun |= {block.key for block in self.blocks}
-        attempts, queued = self.stored.attempts, actions.queued_blocks(self.queue)
-        self.spending = ledger.charged(self.spending, (), {k for k in unrun - queued if not attempts.get(k)})
-        self._plan_blocks()
-
-    def can_afford_a_job(self) -> bool:
-        if not self.spending:
-            return True
-        left, nodes = ledger.left_of(self.spending), min(p.cell.nodes for p in self.cells.cells.values())
-        return left.seconds > left.weight(nodes) * (ledger.job_seconds(self.job_times) + 2 * JOB_RESERVE)
+        if ledger := self.ledger:
+            ledger.charge(self.job_times)
+            unrun = {key for job in self.job_times for key in left_out_by(job, files)}
+            unrun |= set() if ledger.affords_a_job else {block.key for block in self.blocks}
+            attempts = self.stored.attempts
+            ledger.skip(key for key in unrun - actions.queued_blocks(self.queue) if not attempts.get(key))
+            self._plan_blocks()
 
     def _older_format(self) -> InputError:
         version = self.results.manifest().suite_version
@@ -210,7 +193,7 @@ class Campaign:
         if self.executor.record_ends({launch.job_id for launch in self.state.current() if not launch.ok}):
             self.state = survey(self.results)
         self.read_times()
-        if self.spending:
+        if self.ledger:
             self.write_plan()
             if len(self.state.blocks) > len(self.blocks):
                 self.state = survey(self.results)
@@ -225,7 +208,7 @@ class Campaign:
     def _plan_blocks(self) -> None:
         spec, names = self.study.spec, [runtime.name for runtime in self.runtimes]
         self.locked.check_plan(names, counts := self.counts)
-        skipped = set(self.spending.skipped if self.spending else ())
+        skipped = set(self.ledger.record.skipped if self.ledger else ())
         self.blocks = [b for b in plan_blocks(self.cells.cells, names, counts, spec.seed) if b.key not in skipped]
 
     def change_plan(self, unavailable: Mapping[str, str] = {}, extra_blocks: Mapping[str, int] = {}) -> None:
@@ -246,7 +229,9 @@ class Campaign:
         if not results.is_sweep or (old.format_version < FORMAT_VERSION and not measured):
             records |= {"identity": {}, "format_version": FORMAT_VERSION}
         records |= {"probe": self.probe} if self.probe != old.probe else {}
-        records |= {"spending": self.spending} if self.spending or old.spending else {}
+        # Trying another budget with `plan` must not change that of a study that has begun.
+        if not (self._planning_only and old.spending and old.spending.jobs):
+            records |= {"spending": self.ledger and self.ledger.record}
         unavailable = [Unavailable(name=name, reason=reason) for name, reason in self.unavailable.items()]
         results.update_manifest(
             **records, unavailable=unavailable, blocks=len(self.blocks), extra_blocks=self.extra_blocks
@@ -343,16 +328,8 @@ class Campaign:
             observed[block.cell.name] = max(launch.wall or 0, observed.get(block.cell.name, 0))
         attempts = self.stored.attempts
         slack = 1 + max((attempts.get(block.key, 0) for block in blocks if attempts), default=0)
-        spec = self.study.spec
-        return Timing(spec.timeout, self.cluster.max_time, observed, slack, self._stage(blocks), spec.seed, spec.margin / 5)
-
-    def _stage(self, blocks: Sequence[Block]) -> Stage | None:
-        if not (spending := self.spending):
-            return None
-        left, known = ledger.left_of(spending), spending.block_seconds
-        pilot = sum(left.weight(b.planned.cell.nodes) for b in blocks if b.planned.cell.name not in known)
-        pace = _PILOT_SHARE * left.seconds / pilot if pilot else 0
-        return Stage(left, spending.rounds, known, ledger.job_seconds(self.job_times), pace)
+        spec, stage = self.study.spec, self.ledger.stage(blocks) if self.ledger else None
+        return Timing(spec.timeout, self.cluster.max_time, observed, slack, stage, spec.seed, spec.margin / 5)
 
     def pack(self, blocks: Sequence[Block]) -> list[Script]:
         return pack(blocks, self.cluster, self.timing(blocks))

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from hpcc_study.campaign.campaign import Campaign
-from hpcc_study.campaign.ledger import block_costs, left_of
+from hpcc_study.campaign.measured_cost import block_costs
 from hpcc_study.plan.expected import expected_seconds
 from hpcc_study.plan.jobs import Script, too_long
 from hpcc_study.plan.sizing import in_bytes
@@ -30,7 +30,7 @@ def _amounts(campaign: Campaign, scripts: Sequence[Script], warnings: list[str])
     measured = {name: cost.seconds for name, cost in block_costs(campaign.state, campaign.job_times).items()}
     seconds = [(script.nodes, expected_seconds(script, campaign.runtimes, measured)) for script in scripts]
     expected = sum(nodes * each for nodes, each in seconds)
-    if not (spending := campaign.spending):
+    if not campaign.ledger:
         further = campaign.precision_node_hours()
         return {
             "node_hours": _rounded_up(sum(script.node_hours for script in scripts) + further),
@@ -38,7 +38,7 @@ def _amounts(campaign: Campaign, scripts: Sequence[Script], warnings: list[str])
             "precision_node_hours": _rounded_up(further),
             "budget": None,
         }
-    left = left_of(spending)
+    left, spending = campaign.ledger.left, campaign.ledger.record
     nodes = [planned.cell.nodes / left.weight(planned.cell.nodes) for planned in campaign.cells.cells.values()]
     if not measured and (pilot := sum(left.weight(nodes) * each for nodes, each in seconds)) > left.seconds:
         warnings.append(

@@ -1,94 +1,91 @@
-"""What a study's jobs have cost, and what that says about the next ones."""
+"""Keep account of a study's budget: what its jobs have spent, and what the next ones may."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
-from statistics import fmean, median_high
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
-from hpcc_study.collect.survey import Survey
+from hpcc_study.campaign.measured_cost import job_seconds
+from hpcc_study.config.study import Study
 from hpcc_study.model.budget import Budget
+from hpcc_study.model.cell import Cell
 from hpcc_study.model.job import JobTime
+from hpcc_study.model.launch import fingerprint
 from hpcc_study.model.manifest import Spending
-from hpcc_study.model.outcome import Launch
+from hpcc_study.plan.blocks import Block
+from hpcc_study.plan.jobs import JOB_RESERVE, Stage
 
-_END_SECONDS = 1.5  # to clear the nodes, and Slurm's rounding
+_PILOT_SHARE = 0.45  # of a budget. A pilot takes more only where its blocks need that for two rounds.
 
 
-@dataclass(frozen=True)
-class BlockCost:
-    start_s: float
-    round_s: float
-    rounds: int
+def folders_budget(old: Spending | None, in_file: Budget | None) -> Budget | None:
+    """The budget of a study that has begun stays, even if a flag gave it, until the file gives another."""
+    if old and old.jobs and (not in_file or old.in_file == fingerprint(in_file)):
+        return Budget(old.budget, old.counts_nodes)
+    return None
+
+
+@dataclass
+class Ledger:
+    record: Spending
+    fewest_nodes: int
+    times: Sequence[JobTime] = field(default_factory=list)
+
+    @classmethod
+    def open(
+        cls, old: Spending | None, study: Study, budget: Budget, in_file: Budget | None, cells: Sequence[Cell]
+    ) -> "Ledger":
+        """New terms, such as a higher budget, let a study go on whose budget was closed."""
+        ledger = cls(record := old or Spending(budget=budget.seconds), min(cell.nodes for cell in cells))
+        terms = fingerprint([budget, study.margin, study.alpha, study.first_blocks, sorted(cells)])
+        if record.terms != terms and (record.is_last_stage or not record.is_open):
+            ledger.update(is_open=True, looks=0, is_last_stage=False, open_benchmarks=[])
+            ledger.update(pilots=1, expected=None, to_settle=None)
+        ledger.update(budget=budget.seconds, counts_nodes=budget.counts_nodes, terms=terms, in_file=fingerprint(in_file))
+        ledger.note_blocks_for({cell.benchmark for cell in cells} - record.budgets.keys())
+        return ledger
+
+    def update(self, **fields: object) -> None:
+        self.record = self.record.model_copy(update=fields)
+
+    def note_blocks_for(self, benchmarks: Iterable[str]) -> None:
+        """The statistics must know how many budgets have given blocks to each benchmark."""
+        budgets, still_open = self.record.budgets, self.record.open_benchmarks
+        anew = sorted(set(benchmarks).difference(still_open))
+        self.update(budgets=budgets | {name: budgets.get(name, 0) + 1 for name in anew}, open_benchmarks=still_open + anew)
+
+    def charge(self, times: Sequence[JobTime]) -> None:
+        """Of the jobs that checked the runtimes, only the last counts."""
+        self.times = times
+        jobs = self.record.jobs | {"check" if job.is_check else job.id: (job.nodes, job.seconds) for job in times}
+        self.update(jobs=jobs, spent=sum(self.budget.weight(nodes) * seconds for nodes, seconds in jobs.values()))
+
+    def skip(self, blocks: Iterable[str]) -> None:
+        self.update(skipped=sorted({*self.record.skipped, *blocks}))
 
     @property
-    def seconds(self) -> float:
-        return self.start_s + self.rounds * self.round_s
+    def budget(self) -> Budget:
+        return Budget(self.record.budget, self.record.counts_nodes)
 
+    @property
+    def left(self) -> Budget:
+        return Budget(max(0, int(self.record.budget - self.record.spent)), self.record.counts_nodes)
 
-def opened(old: Spending | None, budget: Budget, terms: str, benchmarks: Set[str]) -> Spending:
-    """The record with which a sweep goes on. New terms end an earlier budget, and open another."""
-    given: dict[str, object] = {"budget": budget.seconds, "counts_nodes": budget.counts_nodes, "terms": terms}
-    spending = old or Spending(budget=budget.seconds)
-    still_open = spending.open_benchmarks
-    if spending.terms != terms and (spending.is_last_stage or not spending.is_open):
-        given |= {"is_open": True, "looks": 0, "is_last_stage": False, "pilots": 1, "to_settle": None}
-        still_open = []
-    first = {name: 1 for name in benchmarks if name not in spending.budgets}
-    given |= {"budgets": spending.budgets | first, "open_benchmarks": sorted({*still_open, *first})}
-    return spending.model_copy(update=given)
+    @property
+    def affords_a_job(self) -> bool:
+        return self.left.seconds > self.left.weight(self.fewest_nodes) * (job_seconds(self.times) + 2 * JOB_RESERVE)
 
+    def stage(self, blocks: Sequence[Block]) -> Stage:
+        left, known = self.left, self.record.block_seconds
+        pilot = sum(left.weight(b.planned.cell.nodes) for b in blocks if b.planned.cell.name not in known)
+        pace = _PILOT_SHARE * left.seconds / pilot if pilot else 0
+        return Stage(left, self.record.rounds, known, job_seconds(self.times), pace)
 
-def charged(spending: Spending, times: Sequence[JobTime], unrun: Iterable[str]) -> Spending:
-    """Add these jobs to the record. Of the jobs that checked the runtimes, only the last counts."""
-    jobs = spending.jobs | {"check" if job.is_check else job.id: (job.nodes, job.seconds) for job in times}
-    weight = Budget(spending.budget, spending.counts_nodes).weight
-    spent = sum(weight(nodes) * seconds for nodes, seconds in jobs.values())
-    return spending.model_copy(update={"jobs": jobs, "spent": spent, "skipped": sorted({*spending.skipped, *unrun})})
-
-
-def left_of(spending: Spending) -> Budget:
-    return Budget(max(0, int(spending.budget - spending.spent)), spending.counts_nodes)
-
-
-def job_seconds(times: Sequence[JobTime]) -> float:
-    """What a job costs besides its blocks."""
-    return max((job.setup for job in times[-2:] if job.setup), default=0) + _END_SECONDS
-
-
-def _cost(launches: Sequence[Launch]) -> BlockCost:
-    wall = sum(launch.wall or 0 for launch in launches)
-    start = sum(m.value for launch in launches for m in launch.measurements if m.metric == "launch_s")
-    rounds = max(len(launch.outcome.rounds) for launch in launches) or 1
-    return BlockCost(start, (wall - start) / rounds, rounds)
-
-
-def block_costs(state: Survey, times: Sequence[JobTime]) -> Mapping[str, BlockCost]:
-    """The mean cost of each cell's blocks, with its part of what the jobs did between launches."""
-    found = defaultdict(list)
-    for block in state.blocks.values():
-        if valid := [launch for launch in block.launches if launch.ok and launch.wall]:
-            found[block.cell.name].append(_cost(valid))
-    costs = [cost for each in found.values() for cost in each]
-    between = sum(job.measuring for job in times if not job.is_check) - sum(cost.seconds for cost in costs)
-    each = min(max(0, between / len(costs)), fmean(cost.start_s for cost in costs)) if costs else 0
-    return {
-        name: BlockCost(
-            each + fmean(cost.start_s for cost in own),
-            fmean(cost.round_s for cost in own),
-            median_high(cost.rounds for cost in own),
+    def closing_words(self) -> str:
+        budget, spent, to_settle = self.budget, self.record.spent, self.record.to_settle
+        said = f"The jobs took {budget.show(spent)} of the budget's {budget}."
+        if not to_settle:
+            return said
+        total = 1.25 * max(spent + to_settle, budget.seconds)  # The further jobs must be set up too.
+        return (
+            f"{said} Settling the remaining verdicts would take about {budget.show(to_settle)} more: "
+            f'run it again with --budget "{budget.typed(total)}".'
         )
-        for name, own in found.items()
-    }
-
-
-def closing_words(spending: Spending) -> str:
-    budget = Budget(spending.budget, spending.counts_nodes)
-    said = f"The jobs took {budget.show(spending.spent)} of the budget's {budget}."
-    if not spending.to_settle:
-        return said
-    # Each further stage has jobs to start, and the budget goes by the chances as they then look.
-    total = max(spending.spent + 1.25 * spending.to_settle, 1.25 * spending.budget)
-    return (
-        f"{said} Settling the remaining verdicts would take about {budget.show(spending.to_settle)} more: "
-        f'run it again with --budget "{budget.typed(total)}".'
-    )

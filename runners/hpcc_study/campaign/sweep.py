@@ -96,7 +96,7 @@ def _make_ready(campaign: Campaign, check: bool) -> None:
 
 def _continue_in_background(campaign: Campaign, report: bool) -> bool:
     """The embedded cluster ends with its process, so a child stays with it. Returns True in the parent."""
-    if report or campaign.study.spec.precision or campaign.spending:
+    if report or campaign.study.spec.precision or campaign.ledger:
         rscript()  # Installing R starts threads, which do not survive a fork.
     (log_file := JobFiles(campaign.results).sweep_log).parent.mkdir(exist_ok=True)
     sys.stdout.flush()
@@ -149,8 +149,8 @@ def _wait(campaign: Campaign, new: Sequence[Block], earlier: Sequence[Block], li
 def _plan_stage(campaign: Campaign) -> None:
     from hpcc_study.campaign.budget import plan_stage
 
-    if campaign.spending and campaign.study.spec.budget:
-        plan_stage(campaign, campaign.spending, campaign.study.spec.budget)
+    if campaign.ledger:
+        plan_stage(campaign, campaign.ledger)
 
 
 def _affordable(campaign: Campaign, wanted: Mapping[str, int], node_hours: float) -> dict[str, int]:

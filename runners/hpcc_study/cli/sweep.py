@@ -50,7 +50,6 @@ def sweep(
     """Build, submit, wait, collect and report. Run it again to resume, retry or top up."""
     from hpcc_study.campaign.cost import cost, print_cost
     from hpcc_study.campaign.earlier import open_campaign
-    from hpcc_study.campaign.ledger import closing_words
     from hpcc_study.campaign.sweep import run_sweep
     from hpcc_study.collect.pipeline import collect
     from hpcc_study.executors.base import CancelledError
@@ -93,9 +92,9 @@ def sweep(
             return
         state = collect(results)
         complete = print_outcome(state)
-        if campaign.spending and not campaign.spending.is_open:
-            say(closing_words(campaign.spending))
-        if not complete and not campaign.can_afford_a_job():
+        if (ledger := campaign.ledger) and not ledger.record.is_open:
+            say(ledger.closing_words())
+        if not complete and ledger and not ledger.affords_a_job:
             say("The budget is spent. Raise it to run the unfinished blocks.")
         elif not complete:
             spent = state.total - state.finished - len(campaign.to_run())

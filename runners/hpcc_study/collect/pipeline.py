@@ -10,7 +10,7 @@ from hpcc_study.collect.survey import Survey, survey
 from hpcc_study.collect.untraced import untraced_warning
 from hpcc_study.console import warn
 from hpcc_study.model.outcome import Launch
-from hpcc_study.store.folder import MANIFEST, PLAN, Results
+from hpcc_study.store.folder import MANIFEST, PLAN, ROUNDS, Results
 from hpcc_study.store.jobs import JobFiles
 from hpcc_study.store.tables import (
     COLLECTED,
@@ -63,11 +63,12 @@ def refreshed(results: Results, *, read_only: bool) -> Iterator[Results]:
         for launch in launches
         if launch.outcome.status != "pending"
     )
+    news |= not (results / ROUNDS).exists() and any(launch.outcome.rounds for launch in launches)
     with ExitStack() as stack:
         if not news:
             if warning := untraced_warning(launches):
                 warn(warning)
-            for name in COLLECTED if launches else ():
+            for name in (*COLLECTED, ROUNDS) if launches else ():
                 warn_if_edited(results, name)
         elif read_only:
             results = copy_tables(

@@ -34,6 +34,7 @@ class Spending(Record):
     budget: int
     counts_nodes: bool = False
     terms: str = ""  # a fingerprint of the budget, the margin, alpha and the cells
+    in_file: str = ""  # a fingerprint of the study file's own budget, which a flag may have replaced
     is_open: bool = True
 
     # The statistics allow for every look at the data, and so need these.

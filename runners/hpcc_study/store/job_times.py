@@ -11,6 +11,12 @@ from hpcc_study.store.jobs import JobFiles
 _ENDINGS = {"ended_us", "out_of_time_us"}
 
 
+def left_out_by(job: JobTime, files: JobFiles) -> set[str]:
+    """The blocks for which a job that came to its end had no time."""
+    given = files.blocks_of(job.name)[job.task :] if job.ended and not job.is_check else []
+    return set(given[0]) - job.blocks if given else set()
+
+
 def job_times(files: JobFiles) -> Iterator[JobTime]:
     for job in sorted(files.job_ids(), key=int):
         rows = [line.partition("\t")[::2] for line in files.time_log(job).split("\n")[:-1]]

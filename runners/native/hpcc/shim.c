@@ -36,12 +36,13 @@ static const struct section {
 };
 
 static const struct section *chosen;
-static int is_summarised;
+static int is_summarised, is_warm;
 
 void forget_stream_times(void);
 int __real_main(int argc, char *argv[]);
 int __real_MPI_Init(int *argc, char ***argv);
 int __real_MPI_Finalize(void);
+void *__real_malloc(size_t bytes);
 int __real_HPCC_external_init(int argc, char *argv[], void *data);
 int __real_HPCC_Init(HPCC_Params *params);
 int __real_HPCC_Finalize(HPCC_Params *params);
@@ -70,9 +71,14 @@ int __wrap_main(int argc, char *argv[]) {
      * heap between rounds, and others page it in anew. A block of 32 MiB or more always goes back to the system. */
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 256 << 20);
+    is_warm = 1;
   }
   return __real_MPI_Finalize();
 }
+
+/* In a fresh process, a large array has a mapping of its own. In the heap, its place within a page would depend on
+ * what MPI has allocated, and that alone makes some launches a tenth slower in all their rounds. */
+void *__wrap_malloc(size_t bytes) { return is_warm && bytes >= 16384 ? memalign(4096, bytes) : __real_malloc(bytes); }
 
 int __wrap_MPI_Init(int *argc, char ***argv) {
   (void)argc, (void)argv;

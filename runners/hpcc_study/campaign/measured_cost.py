@@ -1,0 +1,54 @@
+"""What a study's finished jobs say about the cost of the next ones."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean, median_high
+
+from hpcc_study.collect.survey import Survey
+from hpcc_study.model.job import JobTime
+from hpcc_study.model.outcome import Launch
+
+_END_SECONDS = 1.5  # to clear the nodes, and Slurm's rounding
+
+
+@dataclass(frozen=True)
+class BlockCost:
+    start_s: float
+    round_s: float
+    rounds: int
+
+    @property
+    def seconds(self) -> float:
+        return self.start_s + self.rounds * self.round_s
+
+
+def job_seconds(times: Sequence[JobTime]) -> float:
+    """What a job costs besides its blocks."""
+    return max((job.setup for job in times[-2:] if job.setup), default=0) + _END_SECONDS
+
+
+def _cost(launches: Sequence[Launch]) -> BlockCost:
+    wall = sum(launch.wall or 0 for launch in launches)
+    start = sum(m.value for launch in launches for m in launch.measurements if m.metric == "launch_s")
+    rounds = max(len(launch.outcome.rounds) for launch in launches) or 1
+    return BlockCost(start, (wall - start) / rounds, rounds)
+
+
+def block_costs(state: Survey, times: Sequence[JobTime]) -> Mapping[str, BlockCost]:
+    """The mean cost of each cell's blocks, with its part of what the jobs did between launches."""
+    found = defaultdict(list)
+    for block in state.blocks.values():
+        if valid := [launch for launch in block.launches if launch.ok and launch.wall]:
+            found[block.cell.name].append(_cost(valid))
+    costs = [cost for each in found.values() for cost in each]
+    between = sum(job.measuring for job in times if not job.is_check) - sum(cost.seconds for cost in costs)
+    each = min(max(0, between / len(costs)), fmean(cost.start_s for cost in costs)) if costs else 0
+    return {
+        name: BlockCost(
+            each + fmean(cost.start_s for cost in own),
+            fmean(cost.round_s for cost in own),
+            median_high(cost.rounds for cost in own),
+        )
+        for name, own in found.items()
+    }
