@@ -44,4 +44,5 @@ has_time() {
 }
 
 # expect MILLISECONDS: how long a block of the current cell takes. One that would not end in time is left out.
+# shellcheck disable=SC2034
 expect() { block_took[$name]=$(($1 * 1000)); }

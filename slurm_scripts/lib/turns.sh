@@ -60,6 +60,7 @@ await() {
 }
 
 # Start the launch number $1, and wait until it sleeps.
+# shellcheck disable=SC2034
 start_in_turns() {
   local began launcher launcher_flags=() network=''
   mkdir "${folders[$1]}" || stop_job "cannot make a launch's folder"
@@ -174,7 +175,7 @@ block_in_turns() {
     last_problem=$problem given_up_in_a_row=$((given_up_in_a_row + 1))
     given_up_in_cell[$name]=$((${given_up_in_cell[$name]:-0} + 1))
     for slot in "${!order[@]}"; do
-      [[ -d ${folders[slot]} ]] && cd "${folders[slot]}" || continue
+      cd "${folders[slot]}" 2>/dev/null || continue
       oversized_output -exec truncate --size=1M {} +
       printf 'gave_up_turns\t%s\n' "$problem" >>launch.txt
     done

@@ -15,7 +15,7 @@ open_rows <- function(pooled, benchmarks, settings) {
 measured_cells <- function(estimates, costs) {
   keys <- c("benchmark", "nodes", "ppn", "threads", "size")
   filter(estimates, headline, problem == "") |>
-    summarise(variance = mean(se^2 * n), within = mean(within), n = max(n), .by = all_of(keys)) |>
+    summarise(variance = mean(se^2 * n), within = mean(within), n = max(0L, n), .by = all_of(keys)) |>
     inner_join(costs, by = keys) |>
     mutate(
       used = n * weight * (start_s + rounds * round_s),
@@ -35,6 +35,16 @@ stage_blocks <- function(cells, rows, used, left, last, settings) {
   blocks
 }
 
+# More blocks mean a further look, at which a benchmark's settled verdicts are judged again too.
+cost_to_settle <- function(rows, used, settings) {
+  rows <- filter(rows, b %in% b[open])
+  if (nrow(rows) == 0) {
+    return(0)
+  }
+  growth <- tapply(growth_for(rows, 0.8, rows$level, settings), rows$b, max)
+  sum(used[sort(unique(rows$b))] * (growth - 1))
+}
+
 next_stage <- function(study, costs, left, spent, looks, stage_cost) {
   results <- estimate_study(study)
   pooled <- judge_pooled(results$estimates, study$settings)
@@ -51,12 +61,9 @@ next_stage <- function(study, costs, left, spent, looks, stage_cost) {
     set.seed(1)
     ahead <- forecast(as.list(rows), used, left, spent, looks, stage_cost, settings)
   }
-  needed <- mutate(pooled, needed = coalesce(more_blocks(pooled, study$settings, pooled$cells), 0)) |>
-    summarise(needed = max(0, needed), .by = benchmark) |>
-    inner_join(cells, by = "benchmark")
   list(
     cells = cells[intersect(c("cell", "benchmark", "blocks", "rounds", "block_s"), names(cells))],
     verdicts = mutate(rows[c("benchmark", "runtime", "open")], chance = ahead$chance),
-    is_last = last, further_cost = ahead$cost, to_settle = sum(needed$needed * needed$weight * needed$block_s)
+    is_last = last, further_cost = ahead$cost, to_settle = cost_to_settle(rows, used, settings)
   )
 }

@@ -20,5 +20,5 @@ next_stage(study, costs, left, spent, looks, stage_cost)
 A list. \code{cells} gives the further \code{blocks}, their \code{rounds} and their seconds (\code{block_s}).
 \code{verdicts} says which pooled results are \code{open}. At the first look it gives their \code{chance} of a verdict,
 and \code{further_cost} is what the rest of the study is likely to cost. \code{is_last} says that no stage may follow.
-\code{to_settle} is the cost of the blocks that the open verdicts need.
+\code{to_settle} is the further cost that gives each open verdict an 80\% chance.
 }

@@ -6,13 +6,11 @@ time spent, so each benchmark's half-widths are scaled by that: all its jobs' ti
 
 import argparse
 import csv
-import io
 import json
 import math
 import re
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 from collections import Counter, defaultdict
@@ -40,7 +38,12 @@ def sweep(checkout, study, out):
     """The seconds of `make sweep`, with everything built. A folder that is there already is not measured again."""
     if not (note := out.with_suffix(".seconds")).exists():
         make(checkout, "setup")
-        subprocess.run([checkout / ".venv/bin/hpcc-study", "build", study, "--out", out], capture_output=True, check=True)
+        subprocess.run(
+            [checkout / ".venv/bin/hpcc-study", "build", study],
+            cwd=out.parent,
+            capture_output=True,
+            check=True,
+        )
         note.write_text(str(make(checkout, "sweep", f"STUDY={study}", f"RESULTS={out}")))
     return float(note.read_text())
 
@@ -77,7 +80,9 @@ def narrowing(title, old, runs):
 
 def launch_costs(folders):
     cells = defaultdict(lambda: defaultdict(list))
-    for row in (row for out in folders for row in table(out / "measurements.csv") if row["metric"] == "launch_s"):
+    for row in (
+        row for out in folders for row in table(out / "measurements.csv") if row["metric"] == "launch_s"
+    ):
         cells[row["runtime"]][row["run_id"].rpartition(f"-b{row['block']}-")[0]].append(float(row["value"]))
     return {runtime: fmean(map(median, own.values())) for runtime, own in cells.items()}
 
@@ -92,9 +97,12 @@ def describe(title, out, seconds):
 def compare(folder, count):
     if not (release := folder / "release").exists():
         archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], capture_output=True, check=True)
-        tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(release, filter="fully_trusted")
+        release.mkdir()
+        subprocess.run(["tar", "-x", "-C", release], input=archive.stdout, check=True)
     like = folder / "like.toml"
-    like.write_text(re.sub(r"budget = .*", "repetitions = 5", (HPCC_CONFIGS / "studies/quick.toml").read_text()))
+    like.write_text(
+        re.sub(r"budget = .*", "repetitions = 5", (HPCC_CONFIGS / "studies/quick.toml").read_text())
+    )
 
     released = sweep(release, "quick", folder / "released")
     describe("The release's quick", folder / "released", released)
@@ -107,7 +115,9 @@ def compare(folder, count):
         controls = {row["verdict"] for row in table(out / "summary.csv") if row["control"] == "true"}
         met[f"the time of {out.name}"] = seconds <= released
         met[f"the control of {out.name}"] = not controls & {"slower", "faster"}
-        met[f"the expected cost of {out.name}"] = abs(spending["expected"] / spending["spent"] - 1) <= MOST_COST_ERROR
+        met[f"the expected cost of {out.name}"] = (
+            abs(spending["expected"] / spending["spent"] - 1) <= MOST_COST_ERROR
+        )
     met["the verdicts settled"] = median(settled) >= LEAST_SETTLED
     met["the narrowing"] = narrowing("On like cells", folder / "like", runs) >= LEAST_NARROWING
     narrowing("Against the release's own cells", folder / "released", runs)
@@ -121,7 +131,9 @@ def compare(folder, count):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3, help="of today's quick")
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep the results, and to find earlier ones")
+    parser.add_argument(
+        "--keep", type=Path, help="a folder in which to keep the results, and to find earlier ones"
+    )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         missed = compare((options.keep or Path(scratch)).absolute(), options.runs)

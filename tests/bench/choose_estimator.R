@@ -16,7 +16,7 @@ write_noise <- function(dirs) {
       inner_join(filter(study$rounds, between(round, 2, 41)), by = c("run_id", "metric")) |>
       transmute(
         benchmark,
-        cell = paste(nodes, ppn, threads, sep = "x"), block = paste(match(dir, dirs), block, sep = "-"), round,
+        cell = paste(nodes, ppn, threads, size, sep = "x"), block = paste(match(dir, dirs), block, sep = "-"), round,
         launch = match(runtime, study$runtimes), time = value^worse_sign(metric, study$metrics)
       )
   })) |>

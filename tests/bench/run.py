@@ -6,7 +6,14 @@ from pathlib import Path
 
 from hpcc_study.provision.tools import rscript
 
-SCRIPTS = ("planning.py", "launching.py", "collecting.py", "compare_speed.py", "report_speed.py", "answering.py")
+SCRIPTS = (
+    "planning.py",
+    "launching.py",
+    "collecting.py",
+    "compare_speed.py",
+    "report_speed.py",
+    "answering.py",
+)
 
 rscript()
 missed = []

@@ -86,7 +86,9 @@ plan_stages <- function(estimates, cells, account, budget, settings) {
     last <- is_last_stage(left, account$spent[study], account$looks[study], 0)
     used <- rowsum(mine$used, mine$b)[, 1]
     blocks <- stage_blocks(mine, lapply(rows, `[`, of_rows[[as.character(study)]]), used, left, last, settings)
-    cells$blocks[own] <- blocks
+    # The jobs run the blocks by their numbers, and leave out those that do not fit.
+    queue <- rep(seq_along(blocks), blocks)[order(sequence(blocks, mine$n))]
+    cells$blocks[own] <- tabulate(queue[cumsum(mine$block_s[queue]) <= left], length(own))
     account$last[study] <- last || sum(blocks) == 0
   }
   list(cells = mutate(cells, threading = "", ranks = ppn, done = n), account = account)

@@ -63,10 +63,17 @@ def test_das5_has_neither_key(desk):
 
 
 def test_launches_run_whole_where_they_do_not_fit_together_or_have_no_rounds(desk):
-    sweeps = sweep(rounds=5), sweep(size=None, memory="60%", rounds=5), sweep(benchmarks=["launch"], size=None, rounds=5)
+    sweeps = (
+        sweep(rounds=5),
+        sweep(size=None, memory="60%", rounds=5),
+        sweep(benchmarks=["launch"], size=None, rounds=5),
+    )
     summary = desk.summary(study(*sweeps))
     assert [cell["rounds"] for cell in summary["cells"]] == [5, 1, 1]
-    assert "do not fit in a node's 64" in summary["warnings"][0] and "launch has no rounds" in summary["warnings"][1]
+    assert (
+        "do not fit in a node's 64" in summary["warnings"][0]
+        and "launch has no rounds" in summary["warnings"][1]
+    )
     assert len(re.findall(r"^ *rounds 5 \d+ 10$", scripts(desk), re.MULTILINE)) >= 1
 
 

@@ -82,7 +82,9 @@ def test_a_runtime_that_stalls_is_not_equivalent_and_the_budget_holds(tmp_path):
     assert re.search(r"The jobs took \d+ s of the budget's 30 s", said)
     record = spending(tmp_path / "out")
     assert record["spent"] <= 30 and not record["is_open"]
-    assert "To run: 0 launches" in hpcc_study("sweep", "study.toml", "--out", "out", "--no-report", cwd=tmp_path)
+    assert "To run: 0 launches" in hpcc_study(
+        "sweep", "study.toml", "--out", "out", "--no-report", cwd=tmp_path
+    )
     assert spending(tmp_path / "out") == record
 
 
@@ -94,7 +96,9 @@ def slurm_seconds(slurm):
 def test_by_slurms_own_clock_a_launch_that_hangs_does_not_pass_the_budget(tmp_path):
     with outside_slurm() as slurm:
         study = Study(slurm, tmp_path)
-        study.runtime("gate", "#!/bin/sh\ncase $PWD in *-b2-*) sleep 100 ;; esac\n[ $1 = --version ] || exec \"$@\"")
+        study.runtime(
+            "gate", '#!/bin/sh\ncase $PWD in *-b2-*) sleep 100 ;; esac\n[ $1 = --version ] || exec "$@"'
+        )
         study.keys |= {"budget": "20s", "repetitions": None}
         said = " ".join(study.sweep().said.split())
         assert "The budget did not last for 2 blocks of 1 cell(s)" in said

@@ -18,7 +18,9 @@ HPL = {"benchmarks": ["hpl"], "ppn": 2, "size": 400, "rounds": 4}
 
 
 def runtime(folder, name, script):
-    (tool := folder / f"{name}.sh").write_text(f'#!/bin/bash\n[[ $1 != --version ]] || exit\n{script}\nexec "$@"\n')
+    (tool := folder / f"{name}.sh").write_text(
+        f'#!/bin/bash\n[[ $1 != --version ]] || exit\n{script}\nexec "$@"\n'
+    )
     tool.chmod(0o755)
     (folder / f"{name}.toml").write_text(toml({"command": [str(tool), "{program}"]}))
     return f"{name}.toml"
@@ -43,7 +45,9 @@ def by_launch(rows):
 def took_turns(out, rounds):
     runs, values = table(out / "runs.csv"), by_launch(table(out / "rounds.csv"))
     assert {(run["status"], run["warnings"]) for run in runs} == {("ok", "")}
-    assert {run["run_id"]: rounds for run in runs} == {name: len(v["elapsed_s"]) for name, v in values.items()}
+    assert {run["run_id"]: rounds for run in runs} == {
+        name: len(v["elapsed_s"]) for name, v in values.items()
+    }
     return values
 
 
@@ -87,7 +91,9 @@ def test_a_launch_has_one_value_of_each_metric_and_its_first_round_stands_apart(
         notes = dict(line.split("\t") for line in (every_benchmark / "runs" / name / "launch.txt").open())
         # It started before the first turn of its block, and waited through all those of the other launch.
         lived = (int(notes["turns_started_us"].split()[-1]) - int(notes["started_us"])) / 1e6
-        assert metrics.pop("launch_s") == [pytest.approx((int(notes["wall_us"]) - int(notes["turns_us"])) / 1e6)]
+        assert metrics.pop("launch_s") == [
+            pytest.approx((int(notes["wall_us"]) - int(notes["turns_us"])) / 1e6)
+        ]
         assert sum(warm[:-1]) < lived and int(notes["turns_us"]) / 1e6 > first + sum(warm)
         assert metrics == {key: [pytest.approx(geometric_mean(v[1:]))] for key, v in rounds[name].items()}
 
@@ -122,9 +128,13 @@ def test_runtimes_that_share_a_network_or_a_cipher_take_turns(tmp_path):
 
 HINDRANCES = {
     "busy": ("(exec -a helper bash -c 'while :; do :; done') &", "busy used", "while it waited"),
-    "hidden": ("setsid -f env -i sh -c 'while :; do /bin/true; done' &>/dev/null", "hidden used", "while it waited"),
+    "hidden": (
+        "setsid -f env -i sh -c 'while :; do /bin/true; done' &>/dev/null",
+        "hidden used",
+        "while it waited",
+    ),
     "blind": ("export HPCC_STUDY_TURNS=/nowhere", "blind did not wait for its turn", "cannot see {tmp}"),
-    "alone": ('[[ ! $HPCC_STUDY_TURNS ]] || exit 7', "alone ended with exit status 7", ""),
+    "alone": ("[[ ! $HPCC_STUDY_TURNS ]] || exit 7", "alone ended with exit status 7", ""),
 }
 
 
@@ -132,7 +142,9 @@ HINDRANCES = {
 def test_a_block_that_cannot_take_turns_runs_whole_and_says_why(tmp_path, name):
     script, *words = HINDRANCES[name]
     blocks = 3 if name == "busy" else 1
-    out = sweep(tmp_path, HPL | {"ppn": 1}, runtimes=["native", runtime(tmp_path, name, script)], repetitions=blocks)
+    out = sweep(
+        tmp_path, HPL | {"ppn": 1}, runtimes=["native", runtime(tmp_path, name, script)], repetitions=blocks
+    )
     runs = table(out / "runs.csv")
     valid, given_up = ([run for run in runs if (run["status"] == "ok") == ok] for ok in (True, False))
     assert len(valid) == 2 * blocks and not (out / "rounds.csv").exists()
@@ -142,6 +154,8 @@ def test_a_block_that_cannot_take_turns_runs_whole_and_says_why(tmp_path, name):
 
 
 def test_a_turn_that_never_ends_is_stopped(tmp_path):
-    script = '[[ ! $HPCC_STUDY_TURNS ]] || exec sleep 100'
+    script = "[[ ! $HPCC_STUDY_TURNS ]] || exec sleep 100"
     out = sweep(tmp_path, HPL, runtimes=["native", runtime(tmp_path, "stuck", script)], timeout="4s")
-    assert all("stuck gave no sign for 4 s" in run["reason"] + run["warnings"] for run in table(out / "runs.csv"))
+    assert all(
+        "stuck gave no sign for 4 s" in run["reason"] + run["warnings"] for run in table(out / "runs.csv")
+    )

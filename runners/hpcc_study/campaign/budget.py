@@ -28,7 +28,10 @@ def plan_stage(campaign: Campaign, ledger: Ledger) -> None:
 
     goes_on = ledger.affords_a_job and not record.is_last_stage
     stage = _ask(campaign, ledger, record.looks) if goes_on else NextStage()
-    wanted, room = sum(cell.blocks for cell in stage.cells), MAX_LAUNCHES // len(campaign.runtimes) - counts.total()
+    wanted, room = (
+        sum(cell.blocks for cell in stage.cells),
+        MAX_LAUNCHES // len(campaign.runtimes) - counts.total(),
+    )
     more = +Counter({cell.cell: cell.blocks * min(room, wanted) // max(1, wanted) for cell in stage.cells})
     if not more:
         _close(campaign, ledger)
@@ -38,11 +41,15 @@ def plan_stage(campaign: Campaign, ledger: Ledger) -> None:
     ledger.update(
         looks=record.looks + 1,
         is_last_stage=stage.is_last,
-        stopped_early=sorted({cell.benchmark for cell in stage.cells}.difference(given).union(record.stopped_early)),
+        stopped_early=sorted(
+            {cell.benchmark for cell in stage.cells}.difference(given).union(record.stopped_early)
+        ),
         rounds=record.rounds | {cell.cell: cell.rounds for cell in stage.cells},
         block_seconds=record.block_seconds | {cell.cell: cell.block_s for cell in stage.cells},
     )
-    say(f"Spent {budget.show(record.spent)} of {budget}. Adding {more.total():,} block(s) of {', '.join(given)}.")
+    say(
+        f"Spent {budget.show(record.spent)} of {budget}. Adding {more.total():,} block(s) of {', '.join(given)}."
+    )
     if not record.looks:
         ledger.update(expected=(expected := min(budget.seconds, record.spent + stage.further_cost)))
         say(f"Expected cost: {budget.show(expected)} in all. {_outlook(stage)}")

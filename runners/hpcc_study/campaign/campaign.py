@@ -50,7 +50,13 @@ def results_of(study: LoadedStudy, out: Path | None) -> Results:
 
 class Campaign:
     def __init__(
-        self, study_name: str, site_name: str | None, out: Path | None, *, planning_only: bool, budget: Budget | None = None
+        self,
+        study_name: str,
+        site_name: str | None,
+        out: Path | None,
+        *,
+        planning_only: bool,
+        budget: Budget | None = None,
     ) -> None:
         """Read and check all input. This writes nothing."""
         study = load_study(study_name)
@@ -104,7 +110,9 @@ class Campaign:
         spec, ledger = self.study.spec, self.ledger
         # A block that failed is not tried again with no budget left.
         attempts = spec.max_attempts if not ledger or ledger.affords_a_job else 0
-        return actions.Plan(self.blocks, attempts, bool(spec.precision), bool(ledger and ledger.record.is_open))
+        return actions.Plan(
+            self.blocks, attempts, bool(spec.precision), bool(ledger and ledger.record.is_open)
+        )
 
     @property
     def counts(self) -> dict[str, int]:
@@ -144,9 +152,13 @@ class Campaign:
                     "cannot be written again. Restore it from a copy. 'compare' and 'report' work without it."
                 )
             warn(f"{results / MANIFEST} is missing. It is written again from the study and the launches.")
-            manifest = manifest.model_copy(update={"extra_blocks": locked.blocks if spec.precision or spec.budget else {}})
+            manifest = manifest.model_copy(
+                update={"extra_blocks": locked.blocks if spec.precision or spec.budget else {}}
+            )
         if spec.budget:
-            self.extra_blocks = {n: total for n, total in manifest.extra_blocks.items() if n in self.cells.cells}
+            self.extra_blocks = {
+                n: total for n, total in manifest.extra_blocks.items() if n in self.cells.cells
+            }
             cells = [planned.cell for planned in self.cells.cells.values()]
             self.ledger = Ledger.open(manifest.spending, spec, spec.budget, self._file_budget, cells)
         elif locked.blocks:
@@ -209,7 +221,9 @@ class Campaign:
         spec, names = self.study.spec, [runtime.name for runtime in self.runtimes]
         self.locked.check_plan(names, counts := self.counts)
         skipped = set(self.ledger.record.skipped if self.ledger else ())
-        self.blocks = [b for b in plan_blocks(self.cells.cells, names, counts, spec.seed) if b.key not in skipped]
+        self.blocks = [
+            b for b in plan_blocks(self.cells.cells, names, counts, spec.seed) if b.key not in skipped
+        ]
 
     def change_plan(self, unavailable: Mapping[str, str] = {}, extra_blocks: Mapping[str, int] = {}) -> None:
         self.unavailable |= unavailable

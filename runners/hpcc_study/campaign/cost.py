@@ -39,7 +39,9 @@ def _amounts(campaign: Campaign, scripts: Sequence[Script], warnings: list[str])
             "budget": None,
         }
     left, spending = campaign.ledger.left, campaign.ledger.record
-    nodes = [planned.cell.nodes / left.weight(planned.cell.nodes) for planned in campaign.cells.cells.values()]
+    nodes = [
+        planned.cell.nodes / left.weight(planned.cell.nodes) for planned in campaign.cells.cells.values()
+    ]
     if not measured and (pilot := sum(left.weight(nodes) * each for nodes, each in seconds)) > left.seconds:
         warnings.append(
             f"The pilot alone may need {left.show(pilot)}, and the budget has {left}. Raise it, or sweep fewer cells."
@@ -142,10 +144,15 @@ def _cost_lines(summary: dict[str, Any]) -> str:
             return left
         if summary["cells_measured"]:
             return f"{left} Expect {expected}."
-        return f"{left} Those launches are its pilot, which decides the rest. Expect {expected}, or less if the verdicts settle early."
-    basis = "from the finished launches" if summary["cells_measured"] else "a rough guess until some launches have run"
-    precision = f", of which {summary['precision_node_hours']:,.2f} are for reaching the study's precision"
-    return f"Expect {expected} ({basis}). The jobs' time limits allow {most}{precision * bool(summary['precision_node_hours'])}."
+        return (
+            f"{left} Those launches are its pilot, which decides the rest. Expect {expected}, or less if the "
+            "verdicts settle early."
+        )
+    basis = "by the finished launches" if summary["cells_measured"] else "a rough guess"
+    if further := summary["precision_node_hours"]:
+        expected += " before the blocks that 'precision' adds"
+        most += f", of which {further:,.2f} are for those blocks"
+    return f"Expect {expected} ({basis}). The jobs' time limits allow {most}."
 
 
 def print_cost(summary: dict[str, Any], console: Console) -> None:

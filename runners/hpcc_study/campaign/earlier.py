@@ -34,12 +34,16 @@ def open_campaign(
             if campaign.queue:
                 raise
         if out:
-            warn(f"{out} holds an earlier release's '{name}', and goes on with that. For today's, give another --out.")
+            warn(
+                f"{out} holds an earlier release's '{name}', and goes on with that. For today's, give another --out."
+            )
             study = str(results / STUDY)
         else:
             names = (results.path.with_name(f"{results.path.name}-earlier-{number}") for number in count(1))
             kept = results.path.rename(next(path for path in names if not path.exists()))
-            warn(f"{results.path} held an earlier release's '{name}', which has changed. It is kept as {kept}.")
+            warn(
+                f"{results.path} held an earlier release's '{name}', which has changed. It is kept as {kept}."
+            )
     return Campaign(study, site, out, planning_only=planning_only, budget=budget)
 
 

@@ -39,7 +39,9 @@ class Ledger:
         if record.terms != terms and (record.is_last_stage or not record.is_open):
             ledger.update(is_open=True, looks=0, is_last_stage=False, open_benchmarks=[])
             ledger.update(pilots=1, expected=None, to_settle=None)
-        ledger.update(budget=budget.seconds, counts_nodes=budget.counts_nodes, terms=terms, in_file=fingerprint(in_file))
+        ledger.update(
+            budget=budget.seconds, counts_nodes=budget.counts_nodes, terms=terms, in_file=fingerprint(in_file)
+        )
         ledger.note_blocks_for({cell.benchmark for cell in cells} - record.budgets.keys())
         return ledger
 
@@ -50,13 +52,20 @@ class Ledger:
         """The statistics must know how many budgets have given blocks to each benchmark."""
         budgets, still_open = self.record.budgets, self.record.open_benchmarks
         anew = sorted(set(benchmarks).difference(still_open))
-        self.update(budgets=budgets | {name: budgets.get(name, 0) + 1 for name in anew}, open_benchmarks=still_open + anew)
+        self.update(
+            budgets=budgets | {name: budgets.get(name, 0) + 1 for name in anew},
+            open_benchmarks=still_open + anew,
+        )
 
     def charge(self, times: Sequence[JobTime]) -> None:
         """Of the jobs that checked the runtimes, only the last counts."""
         self.times = times
-        jobs = self.record.jobs | {"check" if job.is_check else job.id: (job.nodes, job.seconds) for job in times}
-        self.update(jobs=jobs, spent=sum(self.budget.weight(nodes) * seconds for nodes, seconds in jobs.values()))
+        jobs = self.record.jobs | {
+            "check" if job.is_check else job.id: (job.nodes, job.seconds) for job in times
+        }
+        self.update(
+            jobs=jobs, spent=sum(self.budget.weight(nodes) * seconds for nodes, seconds in jobs.values())
+        )
 
     def skip(self, blocks: Iterable[str]) -> None:
         self.update(skipped=sorted({*self.record.skipped, *blocks}))
@@ -71,7 +80,9 @@ class Ledger:
 
     @property
     def affords_a_job(self) -> bool:
-        return self.left.seconds > self.left.weight(self.fewest_nodes) * (job_seconds(self.times) + 2 * JOB_RESERVE)
+        return self.left.seconds > self.left.weight(self.fewest_nodes) * (
+            job_seconds(self.times) + 2 * JOB_RESERVE
+        )
 
     def stage(self, blocks: Sequence[Block]) -> Stage:
         left, known = self.left, self.record.block_seconds

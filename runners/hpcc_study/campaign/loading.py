@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from hpcc_study.config.load import LoadedSite, load_site, locate_site
 from hpcc_study.config.packed import PACKED_STUDY, image_settings, unpacked
@@ -79,8 +80,8 @@ def load_study(reference: str) -> LoadedStudy:
 def with_budget(study: LoadedStudy, budget: Budget) -> LoadedStudy:
     """A budget from outside the file replaces the file's own way of ending."""
     dropped = set() if study.spec.budget else {"repetitions", "precision", "max_repetitions"}
-    keys = {key: getattr(study.spec, key) for key in study.spec.model_fields_set - dropped}
-    return replace(study, spec=Study.model_construct(**keys | {"budget": budget}))
+    keys: dict[str, Any] = {key: getattr(study.spec, key) for key in study.spec.model_fields_set - dropped}
+    return replace(study, spec=Study.model_construct(**keys).model_copy(update={"budget": budget}))
 
 
 def _check_units(written: object, benchmarks: list[Benchmark]) -> None:

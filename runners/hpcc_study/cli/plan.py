@@ -11,11 +11,15 @@ from hpcc_study.store.folder import INPUTS, PLAN, SCRIPTS
 
 
 def plan(
-    study: StudyArgument, site: SiteOption = None, out: OutOption = None, as_json: JsonOption = False, budget: BudgetOption = None
+    study: StudyArgument,
+    site: SiteOption = None,
+    out: OutOption = None,
+    as_json: JsonOption = False,
+    budget: BudgetOption = None,
 ) -> None:
     """Write plan.csv, the job scripts and the decks, and show the cost. Builds and submits nothing."""
-    from hpcc_study.campaign.earlier import open_campaign
     from hpcc_study.campaign.cost import cost, print_cells, print_cost
+    from hpcc_study.campaign.earlier import open_campaign
     from hpcc_study.provision.cache import frozen
     from hpcc_study.store.jobs import JobFiles
 

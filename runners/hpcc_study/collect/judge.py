@@ -115,7 +115,9 @@ class _EndedLaunch:
     def _parse_rounds(self) -> Outcome:
         if not self.record:
             return Outcome()  # The missing record is then given as the reason.
-        starts = [int(word) / 1e6 for word in self.notes.get("turns_started_us", "").split() if word.isdecimal()]
+        starts = [
+            int(word) / 1e6 for word in self.notes.get("turns_started_us", "").split() if word.isdecimal()
+        ]
         return judge_rounds(split_rounds(self.outputs), self.record.round_seconds, starts, self._parse)
 
     def _said(self, count: int = 6) -> str:
@@ -126,7 +128,9 @@ class _EndedLaunch:
         if most := _number(self.notes, "too_much_output"):
             reason = f"it was stopped for printing over {most >> 20} MiB. Its output is cut to the first MiB"
             return Outcome("failed", reason, Cause.TOO_MUCH_OUTPUT)
-        if "turns_us" in self.notes:  # The limit is for each turn, and a block that passes it gives up its turns.
+        if (
+            "turns_us" in self.notes
+        ):  # The limit is for each turn, and a block that passes it gives up its turns.
             return None
         if not (self.status and (limit := _number(self.notes, "limit_s")) and self.wall >= limit):
             return None
@@ -216,7 +220,9 @@ class _EndedLaunch:
                 "invalid", f"{cell.ppn} ranks a node were asked for, but there were {placed}", Cause.PLACEMENT
             )
         if not (min(record.round_seconds) > 0 and sum(record.round_seconds) < self.wall):
-            reason = f"a run time of {sum(record.round_seconds)} s in a launch of {self.wall} s: a clock is wrong"
+            reason = (
+                f"a run time of {sum(record.round_seconds)} s in a launch of {self.wall} s: a clock is wrong"
+            )
             return Outcome("invalid", reason, Cause.CLOCK)
         network = self.notes.get("network")
         return (

@@ -135,7 +135,8 @@ class Study(Model):
     def _consistent(self) -> Self:
         if self.budget and self.precision:
             raise KeyProblem(
-                "precision", "'budget' and 'precision' each decide when to stop. Keep one; 'margin' can be narrowed."
+                "precision",
+                "'budget' and 'precision' each decide when to stop. Keep one; 'margin' can be narrowed.",
             )
         if self.precision and self.max_repetitions < self.first_blocks:
             raise KeyProblem(

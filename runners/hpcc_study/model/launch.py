@@ -128,7 +128,9 @@ class LaunchSpec(BaseModel):
             "single-copy transfers of": runtime.single_copy,
             "fixtures of": {f"{fixture.kind} {fixture.name}": fixture.sha256 for fixture in self.fixtures},
         }
-        settings = {kind: {runtime.name: value} for kind, value in of_runtime.items() if value is not None}
+        settings: Settings = {
+            kind: {runtime.name: value} for kind, value in of_runtime.items() if value is not None
+        }
         settings |= self.shared
         settings["benchmark"] = {cell.benchmark: {key: fingerprint(value) for key, value in keys.items()}}
         settings["deck of"] = {cell.name: self.expectations.tuning}

@@ -243,7 +243,9 @@ class _Sweep:
         turns = plan_turns(self.study.spec, self.spec, benchmark, together=together, memory=memory)
         if twin := result.cells.get(cell.name):
             if twin.turns.asked != turns.asked:
-                raise self._error("rounds", f"another sweep gives {cell.name} other rounds. Give both the same.")
+                raise self._error(
+                    "rounds", f"another sweep gives {cell.name} other rounds. Give both the same."
+                )
             if benchmark.inputs(cell, twin.tuning) != benchmark.inputs(cell, self.tuning):
                 raise self._error(
                     "nb" if self.spec.nb else "deck",
@@ -256,4 +258,6 @@ class _Sweep:
             raise self._too_large(benchmark, cell, needed, memory)
         for caution in filter(None, (*self._cautions(benchmark, cell, needed), turns.why_whole)):
             result.cautions[caution] = None
-        result.cells[cell.name] = PlannedCell(cell, benchmark, self.tuning, place(cell, self.cluster), turns=turns)
+        result.cells[cell.name] = PlannedCell(
+            cell, benchmark, self.tuning, place(cell, self.cluster), turns=turns
+        )

@@ -28,7 +28,9 @@ class Script:
     nodes: int
     jobs: list[list[Block]] = field(default_factory=list)
     minutes: int = 0  # the time limit of each
-    allowances: dict[str, int] = field(default_factory=dict)  # each job's seconds of a budget, by its first block
+    allowances: dict[str, int] = field(
+        default_factory=dict
+    )  # each job's seconds of a budget, by its first block
 
     @property
     def node_hours(self) -> float:

@@ -22,7 +22,10 @@ def plan_turns(
     """`together` is the memory that a block's launches need on a node, which has `memory`."""
     asked: Rounds = sweep.rounds or ("auto" if study.budget else 1)
     if asked == 1 or not benchmark.has_rounds:
-        return Turns(why_whole=f"{benchmark.name} has no rounds, so its launches run whole." * (asked not in (1, "auto")))
+        return Turns(
+            why_whole=f"{benchmark.name} has no rounds, so its launches run whole."
+            * (asked not in (1, "auto"))
+        )
     if memory and together > _MOST_MEMORY * memory:
         return Turns(
             asked,

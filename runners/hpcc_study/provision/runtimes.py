@@ -16,7 +16,13 @@ from hpcc_study.provision.formats import unpack_command
 from hpcc_study.provision.host_mpi import HostMpi, find_host_mpi
 from hpcc_study.provision.images import PROGRAMS_IN_IMAGE, Image, build_image
 from hpcc_study.provision.networks import build_joiner
-from hpcc_study.provision.programs import build_library, build_programs, build_relay, build_timer, is_own_program
+from hpcc_study.provision.programs import (
+    build_library,
+    build_programs,
+    build_relay,
+    build_timer,
+    is_own_program,
+)
 from hpcc_study.provision.sif_tools import runtime_tool, version_line
 from hpcc_study.provision.site_programs import site_program
 from hpcc_study.provision.system import advice, ensure_packages, known_needs

@@ -210,7 +210,9 @@ class Collected:
         with suppress(InputError):  # A table that cannot be read is kept under another name.
             for _, row in Sheet(self.results / ROUNDS, schema.ROUNDS).rows():
                 started, value = (next(iter(readings(row[key]).values()), 0) for key in ("started", "value"))
-                found[row["run_id"]].setdefault(row["round"], Round(started, {})).values[row["metric"]] = value
+                found[row["run_id"]].setdefault(row["round"], Round(started, {})).values[row["metric"]] = (
+                    value
+                )
         return found
 
     def rounds(self, run_id: str) -> list[Round]:
