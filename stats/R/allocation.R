@@ -1,8 +1,9 @@
 # Divides what is left of a budget among the benchmarks and their cells. It works on plain vectors, since a
 # forecast calls it hundreds of times.
 #
-# `rows` has a pooled result for each benchmark and runtime: b (the benchmark's number), estimate, se, df, level (alpha
-# at the end of the budget) and open (not yet settled). `used` is what each benchmark's blocks have cost.
+# `rows` has a pooled result for each benchmark and runtime: b (the benchmark's number), estimate, se, df,
+# level (alpha at the end of the budget) and open (not yet settled). `used` is what each benchmark's blocks
+# have cost.
 
 even_part <- 0.3 # Every open benchmark gets blocks, so that none stops just because it looks settled.
 most_growth <- 4
@@ -22,7 +23,8 @@ undecided_between <- function(se, df, level, settings) {
   )
 }
 
-# The chance of a verdict once the data have grown by the factor `growth`, which is a matrix with a row for each row.
+# The chance of a verdict once the data have grown by the factor `growth`, which is a matrix with a row for
+# each row.
 chance_of_verdict <- function(rows, growth, level, settings) {
   se <- rows$se / sqrt(growth)
   spread <- sqrt(rows$se^2 - se^2 + (se / 3)^2) # The last term stands for the error of the standard error.
@@ -38,7 +40,8 @@ growth_for <- function(rows, chance, level, settings) {
   steps[pmin(length(steps), 1 + rowSums(!enough))]
 }
 
-# Hands out the chunks one run at a time, each to the benchmark where they are expected to settle the most verdicts.
+# Hands out the chunks one run at a time, each to the benchmark where they are expected to settle the most
+# verdicts.
 best_chunks <- function(verdicts) {
   given <- integer(nrow(verdicts))
   while ((left <- chunks - sum(given)) > 0) {
@@ -77,8 +80,8 @@ share_out <- function(rows, used, left, last, settings) {
   amounts
 }
 
-# The further blocks of a benchmark's cells, by Neyman's rule. The variances are drawn towards their mean, since a
-# cell that got no more blocks for looking quiet would go on looking so.
+# The further blocks of a benchmark's cells, by Neyman's rule. The variances are drawn towards their mean,
+# since a cell that got no more blocks for looking quiet would go on looking so.
 further_blocks <- function(n, variance, cost, amount) {
   ideal <- sqrt((variance + mean(variance) + 1e-12) / cost)
   more <- function(scale) pmax(0, round(scale * ideal) - n)
@@ -89,8 +92,9 @@ further_blocks <- function(n, variance, cost, amount) {
   if (amount > 0 && (sum(below) == 0 || sum((above + below) * cost) / 2 < amount)) above else below
 }
 
-# The rounds after the first that give the least variance for the cost. `within` is the rounds' part of a block's
-# `variance`. Both are rough, and blocks count equally, so the number changes by a factor of two at most.
+# The rounds after the first that give the least variance for the cost. `within` is the rounds' part of a
+# block's `variance`. Both are rough, and blocks count equally, so the number changes by a factor of two at
+# most.
 best_rounds <- function(rounds, variance, within, start_cost, round_cost) {
   of_launches <- (pmax(variance - within, 0) + within / 2) / 2
   best <- sqrt(rounds * within / of_launches * (start_cost + round_cost) / round_cost)
@@ -110,7 +114,8 @@ forecast <- function(rows, used, left, spent, looks, stage_cost, settings, draws
       last <- is_last_stage(left, spent, looks <- looks + 1, stage_cost)
       amounts <- share_out(rows, used, left - stage_cost, last, settings)
       growth <- 1 + (amounts / used)[rows$b]
-      rows$estimate <- (rows$estimate + rnorm(length(truth), truth * (growth - 1), rows$se * sqrt(growth - 1))) / growth
+      rows$estimate <-
+        (rows$estimate + rnorm(length(truth), truth * (growth - 1), rows$se * sqrt(growth - 1))) / growth
       rows$se <- rows$se / sqrt(growth)
       rows$df <- (rows$df + 1) * growth - 1
       rows$open <- rows$open & !settled(rows, rows$level * early_part / final_part)

@@ -15,7 +15,9 @@ add_names <- function(table, study) {
 }
 
 judge_cells <- function(estimates, settings) {
-  allow_for_stalls(estimates, filter(estimates, metric == "elapsed_s"), c(cell_columns, "runtime"), settings) |>
+  allow_for_stalls(
+    estimates, filter(estimates, metric == "elapsed_s"), c(cell_columns, "runtime"), settings
+  ) |>
     judge(settings)
 }
 

@@ -11,9 +11,9 @@ positive_log <- function(x) log(if_else(x > 0, x, NA_real_))
 
 # `matched` comes from match_launches(); `unequal_work` lists the cells and runtimes whose work differs.
 # Adds to its series: n, n_baseline, the arithmetic means, the mean logs, estimate, se, df, welch_t, welch_df
-# and `problem`, which is "" or says why there can be no test. For launches in rounds, `estimate` comes from their
-# trimmed means. The same from their total times is in total_estimate, total_se and total_df; gap_se is the standard
-# error of the difference between the two, and `within` the rounds' part of a block's variance.
+# and `problem`, which is "" or says why there can be no test. For launches in rounds, `estimate` comes from
+# their trimmed means. The same from their total times is in total_estimate, total_se and total_df; gap_se is
+# the standard error of the difference between the two, and `within` the rounds' part of a block's variance.
 estimate_cells <- function(matched, metrics, unequal_work = NULL) {
   series <- matched$series
   count <- nrow(series)

@@ -1,6 +1,7 @@
 # A study with a budget looks at its data several times. Alpha is divided among those looks.
 
-# So many looks may stop a benchmark early, each with a small part of alpha. The rest is for the end of the budget.
+# So many looks may stop a benchmark early, each with a small part of alpha. The rest is for the end of the
+# budget.
 early_looks <- 4
 early_part <- 1 / 64
 final_part <- 1 - early_looks * early_part

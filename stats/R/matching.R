@@ -3,7 +3,8 @@
 # Returns a list:
 #   series    one row per cell, metric and runtime but the baseline; its row number is the `id` below.
 #             `paired`; `unmatched` counts the launches of either side that pairing leaves out
-#   pairs     id, block, run_id, value, baseline_run_id, baseline_value, and the columns that with_rounds() fills in
+#   pairs     id, block, run_id, value, baseline_run_id, baseline_value, and the columns
+#             that with_rounds() fills in
 #   own, base id, value: the launches that count, of the runtime and of the baseline
 match_launches <- function(measurements, baseline) {
   measurements$key <- group_numbers(measurements, c(cell_columns, "metric"))

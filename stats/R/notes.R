@@ -29,7 +29,8 @@ verdict_notes <- function(judged, settings) {
       paste0("significantly ", side, ", but within the margin")
     ),
     note_if(
-      judged$verdict == "inconclusive" & judged$p_noninferior < settings$alpha & is.na(judged$run_time_stalls),
+      judged$verdict == "inconclusive" & judged$p_noninferior < settings$alpha &
+        is.na(judged$run_time_stalls),
       paste0("at most ", format(100 * settings$margin), "% slower")
     ),
     note_if(

@@ -3,9 +3,10 @@
 # This share of the paired rounds is left out at each end.
 trimmed_share <- 0.4
 
-# `own` and `base` are the times of paired rounds, or the inverses of their rates. `id` numbers the blocks from 1 to
-# `count`. Returns for each block: the `trimmed` and the `geometric` mean of the log ratios, the log ratio of the `total`
-# times, and the variance that the rounds alone give to the trimmed mean (`within`, by Tukey and McLaughlin).
+# `own` and `base` are the times of paired rounds, or the inverses of their rates. `id` numbers the blocks
+# from 1 to `count`. Returns for each block: the `trimmed` and the `geometric` mean of the log ratios, the log
+# ratio of the `total` times, and the variance that the rounds alone give to the trimmed mean (`within`, by
+# Tukey and McLaughlin).
 round_ratios <- function(own, base, id, count) {
   d <- log(own / base)
   n <- tabulate(id, count)
@@ -26,8 +27,9 @@ round_ratios <- function(own, base, id, count) {
   )
 }
 
-# Adds to the pairs of match_launches(): `to_trimmed` and `to_total`, which turn the log ratio of the launches' own values
-# into those of round_ratios(), and `rounds` and `within`. The first round of a launch is never among them.
+# Adds to the pairs of match_launches(): `to_trimmed` and `to_total`, which turn the log ratio of the
+# launches' own values into those of round_ratios(), and `rounds` and `within`. The first round of a launch is
+# never among them.
 with_rounds <- function(matched, rounds, metrics) {
   pairs <- matched$pairs
   pairs$metric <- matched$series$metric[pairs$id]
@@ -36,9 +38,12 @@ with_rounds <- function(matched, rounds, metrics) {
     distinct(run_id, metric, round, .keep_all = TRUE)
   paired <- rowid_to_column(pairs[c("run_id", "baseline_run_id", "metric")], "pair") |>
     inner_join(warm, by = c("run_id", "metric"), relationship = "many-to-many") |>
-    inner_join(rename(warm, baseline_run_id = run_id, base = time), by = c("baseline_run_id", "metric", "round"))
+    inner_join(
+      rename(warm, baseline_run_id = run_id, base = time), by = c("baseline_run_id", "metric", "round")
+    )
   ratios <- round_ratios(paired$time, paired$base, paired$pair, nrow(pairs))
-  # In measurements.csv, the run time is the rounds' arithmetic mean, and any other metric their geometric mean.
+  # In measurements.csv, the run time is the rounds' arithmetic mean, and any other metric their geometric
+  # mean.
   given <- if_else(pairs$metric == "elapsed_s", ratios$total, ratios$geometric)
   matched$pairs <- mutate(
     matched$pairs,

@@ -11,7 +11,8 @@ open_rows <- function(pooled, benchmarks, settings) {
     )
 }
 
-# Adds to `costs` the blocks and variances of each cell that can be tested, and its rounds and cost from now on.
+# Adds to `costs` the blocks and variances of each cell that can be tested, and its rounds and cost from now
+# on.
 measured_cells <- function(estimates, costs) {
   keys <- c("benchmark", "nodes", "ppn", "threads", "size")
   filter(estimates, headline, problem == "") |>
@@ -24,13 +25,16 @@ measured_cells <- function(estimates, costs) {
     )
 }
 
-# The last stage plans a little more than fits, since its jobs leave out the blocks for which they have no time.
+# The last stage plans a little more than fits, since its jobs leave out the blocks for which they have no
+# time.
 stage_blocks <- function(cells, rows, used, left, last, settings) {
   amounts <- share_out(rows, used, left * (1 + 0.2 * last), last, settings)
   blocks <- numeric(length(cells$b))
   for (b in which(amounts > 0)) {
     own <- cells$b == b
-    blocks[own] <- further_blocks(cells$n[own], cells$variance[own], (cells$weight * cells$block_s)[own], amounts[b])
+    blocks[own] <- further_blocks(
+      cells$n[own], cells$variance[own], (cells$weight * cells$block_s)[own], amounts[b]
+    )
   }
   blocks
 }

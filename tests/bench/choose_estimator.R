@@ -11,12 +11,16 @@ noise_file <- file.path("tests", "bench", "real-rounds.csv")
 write_noise <- function(dirs) {
   list_rbind(map(dirs, function(dir) {
     study <- read_study(dir)
-    inner_join(study$measurements, study$benchmarks[c("benchmark", "headline")], by = c("benchmark", metric = "headline")) |>
+    inner_join(
+      study$measurements, study$benchmarks[c("benchmark", "headline")],
+      by = c("benchmark", metric = "headline")
+    ) |>
       select(-value) |>
       inner_join(filter(study$rounds, between(round, 2, 41)), by = c("run_id", "metric")) |>
       transmute(
         benchmark,
-        cell = paste(nodes, ppn, threads, size, sep = "x"), block = paste(match(dir, dirs), block, sep = "-"), round,
+        cell = paste(nodes, ppn, threads, size, sep = "x"),
+        block = paste(match(dir, dirs), block, sep = "-"), round,
         launch = match(runtime, study$runtimes), time = value^worse_sign(metric, study$metrics)
       )
   })) |>
@@ -32,9 +36,12 @@ estimators <- c(
     "ratio of total times" = \(own, base) log(sum(exp(own)) / sum(exp(base))),
     "each launch's median" = \(own, base) median(own) - median(base)
   ),
-  map(c(mean = 0, "20% trimmed" = 0.2, "30% trimmed" = 0.3, "40% trimmed" = 0.4, median = 0.5), function(share) {
-    \(own, base) mean(own - base, trim = min(0.5, (floor(share * (length(own) + 1)) + 0.01) / length(own)))
-  })
+  map(
+    c(mean = 0, "20% trimmed" = 0.2, "30% trimmed" = 0.3, "40% trimmed" = 0.4, median = 0.5),
+    function(share) {
+      \(own, base) mean(own - base, trim = min(0.5, (floor(share * (length(own) + 1)) + 0.01) / length(own)))
+    }
+  )
 )
 
 # The mean half-width of a benchmark's 95% interval, in percent, from five blocks of each cell.

@@ -1,14 +1,15 @@
-# How often the verdicts of a study with a budget are wrong. It runs the functions of stats/ on studies whose truth
-# is known. From the checkout's root: Rscript tests/bench/simulate_budget.R [STUDIES]. Exits 1 if a limit is missed.
+# How often the verdicts of a study with a budget are wrong. It runs the functions of stats/ on studies whose
+# truth is known. From the checkout's root: Rscript tests/bench/simulate_budget.R [STUDIES]. Exits 1 if a
+# limit is missed.
 
 truths <- c(same = 0, margin = log1p(0.05), ten = log1p(0.1))
 launches_per_block <- length(truths) + 1
 
-# A source of noise has `cells`, and a function `draw` that gives a block's log times: a row for each round after
-# the first, and a column for each launch.
+# A source of noise has `cells`, and a function `draw` that gives a block's log times: a row for each round
+# after the first, and a column for each launch.
 
-# The machine's speed takes a random walk from turn to turn. Each launch has a level of its own, each round has
-# Student's noise with three degrees of freedom, and one round in 30 takes double.
+# The machine's speed takes a random walk from turn to turn. Each launch has a level of its own, each round
+# has Student's noise with three degrees of freedom, and one round in 30 takes double.
 made_up_noise <- function() {
   sd <- c(0.01, 0.02, 0.03, 0.05, 0.08, 0.12)
   list(
@@ -41,7 +42,8 @@ real_noise <- function(file) {
   )
 }
 
-# The launches of each cell's next `blocks`, with the columns of a measurement and those that with_rounds() adds.
+# The launches of each cell's next `blocks`, with the columns of a measurement and those that with_rounds()
+# adds.
 draw_launches <- function(cells, noise) {
   blocks <- mutate(uncount(cells, blocks, .id = "block"), block = block + done)
   drawn <- pmap(list(blocks$kind, blocks$ppn, blocks$rounds - 1), noise$draw)
@@ -53,7 +55,8 @@ draw_launches <- function(cells, noise) {
       blocks[c("study", cell_columns, "block")],
       runtime = if (launch == 1) "native" else paste(study, names(truths)[launch - 1]),
       run_id = paste(benchmark, ppn, block, launch), metric = "latency_us",
-      value = exp(group_moments(log(times[, launch]), id, nrow(blocks))$mean), within = ratios$within, rounds = ratios$rounds,
+      value = exp(group_moments(log(times[, launch]), id, nrow(blocks))$mean),
+      within = ratios$within, rounds = ratios$rounds,
       to_trimmed = ratios$trimmed - ratios$geometric, to_total = ratios$total - ratios$geometric
     )
   }))
@@ -70,7 +73,9 @@ estimates_of <- function(launches, metrics) {
 plan_stages <- function(estimates, cells, account, budget, settings) {
   benchmarks <- unique(cells$benchmark)
   rows <- open_rows(judge_pooled(estimates, settings), benchmarks, settings)
-  cells <- measured_cells(estimates, select(cells, -any_of(c("n", "variance", "within", "threading", "ranks"))))
+  cells <- measured_cells(
+    estimates, select(cells, -any_of(c("n", "variance", "within", "threading", "ranks")))
+  )
   rows$study <- cells$study[match(rows$benchmark, cells$benchmark)]
   rows$b <- cells$kind[match(rows$benchmark, cells$benchmark)]
   cells$b <- cells$kind
@@ -85,7 +90,9 @@ plan_stages <- function(estimates, cells, account, budget, settings) {
     account$looks[study] <- account$looks[study] + 1
     last <- is_last_stage(left, account$spent[study], account$looks[study], 0)
     used <- rowsum(mine$used, mine$b)[, 1]
-    blocks <- stage_blocks(mine, lapply(rows, `[`, of_rows[[as.character(study)]]), used, left, last, settings)
+    blocks <- stage_blocks(
+      mine, lapply(rows, `[`, of_rows[[as.character(study)]]), used, left, last, settings
+    )
     # The jobs run the blocks by their numbers, and leave out those that do not fit.
     queue <- rep(seq_along(blocks), blocks)[order(sequence(blocks, mine$n))]
     cells$blocks[own] <- tabulate(queue[cumsum(mine$block_s[queue]) <= left], length(own))
@@ -137,14 +144,16 @@ simulate_batch <- function(studies, noise, budgets, metrics) {
 score_verdicts <- function(single, pooled) {
   both <- bind_rows(single = single, pooled = pooled, .id = "level") |>
     mutate(
-      kind = word(runtime, 2), truth = as_percent(truths[kind]), covered = ci_low_pct <= truth & ci_high_pct >= truth
+      kind = word(runtime, 2), truth = as_percent(truths[kind]),
+      covered = ci_low_pct <= truth & ci_high_pct >= truth
     )
   same <- filter(both, kind == "same")
   share <- function(of, called) {
     with(both[both$kind == of, ], tapply(verdict == called, level, mean)[c("single", "pooled")])
   }
   100 * c(
-    false_verdict = n_distinct(same$runtime[same$verdict %in% c("slower", "faster")]) / n_distinct(same$runtime),
+    false_verdict = n_distinct(same$runtime[same$verdict %in% c("slower", "faster")]) /
+      n_distinct(same$runtime),
     covered = with(both, tapply(covered, level, mean)[c("single", "pooled")]),
     equivalent_at_margin = share("margin", "equivalent"), equivalent_at_10 = share("ten", "equivalent"),
     equivalent_at_0 = share("same", "equivalent"), slower_at_10 = share("ten", "slower")

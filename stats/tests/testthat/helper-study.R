@@ -32,7 +32,8 @@ expect_close <- function(actual, expected) {
 base_values <- c(10.2, 9.7, 10.9, 9.4, 10.1)
 wobble <- c(1.01, 0.98, 1.02, 0.995, 0.997)
 
-# A study in rounds. `own` and `base` are matrices of times: a row for each block, and a column for each round.
+# A study in rounds. `own` and `base` are matrices of times: a row for each block, and a column for each
+# round.
 study_in_rounds <- function(own, base, metric = "latency_us", benchmark = "pingpong", ...) {
   tables <- in_rounds(own, base, metric, benchmark)
   study_of(tables$measurements, rounds = tables$rounds, ...)
@@ -43,9 +44,13 @@ in_rounds <- function(own, base, metric, benchmark = "pingpong", ppn = 1L) {
   joined <- function(times) {
     if (metric == "elapsed_s") rowMeans(times[, -1]) else as_given(exp(rowMeans(log(times[, -1]))))
   }
-  measurements <- launches(native = joined(base), box = joined(own), metric = metric, benchmark = benchmark, ppn = ppn)
+  measurements <- launches(
+    native = joined(base), box = joined(own), metric = metric, benchmark = benchmark, ppn = ppn
+  )
   times <- rbind(base, own)
-  rounds <- tibble(run_id = measurements$run_id[row(times)], round = c(col(times)), metric, value = as_given(c(times)))
+  rounds <- tibble(
+    run_id = measurements$run_id[row(times)], round = c(col(times)), metric, value = as_given(c(times))
+  )
   list(measurements = measurements, rounds = rounds)
 }
 

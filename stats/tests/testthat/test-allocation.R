@@ -1,19 +1,25 @@
 settings <- list(margin = 0.05, alpha = 0.05, family = 3)
 outlook <- function(se, open = TRUE) {
-  list(b = seq_along(se), estimate = se * 0, se = se, df = se * 0 + 8, level = se * 0 + 0.04, open = open & se > 0)
+  list(
+    b = seq_along(se), estimate = se * 0, se = se, df = se * 0 + 8, level = se * 0 + 0.04,
+    open = open & se > 0
+  )
 }
 
 test_that("the quantile is close to Student's", {
   expect_equal(rough_qt(c(0.04, 0.002), c(4, 10)), qt(1 - c(0.04, 0.002), c(4, 10)), tolerance = 0.01)
 })
 
-test_that("the budget goes where a verdict is nearest, a hopeless benchmark gets a little, a settled one nothing", {
-  amounts <- share_out(outlook(c(0.025, 0.5, 0.001), c(TRUE, TRUE, FALSE)), rep(10, 3), 40, TRUE, settings)
-  expect_gt(amounts[1], 3 * amounts[2])
-  expect_gt(amounts[2], 0)
-  expect_equal(amounts[3], 0)
-  expect_lte(sum(amounts), 40 + 1e-9)
-})
+test_that(
+  "the budget goes where a verdict is nearest, a hopeless benchmark gets a little, a settled one nothing",
+  {
+    amounts <- share_out(outlook(c(0.025, 0.5, 0.001), c(TRUE, TRUE, FALSE)), rep(10, 3), 40, TRUE, settings)
+    expect_gt(amounts[1], 3 * amounts[2])
+    expect_gt(amounts[2], 0)
+    expect_equal(amounts[3], 0)
+    expect_lte(sum(amounts), 40 + 1e-9)
+  }
+)
 
 test_that("a large budget is not used up", {
   expect_lt(share_out(outlook(0.02), 10, 1e6, TRUE, settings), 100)

@@ -7,7 +7,8 @@ stage_of <- function(sd, left = 200, fixed = FALSE) {
     rounds = list_rbind(map(parts, "rounds")), manifest = list(spending = spending)
   )
   costs <- tibble(
-    cell = names(sd), benchmark = names(sd), nodes = 1, ppn = 1, threads = 1, size = 1000, start_s = 1, round_s = 0.1,
+    cell = names(sd), benchmark = names(sd), nodes = 1, ppn = 1, threads = 1, size = 1000,
+    start_s = 1, round_s = 0.1,
     rounds = 21, fixed, weight = 1
   )
   next_stage(study, costs, left, spent = 20, looks = 0, stage_cost = 2)

@@ -25,15 +25,20 @@ test_that("stalls that both sides have seldom cost the verdict", {
   expect_gte(sum(verdicts == "equivalent"), 9)
 })
 
-test_that("stalls that the benchmark's own figure hides prevent `equivalent`, and an evenly longer round does not", {
-  set.seed(1)
-  figure <- in_rounds(noisy(), noisy(), "latency_us")
-  beside <- function(run_times) {
-    both <- map2(figure, in_rounds(run_times, noisy(), "elapsed_s"), bind_rows)
-    analysis_of(both$measurements, rounds = both$rounds)$summary
+test_that(
+  "stalls that the benchmark's own figure hides prevent `equivalent`, and an evenly longer round does not",
+  {
+    set.seed(1)
+    figure <- in_rounds(noisy(), noisy(), "latency_us")
+    beside <- function(run_times) {
+      both <- map2(figure, in_rounds(run_times, noisy(), "elapsed_s"), bind_rows)
+      analysis_of(both$measurements, rounds = both$rounds)$summary
+    }
+    hidden <- beside(stalling(noisy(), 0.2, 2))
+    expect_equal(hidden$verdict, "inconclusive")
+    expect_match(
+      hidden$note, "^it stalls outside the timed part, and its rounds take [12][0-9]% longer in all$"
+    )
+    expect_equal(beside(noisy() * 1.2)$verdict, "equivalent")
   }
-  hidden <- beside(stalling(noisy(), 0.2, 2))
-  expect_equal(hidden$verdict, "inconclusive")
-  expect_match(hidden$note, "^it stalls outside the timed part, and its rounds take [12][0-9]% longer in all$")
-  expect_equal(beside(noisy() * 1.2)$verdict, "equivalent")
-})
+)
