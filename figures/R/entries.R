@@ -26,8 +26,9 @@ answer_entries <- function(view) {
   single <- worst_first(with_outcome(unpooled_singles(view$summary, view$comparisons))) |>
     arrange(outcome == "untested") |>
     distinct(runtime, benchmark, .keep_all = TRUE)
-  stalled <- bind_rows(view$summary, own_results(view$comparisons)) |>
-    filter(verdict == "inconclusive", !is.na(ci_high_pct), str_detect(note, "\\bstalls\\b")) |>
+  # Among the many single comparisons, some look like stalls by chance.
+  stalled <- view$summary |>
+    filter(verdict == "inconclusive", !is.na(ci_high_pct), str_detect(note, "\\bit (may )?stall")) |>
     distinct(runtime, benchmark) |>
     mutate(stalls = TRUE)
   runtimes <- answered_runtimes(view)

@@ -121,7 +121,9 @@ confounder_claim <- function(entries, single, baseline) {
   }
 }
 
-stall_claim <- function(entries) if (any(entries$stalls)) paste("stalls on", named(filter(entries, stalls)))
+stall_claim <- function(entries) {
+  if (any(entries$stalls)) paste("may stall now and then on", named(filter(entries, stalls)))
+}
 
 runtime_claims <- function(entries, single, coverage, total, settings) {
   sorted <- worst_first(entries)

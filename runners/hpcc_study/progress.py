@@ -52,7 +52,7 @@ def progress(what: str, total: int) -> Iterator[Update]:
 
     def line(done: int, jobs: str) -> None:
         nonlocal shown
-        remaining = left(done)
+        remaining = "" if jobs == "done" else left(done)
         if shown[1] != (done, jobs) and (
             time.monotonic() - shown[0] > _SECONDS_BETWEEN_LINES or jobs == "done"
         ):

@@ -6,6 +6,6 @@ utils::globalVariables(c(
   "ranks", "ratio", "run_id", "runtime", "runtime_mean", "runtime_total_s", "se", "size", "t_p", "text",
   "unit", "value", "values", "verdict", "welch_df", "welch_t", "whole_run",
   "b", "base", "block_s", "fixed", "gap_se", "needed", "next_share", "round", "round_s", "rounds",
-  "run_time_stalls", "share", "start_s", "time", "to_total", "to_trimmed", "total_df", "total_estimate",
+  "suspected_total", "share", "stalls", "start_s", "time", "to_total", "to_trimmed", "total_df", "total_estimate",
   "total_se", "variance", "weight", "within"
 ))

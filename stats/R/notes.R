@@ -23,14 +23,14 @@ verdict_notes <- function(judged, settings) {
   side <- if_else(judged$estimate > 0, "slower", "faster")
   join_notes(
     coalesce(unname(problem_notes[judged$problem]), ""),
-    stall_notes(judged),
+    stall_notes(judged, settings),
     note_if(
       judged$verdict == "equivalent" & judged$significant,
       paste0("significantly ", side, ", but within the margin")
     ),
     note_if(
       judged$verdict == "inconclusive" & judged$p_noninferior < settings$alpha &
-        is.na(judged$run_time_stalls),
+        is.na(judged$suspected_total),
       paste0("at most ", format(100 * settings$margin), "% slower")
     ),
     note_if(

@@ -1,43 +1,44 @@
 # A trimmed mean hides a runtime that is slow in only a few rounds. This finds those by their total time.
 
-# `rows` have the columns of estimate_cells(). The total must pass the margin, and stand out from the trimmed
-# mean. Less proof is asked where the trimmed mean is within the margin, since a wrong `equivalent` is then at
-# stake.
-has_stalls <- function(rows, settings) {
+start_up_metrics <- c("launch_s", "first_round_s")
+
+# `rows` have the columns of estimate_cells(). Stalls are `shown` where the total passes the margin, and
+# exceeds the trimmed mean significantly. Weaker signs make them `suspected`, which only holds back
+# `equivalent`.
+stall_signs <- function(rows, settings) {
   bound <- log1p(settings$margin)
   gap <- rows$total_estimate - rows$estimate
-  doubtful <- rows$estimate < bound &
-    (gap > 2 * rows$gap_se | rows$total_estimate > 2 * bound & gap > rows$gap_se / 2)
-  coalesce(
-    rows$total_estimate > bound & gap > bound / 4 & (doubtful | gap > pmax(bound, 3 * rows$gap_se)), FALSE
+  matters <- rows$total_estimate > bound & gap > bound / 4
+  beyond <- function(level) gap > qt(level, rows$total_df, lower.tail = FALSE) * rows$gap_se
+  large <- rows$total_estimate > 2 * bound & gap > rows$gap_se / 2
+  list(
+    shown = coalesce(matters & beyond(0.005), FALSE),
+    suspected = coalesce(matters & (beyond(0.05) | large), FALSE)
   )
 }
 
-# Where a runtime stalls, its total time takes the place of the trimmed mean. Some benchmarks print the best
-# of several trials, so their stalls show only in `run_times`, the rows of elapsed_s, which match `rows` in
-# `by`.
+# Where stalls are shown, the total time takes the place of the trimmed mean. Some benchmarks print the best
+# of several trials, so their stalls are only in `run_times`, the rows of elapsed_s that match `rows` in `by`.
+# `suspected_total` is the total's log ratio wherever there are signs of stalls.
 allow_for_stalls <- function(rows, run_times, by, settings) {
-  stalled <- run_times[has_stalls(run_times, settings), c(by, "total_estimate")]
-  own <- has_stalls(rows, settings)
-  left_join(rows, rename(stalled, run_time_stalls = total_estimate), by = by) |>
+  in_run_times <- run_times[stall_signs(run_times, settings)$suspected, c(by, "total_estimate")]
+  own <- stall_signs(rows, settings)
+  left_join(rows, rename(in_run_times, suspected_total = total_estimate), by = by) |>
     mutate(
-      stalls = own, run_time_stalls = if_else(metric %in% start_up_metrics, NA_real_, run_time_stalls),
-      estimate = if_else(own, total_estimate, estimate), se = if_else(own, total_se, se),
-      df = if_else(own, total_df, df)
+      stalls = own$shown,
+      suspected_total = case_when(
+        own$suspected ~ total_estimate, !metric %in% start_up_metrics ~ suspected_total
+      ),
+      estimate = if_else(stalls, total_estimate, estimate), se = if_else(stalls, total_se, se),
+      df = if_else(stalls, total_df, df)
     )
 }
 
-start_up_metrics <- c("launch_s", "first_round_s")
-
-stall_notes <- function(judged) {
+stall_notes <- function(judged, settings) {
+  held_back <- !is.na(judged$suspected_total) & judged$p_noninferior < settings$alpha
+  longer <- sprintf("%.0f%%", as_percent(judged$suspected_total))
   join_notes(
     note_if(judged$stalls, "it stalls in some rounds, so the overhead is that of the total time"),
-    note_if(
-      !judged$stalls & !is.na(judged$run_time_stalls),
-      sprintf(
-        "it stalls outside the timed part, and its rounds take %.0f%% longer in all",
-        as_percent(judged$run_time_stalls)
-      )
-    )
+    note_if(held_back, paste("it may stall: some rounds were so slow that all took", longer, "longer"))
   )
 }

@@ -11,7 +11,7 @@ half_width <- function(se, df, settings, share = 1) qt(1 - 0.025 * share, pmin(d
 # pooled ones. Each family gets half of alpha. All but `p_worse` allow for the looks of a study with a budget.
 judge <- function(estimates, settings) {
   bound <- log1p(settings$margin)
-  if (!"run_time_stalls" %in% names(estimates)) estimates$run_time_stalls <- rep(NA_real_, nrow(estimates))
+  if (!"suspected_total" %in% names(estimates)) estimates$suspected_total <- rep(NA_real_, nrow(estimates))
   with_shares(estimates, settings) |>
     mutate(
       df = pmin(df, settings$max_df),
@@ -27,7 +27,7 @@ judge <- function(estimates, settings) {
     mutate(
       significant = coalesce(p_adjusted < settings$alpha / 2, FALSE),
       verdict = case_when(
-        p_equivalent < settings$alpha & is.na(run_time_stalls) ~ "equivalent",
+        p_equivalent < settings$alpha & is.na(suspected_total) ~ "equivalent",
         significant & estimate > 0 ~ "slower",
         significant ~ "faster",
         .default = "inconclusive"

@@ -57,3 +57,21 @@ def test_the_first_try_works(home, profile):
             "mpich" if profile == "mpich" else "openmpi5",
             1,
         )
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("profile", ["hardest", "modules-only", "mpich", "memory-per-cpu"])
+def test_launches_take_turns_within_a_budget_by_the_sites_own_accounts(home, profile):
+    with site_cluster(home, profile) as site:
+        user = User(site, f"turns-{profile}")
+        user.run("init")
+        study = {"runtimes": ["native", "apptainer-bind"], "repetitions": None, "budget": "2 node-minutes"}
+        user.write(user.site_keys(), study, nodes=2)
+        user.run("sweep", "--no-report")
+        user.assert_all_ok()
+        assert [run["warnings"] for run in user.table("runs.csv") if run["warnings"]] == []
+        assert len({row["run_id"] for row in user.table("rounds.csv")}) == len(user.table("runs.csv")) >= 6
+        charged = site.user("sleep 2 && sacct -nPX --format=JobName,NNodes,ElapsedRaw").splitlines()
+        jobs = [line.split("|") for line in charged]
+        measuring = sum(int(nodes) * int(seconds) for name, nodes, seconds in jobs if "-runs-" in name)
+        assert 0 < measuring <= user.manifest()["spending"]["spent"] <= 120

@@ -20,7 +20,7 @@ def same(old, new):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("version", [*range(1, FORMAT_VERSION + 1), "1-imported"])
+@pytest.mark.parametrize("version", [*range(1, FORMAT_VERSION + 1), "1-imported", "2-budget"])
 def test_a_released_format_gives_the_same_tables(tmp_path, version):
     released = Path(__file__).with_name(f"format-{version}")
     folder = shutil.copytree(released, tmp_path / "copy", ignore=shutil.ignore_patterns(*TABLES))
@@ -56,3 +56,29 @@ def test_a_sweep_of_format_1_that_needs_no_more_launches_succeeds(unfinished):
 def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "manifest.json").write_text(f'{{"format_version": {FORMAT_VERSION + 1}}}')
     assert "Upgrade hpcc-study" in hpcc_study("status", tmp_path, expect=2)
+
+
+@pytest.fixture
+def earlier(tmp_path):
+    """A working folder in which release 1.0.0 has run a study that it called `quick`."""
+    folder = shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "results/quick")
+    manifest = folder / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"name": "small"', '"name": "quick"'))
+    return folder
+
+
+def contents(folder):
+    return {f.relative_to(folder): f.read_bytes() for f in folder.rglob("*") if f.is_file() and f.name != ".lock"}
+
+
+def test_an_earlier_releases_quick_makes_way_and_is_kept_as_it_was(earlier):
+    before = contents(earlier)
+    assert "It is kept as results/quick-earlier-1" in " ".join(hpcc_study("plan", "quick", cwd=earlier.parents[1]).split())
+    assert contents(earlier.with_name("quick-earlier-1")) == before
+    assert "budget" in (earlier / "study.toml").read_text()
+
+
+def test_one_that_is_named_goes_on_with_its_own_study(earlier):
+    before = table(earlier / "measurements.csv")
+    assert "8 launches: 8 ok" in hpcc_study("sweep", "quick", "--out", earlier, "--no-report")
+    assert table(earlier / "measurements.csv") == before

@@ -70,7 +70,7 @@ def test_a_planted_8_percent_is_found_within_90_seconds(tmp_path):
 
 @pytest.mark.long
 def test_a_busy_helper_is_never_equivalent(tmp_path):
-    said = sweep(tmp_path, ["native", runtime(tmp_path, "busy", "while :; do :; done &")], "45s")
+    said = sweep(tmp_path, ["native", runtime(tmp_path, "busy", "while :; do :; done &>/dev/null &")], "45s")
     print(said, found := verdicts(tmp_path)["busy"])
     assert found["verdict"] != "equivalent" and float(found["overhead_pct"]) > 20
 

@@ -127,7 +127,7 @@ def test_runtimes_that_share_a_network_or_a_cipher_take_turns(tmp_path):
 
 
 HINDRANCES = {
-    "busy": ("(exec -a helper bash -c 'while :; do :; done') &", "busy used", "while it waited"),
+    "busy": ("(exec -a helper bash -c 'while :; do :; done') &>/dev/null &", "busy used", "while it waited"),
     "hidden": (
         "setsid -f env -i sh -c 'while :; do /bin/true; done' &>/dev/null",
         "hidden used",

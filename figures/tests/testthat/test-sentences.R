@@ -72,11 +72,11 @@ test_that("a benchmark that is not pooled speaks through its single comparisons"
   expect_match(findings(view_of(sizes(1.3)))$text, "^sizes is not pooled; its single comparisons: 2 slower")
 })
 
-test_that("a stall, pooled or single, is said in place of a bound", {
-  for (part in c("summary", "comparisons")) {
+test_that("a stall is said in place of a bound", {
+  for (note in c("it stalls in some rounds", "it may stall: some rounds were slow")) {
     view <- view_of(timed(a = same, b = same))
-    view[[part]][1, c("verdict", "note")] <- list("inconclusive", "it stalls in 2 rounds")
-    expect_match(headline(view), "^box stalls on a. It costs under [0-9.]+% on b[.]$")
+    view$summary[1, c("verdict", "note")] <- list("inconclusive", note)
+    expect_match(headline(view), "^box may stall now and then on a. It costs under [0-9.]+% on b[.]$")
   }
 })
 

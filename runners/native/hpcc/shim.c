@@ -4,7 +4,6 @@
  * No section needs another. RandomAccess derives its time bound from HPL's time, but runs before HPL
  * in a whole run too, so the bound is 60 s either way. A section that is left out never sets Failure. */
 #include <hpcc.h>
-#include <malloc.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -36,13 +35,8 @@ static const struct section {
 };
 
 static const struct section *chosen;
-static int is_summarised, is_warm;
+extern int is_summarised;
 
-void forget_stream_times(void);
-int __real_main(int argc, char *argv[]);
-int __real_MPI_Init(int *argc, char ***argv);
-int __real_MPI_Finalize(void);
-void *__real_malloc(size_t bytes);
 int __real_HPCC_external_init(int argc, char *argv[], void *data);
 int __real_HPCC_Init(HPCC_Params *params);
 int __real_HPCC_Finalize(HPCC_Params *params);
@@ -59,34 +53,6 @@ static void refuse_arguments(void) {
   PMPI_Finalize(); /* past the recorder: nothing was measured */
   exit(2);
 }
-
-/* A round is the whole of HPCC's main, so each reads the deck, checks its results and prints a summary. */
-int __wrap_main(int argc, char *argv[]) {
-  __real_MPI_Init(&argc, &argv);
-  while (record_next_round("hpccoutf.txt")) {
-    is_summarised = 0;
-    __real_main(argc, argv);
-    forget_stream_times();
-    /* Left alone, glibc moves these two limits by what has been freed so far. Some launches would then keep their
-     * heap between rounds, and others page it in anew. A block of 32 MiB or more always goes back to the system. */
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 256 << 20);
-    is_warm = 1;
-  }
-  return __real_MPI_Finalize();
-}
-
-/* In a fresh process, a large array has a mapping of its own. In the heap, its place within a page would depend on
- * what MPI has allocated, and that alone makes some launches a tenth slower in all their rounds. */
-void *__wrap_malloc(size_t bytes) { return is_warm && bytes >= 16384 ? memalign(4096, bytes) : __real_malloc(bytes); }
-
-int __wrap_MPI_Init(int *argc, char ***argv) {
-  (void)argc, (void)argv;
-  return MPI_SUCCESS;
-}
-
-/* Before the summary, HPL calls this only when it gives up and exits. */
-int __wrap_MPI_Finalize(void) { return is_summarised ? MPI_SUCCESS : __real_MPI_Finalize(); }
 
 int __wrap_HPCC_external_init(int argc, char *argv[], void *data) {
   for (size_t i = 0; argc == 2 && sections[i].name; i++)

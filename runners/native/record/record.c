@@ -51,6 +51,8 @@ int record_next_round(const char *output) {
   return 1;
 }
 
+int record_takes_turns(void) { return takes_turns; }
+
 /* 0 if no BLAS says. FlexiBLAS comes first, since it also defines the functions of the others. */
 static int blas_threads(void) {
   static const char *const names[] = {"flexiblas_get_num_threads", "openblas_get_num_threads", "MKL_Get_Max_Threads",

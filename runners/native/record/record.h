@@ -11,6 +11,7 @@ void record_stop(void);
  * it sleeps until the next one, and notes the round in the file `output`, or on standard output if that is NULL.
  * Otherwise there is one round. It is collective too. */
 int record_next_round(const char *output);
+int record_takes_turns(void);
 
 /* Stop the clock, if that is still to do, and write the record. Collective too. */
 void record_write(void);

@@ -37,7 +37,7 @@ test_that(
     hidden <- beside(stalling(noisy(), 0.2, 2))
     expect_equal(hidden$verdict, "inconclusive")
     expect_match(
-      hidden$note, "^it stalls outside the timed part, and its rounds take [12][0-9]% longer in all$"
+      hidden$note, "^it may stall: some rounds were so slow that all took [12][0-9]% longer$"
     )
     expect_equal(beside(noisy() * 1.2)$verdict, "equivalent")
   }

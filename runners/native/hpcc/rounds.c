@@ -1,0 +1,67 @@
+/* Runs HPCC round after round in one launch. A round is the whole of its main, so each reads the deck, checks its
+ * results and prints a summary. What one round leaves behind must not affect the next. */
+#include <malloc.h>
+#include <mpi.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "record.h"
+
+enum { PAGE = 4096, MEBIBYTE = 1 << 20, KEPT_MEBIBYTES = 256 };
+
+int is_summarised;
+static int is_warm;
+
+void forget_stream_times(void);
+int __real_main(int argc, char *argv[]);
+int __real_MPI_Init(int *argc, char ***argv);
+int __real_MPI_Finalize(void);
+void *__real_malloc(size_t bytes);
+
+int random_rings(int usual) {
+  int ranks;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  return record_takes_turns() && ranks <= 3 ? 1 : usual;
+}
+
+/* Which physical pages an array gets decides how it collides in the caches. A launch that kept its pages would have
+ * the same luck in all its rounds. So the heap's free part gets new ones, and is paged in before the clock runs. */
+static void renew_heap(char *start) {
+  /* Left alone, glibc moves these limits by what has been freed so far, and so differently in each launch. */
+  mallopt(M_MMAP_THRESHOLD, 32 * MEBIBYTE);
+  mallopt(M_TRIM_THRESHOLD, KEPT_MEBIBYTES * MEBIBYTE);
+  char *end = sbrk(0);
+  malloc_trim(0);
+  void *blocks[KEPT_MEBIBYTES];
+  int count = 0;
+  while (count < KEPT_MEBIBYTES && (char *)sbrk(0) < end) blocks[count++] = __real_malloc(MEBIBYTE);
+  while (count) free(blocks[--count]);
+  end = sbrk(0);
+  for (char *page = start; page < end; page += PAGE) __atomic_fetch_or(page, 0, __ATOMIC_RELAXED);
+}
+
+/* In a fresh process, a large array has a mapping of its own. In the heap, its place within a page would depend on
+ * what MPI has allocated, and that alone makes some launches a tenth slower in all their rounds. */
+void *__wrap_malloc(size_t bytes) { return is_warm && bytes >= 4 * PAGE ? memalign(PAGE, bytes) : __real_malloc(bytes); }
+
+int __wrap_main(int argc, char *argv[]) {
+  char *heap = sbrk(0);
+  __real_MPI_Init(&argc, &argv);
+  while (record_next_round("hpccoutf.txt")) {
+    is_summarised = 0;
+    __real_main(argc, argv);
+    if (!record_takes_turns()) continue;
+    forget_stream_times();
+    renew_heap(heap);
+    is_warm = 1;
+  }
+  return __real_MPI_Finalize();
+}
+
+int __wrap_MPI_Init(int *argc, char ***argv) {
+  (void)argc, (void)argv;
+  return MPI_SUCCESS;
+}
+
+/* Before the summary, HPL calls this only when it gives up and exits. */
+int __wrap_MPI_Finalize(void) { return is_summarised ? MPI_SUCCESS : __real_MPI_Finalize(); }
