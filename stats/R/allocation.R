@@ -95,10 +95,13 @@ further_blocks <- function(n, variance, cost, amount) {
 # The rounds after the first that give the least variance for the cost. `within` is the rounds' part of a
 # block's `variance`. Both are rough, and blocks count equally, so the number changes by a factor of two at
 # most.
-best_rounds <- function(rounds, variance, within, start_cost, round_cost) {
+# While a cell has few `blocks`, more of those also add degrees of freedom, so they stay short.
+best_rounds <- function(rounds, blocks, variance, within, start_cost, round_cost) {
   of_launches <- (pmax(variance - within, 0) + within / 2) / 2
   best <- sqrt(rounds * within / of_launches * (start_cost + round_cost) / round_cost)
-  round(pmin(pmax(coalesce(best, rounds), rounds / 2, pmin(rounds, 4)), 2 * rounds, 199))
+  cheap <- pmin(3, floor(1.5 * start_cost / round_cost)) # Three rounds are the fewest that can be trimmed.
+  most <- pmin(rounds * if_else(blocks < 6, 1, 2), 199)
+  round(pmax(pmin(coalesce(best, rounds), most), rounds / 2, pmin(rounds, 4), cheap))
 }
 
 # Plays the rest of the budget through with true overheads drawn around the estimates. `stage_cost` is what

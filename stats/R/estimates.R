@@ -64,6 +64,7 @@ estimate_cells <- function(matched, metrics, unequal_work = NULL) {
       total_estimate = if_else(paired & problem == "", total$mean, estimate),
       total_se = if_else(paired & problem == "", sqrt(total$spread), se),
       total_df = df,
+      plain_estimate = sign * logs$mean,
       in_rounds = group_sums(pairs$rounds, pairs$id, count) > 0,
       gap_se = coalesce(sqrt(gap$spread), 0),
       within = of_rounds$mean,

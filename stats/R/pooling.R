@@ -39,6 +39,7 @@ pool_cells <- function(estimates) {
     se = pooled_se(rows$se),
     df = pooled_df(rows$se),
     total_estimate = average(rows$total_estimate),
+    plain_estimate = average(rows$plain_estimate),
     total_se = pooled_se(rows$total_se),
     total_df = pooled_df(rows$total_se),
     gap_se = pooled_se(rows$gap_se),

@@ -20,7 +20,7 @@ measured_cells <- function(estimates, costs) {
     inner_join(costs, by = keys) |>
     mutate(
       used = n * weight * (start_s + rounds * round_s),
-      rounds = if_else(fixed, rounds, 1 + best_rounds(rounds - 1, variance, within, start_s, round_s)),
+      rounds = if_else(fixed, rounds, 1 + best_rounds(rounds - 1, n, variance, within, start_s, round_s)),
       block_s = start_s + rounds * round_s
     )
 }

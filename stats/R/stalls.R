@@ -10,7 +10,8 @@ stall_signs <- function(rows, settings) {
   gap <- rows$total_estimate - rows$estimate
   matters <- rows$total_estimate > bound & gap > bound / 4
   beyond <- function(level) gap > qt(level, rows$total_df, lower.tail = FALSE) * rows$gap_se
-  large <- rows$total_estimate > 2 * bound & gap > rows$gap_se / 2
+  # One hiccup can make the total of very short timings large, so this goes by the launches' own values.
+  large <- rows$plain_estimate > 2 * bound & rows$plain_estimate > rows$estimate + bound
   list(
     shown = coalesce(matters & beyond(0.005), FALSE),
     suspected = coalesce(matters & (beyond(0.05) | large), FALSE)

@@ -178,7 +178,7 @@ if (sys.nframe() == 0) {
   attach(asNamespace("hpccstats"), name = "hpccstats internals", warn.conflicts = FALSE)
   studies <- as.integer(c(commandArgs(TRUE), 5000)[1])
   scores <- list(
-    "real noise" = simulate_budget(studies, real_noise(file.path("tests", "bench", "real-rounds.csv")), 270),
+    "real noise" = simulate_budget(studies, real_noise(file.path("tests", "bench", "real-rounds.csv")), 280),
     "made-up noise" = simulate_budget(studies, made_up_noise(), 600, seed = 2),
     "raised twice" = simulate_budget(studies, made_up_noise(), c(150, 250, 400), seed = 3)
   )

@@ -68,12 +68,16 @@ def earlier(tmp_path):
 
 
 def contents(folder):
-    return {f.relative_to(folder): f.read_bytes() for f in folder.rglob("*") if f.is_file() and f.name != ".lock"}
+    return {
+        f.relative_to(folder): f.read_bytes() for f in folder.rglob("*") if f.is_file() and f.name != ".lock"
+    }
 
 
 def test_an_earlier_releases_quick_makes_way_and_is_kept_as_it_was(earlier):
     before = contents(earlier)
-    assert "It is kept as results/quick-earlier-1" in " ".join(hpcc_study("plan", "quick", cwd=earlier.parents[1]).split())
+    assert "It is kept as results/quick-earlier-1" in " ".join(
+        hpcc_study("plan", "quick", cwd=earlier.parents[1]).split()
+    )
     assert contents(earlier.with_name("quick-earlier-1")) == before
     assert "budget" in (earlier / "study.toml").read_text()
 
