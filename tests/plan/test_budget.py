@@ -101,3 +101,9 @@ def test_the_upper_bound_includes_what_precision_may_add(desk):
     fixed = desk.summary(study(repetitions=10))
     precise = desk.summary(study(repetitions=10, precision="1%", max_repetitions=100))
     assert precise["node_hours"] > 5 * fixed["node_hours"] > 25 * fixed["expected_node_hours"] > 0
+
+
+def test_a_pilot_finishes_a_cell_of_every_benchmark_first(desk):
+    desk.summary(study(sweep(benchmarks=["hpl", "fft"], ppn=[2, 4]), budget="1h"))
+    order = list(dict.fromkeys((row["benchmark"], row["ppn"], row["block"]) for row in desk.rows()))
+    assert order[:4] == [("hpl", "2", "1"), ("fft", "2", "1"), ("hpl", "2", "2"), ("fft", "2", "2")]

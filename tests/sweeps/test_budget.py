@@ -102,6 +102,7 @@ def test_by_slurms_own_clock_a_launch_that_hangs_does_not_pass_the_budget(tmp_pa
         study.keys |= {"budget": "20s", "repetitions": None}
         said = " ".join(study.sweep().said.split())
         assert "The budget did not last for 2 blocks of 1 cell(s)" in said
+        assert "did not last" in study.manifest()["warnings"][0]
         assert 12 < slurm_seconds(slurm) <= spending(study.results)["spent"] <= 20
         study.assert_complete(2)
 

@@ -7,7 +7,6 @@ from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.ledger import Ledger
 from hpcc_study.campaign.measured_cost import block_costs, job_seconds
 from hpcc_study.collect.pipeline import collect
-from hpcc_study.config.study import PILOT_BLOCKS
 from hpcc_study.console import say, warn
 from hpcc_study.limits import MAX_LAUNCHES
 from hpcc_study.plan.jobs import JOB_RESERVE
@@ -20,7 +19,7 @@ def plan_stage(campaign: Campaign, ledger: Ledger) -> None:
     """Add the next stage's blocks to the plan, or close the budget."""
     collect(campaign.results, campaign.state)
     counts, record, budget = Counter(campaign.counts), ledger.record, ledger.budget
-    if (short := _short_of_a_pilot(campaign)) and record.pilots < _MOST_PILOTS and ledger.affords_a_job:
+    if (short := campaign.short_of_a_pilot()) and record.pilots < _MOST_PILOTS and ledger.affords_a_job:
         say(f"The pilot's jobs had no time for {short.total()} block(s), which run now.")
         ledger.update(pilots=record.pilots + 1)
         campaign.change_plan(extra_blocks=counts + short)
@@ -54,11 +53,6 @@ def plan_stage(campaign: Campaign, ledger: Ledger) -> None:
         ledger.update(expected=(expected := min(budget.seconds, record.spent + stage.further_cost)))
         say(f"Expected cost: {budget.show(expected)} in all. {_outlook(stage)}")
     campaign.change_plan(extra_blocks=counts + more)
-
-
-def _short_of_a_pilot(campaign: Campaign) -> Counter[str]:
-    planned = Counter(block.planned.cell.name for block in campaign.blocks)
-    return +Counter({name: PILOT_BLOCKS - planned[name] for name in campaign.cells.cells})
 
 
 def _ask(campaign: Campaign, ledger: Ledger, looks: int) -> NextStage:
@@ -97,11 +91,9 @@ def _close(campaign: Campaign, ledger: Ledger) -> None:
     is_early = ledger.affords_a_job and not record.is_last_stage
     stopped = {*record.stopped_early, *(record.open_benchmarks if is_early else ())}
     ledger.update(is_open=False, open_benchmarks=[], stopped_early=sorted(stopped))
+    ledger.update(expected=record.expected or record.spent)
     campaign.write_plan()
     ledger.update(to_settle=_ask(campaign, ledger, record.looks + 1).to_settle or None)
     campaign.write_plan()
-    if short := _short_of_a_pilot(campaign):
-        warn(
-            f"The budget did not last for {PILOT_BLOCKS} blocks of {len(short)} cell(s), such as {min(short)}, so "
-            "they have no verdict. Raise 'budget', or sweep fewer or smaller cells."
-        )
+    for warning in campaign.budget_warnings():
+        warn(warning)

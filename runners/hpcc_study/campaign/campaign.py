@@ -1,6 +1,7 @@
 """A study on one cluster with one results folder: its plan, and how far that has got."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -16,6 +17,7 @@ from hpcc_study.campaign.site import kept_probe, with_probe
 from hpcc_study.collect.survey import Survey, survey
 from hpcc_study.config.mpi import default_mpi, load_mpi, shipped_mpis
 from hpcc_study.config.runtime import Runtime
+from hpcc_study.config.study import PILOT_BLOCKS
 from hpcc_study.console import warn
 from hpcc_study.errors import InputError
 from hpcc_study.executors.base import Batch, Executor, Software
@@ -27,7 +29,7 @@ from hpcc_study.model.launch import LaunchSpec
 from hpcc_study.model.manifest import FORMAT_VERSION, Probe, Unavailable
 from hpcc_study.model.outcome import Cause
 from hpcc_study.names import check_mountable
-from hpcc_study.plan.blocks import Block, plan_blocks, plan_rows
+from hpcc_study.plan.blocks import Block, pilot_first, plan_blocks, plan_rows
 from hpcc_study.plan.cells import PlannedCell, plan_cells
 from hpcc_study.plan.ignored import ignored_keys, ignored_under
 from hpcc_study.plan.jobs import Script, Timing, pack
@@ -220,9 +222,24 @@ class Campaign:
     def _plan_blocks(self) -> None:
         spec, names = self.study.spec, [runtime.name for runtime in self.runtimes]
         self.locked.check_plan(names, counts := self.counts)
-        skipped = set(self.ledger.record.skipped if self.ledger else ())
-        self.blocks = [
-            b for b in plan_blocks(self.cells.cells, names, counts, spec.seed) if b.key not in skipped
+        self.blocks = plan_blocks(self.cells.cells, names, counts, spec.seed)
+        if self.ledger:
+            skipped = set(self.ledger.record.skipped)
+            self.blocks = [
+                block for block in pilot_first(self.blocks, PILOT_BLOCKS) if block.key not in skipped
+            ]
+
+    def short_of_a_pilot(self) -> Counter[str]:
+        """The blocks that each cell lacks for an interval, since a budget had no time for them."""
+        planned = Counter(block.planned.cell.name for block in self.blocks)
+        return +Counter({name: PILOT_BLOCKS - planned[name] for name in self.cells.cells})
+
+    def budget_warnings(self) -> list[str]:
+        if not (self.ledger and not self.ledger.record.is_open and (short := self.short_of_a_pilot())):
+            return []
+        return [
+            f"The budget did not last for {PILOT_BLOCKS} blocks of {len(short)} cell(s), such as {min(short)}, so "
+            "the results leave those out. Raise 'budget', or sweep fewer or smaller cells."
         ]
 
     def change_plan(self, unavailable: Mapping[str, str] = {}, extra_blocks: Mapping[str, int] = {}) -> None:
@@ -243,6 +260,7 @@ class Campaign:
         if not results.is_sweep or (old.format_version < FORMAT_VERSION and not measured):
             records |= {"identity": {}, "format_version": FORMAT_VERSION}
         records |= {"probe": self.probe} if self.probe != old.probe else {}
+        records["warnings"] = [*self.budget_warnings(), *self.cells.cautions]
         # Trying another budget with `plan` must not change that of a study that has begun.
         if not (self._planning_only and old.spending and old.spending.jobs):
             records |= {"spending": self.ledger and self.ledger.record}

@@ -60,7 +60,6 @@ def planned_records(
         "runtimes": [_runtime(r, known.get(r.name) or RuntimeRecord(name=r.name)) for r in runtimes],
         "benchmarks": {b.name: found for b in study.benchmarks.values() if (found := definition_of(b))},
         "left_out": [LeftOut(cell=what, reason=why) for what, why in cells.left_out.items()],
-        "warnings": list(cells.cautions),
         "site": site,
     }
 

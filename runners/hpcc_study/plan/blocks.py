@@ -1,5 +1,6 @@
 """Blocks: one launch of a cell under every runtime, in a seeded shuffled order."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
@@ -34,6 +35,17 @@ def plan_blocks(
                 draw = Random(f"{seed} {name} {number}").random
                 blocks.append(Block(planned, number, tuple(sorted(runtimes, key=lambda _: draw()))))
     return blocks
+
+
+def pilot_first(blocks: Sequence[Block], pilot: int) -> list[Block]:
+    """A cell needs two blocks to say anything. So if a budget ends during its pilot, it should have finished some
+    cells of every benchmark, and not the first block of all cells."""
+    places: dict[str, int] = {}
+    seen: Counter[tuple[str, int]] = Counter()
+    for cell in dict.fromkeys(block.planned.cell for block in blocks):
+        places[cell.name] = seen[cell.benchmark, cell.nodes]
+        seen[cell.benchmark, cell.nodes] += 1
+    return sorted(blocks, key=lambda b: places[b.planned.cell.name] if b.number <= pilot else len(places))
 
 
 def plan_rows(blocks: Sequence[Block]) -> Iterator[tuple[object, ...]]:

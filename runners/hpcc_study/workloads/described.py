@@ -42,7 +42,7 @@ class Described(Benchmark):
             size_unit=spec.size_unit or "",
             output=spec.output or "",
             mpi=spec.mpi,
-            has_rounds=spec.has_rounds,
+            has_rounds=spec.has_rounds and (spec.mpi or not spec.output),
             spec=spec,
             file=file,
         )

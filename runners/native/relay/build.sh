@@ -4,4 +4,5 @@
 set -euo pipefail
 
 mkdir -p "$1"
-cc -std=gnu11 -O2 -Wall -Wextra -Werror -o "$1/relay" "$(dirname "${BASH_SOURCE[0]}")/relay.c"
+read -ra compile <<<"${MPICC:-cc}" # It needs no MPI, but that compiler is known to work here.
+"${compile[@]}" -std=gnu11 -O2 -Wall -Wextra -Werror -o "$1/relay" "$(dirname "${BASH_SOURCE[0]}")/relay.c"

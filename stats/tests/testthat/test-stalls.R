@@ -14,7 +14,7 @@ test_that("one long stall in the whole study prevents `equivalent`", {
   set.seed(1)
   own <- noisy()
   own[3, 7] <- 50
-  expect_equal(analyse(study_in_rounds(own, noisy()))$summary$verdict, "inconclusive")
+  expect_equal(analyse(study_in_rounds(own, noisy(), "elapsed_s", "own"))$summary$verdict, "inconclusive")
 })
 
 test_that("stalls that both sides have seldom cost the verdict", {
