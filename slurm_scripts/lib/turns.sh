@@ -117,7 +117,8 @@ take_turn() {
 }
 
 # Whether to run another round after number $round. In a pilot, the rounds' cost decides: they go on until they have
-# taken as long as starting the launches. One round is enough where that start costs next to nothing.
+# taken twice as long as starting the launches. There are at least four unless they are costly, and one is enough where
+# that start costs next to nothing.
 wants_round() {
   ((round < 2)) || has_time $((starting + 2 * in_turns / round)) || return
   if [[ $rounds != auto ]]; then
@@ -125,7 +126,8 @@ wants_round() {
   elif ((round == 1)); then
     ((in_turns < 20 * starting))
   else
-    ((starting + in_turns < pace && round < 200 && (round < 4 || in_turns < starting)))
+    ((round < 4 && (in_turns < round * starting || starting + in_turns < pace))) ||
+      ((round < 200 && in_turns < 2 * starting && starting + in_turns < pace))
   fi
 }
 

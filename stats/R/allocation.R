@@ -100,7 +100,7 @@ best_rounds <- function(rounds, blocks, variance, within, start_cost, round_cost
   of_launches <- (pmax(variance - within, 0) + within / 2) / 2
   best <- sqrt(rounds * within / of_launches * (start_cost + round_cost) / round_cost)
   cheap <- pmin(3, floor(1.5 * start_cost / round_cost)) # Three rounds are the fewest that can be trimmed.
-  most <- pmin(rounds * if_else(blocks < 6, 1, 2), 199)
+  most <- pmin(rounds * if_else(blocks < 6, 1.25, 2), 199)
   round(pmax(pmin(coalesce(best, rounds), most), rounds / 2, pmin(rounds, 4), cheap))
 }
 

@@ -8,6 +8,7 @@
 #include "record.h"
 
 enum { PAGE = 4096, MEBIBYTE = 1 << 20, KEPT_MEBIBYTES = 256 };
+enum { ROUNDS_PER_HEAP = 5 }; /* Paging a heap in can take longer than a round. */
 
 int is_summarised;
 static int is_warm;
@@ -47,12 +48,12 @@ void *__wrap_malloc(size_t bytes) { return is_warm && bytes >= 4 * PAGE ? memali
 int __wrap_main(int argc, char *argv[]) {
   char *heap = sbrk(0);
   __real_MPI_Init(&argc, &argv);
-  while (record_next_round("hpccoutf.txt")) {
+  for (int round = 0; record_next_round("hpccoutf.txt"); round++) {
     is_summarised = 0;
     __real_main(argc, argv);
     if (!record_takes_turns()) continue;
     forget_stream_times();
-    renew_heap(heap);
+    if (round % ROUNDS_PER_HEAP == 0) renew_heap(heap);
     is_warm = 1;
   }
   return __real_MPI_Finalize();

@@ -34,7 +34,7 @@ test_that("a noisy or cheap cell gets more blocks, for about the amount given", 
 
 test_that("rounds are added where they hold the noise, and taken away where the launches do", {
   expect_equal(best_rounds(c(20, 20, 1), 8, c(1, 100, 1), c(1, 1, NA), 2, 0.1), c(40, 10, 3))
-  expect_equal(best_rounds(c(20, 1), 2, 1, 1, 2, c(0.1, 10)), c(20, 1))
+  expect_equal(best_rounds(c(20, 1), 2, 1, 1, 2, c(0.1, 10)), c(25, 1))
 })
 
 test_that("the forecast knows an easy study from a hopeless one", {
