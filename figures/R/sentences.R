@@ -45,6 +45,8 @@ launch_claim <- function(single) {
     return(NULL)
   }
   extra <- round(mean(rows$runtime_mean - rows$baseline_mean), 3)
+  is_noise <- !any(rows$verdict %in% c("slower", "faster")) && abs(extra) < 0.1 * mean(rows$baseline_mean)
+  if (is_noise) extra <- 0
   paste0(
     if (extra < 0) "saves " else "costs ", if (extra == 0 || all(rows$verdict == "inconclusive")) "about ",
     plain_numbers(signif(abs(extra), 2)), " ", coalesce(na_if(rows$shown_unit[1], ""), "s"), " a launch"

@@ -21,6 +21,7 @@ def scripts(desk):
     [
         *((text, Budget(600)) for text in ("10m", " 10 min ", "10 Minutes", "600s", "0:10:00")),
         *((text, Budget(180_000, True)) for text in ("50 node-hours", "50 Node Hours", "50node_h")),
+        ("0.025 node-hours", Budget(90, True)),
         ("0.5 node-hour", Budget(1800, True)),
     ],
 )

@@ -239,7 +239,7 @@ class Campaign:
             return []
         return [
             f"The budget did not last for {PILOT_BLOCKS} blocks of {len(short)} cell(s), such as {min(short)}, so "
-            "the results leave those out. Raise 'budget', or sweep fewer or smaller cells."
+            "those have no verdict. Raise 'budget', or lower 'rounds', the sizes or the number of cells."
         ]
 
     def change_plan(self, unavailable: Mapping[str, str] = {}, extra_blocks: Mapping[str, int] = {}) -> None:

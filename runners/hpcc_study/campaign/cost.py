@@ -46,6 +46,10 @@ def _amounts(campaign: Campaign, scripts: Sequence[Script], warnings: list[str])
         warnings.append(
             f"The pilot alone may need {left.show(pilot)}, and the budget has {left}. Raise it, or sweep fewer cells."
         )
+    if len(campaign.runtimes) == 1:
+        warnings.append(
+            "One runtime gives no verdict to settle, so the study ends after its pilot. Add 'control'."
+        )
     most = left.seconds if spending.is_open or scripts else 0
     likely = min(most, max(0, (spending.expected or spending.budget) - spending.spent))
     return {

@@ -98,5 +98,5 @@ class Ledger:
         total = 1.25 * max(spent + to_settle, budget.seconds)  # The further jobs must be set up too.
         return (
             f"{said} Settling the remaining verdicts would take about {budget.show(to_settle)} more: "
-            f'run it again with --budget "{budget.typed(total)}".'
+            f'run it again with --budget "{budget.typed(total)}", which has room to spare.'
         )

@@ -138,6 +138,8 @@ def _wait(campaign: Campaign, new: Sequence[Block], earlier: Sequence[Block], li
         )
 
     await_output(campaign.results, arrived)
+    if due() < total:
+        say(f"The jobs left out {total - due():,} launches, for which their part of the budget did not last.")
     if begun() < due():
         logs = (last_words(files.log(job), 3) for job in sorted(jobs))
         said = next(

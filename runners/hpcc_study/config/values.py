@@ -21,7 +21,8 @@ _QUANTITY = re.compile(r"(\d{1,18}(?:\.\d{1,2})?)\s*([A-Za-z/%]+)", re.ASCII)
 _CLOCK = re.compile(r"(?:(\d{1,4})-)?(\d{1,6}):([0-5]\d):([0-5]\d)", re.ASCII)
 
 _BUDGET = re.compile(
-    r"(\d{1,9}(?:\.\d{1,2})?)\s*(node[\s_-]*)?(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)",
+    r"(0\.\d{1,6}|\d{1,9}(?:\.\d{1,2})?)\s*(node[\s_-]*)?"
+    r"(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)",
     re.ASCII,
 )
 _LEAST_BUDGET = 20  # seconds; a job needs about half of that to start, warm up and end

@@ -16,7 +16,9 @@ class Budget:
         """An amount in this budget's unit."""
         if self.counts_nodes:
             hours = seconds / 3600
-            return f"{hours:,.0f} node-hours" if hours >= 100 else f"{hours:.3g} node-hours"
+            return (
+                f"{hours:,.0f} node-hours" if hours >= 100 else f"{hours:.3g} node-hour{'s' * (hours != 1)}"
+            )
         if seconds < 600:
             return f"{seconds:.0f} s"
         return f"{seconds / 60:.0f} min" if seconds < 36_000 else f"{seconds / 3600:,.1f} h"
