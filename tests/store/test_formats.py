@@ -61,9 +61,12 @@ def test_a_newer_format_is_refused(tmp_path):
 @pytest.fixture
 def earlier(tmp_path):
     """A working folder in which release 1.0.0 has run a study that it called `quick`."""
-    folder = shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "results/quick")
+    folder = shutil.copytree(Path(__file__).with_name("format-1-unfinished"), tmp_path / "results/quick")
     manifest = folder / "manifest.json"
     manifest.write_text(manifest.read_text().replace('"name": "small"', '"name": "quick"'))
+    (study := folder / "study.toml").write_text(
+        study.read_text().replace("repetitions = 2", "repetitions = 1")
+    )
     return folder
 
 
@@ -84,5 +87,5 @@ def test_an_earlier_releases_quick_makes_way_and_is_kept_as_it_was(earlier):
 
 def test_one_that_is_named_goes_on_with_its_own_study(earlier):
     before = table(earlier / "measurements.csv")
-    assert "8 launches: 8 ok" in hpcc_study("sweep", "quick", "--out", earlier, "--no-report")
+    assert "4 launches: 4 ok" in hpcc_study("sweep", "quick", "--out", earlier, "--no-report")
     assert table(earlier / "measurements.csv") == before

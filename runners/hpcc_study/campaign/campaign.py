@@ -261,6 +261,8 @@ class Campaign:
             records |= {"identity": {}, "format_version": FORMAT_VERSION}
         records |= {"probe": self.probe} if self.probe != old.probe else {}
         records["warnings"] = [*self.budget_warnings(), *self.cells.cautions]
+        if self.is_older_format:  # Its runtimes stay described as they ran.
+            del records["runtimes"]
         # Trying another budget with `plan` must not change that of a study that has begun.
         if not (self._planning_only and old.spending and old.spending.jobs):
             records |= {"spending": self.ledger and self.ledger.record}

@@ -15,7 +15,8 @@ def migrated(manifest: Manifest) -> Manifest:
     by_path = {name for name, files in identity.get("a file of", {}).items() if files}
     by_path |= {runtime.name for runtime in manifest.runtimes or [] if "/" in (runtime.command or "")}
     programs = {name for name, keys in manifest.benchmarks.items() if "/" in str(keys.get("program"))}
-    dropped = {"runtime": by_path, "a file of": by_path, "benchmark": programs}
+    # Shipped runtimes have changed since. Such a folder takes no new launches, so that cannot mix two set-ups.
+    dropped = {"runtime": set(identity.get("runtime", ())), "a file of": by_path, "benchmark": programs}
     kept = {
         kind: {name: value for name, value in values.items() if name not in dropped.get(kind, ())}
         for kind, values in identity.items()
