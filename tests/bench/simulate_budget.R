@@ -177,11 +177,13 @@ if (sys.nframe() == 0) {
   source(file.path("stats", "load.R"), chdir = TRUE)
   attach(asNamespace("hpccstats"), name = "hpccstats internals", warn.conflicts = FALSE)
   studies <- as.integer(c(commandArgs(TRUE), 5000)[1])
-  scores <- list(
-    "real noise" = simulate_budget(studies, real_noise(file.path("tests", "bench", "real-rounds.csv")), 280),
-    "made-up noise" = simulate_budget(studies, made_up_noise(), 600, seed = 2),
-    "raised twice" = simulate_budget(studies, made_up_noise(), c(150, 250, 400), seed = 3)
+  real <- real_noise(file.path("tests", "bench", "real-rounds.csv"))
+  designs <- list(
+    "real noise" = list(real, 260, seed = 1),
+    "made-up noise" = list(made_up_noise(), 600, seed = 2),
+    "raised twice" = list(made_up_noise(), c(150, 250, 400), seed = 3)
   )
+  scores <- parallel::mclapply(designs, \(design) do.call(simulate_budget, c(studies, design)), mc.cores = 3)
   print(round(sapply(scores, unlist), 2))
   passed <- map_lgl(scores, keeps_limits)
   cat(studies, "studies each. Outside the limits:", if (all(passed)) "none" else names(scores)[!passed], "\n")
