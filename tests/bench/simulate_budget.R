@@ -145,7 +145,8 @@ score_verdicts <- function(single, pooled) {
   both <- bind_rows(single = single, pooled = pooled, .id = "level") |>
     mutate(
       kind = word(runtime, 2), truth = as_percent(truths[kind]),
-      covered = ci_low_pct <= truth & ci_high_pct >= truth
+      # Drawing one real block twice can leave no variance, and so no interval. That counts as a miss.
+      covered = coalesce(ci_low_pct <= truth & ci_high_pct >= truth, FALSE)
     )
   same <- filter(both, kind == "same")
   share <- function(of, called) {
