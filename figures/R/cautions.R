@@ -144,6 +144,6 @@ cautions <- function(view) {
     tibble(lead = character(), text = character()),
     progress_cautions(view), removed_caution(view), untraced_caution(view), precision_caution(view),
     control_caution(view), turns_cautions(view), budget_caution(view), unlike_nodes_caution(view),
-    design_cautions(view), plan_caution(view)
+    program_cautions(view), design_cautions(view), plan_caution(view)
   )
 }

@@ -97,7 +97,7 @@ show_direction <- function(better) if_else(nzchar(better), paste(better, "is bet
 
 # Splits "BLAS: a vs b; threads: 1 vs 2" into its parts.
 split_confounders <- function(text) {
-  parts <- str_split(text, paste0("; (?=(", paste(fact_labels, collapse = "|"), "): )"))
+  parts <- str_split(text, paste0("; (?=(", paste(c(fact_labels, process_labels), collapse = "|"), "): )"))
   map(parts, \(part) part[nzchar(part)])
 }
 

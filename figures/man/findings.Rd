@@ -3,6 +3,8 @@
 \alias{cautions}
 \alias{findings}
 \alias{isolation_findings}
+\alias{explanation_points}
+\alias{write_explanation}
 \alias{plan_warnings}
 \alias{study_name}
 \title{Cautions and Detailed Findings}
@@ -14,14 +16,17 @@ scope_line(view)
 cautions(view)
 findings(view)
 isolation_findings(view)
+explanation_points(view)
+write_explanation(view, file)
 plan_warnings(view)
 study_name(study)
 }
 \arguments{
 \item{view}{The value of \code{\link{study_view}()}.}
+\item{file}{Where to write the explanation of each runtime, as JSON.}
 \item{study}{The value of \code{hpccstats::read_study()}.}
 }
 \value{
-\code{findings()} returns a tibble of \code{runtime} and \code{text}. \code{cautions()} and \code{isolation_findings()} return a tibble
-of \code{lead} and \code{text}. The others return a character vector.
+\code{findings()} returns a tibble of \code{runtime} and \code{text}. \code{cautions()}, \code{isolation_findings()} and
+\code{explanation_points()} return a tibble of \code{lead} and \code{text}. The others return a character vector.
 }

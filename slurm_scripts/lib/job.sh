@@ -13,7 +13,7 @@ export SLURM_EXPORT_ENV=ALL
 unset SLURM_CPU_BIND SLURM_HINT SLURM_DISTRIBUTION SRUN_CPUS_PER_TASK OMP_PLACES GOMP_CPU_AFFINITY OMP_THREAD_LIMIT
 unset SLURM_CPUS_PER_TASK SLURM_TRES_PER_TASK
 # Module systems set this, and it would make the shell of every rank load them while it is timed.
-unset BASH_ENV HPCC_STUDY_TURNS
+unset BASH_ENV HPCC_STUDY_TURNS HPCC_STUDY_RECORDER
 
 # shellcheck source=slurm_scripts/lib/networks.sh
 source "$lib/networks.sh" || exit
@@ -21,6 +21,10 @@ source "$lib/networks.sh" || exit
 source "$lib/leftovers.sh" || exit
 # shellcheck source=slurm_scripts/lib/allowance.sh
 source "$lib/allowance.sh" || exit
+# shellcheck source=slurm_scripts/lib/describe.sh
+source "$lib/describe.sh" || exit
+# shellcheck source=slurm_scripts/lib/files.sh
+source "$lib/files.sh" || exit
 # shellcheck source=slurm_scripts/lib/turns.sh
 source "$lib/turns.sh" || exit
 
@@ -100,7 +104,9 @@ start_job() {
 # shellcheck disable=SC2034
 cell() {
   name=$1 kind=$2 ppn=$3 threads=$4 step_cpus=$5 masks=$6 limit=$8 output=$9 rounds=1 ranks=$((nodes * $3))
-  export HPCC_STUDY_KIND=$kind
+  local benchmark=${name#warm-up-}
+  export HPCC_STUDY_KIND=$kind HPCC_STUDY_BENCHMARK=${benchmark%-n*-p*-t*-s*}
+  unset HPCC_STUDY_APPLICATION files
   [[ ! ${yield_variable:-} ]] || export "$yield_variable=$7"
   program=("${@:10}")
 }
@@ -142,6 +148,7 @@ prepare_launch() {
   for input in "$results/hpcc_configs/$name".*; do
     [[ ! -e $input ]] || cp "$input" "${input##*/"$name".}" || stop_job "cannot write in $1"
   done
+  give_files
   if [[ $name != warm-up-* ]]; then
     { read -r identity && read -r spec; } <"$results/slurm_scripts/specs/$name-$2.txt" ||
       stop_job "the launch has no spec: run 'hpcc-study build' with this study, site and folder"
@@ -150,10 +157,12 @@ prepare_launch() {
   # shellcheck source=/dev/null
   source "$results/slurm_scripts/runtimes/$2.sh" job
   set_launcher
+  ask_for_description "$2"
   export HPCC_STUDY_STEP=$((${HPCC_STUDY_STEP:-0} + 1))
   clock
   printf 'identity\t%s\njob_id\t%s\nnodelist\t%s\nlimit_s\t%s\nstarted_us\t%s\n' \
     "$identity" "$SLURM_JOB_ID" "$SLURM_JOB_NODELIST" "$limit" "$now" >launch.txt || stop_job "cannot write in $1"
+  note_hosts_program "$2"
   [[ ! ${stray:-} ]] || printf 'disturbed_by\t%s\n' "$stray" >>launch.txt
   [[ $network ]] || return 0
   printf 'network\t%s\n' "${network%-*}" >>launch.txt
@@ -172,7 +181,7 @@ start_launcher() {
 
 # launch FOLDER RUNTIME [WHY_WHOLE]: one timed launch. Whatever happens to it, the job goes on.
 launch() {
-  local status began launcher launcher_flags=() network=''
+  local status began took launcher launcher_flags=() network=''
   prepare_launch "$1" "$2" || return 0
   [[ ! ${3:-} ]] || printf 'without_turns\t%s\n' "$3" >>launch.txt
   clock
@@ -184,13 +193,15 @@ launch() {
   wait "$child"
   status=$?
   clock
-  child=
+  took=$((now - began)) child=
   kill -KILL "$watcher" 2>/dev/null
 
   # The counters come before the exit status, as that marks the launch as ended.
   [[ ! $network ]] || { note_counters after && ((status == 0)) && note_setup "$2"; }
+  note_changed_files
+  note_description "$2"
   ((status == 0)) || oversized_output -exec truncate --size=1M {} +
-  printf 'wall_us\t%s\nexit\t%s\n' $((now - began)) "$status" >>launch.txt || stop_job "cannot write in $1"
+  printf 'wall_us\t%s\nexit\t%s\n' "$took" "$status" >>launch.txt || stop_job "cannot write in $1"
   clean_up_after_launch "$status"
 }
 

@@ -1,6 +1,7 @@
 #!/bin/bash
 # Usage: node.sh up|leftovers|clear|down RUNTIME...
 #   up         describe this node, and make each runtime ready on it
+#   inside     RUNTIME COMMAND...: run a command in a runtime that is ready
 #   leftovers  end the processes that a launch has left behind
 #   clear      the same after a failed launch, and run each runtime's `cleanup` too
 #   down       clear, and remove the job's files
@@ -12,6 +13,8 @@ source "${BASH_SOURCE[0]%/*}/runtime.sh"
 source "${BASH_SOURCE[0]%/*}/topology.sh"
 # shellcheck source=slurm_scripts/lib/host_libraries.sh
 source "${BASH_SOURCE[0]%/*}/host_libraries.sh"
+# shellcheck source=slurm_scripts/lib/programs.sh
+source "${BASH_SOURCE[0]%/*}/programs.sh"
 read -r node </proc/sys/kernel/hostname
 
 describe() {
@@ -65,6 +68,11 @@ prepare_once() {
 # If a runtime cannot be made ready, its launches fail with the reason, and the other runtimes still run.
 make_ready() {
   load_runtime "$1"
+  note_modules "$1" && ready_image "$1"
+  place_programs "$1"
+}
+
+ready_image() {
   describe_daemon "$1"
   [[ ! $host_listing || -d ${library_path[0]} ]] || link_host_libraries "$host_listing" "${library_path[0]}"
   [[ $probe ]] || return 0
@@ -130,6 +138,18 @@ try)
   wait -n
   touch "$meeting"/{0,1}
   wait
+  ;;
+inside)
+  mark_rank
+  export HPCC_STUDY_STEP=$rank
+  # shellcheck disable=SC2034
+  ppn=1
+  load_runtime "$2"
+  # shellcheck source=/dev/null
+  [[ ! -e $HPCC_STUDY_TMP/$2.choice ]] || source "$HPCC_STUDY_TMP/$2.choice"
+  # shellcheck source=/dev/null
+  [[ ! -e $HPCC_STUDY_TMP/$2.modules ]] || source "$HPCC_STUDY_TMP/$2.modules"
+  become "${@:3}"
   ;;
 leftovers) end_leftovers ;;
 clear) clear_node "${@:2}" ;;

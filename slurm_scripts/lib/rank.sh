@@ -35,15 +35,28 @@ if [[ -e $HPCC_STUDY_TMP/$1.choice ]]; then
   source "$HPCC_STUDY_TMP/$1.choice"
 fi
 restore_library_path
+read -ra own_state </proc/self/stat
+export HPCC_STUDY_ROOT="$$ ${own_state[21]}" HPCC_STUDY_IMAGE_FORM=none
+[[ ! $image ]] || HPCC_STUDY_IMAGE_FORM=unpacked
+[[ $image != *.sif ]] || HPCC_STUDY_IMAGE_FORM='mounted from its file'
+! declare -F vary >/dev/null || vary "${HPCC_STUDY_BENCHMARK:-}"
+# shellcheck source=/dev/null
+[[ ! -e $HPCC_STUDY_TMP/$1.modules ]] || source "$HPCC_STUDY_TMP/$1.modules"
 
-# The timer records a program without MPI. One of the suite's own programs has a bare name, and records itself.
-# Any other gets the recorder preloaded.
+# The suite's MPI programs record themselves. The timer starts any other.
 program=("${@:5}")
+if [[ ${HPCC_STUDY_APPLICATION:-} ]]; then
+  application "$HPCC_STUDY_APPLICATION"
+  program[0]=$host_program
+  # shellcheck source=/dev/null
+  [[ ! $is_placed_by_node ]] || source "$HPCC_STUDY_TMP/$1.program.$HPCC_STUDY_APPLICATION" || exit
+fi
 if [[ ${HPCC_STUDY_KIND:-} == plain ]]; then
   unset HPCC_STUDY_SETTINGS
   program=("$timer" "${program[@]}")
-elif [[ $5 == */* ]]; then
-  preload=(librecord.so "${preload[@]}")
+elif [[ ${HPCC_STUDY_APPLICATION:-} ]]; then
+  export HPCC_STUDY_RECORDER=$recorder
+  program=("$timer" "${program[@]}")
 else
   program[0]=$programs/$5
 fi

@@ -6,9 +6,9 @@ source "${BASH_SOURCE[0]%/*}/leftovers.sh"
 
 load_runtime() {
   programs='' timer='' image='' unpacked='' unpack_when='' tether='' probe='' network=''
-  host_listing='' hide_library_path=''
+  host_listing='' hide_library_path='' recorder='' applications=()
   inside=() preload=() library_path=() try_flags=('') probed=() mounted=() read_only=() daemon_version=()
-  unset -f prepare_image cleanup
+  unset -f prepare_image cleanup load_modules vary
   # shellcheck source=/dev/null
   source "$HPCC_STUDY_RESULTS/slurm_scripts/runtimes/$1.sh" rank
 }

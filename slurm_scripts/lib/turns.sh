@@ -187,6 +187,8 @@ block_in_turns() {
   keepers=() given_up_in_a_row=0 given_up_in_cell[$name]=0
   for slot in "${!order[@]}"; do
     cd "${folders[slot]}" || stop_job "cannot enter ${folders[slot]}"
+    note_changed_files
+    note_description "${order[slot]}"
     printf 'turns_started_us\t%s\nturns_us\t%s\nwall_us\t%s\nexit\t%s\n' "${turn_times[slot]# }" "${inside[slot]}" \
       $((outside[slot] + inside[slot])) "${statuses[slot]}" >>launch.txt || stop_job "cannot write in $PWD"
     failed=$((failed || statuses[slot]))

@@ -81,20 +81,30 @@ analyse <- function(study) {
   matched <- found$matched
   estimates <- found$estimates
   confounders <- find_confounders(found$facts, study$settings$baseline)
+  confounders <- bind_rows(confounders, process_confounders(study$differences, study$settings$baseline, confounders))
   single <- compare_cells(estimates, confounders, study)
   pooled <- compare_pooled(estimates, single, confounders, study)
   pairs <- block_ratios(matched, estimates, study)
   list(
     comparisons = single[comparison_columns],
     summary = pooled[summary_columns],
+    varied = study$manifest[["varied"]],
     pairs = select(pairs, -id),
     diagnostics = diagnose(single, pooled, pairs, matched, study$settings),
     totals = arrange(total_times(estimates), match(runtime, study$runtimes))
   )
 }
 
+# Each setting of [sweep.vary] gets a column.
+with_settings <- function(table, varied) {
+  for (name in unique(unlist(map(varied, names)))) {
+    table[[name]] <- map_chr(table$benchmark, \(benchmark) first_given(varied[[benchmark]][[name]], ""))
+  }
+  table
+}
+
 write_analysis <- function(analysis, dir) {
-  write_study_table(analysis$comparisons, file.path(dir, "comparisons.csv"))
-  write_study_table(analysis$summary, file.path(dir, "summary.csv"))
+  write_study_table(with_settings(analysis$comparisons, analysis$varied), file.path(dir, "comparisons.csv"))
+  write_study_table(with_settings(analysis$summary, analysis$varied), file.path(dir, "summary.csv"))
   invisible(analysis)
 }

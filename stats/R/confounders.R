@@ -3,7 +3,7 @@
 fact_labels <- c(
   executable = "executable", mpi = "MPI", blas = "BLAS", cpu_masks = "CPU masks", threads = "threads",
   mpi_settings = "MPI settings", transport = "transport", memlock = "locked memory", work = "work",
-  tuning = "tuning"
+  tuning = "tuning", gpus = "GPUs"
 )
 word_facts <- c("mpi_settings", "transport")
 
@@ -101,4 +101,23 @@ add_confounders <- function(table, found, by) {
     summarise(text = first_of(text), .by = all_of(c(by, "fact"))) |>
     summarise(confounders = paste(text, collapse = "; "), .by = all_of(by))
   left_join(table, joined, by = by) |> mutate(confounders = coalesce(confounders, ""))
+}
+
+process_labels <- c(library = "libraries", variable = "variables", other = "process")
+
+# Adds what the full comparison of the processes found, but for what the facts in `known` have named already.
+process_confounders <- function(differences, against, known) {
+  named <- \(fact) paste(known$benchmark, known$runtime)[known$fact == fact]
+  filter(differences, baseline == against, class == "confounder", !kind %in% c("program", "placement")) |>
+    filter(name != "Max locked memory") |>
+    filter(kind != "variable" | !paste(benchmark, runtime) %in% named("mpi_settings") | !id %in% c("transport", "threads")) |>
+    arrange(desc(weight), name) |>
+    mutate(fact = coalesce(unname(process_labels[kind]), process_labels[["other"]])) |>
+    summarise(
+      text = paste0(fact[1], ": ", gsub(";", ",", list_names(name))), .by = all_of(c(cell_columns, "runtime", "fact"))
+    )
+}
+
+list_names <- function(names, most = 3) {
+  paste0(paste(head(names, most), collapse = ", "), if (length(names) > most) paste(" and", length(names) - most, "more"))
 }

@@ -99,6 +99,9 @@ read_study <- function(dir, measurements = file.path(dir, "measurements.csv"), b
     runs = runs,
     plan = plan,
     environment = read_study_table(file.path(dir, "environment.csv"), "environment"),
+    resources = read_study_table(file.path(dir, "resources.csv"), "resources"),
+    differences = read_study_table(file.path(dir, "differences.csv"), "differences") |>
+      filter(baseline == settings$baseline),
     metrics = read_metrics(dir, values),
     benchmarks = benchmarks,
     manifest = manifest,

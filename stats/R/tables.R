@@ -5,7 +5,7 @@
 cell_columns <- c("benchmark", "nodes", "ppn", "threads", "threading", "size", "ranks")
 fact_columns <- c(
   "executable", "mpi", "blas", "cpu_masks", "threads", "mpi_settings", "transport", "memlock", "work",
-  "tuning"
+  "tuning", "gpus"
 )
 
 result_columns <- c(
@@ -38,6 +38,15 @@ table_types <- list(
     cause = "c", identity = "c", raw_bytes = "d", traced = "l"
   ),
   environment = set_names(rep("c", length(fact_columns) + 1), c("run_id", fact_columns)),
+  resources = c(
+    run_id = "c", max_rss_bytes = "d", user_s = "d", system_s = "d", queue_wait_s = "d", helper_cpu_s = "d",
+    helper_rss_bytes = "d", total_rss_bytes = "d"
+  ),
+  differences = c(
+    launch_types[cell_columns],
+    runtime = "c", baseline = "c", kind = "c", name = "c", value = "c", baseline_value = "c", id = "c",
+    class = "c", weight = "d", parts = "c", meaning = "c"
+  ),
   metrics = c(metric = "c", label = "c", unit = "c", better = "c"),
   benchmarks = c(benchmark = "c", label = "c", headline = "c", level = "c", size_unit = "c")
 )
@@ -47,6 +56,8 @@ required_columns <- list(
   plan = c("run_id", "runtime", "benchmark"),
   runs = c("run_id", "runtime", "benchmark", "status"),
   environment = "run_id",
+  resources = "run_id",
+  differences = c("runtime", "baseline", "benchmark", "kind", "name", "class"),
   metrics = c("metric", "better"),
   benchmarks = "benchmark"
 )

@@ -4,6 +4,7 @@
 \alias{setup_metric}
 \alias{cipher_metric}
 \alias{fact_labels}
+\alias{process_labels}
 \alias{word_facts}
 \alias{as_percent}
 \alias{first_given}
@@ -14,7 +15,7 @@
 \description{
 \code{cell_columns} names the columns that identify a cell, and \code{verdict_levels} lists the verdicts.
 \code{setup_metric} and \code{cipher_metric} name the two metrics that are never compared. \code{fact_labels} labels the facts
-that launches record, and \code{word_facts} names the facts that are compared word by word.
+that launches record, \code{process_labels} the further differences between processes, and \code{word_facts} names the facts that are compared word by word.
 }
 \usage{
 cell_columns
@@ -22,6 +23,7 @@ verdict_levels
 setup_metric
 cipher_metric
 fact_labels
+process_labels
 word_facts
 as_percent(log_ratio)
 first_given(...)

@@ -302,11 +302,7 @@ class Campaign:
             serial = serial_blas(tools, self.cells)
             for warning in dict.fromkeys(filter(None, [untried * (not mpi.spec.tried), serial, *ignored])):
                 warn(warning)
-        builder = Builder(self.site.spec, tools, self.study.benchmarks.values(), self.cluster.embedded)
-        hybrid = [runtime.name for runtime in self.runtimes if runtime.spec.mpi == "image"]
-        for program in builder.site_programs if hybrid else ():
-            warn(f"{', '.join(hybrid)} will run the host's {program}, and not a program of the image.")
-        return builder
+        return Builder(self.site.spec, tools, self.study.benchmarks.values(), self.cluster.embedded)
 
     def build(self) -> Built:
         if self.is_older_format:

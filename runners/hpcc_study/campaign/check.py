@@ -1,20 +1,21 @@
 """Launch the probe under each runtime, in one short job."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.site import keep_probe, may_choose_launcher
-from hpcc_study.collect.diagnosis import Diagnosis, diagnose
-from hpcc_study.collect.jobs import topologies
+from hpcc_study.campaign.trial import try_benchmarks
+from hpcc_study.collect.diagnosis import PROGRAM, Diagnosis, diagnose, note_programs, note_users_image
+from hpcc_study.collect.jobs import program_findings, topologies
 from hpcc_study.collect.messages import last_words
 from hpcc_study.config.runtime import Runtime, load_runtime
 from hpcc_study.config.site import Cluster
 from hpcc_study.console import warn
-from hpcc_study.errors import StudyError
+from hpcc_study.errors import InputError, StudyError
 from hpcc_study.executors.base import Executor, Software
 from hpcc_study.model.cell import Cell, Tuning
-from hpcc_study.model.launch import fingerprint
+from hpcc_study.model.launch import LaunchSpec, fingerprint
 from hpcc_study.model.manifest import CheckRecord, Topology
 from hpcc_study.model.names import run_id
 from hpcc_study.plan.blocks import Block
@@ -24,16 +25,17 @@ from hpcc_study.plan.masks import place
 from hpcc_study.plan.specs import launch_specs, mpi_spec
 from hpcc_study.progress import progress
 from hpcc_study.provision.host_mpi import is_glibc
-from hpcc_study.provision.runtimes import Builder, Built
+from hpcc_study.provision.runtimes import BARE, Builder, Built, may_lack_programs
 from hpcc_study.resources import DEFINITIONS
 from hpcc_study.store.folder import Results
 from hpcc_study.store.freshness import await_output
 from hpcc_study.store.jobs import JobFiles
 from hpcc_study.store.launch_folder import LaunchFolders
-from hpcc_study.workloads.probe import PROBE, PROBE_WITHOUT_MPI
+from hpcc_study.workloads.base import Benchmark
+from hpcc_study.workloads.catalog import definition_of
+from hpcc_study.workloads.probe import HAS_PROGRAMS, PROBE, PROBE_WITHOUT_MPI, SHELL_PROBE
 
 _TIME_LIMIT, _LONGEST = 60, 300  # seconds for a launch: by default, and under a longer timeout of the study
-_BARE = "_bare"  # No user's runtime can have this name.
 _THREADS = 3  # No default arrives at this number by chance.
 
 
@@ -56,11 +58,11 @@ class Checker:
     ) -> tuple[dict[str, Diagnosis], list[str]]:
         """Each runtime's diagnosis, and the libraries that compute nodes load beyond those found from here."""
         plain = load_runtime(str(DEFINITIONS / "runtimes" / "native.toml"))
-        everything = [Runtime(_BARE, plain.source, plain.spec), *runtimes]
+        everything = [Runtime(BARE, plain.source, plain.spec), *runtimes]
         built = self.builder.build(everything, probed=probed)
         found = self._launch(built)
         bare, host = (
-            found[_BARE].record,
+            found[BARE].record,
             next(filter(None, (r.host_mpi for r in built.runtimes.values())), None),
         )
         if bare and host:
@@ -68,7 +70,7 @@ class Checker:
             if unseen := loaded - {*host.libraries, *probed}:
                 probed = sorted({*probed, *unseen})
                 found = self._launch(self.builder.build(everything, probed=probed))
-        if failures := found.pop(_BARE).failures:
+        if failures := found.pop(BARE).failures:
             listed = "\n".join(
                 str(each if each.item == "one world" else each._replace(fix="")) for each in failures
             )
@@ -97,41 +99,64 @@ class Checker:
             PROBE if built.toolchain.mpi else PROBE_WITHOUT_MPI,
             Software.of(built.toolchain, built.facts),
         )
-        cell = Cell(probe.name, self.nodes, min(2, cluster.threads, cluster.cpus), _THREADS, "explicit", 0)
-        block = Block(PlannedCell(cell, probe, Tuning(), place(cell, cluster)), 1, tuple(built.runtimes))
+        blocks = [self._block(probe, list(built.runtimes))]
+        doubtful = [name for name, each in built.runtimes.items() if may_lack_programs(each.runtime)]
+        blocks += [self._block(SHELL_PROBE, doubtful)] if doubtful and probe.mpi else []
         runtimes, mpi = (
             [each.runtime for each in built.runtimes.values()],
             mpi_spec(software.mpi, cluster.site.launcher),
         )
         specs = {
-            spec.runtime.name: spec for spec in launch_specs([block.planned], runtimes, mpi, {}, built.facts)
+            run_id(block.key, spec.runtime.name): spec
+            for block in blocks
+            for spec in launch_specs([block.planned], runtimes, mpi, {}, built.facts)
+            if spec.runtime.name in block.order
         }
         folders.clear()
-        files.write_inputs(cell.name, specs[_BARE].roles[0].inputs)
+        for block in blocks:
+            files.write_inputs(block.planned.cell.name, block.planned.inputs())
         files.write_specs(specs.values())
         self.executor.write_runtimes(built, dict.fromkeys(built.runtimes, False))
 
-        timing = Timing(self.limit, cluster.max_time, {cell.name: min(self.limit, _TIME_LIMIT) / 2})
-        self.executor.submit(self.executor.write_jobs([block], timing, software, checks=True))
-        with progress("Checking the runtimes", len(block.order)) as update:
+        seconds = {block.planned.cell.name: min(self.limit, _TIME_LIMIT) / 2 for block in blocks}
+        timing = Timing(self.limit, cluster.max_time, seconds)
+        self.executor.submit(self.executor.write_jobs(blocks, timing, software, checks=True))
+        with progress("Checking the runtimes", len(specs)) as update:
             jobs = self.executor.wait(lambda queue: update(len(folders.names()), queue))
         await_output(
             self.results, lambda: sum("exit" in folders[n].notes() for n in folders.names()) == len(specs)
         )
         self._note_topology(topologies(files, jobs))
-        if len(folders.names()) < len(block.order):
+        if len(folders.names()) < len(specs):
             said = last_words("".join(map(files.log, sorted(jobs))))
             raise StudyError(
                 f"The checking job ended early: {said or 'it wrote no log; do the nodes see this folder?'}"
             )
 
-        bare = diagnose(folders[run_id(block.key, _BARE)], specs[_BARE], None).record
-        return {
-            name: diagnose(
-                folders[run_id(block.key, name)], specs[name], bare, r.host_mpi.glibc if r.host_mpi else ""
+        found = self._diagnoses(built, blocks, specs)
+        note_programs(found, *(program_findings(files, jobs, kind) for kind in ("missing", "hosts")))
+        return found
+
+    def _block(self, probe: Benchmark, runtimes: Sequence[str]) -> Block:
+        cluster = self.cluster
+        cell = Cell(probe.name, self.nodes, min(2, cluster.threads, cluster.cpus), _THREADS, "explicit", 0)
+        return Block(PlannedCell(cell, probe, Tuning(), place(cell, cluster)), 1, tuple(runtimes))
+
+    def _diagnoses(
+        self, built: Built, blocks: Sequence[Block], specs: Mapping[str, LaunchSpec]
+    ) -> dict[str, Diagnosis]:
+        folders, found = LaunchFolders(self.results, checks=True), dict[str, Diagnosis]()
+        for name, runtime in built.runtimes.items():
+            first, *by_shell = (run_id(block.key, name) for block in blocks if name in block.order)
+            bare = found[BARE].record if found else None
+            found[name] = diagnose(
+                folders[first], specs[first], bare, runtime.host_mpi.glibc if runtime.host_mpi else ""
             )
-            for name, r in built.runtimes.items()
-        }
+            for launch in by_shell:
+                if "probe: " in (log := folders[launch].raw("").log) and HAS_PROGRAMS not in log:
+                    found[name] = diagnose(folders[launch], specs[launch], None)
+                    note_users_image(found[name], list(self.builder.own))
+        return found
 
 
 def _adopt(campaign: Campaign, **findings: object) -> bool:
@@ -187,8 +212,9 @@ def check_campaign(campaign: Campaign) -> None:
         runtimes = [
             (r.runtime.spec, r.tool, r.version, r.image, r.mounts, r.preload) for r in built.runtimes.values()
         ]
-        keys = site.model_dump(include={"modules", "env", "launcher", "mpi_options", "partition"})
-        return fingerprint([runtimes, built.facts.runtimes, keys, campaign.software.mpi.spec])
+        keys = site.model_dump(include={"modules", "env", "launcher", "mpi_options", "partition", "gres"})
+        users = [definition_of(benchmark) for benchmark in campaign.builder.users]
+        return fingerprint([runtimes, built.facts.runtimes, keys, campaign.software.mpi.spec, users])
 
     manifest = results.manifest()
     if manifest.check.fingerprint and manifest.check.fingerprint == setup():
@@ -199,12 +225,17 @@ def check_campaign(campaign: Campaign) -> None:
     optional = spec.skip_unavailable and not campaign.locked.blocks
     if broken and (not optional or campaign.runtimes[0].name in broken):
         listed = "\n".join("\n".join([f"{name}:", *map(str, failures)]) for name, failures in broken.items())
-        raise StudyError(f"{listed}\nNothing was measured. Fix that, or measure anyway with --no-check.")
+        is_input = all(failure.item == PROGRAM for failures in broken.values() for failure in failures)
+        raise (InputError if is_input else StudyError)(
+            f"{listed}\nNothing was measured. Fix that, or measure anyway with --no-check."
+        )
     if broken:
         campaign.change_plan(unavailable={name: failures[0].detail for name, failures in broken.items()})
     for name, diagnosis in found.items():
         for finding in (finding for finding in diagnosis.findings if finding.level == "warning"):
             warn(f"{name}: {finding.item}: {finding.detail}.")
     results.update_manifest(probed_libraries=probed)
+    campaign.build()
+    try_benchmarks(campaign)
     able = {name: diagnosis.single_copy for name, diagnosis in found.items()}
     results.update_manifest(check=CheckRecord(fingerprint=setup(), single_copy=able))

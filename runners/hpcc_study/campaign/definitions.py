@@ -9,12 +9,14 @@ from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.mpi import Mpi
 from hpcc_study.config.runtime import Runtime
 from hpcc_study.limits import MAX_STORED_BYTES
-from hpcc_study.plan.study import LoadedStudy
+from hpcc_study.plan.study import VARIANT_MARK, LoadedStudy
 from hpcc_study.provision.definition_files import copied_files
 from hpcc_study.provision.formats import builder_for
 from hpcc_study.resources import DEFINITIONS
 from hpcc_study.store.definitions import Definition
+from hpcc_study.workloads.base import Benchmark
 from hpcc_study.workloads.described import Described
+from hpcc_study.workloads.input_files import members
 
 
 def _small_files(paths: Iterable[Path]) -> list[Path]:
@@ -28,7 +30,24 @@ def _small_files(paths: Iterable[Path]) -> list[Path]:
     return found
 
 
-def _runtime(reference: str, runtime: Runtime) -> Definition:
+def stored_programs(study: LoadedStudy, benchmark: Benchmark) -> list[str]:
+    """A path that an image may hold too must stay as it is, so no copy stands in for it."""
+    in_images = any(runtime.spec.mpi == "image" for runtime in study.runtimes)
+    paths = (path for path in (benchmark.program, *benchmark.programs.values()) if "/" in path)
+    return [path for path in paths if path in benchmark.from_host or not in_images]
+
+
+def _whole_inputs(benchmark: Benchmark) -> list[Path]:
+    """A part of a folder must never stand in for the whole."""
+    found, total = list[Path](), 0
+    for path in benchmark.files.values():
+        files = [member for member in members(Path(path)) if member.is_file()]
+        if total + (size := sum(file.stat().st_size for file in files)) <= MAX_STORED_BYTES:
+            found, total = found + files, total + size
+    return found
+
+
+def runtime_definition(reference: str, runtime: Runtime) -> Definition:
     spec, files = runtime.spec, list(runtime.own_files)
     keys: dict[str, Any] = {"command": spec.command} | spec.model_dump(
         exclude_defaults=True, exclude={"extend"}
@@ -64,12 +83,13 @@ def _site(site: LoadedSite, mpi: Mpi | None) -> Iterator[Definition]:
 def definitions_of(study: LoadedStudy, site: LoadedSite, mpi: Mpi | None) -> Iterator[Definition]:
     named = [runtime for runtime in study.runtimes if runtime.name != study.control]
     for reference, runtime in zip(study.spec.runtimes, named, strict=True):
-        yield _runtime(reference, runtime)
-    for reference, benchmark in study.benchmarks.items():
+        yield runtime_definition(reference, runtime)
+    bases = {key.partition(VARIANT_MARK)[0]: each.base or each for key, each in study.benchmarks.items()}
+    for reference, benchmark in bases.items():
         if isinstance(benchmark, Described):
             spec = benchmark.spec
             keys = spec.model_dump(exclude_defaults=True) | {"estimate": f"{spec.estimate}s"}
-            files = _small_files([Path(benchmark.program)]) if "/" in benchmark.program else []
+            files = _small_files(map(Path, stored_programs(study, benchmark))) + _whole_inputs(benchmark)
             yield Definition("benchmarks", reference, f"{benchmark.name}.toml", benchmark.file, keys, files)
     for number, (reference, deck) in enumerate(study.decks.items(), 1):
         yield Definition("decks", reference, f"deck-{number}.dat", Path(), deck.text)

@@ -12,6 +12,7 @@ from hpcc_study.model.launch import fingerprint
 from hpcc_study.model.manifest import Spending
 from hpcc_study.plan.blocks import Block
 from hpcc_study.plan.jobs import JOB_RESERVE, Stage
+from hpcc_study.workloads.probe import PROBE
 
 _PILOT_SHARE = 0.45  # of a budget. A pilot takes more only where its blocks need that for two rounds.
 
@@ -21,6 +22,13 @@ def folders_budget(old: Spending | None, in_file: Budget | None) -> Budget | Non
     if old and old.jobs and (not in_file or old.in_file == fingerprint(in_file)):
         return Budget(old.budget, old.counts_nodes)
     return None
+
+
+def _account(job: JobTime) -> str:
+    if not job.is_check:
+        return job.id
+    is_trial = job.blocks and not any(block.startswith(f"{PROBE.name}-n") for block in job.blocks)
+    return f"trial on {job.nodes}" if is_trial else "check"
 
 
 @dataclass
@@ -58,11 +66,9 @@ class Ledger:
         )
 
     def charge(self, times: Sequence[JobTime]) -> None:
-        """Of the jobs that checked the runtimes, only the last counts."""
+        """Of the jobs that checked the runtimes or tried the benchmarks, only the last counts."""
         self.times = times
-        jobs = self.record.jobs | {
-            "check" if job.is_check else job.id: (job.nodes, job.seconds) for job in times
-        }
+        jobs = self.record.jobs | {_account(job): (job.nodes, job.seconds) for job in times}
         self.update(
             jobs=jobs, spent=sum(self.budget.weight(nodes) * seconds for nodes, seconds in jobs.values())
         )

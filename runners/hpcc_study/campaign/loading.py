@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from hpcc_study.campaign.varying import with_variants
 from hpcc_study.config.load import LoadedSite, load_site, locate_site
 from hpcc_study.config.packed import PACKED_STUDY, image_settings, unpacked
 from hpcc_study.config.runtime import load_runtime
@@ -15,6 +16,9 @@ from hpcc_study.console import warn
 from hpcc_study.errors import InputError
 from hpcc_study.model.budget import Budget
 from hpcc_study.plan.study import LoadedStudy
+from hpcc_study.provision.programs import is_users
+from hpcc_study.provision.site_programs import choose_program
+from hpcc_study.provision.toolchain import runtime_environment, site_environment
 from hpcc_study.resources import DEFINITIONS, HPCC_CONFIGS
 from hpcc_study.store.definitions import stored_copies
 from hpcc_study.store.folder import STUDY
@@ -74,7 +78,7 @@ def load_study(reference: str) -> LoadedStudy:
             with source.blaming(["sweep", index, "deck"]):
                 deck = stored("decks", sweep.deck)
                 decks[sweep.deck] = read_deck(find_file(deck, path.parent) or path.parent / deck)
-    return LoadedStudy(study_name, source, spec, runtimes, benchmarks, decks)
+    return with_variants(LoadedStudy(study_name, source, spec, runtimes, benchmarks, decks))
 
 
 def with_budget(study: LoadedStudy, budget: Budget) -> LoadedStudy:
@@ -111,3 +115,12 @@ def site_of(study: LoadedStudy, reference: str | None) -> LoadedSite:
                     "To apply it, pack the study again with this site file."
                 )
     return site
+
+
+def check_programs(study: LoadedStudy, site: LoadedSite) -> None:
+    """Refuse a user's program that the host lacks. This builds nothing."""
+    env = site_environment(site)
+    for runtime in study.runtimes:
+        path = runtime_environment(runtime, env)["PATH"]
+        for benchmark in filter(is_users, study.benchmarks.values()):
+            choose_program(benchmark, runtime, path)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from hpcc_study.campaign.definitions import definitions_of
+from hpcc_study.campaign.definitions import definitions_of, stored_programs
 from hpcc_study.campaign.loading import load_study, site_of
 from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.mpi import default_mpi, load_mpi
@@ -21,7 +21,7 @@ from hpcc_study.provision import conda, hpcc_source
 from hpcc_study.provision.images import build_image
 from hpcc_study.provision.pack_file import write_pack
 from hpcc_study.provision.pack_suite import python_files, source_files
-from hpcc_study.provision.programs import hpcc_tarball, is_own_program
+from hpcc_study.provision.programs import hpcc_tarball, is_users
 from hpcc_study.provision.toolchain import Toolchain
 from hpcc_study.provision.tools import installable, unpacker_of
 from hpcc_study.resources import DEFINITIONS, default_cache
@@ -112,10 +112,12 @@ def tools_of(study: LoadedStudy, images: Images) -> list[str]:
 def left_to_site(study: LoadedStudy) -> list[str]:
     """The programs that the study names, and that no pack can hold."""
     tools = [runtime.tool for runtime in study.runtimes if runtime.tool not in installable()]
-    programs = [b.program for b in study.benchmarks.values() if not (b.mpi and is_own_program(b.program))]
-    return sorted(
-        {name for name in (*tools, *programs) if name and not ("/" in name and Path(name).is_file())}
-    )
+    needed = {name for name in tools if name and not ("/" in name and Path(name).is_file())}
+    for benchmark in filter(is_users, study.benchmarks.values()):
+        packed = [path for path in stored_programs(study, benchmark) if Path(path).is_file()]
+        on_host = (runtime.file_name for runtime in study.runtimes if runtime.spec.mpi == "host")
+        needed |= {benchmark.programs.get(name, benchmark.program) for name in on_host}.difference(packed)
+    return sorted(needed)
 
 
 def _check_out(out: Path) -> None:

@@ -7,6 +7,7 @@ from shlex import join
 
 from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.site import SHAPE_KEYS, Cluster
+from hpcc_study.model.launch import IN_IMAGE
 from hpcc_study.model.manifest import Analysis, LeftOut, Manifest, RuntimeRecord, SiteRecord
 from hpcc_study.plan.cells import Cells
 from hpcc_study.plan.study import LoadedStudy
@@ -25,6 +26,7 @@ def _runtime(runtime: Runtime, old: RuntimeRecord) -> RuntimeRecord:
         "isolates": spec.isolates,
         "network": (old.network or runtime.network.name) if runtime.network else "",  # The jobs add details.
         "extends": runtime.based_on,
+        "explains": spec.explains or "",
     }
     return old.model_copy(update=planned)
 
@@ -59,6 +61,7 @@ def planned_records(
         "analysis": analysis,
         "runtimes": [_runtime(r, known.get(r.name) or RuntimeRecord(name=r.name)) for r in runtimes],
         "benchmarks": {b.name: found for b in study.benchmarks.values() if (found := definition_of(b))},
+        "varied": {b.name: dict(b.settings) for b in study.benchmarks.values() if b.settings},
         "left_out": [LeftOut(cell=what, reason=why) for what, why in cells.left_out.items()],
         "site": site,
     }
@@ -77,7 +80,11 @@ def _single_copy_note(single_copy: Mapping[str, bool]) -> str:
 
 def _program_hashes(built: Built) -> dict[str, str]:
     """By file name. Where two programs share one, each also gets the name of its benchmark."""
-    programs = built.facts.programs
+    programs = dict(built.facts.programs)
+    for runtime, facts in built.facts.runtimes.items():
+        for benchmark, program in facts.programs.items():
+            if not program.sha256.startswith(IN_IMAGE) and programs.setdefault(benchmark, program) != program:
+                programs[f"{benchmark} under {runtime}"] = program
     names = [Path(program.command).name for program in set(programs.values())]
     return {
         f"{name} ({benchmark})" if names.count(name := Path(command).name) > 1 else name: sha256

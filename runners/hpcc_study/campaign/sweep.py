@@ -15,6 +15,7 @@ from hpcc_study.console import say, warn
 from hpcc_study.model.outcome import Cause
 from hpcc_study.plan.blocks import Block
 from hpcc_study.progress import progress
+from hpcc_study.provision.runtimes import Built
 from hpcc_study.provision.system import ensure_packages
 from hpcc_study.provision.toolchain import host_needs, site_environment
 from hpcc_study.provision.tools import rscript
@@ -40,7 +41,7 @@ def run_sweep(
             for action in actions:
                 match action:
                     case Prepare():
-                        _build(campaign)
+                        build_all(campaign)
                         if detach and campaign.cluster.embedded:
                             if _continue_in_background(campaign, report):
                                 return False
@@ -72,11 +73,11 @@ def run_sweep(
     return True
 
 
-def _build(campaign: Campaign) -> None:
+def build_all(campaign: Campaign) -> Built:
     if campaign.cluster.embedded:  # Ask for all the packages at once.
         needs = host_needs(campaign.site.spec, mpi=campaign.study.uses_mpi, embedded=True)
         ensure_packages(needs, site_environment(campaign.site))
-    campaign.build()
+    return campaign.build()
 
 
 def _make_ready(campaign: Campaign, check: bool) -> None:

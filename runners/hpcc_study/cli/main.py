@@ -7,20 +7,35 @@ from typing import Annotated
 import typer
 
 from hpcc_study import __version__
-from hpcc_study.cli import compare, importing, pack, plan, report, runtimes, setup, status, sweep
+from hpcc_study.cli import (
+    benchmarks,
+    compare,
+    explain,
+    importing,
+    pack,
+    plan,
+    report,
+    run,
+    runtimes,
+    setup,
+    status,
+    sweep,
+)
 from hpcc_study.console import err
 from hpcc_study.errors import StudyError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
-for command in (sweep.sweep, plan.plan, plan.build, status.status, status.cancel, status.collect):
+for command in (sweep.sweep, run.run, plan.plan, plan.build, status.status, status.cancel, status.collect):
     app.command(rich_help_panel="Measure")(command)
 app.command("import", rich_help_panel="Analyse")(importing.import_)
 app.command(rich_help_panel="Analyse")(compare.compare)
+app.command(rich_help_panel="Analyse")(explain.explain)
 app.command(rich_help_panel="Analyse")(report.report)
 for helper in (setup.init, setup.doctor, pack.pack, setup.schema):
     app.command(rich_help_panel="Set up")(helper)
 app.add_typer(runtimes.app, name="runtimes", rich_help_panel="Set up")
+app.add_typer(benchmarks.app, name="benchmarks", rich_help_panel="Set up")
 
 
 def _version(asked: bool) -> None:

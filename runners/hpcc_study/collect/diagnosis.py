@@ -1,6 +1,7 @@
 """From a probe's launch to findings, each failure with its likely fix."""
 
 import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -15,6 +16,8 @@ from hpcc_study.store.launch_folder import LOG, LaunchFolder
 from hpcc_study.workloads.probe import PROBE, PROBE_WITHOUT_MPI
 
 Level = Literal["ok", "warning", "FAILED"]
+
+PROGRAM = "program"
 
 _NEWER_BASE = (
     "Use an image with a newer C library ('build.base_image' in the site file), or the hybrid model."
@@ -116,11 +119,42 @@ def diagnose(folder: LaunchFolder, spec: LaunchSpec, bare: Record | None, needs_
     return result
 
 
+def note_users_image(result: Diagnosis, own_benchmarks: Sequence[str]) -> None:
+    """`result` is that of the shell's probe, in an image that lacks the suite's programs."""
+    if own_benchmarks:
+        problem = f"the image does not hold the suite's programs, which {', '.join(own_benchmarks)} need(s)"
+        result.add("programs", problem, "", 'Measure only your own programs in it, or set mpi = "host".')
+        return
+    problem = (
+        "the image lacks the suite's MPI probe, so single-copy transfers stay off (see 'single_copy'). "
+        "Each launch still checks that its ranks form one world"
+    )
+    result.add(
+        "MPI", problem, "", "None is needed. 'hpcc-study benchmarks check' tries your program.", "warning"
+    )
+
+
+def note_programs(
+    found: Mapping[str, Diagnosis], missing: Iterable[Sequence[str]], hosts: Iterable[Sequence[str]]
+) -> None:
+    """Each row has a runtime, a benchmark and its program."""
+    for runtime, benchmark, program in sorted(map(tuple, missing)):
+        fix = f'Give its path in the image, in the file of {benchmark}: under [programs], "{runtime}" = "/its/path".'
+        found[runtime].add(PROGRAM, f"the image has no program {program} for {benchmark}", "", fix)
+    for runtime, benchmark, program in sorted(map(tuple, hosts)):
+        problem = f"the image lacks the program of {benchmark}, so the host's {program} runs in it"
+        found[runtime].add(PROGRAM, problem, "", "Give the image's path under [programs].", "warning")
+
+
 def _compare_placement(result: Diagnosis, record: Record, cell: Cell) -> None:
     fix = "Do not pin in the command. If a daemon starts the rank, hand it {cpus}."
     result.add("CPU masks", wrong_mask(record), "as on bare metal", fix)
     fix = "Let OMP_NUM_THREADS through, and do not set it in the image or in 'env'."
     result.add("threads", wrong_threads(record, cell.threads), "as on bare metal", fix)
+    if counts := {rank.gpus for rank in record.ranks} - {""}:
+        fix = "Check 'gres' and 'gpu_vendor' in the site file, and the runtime's 'gpu_flags'."
+        problem = "the job asked for GPUs, and a rank can use none" * ("0" in counts)
+        result.add("GPUs", problem, f"{' or '.join(sorted(counts))} for each rank", fix, "warning")
 
 
 def _compare_libraries(result: Diagnosis, record: Record, bare: Record, needs_glibc: str) -> None:

@@ -32,6 +32,13 @@ def topologies(files: JobFiles, jobs: Set[str]) -> dict[str, Topology]:
     }
 
 
+def program_findings(files: JobFiles, jobs: Set[str], kind: str) -> set[tuple[str, ...]]:
+    """The runtime, benchmark and path of each program that a node found "missing", or took from the "hosts"."""
+    return {
+        tuple(row[2:]) for job in jobs for row in files.node_report(job) if row[0] == kind and len(row) == 5
+    }
+
+
 def node_reports(
     files: JobFiles, jobs: Set[str], old: Manifest
 ) -> tuple[list[NodeRecord], list[RuntimeRecord]]:

@@ -18,6 +18,7 @@ from hpcc_study.collect.record import (
     wrong_threads,
 )
 from hpcc_study.collect.rounds import judge_rounds, split_rounds
+from hpcc_study.collect.usage import usage_of
 from hpcc_study.model.launch import LaunchSpec, MpiMessages
 from hpcc_study.model.outcome import Cause, Launch, Measurement, Outcome
 from hpcc_study.store.launch_folder import RECORD, LaunchFolder, Raw
@@ -26,6 +27,12 @@ from hpcc_study.workloads.base import Benchmark
 _NO_INPUT = re.compile(r"cannot open file \S+")
 _KILLED = re.compile(r"oom.kill|out of memory|signal 9 \(Killed\)|: Killed$", re.IGNORECASE | re.MULTILINE)
 WITHOUT_TURNS = "it ran whole, without turns: "  # The report finds such launches by these words.
+HOSTS_PROGRAM = "its image lacks the program, so it ran the host's "  # The same goes for these two.
+STATIC_MPI = (
+    "its MPI is linked statically, so the size of its world and its libraries are not recorded, "
+    "and its run time includes starting MPI"
+)
+_STATIC = "\nstatic_mpi\t"
 _NO_MESSAGES = MpiMessages()
 
 
@@ -62,11 +69,14 @@ def judge(
         if "turns_us" in notes and not benchmark.mpi:
             outputs = folder.process_outputs(spec.cell.ranks)
             raw = raw._replace(output="".join(outputs))
+        if benchmark.mpi and not (status or raw.records[0]) and _STATIC in folder.process_records(1)[0]:
+            raw = raw._replace(records=folder.process_records(spec.cell.ranks))
         ended = _EndedLaunch(spec, benchmark, notes, raw, outputs, launch.wall, status)
         outcome = launch.outcome = ended.outcome()
         launch.raw_is_cut = not all(text.endswith("\n") for text in (raw.output, *raw.records))
         if outcome.status == "ok" and ended.record:
             launch.facts = facts(ended.record) | {"work": outcome.work}
+            launch.usage, launch.described_in = usage_of(raw.records), folder.path * ("described" in notes)
             units, cell = benchmark.units, spec.cell
             launch.measurements = [
                 Measurement(cell.benchmark, cell.size, metric, value, units[metric])
@@ -91,10 +101,12 @@ class _EndedLaunch:
     def __post_init__(self) -> None:
         self.cell = self.spec.cell
         self.messages = self.spec.mpi.messages if self.spec.mpi else _NO_MESSAGES
-        self.record = parse_record(self.raw.records, self.messages if self.spec.mpi else None)
+        self.is_static = _STATIC in self.raw.records[0]
+        recorded = self.messages if self.spec.mpi and not self.is_static else None
+        self.record = parse_record(self.raw.records, recorded)
 
     def outcome(self) -> Outcome:
-        if stopped := self._stopped() or self._wrong_world():
+        if stopped := self._stopped() or self._wrong_world() or self._changed_input():
             return stopped
         outcome = self._parse_rounds() if "turns_us" in self.notes else self._parse(self.raw.output)
         # An MPI program has done its work once it writes its record. For any other, only its status tells.
@@ -146,6 +158,15 @@ class _EndedLaunch:
         reason = f"{self.cell.ranks} ranks were asked for, but the program saw {seen}: {advice}"
         return Outcome("invalid", reason, Cause.NO_WORLD)
 
+    def _changed_input(self) -> Outcome | None:
+        if (name := self.notes.get("changed_file")) is None:
+            return None
+        reason = (
+            f"'{name}' was written to, and the launches share that one copy of a large entry of 'files'. "
+            "Have the program write elsewhere, or list that file by itself, so that each launch gets a copy"
+        )
+        return Outcome("invalid", reason, Cause.CHANGED_INPUT)
+
     def _without_deck(self) -> Outcome | None:
         """Without its deck, HPCC runs its own defaults, which may take any time."""
         if not (unseen := _NO_INPUT.search(self.raw.log)):
@@ -183,7 +204,7 @@ class _EndedLaunch:
             return Outcome("incomplete", reason, Cause.NO_RECORD)
         reason = (
             f"it left no whole {RECORD}. If the program does not use MPI, set mpi = false in its file. "
-            "If it does: is it linked statically, or is the disk full?"
+            "If it does: does it call MPI_Finalize, is it static and started by a script, or is the disk full?"
         )
         return Outcome("incomplete", reason, Cause.NO_RECORD)
 
@@ -236,6 +257,8 @@ class _EndedLaunch:
         ]
         if not wanted:
             return None
+        if self.is_static:
+            return wanted[0]
         if not self.spec.mpi:  # The timer cannot see the program's libraries.
             return wanted[0] if "cannot be preloaded" in self.raw.log else None
         loaded = {path.rpartition("/")[2] for path in record.process.libraries}
@@ -248,6 +271,12 @@ class _EndedLaunch:
         if left := self.notes.get("left_behind"):
             who = "its block" if outcome.rounds else "it"
             outcome.warnings.append(f"{who} left processes behind, which the job then ended: {left[:200]}")
+        if program := self.notes.get("hosts_program"):
+            outcome.warnings.append(f"{HOSTS_PROGRAM}{program.replace(';', ',')}")
+        if self.is_static:
+            outcome.warnings.append(STATIC_MPI)
+            # Run times are compared only where this is the same, and so not with one that leaves out MPI_Init.
+            outcome.work = f"{outcome.work} timed with MPI's start".strip()
         if why := self.notes.get("without_turns"):
             outcome.warnings.append(f"{WITHOUT_TURNS}{why.replace(';', ',')}")
         if outcome.rounds:

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from hpcc_study.collect.differences import differences
 from hpcc_study.collect.jobs import node_reports
 from hpcc_study.collect.survey import Survey, survey
 from hpcc_study.collect.untraced import untraced_warning
@@ -12,6 +13,7 @@ from hpcc_study.console import warn
 from hpcc_study.model.outcome import Launch
 from hpcc_study.store.folder import MANIFEST, PLAN, ROUNDS, Results
 from hpcc_study.store.jobs import JobFiles
+from hpcc_study.store.process_tables import write_process_tables
 from hpcc_study.store.tables import (
     COLLECTED,
     Collected,
@@ -28,6 +30,8 @@ def write_tables(results: Results, launches: Sequence[Launch], *, over_edits: bo
     if any(launch.measurements and not (launch.ok or launch.traced) for launch in launches):
         back_up_values(results)  # A retry has replaced them, and their values could not be collected again.
     write_launches(results, launches, over_edits=over_edits)
+    baseline = (analysis.baseline if (analysis := results.manifest().analysis) else None) or ""
+    write_process_tables(results, launches, differences(launches, baseline), over_edits=over_edits)
 
 
 def warn_of_lost_plan(results: Results, state: Survey) -> None:

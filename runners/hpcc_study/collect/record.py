@@ -16,6 +16,17 @@ class Rank(NamedTuple):
     cpus: str
     threads: str
     blas_threads: str
+    gpu_devices: str = ""  # how many it may open; empty unless the site asks for GPUs
+    visible_gpus: str = ""  # the list that narrows them, or "all"
+
+    @property
+    def gpus(self) -> str:
+        if not self.gpu_devices.isdecimal() or self.visible_gpus == "all":
+            return self.gpu_devices
+        named = [
+            name for name in self.visible_gpus.split(",") if name and not name.startswith(("-", "NoDev"))
+        ]
+        return str(min(len(named), int(self.gpu_devices)))
 
 
 @dataclass(frozen=True)
@@ -84,7 +95,7 @@ def _parse(text: str, messages: MpiMessages | None) -> Record | None:
     head, _, rest = text.partition("\nmpi\t")
     try:
         first, elapsed, *lines = head.split("\n")
-        ranks = [Rank(*line.split("\t")[1:]) for line in lines]
+        ranks = [Rank(*line.split("\t")[1:]) for line in lines if not line.startswith("usage\t")]
         world = int(first.removeprefix("world\t")) if messages else 1
         seconds = tuple(map(float, elapsed.partition("\t")[2].split("\t")))
         record = Record(world, seconds, ranks, _process(f"mpi\t{rest}", messages))
@@ -120,6 +131,7 @@ def facts(record: Record) -> dict[str, str]:
     return record.process.facts | {
         "cpu_masks": _folded([r.cpus for r in record.ranks]),
         "threads": _folded(threads),
+        "gpus": _folded([r.gpus for r in record.ranks]),
     }
 
 

@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -32,11 +33,13 @@ WORDS = (
     "uid",
     "gid",
     "memlock",
+    "gpus",
 )
 
 _PLACEHOLDERS = {
     "command": LISTS + WORDS,
     "flags": WORDS,
+    "gpu_flags": WORDS,
     "mount_flag": ("source", "target"),
     "read_only_flag": ("source", "target"),
     "env_flag": ("name", "value"),
@@ -48,16 +51,18 @@ _PLACEHOLDERS = {
     "launcher_flags": ("image", "tag", "workdir", "tmp", "job", "mount_list"),
 }
 _IMAGE_ARGS = ("BLAS", "CFLAGS", "OPENMPI_VERSION")
-_ACCUMULATED = ("flags", "mounts", "launcher_flags", "preload", "tool_unset")
-_NOT_INHERITED = ("description", "isolates", "based_on")
+_ACCUMULATED = ("flags", "mounts", "launcher_flags", "preload", "tool_unset", "modules")
+_NOT_INHERITED = ("description", "isolates", "based_on", "explains")
 _NOT_MEASURED = {
     *_NOT_INHERITED,
     "install",
+    "undo",
     "version_says",
     "extend",
     "embedded_service",
     "daemon_version",
     "between_nodes",
+    "gpu_flags",  # They count only where the site asks for GPUs.
 }
 
 
@@ -65,6 +70,22 @@ def _variables(names: str) -> str:
     if not re.fullmatch(r"(?a)(?!\d)(\w|\{\w+(,\w+)+\})+", names):
         raise ValueError(f'{names!r} names no variable. Write it like "A_B", or "A_{{B,C}}" for several.')
     return names
+
+
+def _regular_expression(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f"this is no regular expression: {error.msg}.") from None
+    return text
+
+
+class Undo(Model):
+    """How `explain` takes one difference from bare metal away."""
+
+    remove: Annotated[Text, AfterValidator(_regular_expression)] = ""
+    """A regular expression for the flags to leave out."""
+    add: list[Text] = []
 
 
 class RuntimeFile(Model):
@@ -79,6 +100,8 @@ class RuntimeFile(Model):
     """The arguments that start one rank. The first is the tool."""
     flags: list[Text] = []
     """Inserted at {flags}."""
+    gpu_flags: dict[Annotated[str, one_of("nvidia", "amd")], list[Text]] = {}
+    """By vendor. Inserted at {flags} where the site's `gres` asks for GPUs."""
     try_flags: list[list[Text]] = []
     """Sets of flags, tried in order on each node. The first that starts is inserted at {flags} too."""
     launcher_flags: list[Text] = []
@@ -105,6 +128,8 @@ class RuntimeFile(Model):
     """How the tool is told of a mount that ends in ":ro"."""
     env: Environment = {}
     """Variables to set for the program."""
+    modules: Lines = []
+    """Modules to load for this runtime alone, after the site's."""
     tool_env: Environment = {}
     """Variables to set for the tool itself."""
     tool_unset: list[Annotated[str, AfterValidator(_variables)]] = []
@@ -127,6 +152,10 @@ class RuntimeFile(Model):
     """A command that prints the version of the tool's daemon. It runs on each node, for the report."""
     isolates: Text = ""
     """The one thing that this runtime changes, for the report."""
+    explains: Line | None = None
+    """The runtime whose slowdown this one tests. `based_on` is that runtime, or the baseline."""
+    undo: dict[str, Undo] = {}
+    """By the id of a cause in definitions/causes.csv."""
     version_says: Text = ""
     """A word that the tool's --version must print, so that another tool of the same name is not measured."""
     install: Text = ""
@@ -158,6 +187,11 @@ class Runtime:
     @property
     def tool(self) -> str | None:
         return None if PLACEHOLDER.search(self.spec.command[0]) else self.spec.command[0]
+
+    @property
+    def file_name(self) -> str:
+        """A control has that of the baseline."""
+        return self.source.path.stem
 
     @cached_property
     def network(self) -> Network | None:
@@ -216,7 +250,7 @@ def load_runtime(reference: str, beside: Path = Path()) -> Runtime:
 def _with_ancestors(source: Source, children: tuple[Path, ...]) -> dict[str, Any]:
     spec = source.parse(RuntimeFile)
     own = spec.model_dump(exclude_unset=True) | _files(source, spec)
-    if not own.keys() & {"command", "extend", "launcher_flags", "env", "preload", "network"}:
+    if not own.keys() & {"command", "extend", "launcher_flags", "env", "modules", "preload", "network"}:
         raise source.error(["command"], 'this key is required. The simplest is command = ["{program}"].')
     if not spec.extend:
         return own
@@ -232,6 +266,8 @@ def _with_ancestors(source: Source, children: tuple[Path, ...]) -> dict[str, Any
     merged = {key: value for key, value in parent.items() if key not in _NOT_INHERITED} | own
     if "mount_flag" in own and "read_only_flag" not in own:  # The parent's flag is for another tool.
         merged.pop("read_only_flag", None)
+    if "command" in own and "gpu_flags" not in own and "{flags}" not in own["command"]:
+        merged.pop("gpu_flags", None)
     merged |= {key: parent[key] + own[key] for key in _ACCUMULATED if key in parent and key in own}
     return merged | {key: parent.get(key, {}) | own.get(key, {}) for key in ("env", "tool_env", "image_args")}
 
@@ -262,7 +298,8 @@ def _files(source: Source, spec: RuntimeFile) -> dict[str, Any]:
 
 def _check(source: Source, spec: RuntimeFile) -> None:
     for key, allowed in _PLACEHOLDERS.items():
-        for word in spec.tool_env.values() if key == "tool_env" else getattr(spec, key):
+        tables = {"tool_env": spec.tool_env.values(), "gpu_flags": chain(*spec.gpu_flags.values())}
+        for word in tables.get(key, getattr(spec, key)):
             for name in filter(None, PLACEHOLDER.findall(word)):
                 if name not in allowed:
                     raise source.error(
@@ -279,6 +316,7 @@ def _check(source: Source, spec: RuntimeFile) -> None:
     for key, slot in (
         ("flags", "flags"),
         ("try_flags", "flags"),
+        ("gpu_flags", "flags"),
         ("mount_flag", "mounts"),
         ("env_flag", "env"),
     ):

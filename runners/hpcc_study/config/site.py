@@ -119,6 +119,10 @@ class Site(Model):
     qos: Word | None = None
     constraint: Word | None = None
     reservation: Word | None = None
+    gres: Word | None = None
+    """The generic resources that a job asks for on each node, such as "gpu:4"."""
+    gpu_vendor: Annotated[Literal["nvidia", "amd"], one_of("nvidia", "amd")] = "nvidia"
+    """Whose GPUs `gres` asks for. It chooses among a runtime's `gpu_flags`."""
     exclusive: bool = True
     """Whether to pass --exclusive. Without it, a job asks for all of a node's CPUs instead."""
     request_memory: bool = True
@@ -147,6 +151,8 @@ class Site(Model):
     """The most jobs to have in the queue at once."""
     max_time: Annotated[Seconds, AfterValidator(_a_minute)] | None = None
     """The longest time limit that a job may ask for."""
+    counters: bool = False
+    """Whether to count each launch's instructions and cycles, where the node allows that."""
     cache_dir: Line | None = None
     """Where programs and images are kept. The compute nodes must see it."""
     node_tmp: Line | None = None
@@ -158,6 +164,11 @@ class Site(Model):
     def option(self, name: str) -> str:
         """The value of one of sbatch's options, by its long name, if `sbatch` gives it."""
         return str([*[""], *_option_pattern(name).findall(" ".join(self.sbatch))][-1]).strip("\"'")
+
+    @property
+    def gpus(self) -> str:
+        """The vendor, if the jobs ask for GPUs."""
+        return self.gpu_vendor if re.search(r"(^|,)(gres[:/])?gpu(:|,|$)", self.gres or "") else ""
 
     @property
     def sets_memory(self) -> bool:

@@ -23,7 +23,8 @@ from hpcc_study.config.values import (
     Text,
     one_of,
 )
-from hpcc_study.limits import MAX_LAUNCHES, MAX_ROUNDS, MAX_RUNTIMES, MAX_SWEEPS
+from hpcc_study.config.vary import Varied
+from hpcc_study.limits import MAX_LAUNCHES, MAX_ROUNDS, MAX_RUNTIMES, MAX_SWEEPS, MAX_VARIANTS
 
 # With fewer blocks than this, stopping on an interval's width inflates false verdicts.
 PRECISION_START = 10
@@ -62,6 +63,8 @@ class Sweep(Model):
     """HPCC's block size."""
     rounds: Annotated[int, Field(ge=1, le=MAX_ROUNDS)] | None = None
     """Timed rounds in one launch, in which the runtimes take turns. Default: 1, or as `budget` chooses."""
+    vary: Varied = Field(default={})
+    """Lists of values for variables, for the benchmarks' parameters, and for the runtimes' `flags`."""
 
     @model_validator(mode="after")
     def _choose_one(self) -> Self:
@@ -74,6 +77,10 @@ class Sweep(Model):
 
     @model_validator(mode="after")
     def _not_too_many(self) -> Self:
+        if (count := prod(map(len, self.vary.values()))) > MAX_VARIANTS:
+            raise KeyProblem(
+                "vary", f"these make {count:,} combinations, and the limit is {MAX_VARIANTS}. Give fewer."
+            )
         lists = {key: len(value) for key, value in self if isinstance(value, list)}
         if (cells := prod(lists.values())) > MAX_LAUNCHES:
             raise KeyProblem(

@@ -111,6 +111,12 @@ def _expand(item: object, sizes: bool) -> Sequence[int]:
     return [item]
 
 
+def parse_size(text: str) -> int:
+    if len(sizes := _expand(text, sizes=True)) != 1 or sizes[0] < 1:
+        raise ValueError(f'{text!r} is not one size. Write it like 2000 or "4MiB".')
+    return sizes[0]
+
+
 def _numbers(*, sizes: bool = False, auto: bool = False) -> Callable[[object], object]:
     def parse(value: object) -> object:
         if auto and value == "auto":

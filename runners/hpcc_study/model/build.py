@@ -1,5 +1,6 @@
 """What building found out, which completes the specs of a study's launches."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,18 +10,27 @@ class Program(NamedTuple):
     sha256: str
 
 
+class InputFiles(NamedTuple):
+    folder: str  # in the cache
+    hashes: dict[str, str]  # by the name in the working folder
+
+
 class RuntimeFacts(NamedTuple):
     image: str | None
     version: str
     files: dict[str, str]
     preloaded: tuple[str, ...]
+    programs: Mapping[str, Program] = {}  # by benchmark, for those that the site or the user provides
 
 
 @dataclass(frozen=True)
 class BuildFacts:
-    programs: dict[str, Program] = field(default_factory=dict)  # by the name of the benchmark
+    programs: dict[str, Program] = field(default_factory=dict)  # the suite's own, by benchmark
     runtimes: dict[str, RuntimeFacts] = field(default_factory=dict)
     relay: str = ""  # the path of the program that passes the turns on
+    key_file: str = ""  # for the HMACs of variables
+    # It has every benchmark that the site or the user provides, even one with no files.
+    files: dict[str, InputFiles] = field(default_factory=dict)
 
 
 NOT_BUILT = BuildFacts()

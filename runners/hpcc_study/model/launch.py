@@ -16,6 +16,9 @@ Settings = dict[str, dict[str, Any]]
 # The timed rounds of a launch. With "auto", the study's budget chooses them.
 Rounds = int | Literal["auto"]
 
+# A program that may be an image's has no hash of its own, since the image has one. This begins what stands for it.
+IN_IMAGE = "the image's "
+
 
 def short_hash(*texts: str) -> str:
     return hashlib.sha256(
@@ -40,6 +43,8 @@ class Role:
     cpu_masks: str = ""
     inputs: dict[str, str] = field(default_factory=dict)  # the text of the files in its working folder
     sha256: str = ""  # of the program; empty until it is built or found
+    files: dict[str, str] = field(default_factory=dict)  # the hashes of the benchmark's `files`
+    settings: dict[str, str] = field(default_factory=dict)  # those of [sweep.vary]
 
 
 @dataclass(frozen=True)
@@ -140,10 +145,15 @@ class LaunchSpec(BaseModel):
             for key in ("arguments", "cpu_masks", "inputs")
         }
         settings["cell"] = {cell.name: layout}
+        for role in (role for role in self.roles if role.settings):
+            settings["setting of"] = {cell.benchmark: role.settings}
         for role in (role for role in self.roles if role.sha256):
-            own = "/" not in role.program
-            kind, name = ("program", role.program) if own else ("program of", cell.benchmark)
-            settings.setdefault(kind, {})[name] = role.sha256
+            if "/" not in role.program and not role.sha256.startswith(IN_IMAGE):
+                settings.setdefault("program", {})[role.program] = role.sha256
+                continue
+            name = f"{cell.benchmark} under {runtime.name}"
+            settings.setdefault("program of", {})[name] = role.sha256
+            settings.setdefault("input of", {})[cell.benchmark] = role.files
         if self.mpi and self.mpi.version:
             settings["software"] = {self.mpi.label: self.mpi.version}
             settings["MPI setting"] = {"launcher": " ".join(self.mpi.launcher), "library": self.mpi.label}

@@ -64,6 +64,7 @@ class RuntimeRecord(Record):
     isolates: str | None = ""
     network: str | None = ""
     extends: str | None = ""
+    explains: str | None = ""
     version: str | None = ""
     image_sha256: str | None = ""
     flags: str | None = ""
@@ -133,6 +134,7 @@ class Manifest(Record):
     analysis: Analysis | None = None
     runtimes: list[RuntimeRecord] | None = None
     benchmarks: dict[str, dict[str, Any]] = {}
+    varied: dict[str, dict[str, str]] = {}  # the settings of [sweep.vary], by benchmark
     mpi: str | None = None
     site: SiteRecord = SiteRecord()
     settings: dict[str, Any] = {}

@@ -34,6 +34,7 @@ class Cause(StrEnum):
     NO_NETWORK = "no-network"
     NETWORK_BYPASSED = "network-bypassed"
     STRAY_PROCESS = "stray-process"
+    CHANGED_INPUT = "changed-input"
     OTHER_SETUP = "other-setup"
     NO_TURNS = "no-turns"  # The block's launches could not take turns, and ran again whole.
 
@@ -94,6 +95,8 @@ class Launch:
     wall: float | None = None
     measurements: list[Measurement] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)  # by the column of the environment table
+    usage: dict[str, float] = field(default_factory=dict)  # by the column of the table of resources
+    described_in: str = ""  # its folder, if that holds the facts of its first process
     spec: LaunchSpec | None = None  # None if the launch has no stored spec
     identity: str = ""
     raw_bytes: int | None = None  # the size of the files that it was judged by

@@ -33,11 +33,21 @@ class PlannedCell:
     def inputs(self) -> dict[str, str]:
         return self.benchmark.inputs(self.cell, self.tuning)
 
-    def role(self, built: BuildFacts, inputs: Mapping[str, str] = {}) -> Role:
+    def role(self, built: BuildFacts, inputs: Mapping[str, str] = {}, runtime: str = "") -> Role:
         cell, benchmark = self.cell, self.benchmark
-        program, sha256 = built.programs.get(benchmark.name) or Program(benchmark.program, "")
+        programs = {**built.programs, **(facts.programs if (facts := built.runtimes.get(runtime)) else {})}
+        program, sha256 = programs.get(benchmark.name) or Program(benchmark.program, "")
+        files = staged.hashes if (staged := built.files.get(benchmark.name)) else {}
         layout = cell.nodes, cell.ppn, cell.threads, str(self.placement)
-        return Role(program, tuple(benchmark.arguments(cell)), *layout, dict(inputs), sha256)
+        return Role(
+            program,
+            tuple(benchmark.arguments(cell)),
+            *layout,
+            dict(inputs),
+            sha256,
+            files,
+            dict(benchmark.settings),
+        )
 
 
 @dataclass

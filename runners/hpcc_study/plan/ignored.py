@@ -5,8 +5,9 @@ from pathlib import Path
 
 from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.mpi import Mpi
-from hpcc_study.config.runtime import Mount, Runtime
+from hpcc_study.config.runtime import Mount, Runtime, known_runtimes
 from hpcc_study.config.site import Cluster
+from hpcc_study.errors import suggest
 from hpcc_study.names import SECRET_NAME
 from hpcc_study.plan.study import LoadedStudy
 
@@ -44,6 +45,18 @@ def ignored_by(runtime: Runtime) -> list[str]:
 def ignored_keys(study: LoadedStudy, site: LoadedSite, cluster: Cluster) -> Iterator[str]:
     for runtime in study.runtimes:
         yield from ignored_by(runtime)
+    used_names = [runtime.file_name for runtime in study.runtimes]
+    known = {*known_runtimes(), *used_names}
+    for benchmark in study.benchmarks.values():
+        for name in sorted(benchmark.programs.keys() - known):
+            yield (
+                f"Benchmark {benchmark.name}: '{name}' under [programs] has no effect, as the study has no such "
+                f"runtime. {suggest(name, used_names)}"
+            )
+    for runtime in study.runtimes if site.spec.gpus else ():
+        if runtime.spec.image and site.spec.gpus not in runtime.spec.gpu_flags:
+            problem = f'it has no flags for {site.spec.gpus} GPUs, so its ranks may see none. Add "{site.spec.gpus}".'
+            yield str(runtime.source.error(["gpu_flags"], problem))
     for index, sweep in enumerate(study.spec.sweep):
         benchmarks = [study.benchmarks[name] for name in sweep.benchmarks]
         for key in ("deck", "nb"):

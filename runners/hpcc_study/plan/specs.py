@@ -32,6 +32,8 @@ def shared_settings(study: Study, cluster: Cluster) -> Settings:
     return {
         "site key": site.model_dump(include=keys)
         | {key: getattr(cluster, key) for key in (*SHAPE_KEYS, "embedded")}
+        | (site.model_dump(include={"gres", "gpu_vendor"}) if site.gres else {})
+        | ({"counters": True} if site.counters else {})
         | {"env": _fingerprints(site.env), "build": site.build.model_dump(include={"cflags", "blas"})},
         "key": {"link_rate": site.link_rate},  # The site or the study may give it.
         "study key": {"single_copy": study.single_copy, "seed": study.seed},
@@ -76,11 +78,11 @@ def launch_specs(
         )
     for planned in cells:
         benchmark, tuning = planned.benchmark, short_hash(planned.tuning.deck or "", str(planned.tuning.nb))
-        role, definition = planned.role(built, planned.inputs()), definition_of(benchmark)
+        inputs, definition = planned.inputs(), definition_of(benchmark)
         for spec, fixtures, preloaded in parts:
             yield LaunchSpec(
                 cell=planned.cell,
-                roles=(role,),
+                roles=(planned.role(built, inputs, spec.name),),
                 runtime=spec,
                 mpi=mpi if benchmark.mpi else None,
                 fixtures=fixtures,

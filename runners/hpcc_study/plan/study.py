@@ -8,6 +8,8 @@ from hpcc_study.config.study import Study
 from hpcc_study.workloads.base import Benchmark
 from hpcc_study.workloads.hpcc.deck import UserDeck
 
+VARIANT_MARK = "\0"  # With [sweep.vary], this and a variant's name follow a benchmark's reference.
+
 
 @dataclass(frozen=True)
 class LoadedStudy:

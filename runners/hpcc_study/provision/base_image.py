@@ -47,11 +47,13 @@ def has_base(cache: Path, release: Release) -> bool:
     return any(map(built_at, [_folder(cache, release), _mmdebstrap_folder(cache, release, [])]))
 
 
-def bootstrapped_base(cache: Path, release: Release, hybrid: bool, settings: Mapping[str, str]) -> Path:
+def bootstrapped_base(
+    cache: Path, release: Release, hybrid: bool, settings: Mapping[str, str], *, with_apt: bool = False
+) -> Path:
     """A root file system tarball. mmdebstrap makes it if the host has that and the ids that it needs."""
     ready = release == host_release() and not unmet(["base-image"])
     if has_many_ids() and (ready or single_id.why_refused()):
-        return _with_mmdebstrap(cache, release, hybrid, settings)
+        return _with_mmdebstrap(cache, release, hybrid, settings, with_apt)
 
     def make(folder: Path) -> None:
         log = folder / "build.log"
@@ -70,10 +72,14 @@ def _mmdebstrap_folder(cache: Path, release: Release, packages: list[str]) -> Pa
     return cache / "images" / f"base-{digest([release.codename, *packages])}"
 
 
-def _with_mmdebstrap(cache: Path, release: Release, hybrid: bool, settings: Mapping[str, str]) -> Path:
+def _with_mmdebstrap(
+    cache: Path, release: Release, hybrid: bool, settings: Mapping[str, str], with_apt: bool
+) -> Path:
     """A hybrid base has its packages already, so every format gets the same."""
     listing = ["bash", str(DEFINITIONS / "image" / "packages.sh")]
-    packages = ["apt", *output_of(listing, {**os.environ, **settings}).split()] if hybrid else []
+    packages = (
+        ["apt", *output_of(listing, {**os.environ, **settings}).split()] if hybrid else ["apt"] * with_apt
+    )
 
     def make(folder: Path) -> None:
         ensure_packages(["base-image"])

@@ -31,6 +31,12 @@ def _debian() -> list[Release]:
     return [release for release in _known() if release.distribution == "debian"]
 
 
+def known_release(distribution: str, tag: str) -> Release | None:
+    """By its codename or its number."""
+    fitting = (release for release, facts in _known().items() if tag in (release.codename, facts["number"]))
+    return next((release for release in fitting if release.distribution == distribution), None)
+
+
 def host_release() -> Release | None:
     try:
         host = platform.freedesktop_os_release()

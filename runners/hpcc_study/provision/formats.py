@@ -12,11 +12,11 @@ from hpcc_study.errors import StudyError, last_lines
 from hpcc_study.provision import single_id
 from hpcc_study.provision.base_image import (
     BUILD_ELSEWHERE,
-    DEFAULT_BASE,
     IF_IT_FAILS,
     has_many_ids,
 )
 from hpcc_study.provision.cache import run_logged
+from hpcc_study.provision.own_base import def_with_header, dockerfile_with_base
 from hpcc_study.provision.sif_tools import sif_tool
 from hpcc_study.provision.system import advice, ensure_packages, unmet
 from hpcc_study.provision.toolchain import output_of
@@ -104,13 +104,14 @@ class SifBuilder:
         return subprocess.run(pull, env=self.env, capture_output=True).returncode == 0
 
     def build(self, text: str, context: Path, base: str | Path, out: Path) -> None:
-        header = f"Bootstrap: docker\nFrom: {base}"
+        """An empty `base` leaves the definition's own."""
+        header = f"Bootstrap: docker\nFrom: {base}" if base else ""
         if isinstance(base, Path):
             (root := self.work / "base").mkdir()
             run_logged(["tar", "--no-same-owner", "--exclude=./dev/*", "-xf", base, "-C", root], self.log)
             header = f"Bootstrap: localimage\nFrom: {root}"
         definition = self.work / "image.def"
-        definition.write_text(text.replace(f"Bootstrap: docker\nFrom: {DEFAULT_BASE}", header))
+        definition.write_text(def_with_header(text, header))
         quick = "--mksquashfs-args" in output_of([self.tool.path, "build", "--help"], self.env)
         flags = ["--mksquashfs-args=-comp gzip -Xcompression-level 1"] * quick
         command = [*self.command, *flags, out, definition]
@@ -167,9 +168,7 @@ class TarBuilder:
             if isinstance(base, Path):
                 self._run("import", base, f"{self.name}:base")
                 base = f"{self.name}:base"
-            (file := self.work / "Dockerfile").write_text(
-                text.replace(f"FROM {DEFAULT_BASE}", f"FROM {base}")
-            )
+            (file := self.work / "Dockerfile").write_text(dockerfile_with_base(text, base) if base else text)
             plain = [] if self.has_daemon else ["--isolation=chroot", "--layers=false"]
             self._run(
                 "build", *plain, "--network=host", "--tag", f"{self.name}:image", "--file", file, context

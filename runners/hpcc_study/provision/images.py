@@ -20,6 +20,7 @@ from hpcc_study.provision.base_release import Release, release_for_host, release
 from hpcc_study.provision.cache import NotBuiltError, cached, digest, file_hash, frozen
 from hpcc_study.provision.definition_files import copied_files
 from hpcc_study.provision.formats import SifBuilder, TarBuilder, builder_for
+from hpcc_study.provision.own_base import base_of, installs_packages, release_of
 from hpcc_study.provision.programs import SOURCES, hpcc_tarball
 from hpcc_study.provision.toolchain import Toolchain
 from hpcc_study.resources import DEFINITIONS
@@ -65,10 +66,11 @@ class _Recipe:
     sources: dict[str, Path]
     chosen_base: str | Path | None  # the site's
     release: Release
+    reference: str  # of that release in a registry; empty if the definition starts from something else
 
     @property
     def needs_base(self) -> bool:
-        return not self.chosen_base and DEFAULT_BASE in self.text
+        return not self.chosen_base and bool(self.reference)
 
     def folder(self, site: Site) -> Path:
         files = [*_HYBRID_SOURCES, *self.sources.values()] if self.hybrid else copied_files(self.definition)
@@ -111,7 +113,11 @@ def _recipe(runtime: Runtime, site: Site, toolchain: Toolchain) -> _Recipe | str
     if build.base_image and Path(build.base_image).is_file():
         chosen = Path(build.base_image)
     text = definition.read_text(errors="replace")
-    return _Recipe(definition, builder, text, hybrid, settings, sources, chosen, release)
+    reference = release.reference
+    if base_of(text) != DEFAULT_BASE:  # A user's own choice of release is kept.
+        chosen, reference = None, base_of(text) if (own := release_of(text)) else ""
+        release = own or release
+    return _Recipe(definition, builder, text, hybrid, settings, sources, chosen, release, reference)
 
 
 def build_image(runtime: Runtime, site: Site, toolchain: Toolchain) -> Image | None:
@@ -127,9 +133,15 @@ def build_image(runtime: Runtime, site: Site, toolchain: Toolchain) -> Image | N
                 context = work / "context"
                 _fill_context(context, recipe.settings, recipe.sources | {"hpcc.tar.gz": hpcc_tarball(site)})
             builder = recipe.builder(site.cache, toolchain.env, work, folder / "build.log")
-            base = recipe.chosen_base or recipe.release.reference
-            if recipe.needs_base and not builder.can_pull(recipe.release.reference):
-                base = bootstrapped_base(site.cache, recipe.release, recipe.hybrid, recipe.settings)
+            base = recipe.chosen_base or recipe.reference
+            if recipe.needs_base and not builder.can_pull(recipe.reference):
+                base = bootstrapped_base(
+                    site.cache,
+                    recipe.release,
+                    recipe.hybrid,
+                    recipe.settings,
+                    with_apt=installs_packages(recipe.text),
+                )
             builder.build(recipe.text, context, base, image := folder / name)
         (folder / "sha256").write_text(file_hash(image))
 
@@ -164,7 +176,7 @@ def _try_prerequisites(recipe: _Recipe, site: Site, toolchain: Toolchain) -> Non
             return
         problem = why_unreachable(recipe.release, work / "apt")
         # A hybrid image takes packages from the archive even where its base comes from a registry.
-        if problem and (recipe.hybrid or not builder or not builder.can_pull(recipe.release.reference)):
+        if problem and (recipe.hybrid or not builder or not builder.can_pull(recipe.reference)):
             raise StudyError(f"The package archive does not answer ({problem}). {NO_ARCHIVE}")
 
 

@@ -7,14 +7,22 @@ from hpcc_study.provision.cache import cached, digest, run_logged
 from hpcc_study.provision.hpcc_source import fetch_source
 from hpcc_study.provision.toolchain import Toolchain
 from hpcc_study.resources import DEFINITIONS, NATIVE
+from hpcc_study.workloads.base import Benchmark
 
 SOURCES = [NATIVE / name for name in ("hpcc", "record", "programs")]
+
+SYSTEM_COSTS = "system-costs"  # It is the suite's one benchmark program without MPI.
 
 _FIX = "Check 'modules' and the [build] table in the site file."
 
 
 def is_own_program(name: str) -> bool:
     return name == "hpcc" or ("/" not in name and (NATIVE / "programs" / f"{name}.c").exists())
+
+
+def is_users(benchmark: Benchmark) -> bool:
+    """Whether the user or the site provides its program."""
+    return not (is_own_program(benchmark.program) if benchmark.mpi else benchmark.program == SYSTEM_COSTS)
 
 
 def hpcc_tarball(site: Site) -> Path:
@@ -58,9 +66,16 @@ def build_programs(site: Site, toolchain: Toolchain) -> Path:
 
 
 def build_timer(site: Site, toolchain: Toolchain) -> Path:
-    """The program that starts, times and records a process that has no MPI."""
+    """The program that starts a user's program, and records it if it has no MPI."""
     sources = [NATIVE / "timer", NATIVE / "record"]
     return _build(site, toolchain, "timer", sources, "Building the timer") / "timer"
+
+
+def build_system_costs(site: Site, toolchain: Toolchain) -> Path:
+    return (
+        _build(site, toolchain, "system", [NATIVE / "system"], "Building the system benchmarks")
+        / SYSTEM_COSTS
+    )
 
 
 def build_relay(site: Site, toolchain: Toolchain) -> Path:

@@ -1,34 +1,41 @@
 """Gather all that a study's runtimes need: their tools, images, programs and mounts."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from pathlib import Path
 
-from hpcc_study.config.runtime import Mount, Runtime
+from hpcc_study.config.runtime import Mount, Runtime, is_hybrid_definition
 from hpcc_study.config.site import Site
 from hpcc_study.errors import InputError, StudyError
-from hpcc_study.model.build import BuildFacts, Program, RuntimeFacts
+from hpcc_study.model.build import BuildFacts, InputFiles, Program, RuntimeFacts
+from hpcc_study.model.launch import IN_IMAGE
 from hpcc_study.names import check_mountable
-from hpcc_study.provision.cache import NotBuiltError, file_hash
+from hpcc_study.provision.cache import NotBuiltError, digest, file_hash
 from hpcc_study.provision.formats import unpack_command
+from hpcc_study.provision.hmac_key import hmac_key_file
 from hpcc_study.provision.host_mpi import HostMpi, find_host_mpi
 from hpcc_study.provision.images import PROGRAMS_IN_IMAGE, Image, build_image
+from hpcc_study.provision.input_files import SHARED, stage_files
 from hpcc_study.provision.networks import build_joiner
 from hpcc_study.provision.programs import (
     build_library,
     build_programs,
     build_relay,
+    build_system_costs,
     build_timer,
-    is_own_program,
+    is_users,
 )
 from hpcc_study.provision.sif_tools import runtime_tool, version_line
-from hpcc_study.provision.site_programs import site_program
+from hpcc_study.provision.site_programs import Choice, choose_program, needed_packages
 from hpcc_study.provision.system import advice, ensure_packages, known_needs
-from hpcc_study.provision.toolchain import Toolchain
+from hpcc_study.provision.toolchain import Toolchain, runtime_environment
 from hpcc_study.provision.tools import Tool
 from hpcc_study.workloads.base import Benchmark
+
+BARE = "_bare"  # It names plain bare metal in a check. No user's runtime can have this name.
 
 
 @dataclass(frozen=True)
@@ -45,9 +52,13 @@ class BuiltRuntime:
     host_mpi: HostMpi | None = None
     site_variables: list[str] = field(default_factory=list)  # names to pass into the container
     joiner: Path | None = None  # the program through which a rank enters its network
-    timer: Path | None = None  # the program that starts one that has no MPI
+    timer: Path | None = None  # the program that starts a user's program
+    recorder: Path | None = None  # the folder of the library that the timer preloads into an MPI program
+    choices: dict[str, Choice] = field(default_factory=dict)  # by benchmark
+    gpu_flags: list[str] = field(default_factory=list)
+    variants: list[Benchmark] = field(default_factory=list)
 
-    def facts(self) -> RuntimeFacts:
+    def facts(self, hash_of: Callable[[Path], str] = file_hash) -> RuntimeFacts:
         files = [*self.runtime.own_files, *self.preload]
         # A script on PATH has no version by which to notice a change.
         if self.tool and not self.tool.private:
@@ -57,7 +68,13 @@ class BuiltRuntime:
         for file in dict.fromkeys(files):
             hashes[f"{file.name} ({len(hashes) + 1})" if file.name in hashes else file.name] = file_hash(file)
         image = (self.image.sha256 or self.image.contents or self.image.reference) if self.image else None
-        return RuntimeFacts(image, self.version, hashes, tuple(file.resolve().name for file in self.preload))
+        hashes |= {"the GPU flags": digest(self.gpu_flags)} if self.gpu_flags else {}
+        programs = {}
+        for name, (on_host, in_image, _) in self.choices.items():
+            known = [IN_IMAGE + in_image] * bool(in_image) + ([hash_of(on_host)] if on_host else [])
+            programs[name] = Program(in_image or str(on_host), " or ".join(known))
+        preloaded = tuple(file.resolve().name for file in self.preload)
+        return RuntimeFacts(image, self.version, hashes, preloaded, programs)
 
 
 @dataclass(frozen=True)
@@ -88,6 +105,11 @@ def wrong_tool(runtime: Runtime, tool: Tool, env: dict[str, str]) -> str:
     )
 
 
+def may_lack_programs(runtime: Runtime) -> bool:
+    """Whether it would take the suite's programs from an image that the suite has not put them in."""
+    return runtime.spec.mpi == "image" and not is_hybrid_definition(Path(runtime.spec.image or ""))
+
+
 class Builder:
     """`embedded` says that the jobs run on this machine, so that installing a tool here helps."""
 
@@ -96,18 +118,21 @@ class Builder:
     ) -> None:
         self.site, self.toolchain, self.embedded = site, toolchain, embedded
         benchmarks = list(benchmarks)
-        self.timer = None if all(b.mpi for b in benchmarks) else build_timer(site, toolchain)
+        self.own = {b.name: b.program for b in benchmarks if b.mpi and not is_users(b)}
+        self.users = [b for b in benchmarks if b.name not in self.own]  # The timer starts these.
+        self.variants = [benchmark for benchmark in benchmarks if benchmark.settings]
+        ensure_packages(needed_packages(benchmarks), toolchain.env)
         self.relay = build_relay(site, toolchain) if any(b.has_rounds for b in benchmarks) else None
-        self.folder = (
-            self.timer.parent if self.timer and not toolchain.mpi else build_programs(site, toolchain)
-        )
-        self.programs = {benchmark.name: self._find(benchmark) for benchmark in benchmarks}
-        self.site_programs = sorted({path for path in self.programs.values() if path.parent != self.folder})
+        self.folder = build_programs(site, toolchain) if toolchain.mpi else self.timer.parent
+        self.files = {
+            b.name: stage_files(b.name, b.files, site.cache) if b.files else InputFiles("", {})
+            for b in self.users
+        }
+        self._hash_of = cache(file_hash)
 
-    def _find(self, benchmark: Benchmark) -> Path:
-        if benchmark.mpi and is_own_program(benchmark.program):
-            return self.folder / benchmark.program
-        return site_program(benchmark, self.toolchain.env["PATH"])
+    @cached_property
+    def timer(self) -> Path:
+        return build_timer(self.site, self.toolchain)
 
     def build(self, runtimes: Sequence[Runtime], optional: bool = False, probed: Sequence[str] = ()) -> Built:
         """With `optional`, any runtime but the first may turn out to be unavailable."""
@@ -119,25 +144,28 @@ class Builder:
                 if not optional or runtime is runtimes[0] or isinstance(error, NotBuiltError):
                     raise
                 unavailable[runtime.name] = str(error)
-        hashes = {path: file_hash(path) for path in set(self.programs.values())}
-        programs = {
-            name: Program(path.name if path.parent == self.folder else str(path), hashes[path])
-            for name, path in self.programs.items()
-        }
-        runtime_facts = {name: runtime.facts() for name, runtime in built.items()}
-        facts = BuildFacts(programs, runtime_facts, str(self.relay or ""))
+        programs = {name: Program(file, self._hash_of(self.folder / file)) for name, file in self.own.items()}
+        runtime_facts = {name: runtime.facts(self._hash_of) for name, runtime in built.items()}
+        facts = BuildFacts(
+            programs, runtime_facts, str(self.relay or ""), hmac_key_file(self.site.cache), self.files
+        )
         return Built(self.toolchain, facts, built, unavailable)
 
-    def _tool(self, runtime: Runtime) -> Tool | None:
+    def _tool(self, runtime: Runtime, env: dict[str, str]) -> Tool | None:
         if not runtime.tool:
             return None
         if self.embedded and runtime.tool in known_needs():
-            ensure_packages([runtime.tool], self.toolchain.env)
-        if tool := runtime_tool(runtime, self.site.cache, self.toolchain.env):
-            if problem := wrong_tool(runtime, tool, self.toolchain.env):
+            ensure_packages([runtime.tool], env)
+        if tool := runtime_tool(runtime, self.site.cache, env):
+            if problem := wrong_tool(runtime, tool, env):
                 raise runtime.source.error(["command"], problem)
             return tool
         raise runtime.source.error(["command"], why_missing(runtime))
+
+    def _choice(self, benchmark: Benchmark, runtime: Runtime, search_path: str) -> Choice:
+        if is_users(benchmark):
+            return choose_program(benchmark, runtime, search_path)
+        return Choice(build_system_costs(self.site, self.toolchain), is_mounted=True)
 
     def _library(self, name: str) -> Path:
         if "/" in name:
@@ -149,27 +177,38 @@ class Builder:
         return build_library(self.site, self.toolchain, name)
 
     def _runtime(self, runtime: Runtime, probed: Sequence[str]) -> BuiltRuntime:
-        spec, env = runtime.spec, self.toolchain.env
+        spec, env = runtime.spec, runtime_environment(runtime, self.toolchain.env)
+        toolchain = replace(self.toolchain, env=env) if spec.modules else self.toolchain
         if spec.launcher not in (None, self.site.launcher):
             raise runtime.source.error(
                 ["launcher"], f'it needs launcher = "{spec.launcher}" in the site file.'
             )
-        tool = self._tool(runtime)
-        image = build_image(runtime, self.site, self.toolchain)
+        users = [] if runtime.name == BARE else self.users
+        choices = {benchmark.name: self._choice(benchmark, runtime, env["PATH"]) for benchmark in users}
+        tool = self._tool(runtime, env)
+        image = build_image(runtime, self.site, toolchain)
         preload = [self._library(name) for name in spec.preload]
         unpack: list[str] = []
         unpacker = None
         if image and image.file and not spec.load and not spec.launcher_flags:
             unpack, unpacker = unpack_command(image.file, self.site.cache, env["PATH"], env)
 
-        folders = [path.parent for path in (*self.site_programs, *preload, self.timer) if path]
+        timer = self.timer if self.users or may_lack_programs(runtime) else None
+        recorder = self.folder if any(benchmark.mpi for benchmark in users) else None
+        mounted = sorted(
+            {choice.on_host for choice in choices.values() if choice.on_host and choice.is_mounted}
+        )
+        folders = [path.parent for path in (*mounted, *preload, timer) if path]
+        folders += [
+            path for f in self.files.values() if f.folder and (path := Path(f.folder, SHARED)).is_dir()
+        ]
         host_mpi = None
-        if spec.mpi == "host":
+        if spec.mpi == "host" or recorder:
             folders.append(self.folder)
         if spec.mpi == "host" and image:
             own = [self.folder / name for name in ("hpcc", "probe") if self.toolchain.mpi]
-            loaded = sorted({*own, *self.site_programs, *preload})
-            host_mpi = find_host_mpi(loaded, probed, self.toolchain, self.site.cache)
+            loaded = sorted({*own, *mounted, *preload})
+            host_mpi = find_host_mpi(loaded, probed, toolchain, self.site.cache)
         mounts = [Mount(*pair) for pair in host_mpi.mounts] if host_mpi else []
         mounts += [Mount(str(folder), str(folder)) for folder in folders] + [*map(Mount.parse, spec.mounts)]
         for mount in mounts:
@@ -185,7 +224,11 @@ class Builder:
             mounts=list({mount[:2]: mount for mount in mounts}.values()),
             preload=preload,
             host_mpi=host_mpi,
-            timer=self.timer,
+            timer=timer,
+            recorder=recorder,
+            choices=choices,
+            variants=self.variants,
+            gpu_flags=spec.gpu_flags.get(self.site.gpus, []),
             joiner=build_joiner(runtime.network, self.site, self.toolchain, self.embedded),
             site_variables=sorted(self.site.env.keys() - {"PATH", "LD_LIBRARY_PATH"}),
         )

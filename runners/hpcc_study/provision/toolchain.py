@@ -12,7 +12,9 @@ from shlex import quote
 
 from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.mpi import Mpi, known_mpis, load_mpi
+from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.site import Build, Site
+from hpcc_study.config.source import Source
 from hpcc_study.errors import InputError, StudyError, last_lines
 from hpcc_study.provision.blas import Blas, find_blas
 from hpcc_study.provision.system import ensure_packages, is_cluster_user
@@ -63,23 +65,35 @@ def output_of(command: Sequence[str | Path], env: Mapping[str, str] | None = Non
     return "" if done.returncode else (done.stdout or done.stderr).strip()
 
 
+def module_lines(modules: Sequence[str], on_failure: str = "exit") -> list[str]:
+    loads = [f"module load {quote(module)} || {on_failure}" for module in modules]
+    return [*MODULE_COMMAND, *loads] if modules else []
+
+
 def site_setup(site: Site) -> list[str]:
     """The shell lines that set up the site's software, for builds and jobs alike."""
-    lines = list(MODULE_COMMAND) if site.modules else []
-    lines += [f"module load {quote(module)} || exit" for module in site.modules]
+    lines = module_lines(site.modules)
     if "/" in site.build.mpicc:
         lines.append(f"export PATH={quote(str(Path(site.build.mpicc).parent))}:$PATH")
     return lines + [f"export {name}={quote(value)}" for name, value in site.env.items()]
 
 
 def site_environment(site: LoadedSite) -> dict[str, str]:
-    if not (lines := site_setup(site.spec)):
-        return dict(os.environ)
+    return _environment_after(site_setup(site.spec), os.environ, site.source)
+
+
+def runtime_environment(runtime: Runtime, of_site: Mapping[str, str]) -> dict[str, str]:
+    return _environment_after(module_lines(runtime.spec.modules), of_site, runtime.source)
+
+
+def _environment_after(lines: Sequence[str], env: Mapping[str, str], source: Source) -> dict[str, str]:
+    if not lines:
+        return dict(env)
     script = "\n".join(["{", *lines, "} >&2", "env -0"])
-    done = subprocess.run(["bash", "-c", script], stdin=subprocess.DEVNULL, capture_output=True)
+    done = subprocess.run(["bash", "-c", script], env=env, stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode:
         said = last_lines(done.stderr.decode(errors="replace"))
-        raise site.source.error(["modules"], f"they did not load. See 'module avail'.\n{said}")
+        raise source.error(["modules"], f"they did not load. See 'module avail'.\n{said}")
     return dict(entry.split("=", 1) for entry in os.fsdecode(done.stdout).split("\0") if "=" in entry)
 
 

@@ -25,6 +25,8 @@ RUNS = "runs.csv"
 MEASUREMENTS = "measurements.csv"
 ROUNDS = "rounds.csv"
 ENVIRONMENT = "environment.csv"
+RESOURCES = "resources.csv"
+DIFFERENCES = "differences.csv"
 METRICS = "metrics.csv"
 BENCHMARKS = "benchmarks.csv"
 LAUNCHES = "runs"
@@ -43,6 +45,11 @@ class Results:
 
     def __truediv__(self, name: str) -> Path:
         return self.path / name
+
+    @property
+    def follow_ups(self) -> Path:
+        """The studies that `explain` writes. R reads their results too."""
+        return self.path / "explain"
 
     @property
     def job_prefix(self) -> str:

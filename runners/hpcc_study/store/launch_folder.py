@@ -13,10 +13,15 @@ LOG = "output.log"
 RECORD = "record.txt"
 EXTRA = "extra.txt"
 SPEC = "launch-spec.json"
+FACTS = "launch-facts.txt"
 PROCESS = "launch-process-{rank}.txt"
 PROCESS_OUTPUT = "launch-process-{rank}.log"
 
 RESERVED = (NOTES, LOG, RECORD)
+
+
+def is_reserved(name: str) -> bool:
+    return name in (*RESERVED, EXTRA, SPEC, FACTS) or name.startswith(PROCESS.partition("{")[0])
 
 
 class Raw(NamedTuple):
@@ -57,6 +62,13 @@ class LaunchFolder:
             self._output(output) if output else log, log, [*map(self._read, records)], self._read(EXTRA)
         )
 
+    def facts(self) -> str:
+        return read_raw(f"{self.path}/{FACTS}")
+
+    def process_records(self, processes: int) -> list[str]:
+        """The timer writes these for an MPI program that left no record of its own."""
+        return [self._read(PROCESS.format(rank=rank)) for rank in range(processes)]
+
     def process_outputs(self, processes: int) -> list[str]:
         """In rounds, each process of a program without MPI prints to a file of its own."""
         return [self._read(PROCESS_OUTPUT.format(rank=rank)) for rank in range(processes)]
@@ -65,7 +77,7 @@ class LaunchFolder:
         if "*" not in name:
             return self._read(name)
         # A pattern that fits several files is ambiguous, so none of them is read.
-        ours = (SPEC, PROCESS.partition("{")[0])
+        ours = (SPEC, FACTS, PROCESS.partition("{")[0])
         matches = [file.name for file in Path(self.path).glob(name) if not file.name.startswith(ours)]
         return self._read(matches[0]) if len(matches) == 1 else ""
 

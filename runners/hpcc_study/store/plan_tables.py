@@ -11,14 +11,15 @@ from hpcc_study.console import warn
 from hpcc_study.limits import MAX_CONFIG_BYTES
 from hpcc_study.model.cell import Cell
 from hpcc_study.store import schema
-from hpcc_study.store.files import as_text, table_text, write_table, write_text
+from hpcc_study.store.files import as_text, table_text, write_text
 from hpcc_study.store.folder import BENCHMARKS, METRICS, PLAN, Results
+from hpcc_study.store.settings import with_settings
 from hpcc_study.store.tables import is_edited, replace_tables
 from hpcc_study.text import read_text
 
 
 def write_plan(results: Results, rows: Iterable[Sequence[object]]) -> None:
-    write_table(results / PLAN, schema.PLAN, rows)
+    write_text(results / PLAN, with_settings(results.manifest().varied, schema.PLAN, rows))
 
 
 def read_plan(results: Results) -> Iterator[tuple[Cell, int, str]]:

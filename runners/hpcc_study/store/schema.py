@@ -17,8 +17,54 @@ ROUNDS = (*LAUNCH, "round", "metric", "value", "unit", "ranks", "started")
 FACTS = (
     *("executable", "mpi", "blas", "cpu_masks", "threads", "mpi_settings", "transport", "memlock", "work"),
     "tuning",  # Only imported runs have this, since a sweep gives all runtimes one deck.
+    "gpus",
+    "program",  # The path of the executable is for people to read, and is not compared.
 )
 ENVIRONMENT = ("run_id", *FACTS)
 
 METRICS = Metric._fields
 BENCHMARKS = ("benchmark", "label", "headline", "level", "size_unit")
+
+USAGE = (
+    *(
+        "max_rss_bytes",
+        "user_s",
+        "system_s",
+        "total_rss_bytes",
+        "queue_wait_s",
+        "minor_faults",
+        "major_faults",
+    ),
+    *("voluntary_switches", "involuntary_switches", "read_bytes", "written_bytes", "disk_read_bytes"),
+    *(
+        "disk_written_bytes",
+        "helpers",
+        "helper_cpu_s",
+        "helper_rss_bytes",
+        "energy_j",
+        "instructions",
+        "cycles",
+    ),
+)
+RESOURCES = ("run_id", *USAGE, "block", "runtime", *CELL, "ranks")
+DIFFERENCES = (
+    *("runtime", "baseline", *CELL, "ranks", "kind", "name", "value", "baseline_value"),
+    *("id", "class", "weight", "parts", "meaning"),
+)
+
+# A setting of [sweep.vary] gets a column in these tables and in R's, so it cannot have one of their names.
+COLUMN_NAMES = frozenset(
+    (
+        *PLAN,
+        *RUNS,
+        *ROUNDS,
+        *RESOURCES,
+        *DIFFERENCES,
+        "n",
+        "verdict",
+        "confounders",
+        "note",
+        "paired",
+        "headline",
+    )
+) | {"cells", "control", "alpha", "margin"}

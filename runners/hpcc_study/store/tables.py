@@ -16,17 +16,20 @@ from hpcc_study.store import schema
 from hpcc_study.store.files import as_text, from_text, read_raw, table_text, write_text
 from hpcc_study.store.folder import (
     BENCHMARKS,
+    DIFFERENCES,
     ENVIRONMENT,
     MANIFEST,
     MEASUREMENTS,
     METRICS,
     PLAN,
+    RESOURCES,
     ROUNDS,
     RUNS,
     Results,
 )
 from hpcc_study.store.measurements import read_measurements
 from hpcc_study.store.numbers import readings
+from hpcc_study.store.settings import with_settings
 from hpcc_study.store.sheet import Sheet
 
 COLLECTED = (RUNS, MEASUREMENTS, ENVIRONMENT)
@@ -72,7 +75,7 @@ def warn_if_edited(results: Results, name: str) -> None:
 
 def copy_tables(results: Results, folder: Path) -> Results:
     """A copy of all that the analysis reads."""
-    for name in (*COLLECTED, ROUNDS, MANIFEST, PLAN, METRICS, BENCHMARKS, _HASHES):
+    for name in (*COLLECTED, ROUNDS, RESOURCES, DIFFERENCES, MANIFEST, PLAN, METRICS, BENCHMARKS, _HASHES):
         if (results / name).exists():
             shutil.copyfile(results / name, folder / name)
     return Results(folder)
@@ -147,13 +150,14 @@ def write_launches(results: Results, launches: Iterable[Launch], *, over_edits: 
                 for metric, value in values.items()
             ]
             environment.append((launch.run_id, *[text(launch.facts.get(fact, "")) for fact in schema.FACTS]))
+    varied = results.manifest().varied
     texts = {
-        RUNS: table_text(schema.RUNS, runs),
-        MEASUREMENTS: table_text(schema.MEASUREMENTS, measurements),
+        RUNS: with_settings(varied, schema.RUNS, runs),
+        MEASUREMENTS: with_settings(varied, schema.MEASUREMENTS, measurements),
         ENVIRONMENT: table_text(schema.ENVIRONMENT, environment),
     }
     if rounds or (results / ROUNDS).exists():
-        texts[ROUNDS] = table_text(schema.ROUNDS, rounds)
+        texts[ROUNDS] = with_settings(varied, schema.ROUNDS, rounds)
     replace_tables(results, texts, over_edits=over_edits)
 
 
@@ -179,6 +183,10 @@ class Collected:
     @property
     def runs_are_intact(self) -> bool:
         return bool(self.runs) and not is_edited(self.results, RUNS)
+
+    @cached_property
+    def resources(self) -> dict[str, Row]:
+        return self._rows(RESOURCES, schema.RESOURCES)
 
     @cached_property
     def _environment(self) -> dict[str, Row]:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from hpcc_study.model.cell import Cell, Metric, Tuning
@@ -20,6 +20,9 @@ class Benchmark(ABC):
     headline: str  # the one metric that is pooled over cells
     metrics: tuple[Metric, ...]  # without elapsed_s and launch_s, which every launch has
     program: str  # the name of a program that the suite builds, or a path
+    programs: Mapping[str, str] = field(default_factory=dict, hash=False)  # by runtime, where it differs
+    from_host: tuple[str, ...] = ()  # the programs that are never looked for in an image
+    files: Mapping[str, str] = field(default_factory=dict, hash=False)  # paths, by name in the working folder
     size_unit: str  # "N", "bytes", or "" where it has no size
     output: str = ""  # the file in the launch's folder to parse; empty for standard output
     warmup_size: int = 0
@@ -27,6 +30,14 @@ class Benchmark(ABC):
     has_rounds: bool = False  # It can run round after round in one launch, and sleep between them.
     uses_blas: bool = False  # Its threads are those of the BLAS that the suite links.
     tuning_keys: tuple[str, ...] = ()  # those of a sweep's `deck` and `nb` that affect it
+    packages: tuple[str, ...] = ()  # the entries of definitions/packages.toml that it needs on the host
+
+    # These are set for a variant that [sweep.vary] makes.
+    base: "Benchmark | None" = None
+    settings: Mapping[str, str] = field(default_factory=dict, hash=False)
+    variables: Mapping[str, str] = field(
+        default_factory=dict, hash=False
+    )  # those settings that are variables
 
     @abstractmethod
     def arguments(self, cell: Cell) -> list[str]:

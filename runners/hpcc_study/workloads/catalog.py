@@ -38,14 +38,15 @@ def definition_of(benchmark: Benchmark) -> dict[str, Any] | None:
     if not isinstance(benchmark, Described):
         return None
     # The estimate of the run time affects no measurement, so a study may be resumed with a better one.
-    # A launch's spec has its rounds apart.
-    return benchmark.spec.model_dump(exclude={"estimate", "has_rounds"}, exclude_defaults=True)
+    # A launch's spec has its rounds, its runtime's program and the hashes of its files apart.
+    apart = {"estimate", "has_rounds", "programs", "from_host", "files", "packages"}
+    return benchmark.spec.model_dump(exclude=apart, exclude_defaults=True)
 
 
 def stored_benchmark(name: str, definition: Mapping[str, Any] | None) -> Benchmark | None:
     """The benchmark that `definition_of` described. No benchmark file is read, as it may have changed."""
     if definition is None:
-        return hpcc_benchmarks().get(name)
+        return hpcc_benchmarks().get(name.partition("+")[0])  # Its variants are judged alike.
     try:
         return Described.of(name, BenchmarkFile.model_validate(definition))
     except ValidationError:

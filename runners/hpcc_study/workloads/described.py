@@ -39,19 +39,25 @@ class Described(Benchmark):
                 Metric(key, m.label or "", m.unit or "", m.better or "") for key, m in spec.metrics.items()
             ),
             program=spec.program or "",
+            programs=spec.programs,
+            from_host=tuple(spec.from_host),
+            files=spec.files if isinstance(spec.files, dict) else {},
             size_unit=spec.size_unit or "",
             output=spec.output or "",
             mpi=spec.mpi,
+            packages=tuple(spec.packages),
             has_rounds=spec.has_rounds and (spec.mpi or not spec.output),
             spec=spec,
             file=file,
         )
 
     def arguments(self, cell: Cell) -> list[str]:
-        return [fill(word, words_of(cell)) for word in self.spec.arguments]
+        return [fill(word, words_of(cell) | self.spec.parameters) for word in self.spec.arguments]
 
     def inputs(self, cell: Cell, tuning: Tuning) -> dict[str, str]:
-        return {name: fill(text, words_of(cell)) for name, text in self.spec.inputs.items()}
+        return {
+            name: fill(text, words_of(cell) | self.spec.parameters) for name, text in self.spec.inputs.items()
+        }
 
     def seconds(self, cell: Cell) -> float:
         return self.spec.estimate + self.memory_per_node(cell, Tuning()) * _SECONDS_A_BYTE

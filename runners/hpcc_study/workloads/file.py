@@ -1,21 +1,23 @@
 """A benchmark file: a program, its arguments, and how to read its output."""
 
 import math
-import os
 import re
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, Field, PlainValidator, WithJsonSchema
 
 from hpcc_study.config.source import Key, Model, Source, locate
-from hpcc_study.config.values import Count, Line, OneOrMore, Seconds, Text, one_of
+from hpcc_study.config.values import PLACEHOLDER, Count, Line, Lines, OneOrMore, Seconds, Text, one_of
+from hpcc_study.config.vary import FLAGS, as_word
 from hpcc_study.errors import InputError, suggest
 from hpcc_study.names import check_name
 from hpcc_study.resources import DEFINITIONS
 from hpcc_study.store.launch_folder import RESERVED
-from hpcc_study.workloads.patterns import check_figure_pattern, check_pattern, check_placeholders
+from hpcc_study.workloads.input_files import absolute, located
+from hpcc_study.workloads.patterns import CELL_WORDS, check_figure_pattern, check_pattern, check_placeholders
 from hpcc_study.workloads.tables import shipped_metrics
 
 FOLDERS = (Path("definitions/benchmarks"), DEFINITIONS / "benchmarks")
@@ -37,7 +39,20 @@ def _output_name(name: str) -> str:
     return name
 
 
-Template = Annotated[Text, AfterValidator(check_placeholders)]
+def _paths(given: object) -> list[str] | dict[str, str]:
+    files = [given] if isinstance(given, str) else given
+    if isinstance(files, list | dict):
+        texts = [*files, *files.values()] if isinstance(files, dict) else files
+        if all(isinstance(text, str) and text and text.isprintable() for text in texts):
+            return files
+    raise ValueError('this must be a list of paths, such as ["solve.py", "mesh"].')
+
+
+Files = Annotated[
+    list[str] | dict[str, str],
+    PlainValidator(_paths, json_schema_input_type=str | list[str] | dict[str, str]),
+]
+Parameter = Annotated[str, PlainValidator(as_word, json_schema_input_type=str | float)]
 Pattern = Annotated[Line, AfterValidator(check_pattern)]
 Patterns = Annotated[
     list[Pattern], OneOrMore, WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}})
@@ -113,15 +128,25 @@ class BenchmarkFile(Model):
     """What it stresses, such as "network"."""
     program: Line | None = None
     """One of the suite's programs, a name on the site's PATH, or a path from this file's folder."""
+    programs: dict[str, Line] = Field(default={})
+    """The program of a runtime, by its name, where that differs."""
+    from_host: Lines = Field(default=[])
+    """Programs that are the host's in every image. Those given by a path from this file's folder always are."""
+    files: Files = Field(default=[])
+    """Files and folders, from this file's folder, that the program finds in its working folder."""
+    packages: Lines = Field(default=[])
+    """The entries of definitions/packages.toml that the host needs for it."""
     mpi: bool = True
     """False for a program that does not use MPI. Each rank is then a plain process."""
     has_rounds: bool = False
     """True if a program without MPI may be started again in the same folder, once for each round."""
-    arguments: list[Template] = Field(default=[])
+    arguments: list[Text] = Field(default=[])
     """These, inputs and patterns may hold {size}, {nodes}, {ppn}, {ranks} and {threads}."""
+    parameters: dict[str, Parameter] = Field(default={})
+    """Further placeholders for arguments and inputs, each with its value. [sweep.vary] can give others."""
     size_unit: Annotated[Literal["N", "bytes"], one_of("N", "bytes")] | None = None
     """What {size} counts. Required if it is used."""
-    inputs: dict[Annotated[str, AfterValidator(_file_name)], Template] = Field(default={})
+    inputs: dict[Annotated[str, AfterValidator(_file_name)], Text] = Field(default={})
     """The text of files to put in the launch's folder, by name."""
     output: Annotated[str, AfterValidator(_output_name)] | None = None
     """The file to read, in which * stands for any text. Default: what the program prints."""
@@ -153,6 +178,7 @@ class _Source(Source):
     def _refuse_strays(self, model: type[Model]) -> None:
         for key, _ in self._keys():
             own = key[0] == "metrics" and (len(key) == 2 or key[-1] in MetricTable.model_fields)
+            own |= key[0] in ("files", "parameters")
             own |= key == ("inputs", "mpi") and isinstance(self.table()["inputs"]["mpi"], str)
             if len(key) > 1 and key[-1] in BenchmarkFile.model_fields and not own:
                 raise super().error(
@@ -175,6 +201,7 @@ def read_benchmark_file(path: Path) -> BenchmarkFile:
     source = _read(path)
     table = _with_ancestors(source, ())
     spec = source.parse(BenchmarkFile, table)
+    _check_placeholders(source, spec)
     _check(source, spec)
     metrics = {name: _described(source, name, metric) for name, metric in spec.metrics.items()}
     return spec.model_copy(update={"metrics": metrics, "headline": _headline(source, spec)})
@@ -182,9 +209,8 @@ def read_benchmark_file(path: Path) -> BenchmarkFile:
 
 def _with_ancestors(source: _Source, children: tuple[Path, ...]) -> dict[str, Any]:
     spec, own = source.checked(), source.table()
-    if spec.program and "/" in spec.program:
-        # Not resolved, since compute nodes may know only the link.
-        own["program"] = os.path.abspath(source.path.parent / os.path.expanduser(spec.program))  # noqa: PTH100, PTH111
+    own |= _located_programs(source, spec)
+    own |= {"files": located(source, spec.files)} if spec.files else {}
     if not own.pop("extend", None):
         return own
     me, beside = source.path.resolve(), source.path.parent
@@ -195,16 +221,58 @@ def _with_ancestors(source: _Source, children: tuple[Path, ...]) -> dict[str, An
     if path.resolve() in (*children, me) or len(children) > 20:
         raise source.error(["extend"], f"'{spec.extend}' leads back to this file. Extend another benchmark.")
     parent = _with_ancestors(_read(path), (*children, me))
-    return {key: value for key, value in parent.items() if key != "label"} | own
+    merged = {key: value for key, value in parent.items() if key != "label"} | own
+    return merged | {"from_host": parent["from_host"] + own["from_host"]}
+
+
+def _located_programs(source: Source, spec: BenchmarkFile) -> dict[str, Any]:
+    def full(program: str) -> str:
+        return absolute(program, source.path.parent) if "/" in program else program
+
+    typed = [spec.program or "", *spec.programs.values()]
+    beside = [program for program in typed if "/" in program and not program.startswith("/")]
+    keys: dict[str, Any] = {"from_host": [*dict.fromkeys(map(full, spec.from_host + beside))]}
+    keys |= {"program": full(spec.program)} if spec.program else {}
+    return keys | (
+        {"programs": {name: full(p) for name, p in spec.programs.items()}} if spec.programs else {}
+    )
+
+
+def _check_placeholders(source: Source, spec: BenchmarkFile) -> None:
+    texts: dict[tuple[str, str | int], str] = {
+        ("arguments", n): text for n, text in enumerate(spec.arguments)
+    }
+    texts |= {("inputs", name): text for name, text in spec.inputs.items()}
+    for key, text in texts.items():
+        try:
+            check_placeholders(text, (*CELL_WORDS, *spec.parameters))
+        except ValueError as error:
+            raise source.error(key, str(error)) from None
+    for name in spec.parameters:
+        if name in (*CELL_WORDS, FLAGS) or not PLACEHOLDER.fullmatch(f"{{{name}}}"):
+            raise source.error(
+                ["parameters", name], "this cannot name a parameter. Choose another, of a to z and _."
+            )
+        if not any(name in PLACEHOLDER.findall(text) for text in texts.values()):
+            raise source.error(
+                ["parameters", name], f"the program is never told it. Put {{{name}}} in 'arguments'."
+            )
 
 
 def _check(source: Source, spec: BenchmarkFile) -> None:
     if not spec.program:
         raise source.error(["program"], "this key is required. Add it.")
-    if "/" not in spec.program and " " in spec.program:
-        raise source.error(["program"], "give only the program here, and the rest in 'arguments'.")
-    if "{" in spec.program:
-        raise source.error(["program"], "placeholders do not work here. Write a file for each program.")
+    for key, program in [
+        (["program"], spec.program),
+        *((["programs", n], p) for n, p in spec.programs.items()),
+    ]:
+        if "/" not in program and " " in program:
+            raise source.error(key, "give only the program here, and the rest in 'arguments'.")
+        if "{" in program:
+            raise source.error(key, "placeholders do not work here. Write a file for each program.")
+    for name in (name.partition("/")[0] for name in spec.files):
+        if name in spec.inputs or fnmatchcase(name, spec.output or ""):
+            raise source.error(["files"], f"'{name}' is also one of 'inputs', or the 'output'. Rename one.")
     sized = any("{size}" in text for text in (*spec.arguments, *spec.inputs.values()))
     if sized and not spec.size_unit:
         raise source.error(["size_unit"], '{size} is used, so this key is required. Add "bytes" or "N".')
@@ -217,9 +285,9 @@ def _check(source: Source, spec: BenchmarkFile) -> None:
         raise source.error(["buffers"], 'these are messages of {size} bytes. Set size_unit = "bytes".')
     if spec.output in spec.inputs:
         raise source.error(["output"], "this is one of the inputs. Name the file that the program writes.")
-    for key, limits in (("ranks", spec.ranks), ("sizes", spec.sizes)):
+    for table, limits in (("ranks", spec.ranks), ("sizes", spec.sizes)):
         if limits.min > (limits.max or limits.min):
-            raise source.error([key, "max"], f"this is below min. Give at least {limits.min}.")
+            raise source.error([table, "max"], f"this is below min. Give at least {limits.min}.")
 
 
 def _described(source: Source, name: str, metric: MetricTable) -> MetricTable:

@@ -11,6 +11,7 @@ _WITHOUT_MPI = """
 input=no output=no
 if [ -r probe.in ]; then input=yes; (: >probe.out) 2>/dev/null && output=yes; fi
 echo "probe: launcher=yes input=$input output=$output"
+[ ! -x /opt/hpcc-study/bin/probe ] || echo "probe: the image has the programs"
 """
 
 
@@ -32,3 +33,6 @@ class Probe(Benchmark):
 
 PROBE = Probe(name="probe", label="", level="", headline="", metrics=(), program="probe", size_unit="")
 PROBE_WITHOUT_MPI = replace(PROBE, program="/bin/sh", mpi=False)
+# This runs beside the first in an image that may lack the suite's programs.
+SHELL_PROBE = replace(PROBE_WITHOUT_MPI, name="shell-probe")
+HAS_PROGRAMS = "probe: the image has the programs"

@@ -21,7 +21,7 @@ trap 'rm -rf "$HPCC_TREE"' EXIT
 
 tar -xz --no-same-owner --strip-components=1 -C "$HPCC_TREE" <"$1"
 cd "$HPCC_TREE"
-cp "$here"/{shim,rounds,stream,rings}.c "$here"/../record/{record.c,record.h,process.h,turns.h} .
+cp "$here"/{shim,rounds,stream,rings}.c "$here"/../record/{record.c,*.h} .
 cp "$here/Make.study" hpl/
 
 read -ra compile <<<"$MPICC $CFLAGS -Wall -Wextra -Werror -fopenmp"

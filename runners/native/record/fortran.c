@@ -2,9 +2,10 @@
  * So the preloaded recorder wraps their names too: mpif.h and `use mpi` have the first, `use mpi_f08` the second. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
-#include <mpi.h>
 
 #include "record.h"
+
+typedef int MPI_Fint; /* The wrappers only pass pointers on, so its real width does not matter. */
 
 #define WRAP(suffix)                                                                               \
   void mpi_init##suffix(MPI_Fint *status) {                                                        \

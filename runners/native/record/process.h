@@ -2,7 +2,10 @@
 #ifndef PROCESS_H
 #define PROCESS_H
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,6 +25,15 @@ static const char *variable(const char *name) {
   return value && *value ? value : "?";
 }
 
+/* For the kernel's small files. `text` is empty if the file cannot be read. */
+static int read_file(const char *path, char *text, size_t room) {
+  int file = open(path, O_RDONLY | O_CLOEXEC);
+  ssize_t length = file < 0 ? 0 : read(file, text, room - 1);
+  if (file >= 0) close(file);
+  text[length > 0 ? length : 0] = 0;
+  return length > 0;
+}
+
 /* The node, its name as this process sees it, the planned CPUs and the real ones, separated by tabs. */
 static void print_place(FILE *out, cpu_mask cpus) {
   char host[256] = {0};
@@ -35,6 +47,30 @@ static void print_place(FILE *out, cpu_mask cpus) {
     fprintf(out, first == cpu ? "%s%d" : "%s%d-%d", separator, first, cpu);
     separator = ",";
   }
+}
+
+/* Counts the files in `folder` that are named `prefix` and a number, and that this process may use. */
+static int usable_devices(const char *folder, const char *prefix) {
+  DIR *entries = opendir(folder);
+  if (!entries) return 0;
+  int count = 0;
+  size_t length = strlen(prefix);
+  for (struct dirent *entry; (entry = readdir(entries));)
+    count += !strncmp(entry->d_name, prefix, length) && entry->d_name[length] >= '0' && entry->d_name[length] <= '9' &&
+             !faccessat(dirfd(entries), entry->d_name, R_OK | W_OK, 0);
+  closedir(entries);
+  return count;
+}
+
+/* Where the site asks for GPUs, a rank's line ends with those that it may open, and the list that narrows them. */
+static void print_gpus(FILE *out) {
+  const char *vendor = variable("HPCC_STUDY_GPUS");
+  if (*vendor == '?') return;
+  int is_amd = !strcmp(vendor, "amd");
+  const char *list = getenv(is_amd ? "ROCR_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES");
+  list = list ? list : "all";
+  fprintf(out, "\t%d\t%.*s", is_amd ? usable_devices("/dev/dri", "renderD") : usable_devices("/dev", "nvidia"),
+          (int)strcspn(list, "\t\n"), list);
 }
 
 static void print_memlock(FILE *out) {
@@ -54,6 +90,8 @@ static void print_executable(FILE *out, const char *path) {
   for (int byte; (byte = getc_unlocked(file)) != EOF;) hash = (hash ^ (unsigned)byte) * UINT64_C(1099511628211);
   fclose(file);
   fprintf(out, "executable\t%016" PRIx64 "\n", hash);
+  char real[PATH_MAX];
+  if (realpath(path, real)) fprintf(out, "program\t%.*s\n", (int)strcspn(real, "\n"), real);
 }
 
 /* `prefixes` are separated by spaces. */

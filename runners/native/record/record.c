@@ -3,18 +3,24 @@
 
 #include <dirent.h>
 #include <dlfcn.h>
-#include <gnu/libc-version.h>
 #include <limits.h>
+
+#ifdef ANY_MPI
+#include "any_mpi.h"
+#else
 #include <mpi.h>
-#include <omp.h>
+#endif
 
 #include "process.h"
+#include "describe.h"
 #include "turns.h"
+#include "usage.h"
 
 static double started, elapsed = -1, round_seconds[MAX_ROUNDS];
 static int rounds, takes_turns;
 
 void record_start(void) {
+  start_usage(1, queue_wait("self"));
   PMPI_Barrier(MPI_COMM_WORLD);
   started = PMPI_Wtime();
 }
@@ -22,8 +28,10 @@ void record_start(void) {
 void record_stop(void) {
   PMPI_Barrier(MPI_COMM_WORLD);
   elapsed = PMPI_Wtime() - started;
+  stop_usage(1, queue_wait("self"));
 }
 
+#ifndef ANY_MPI /* Only the suite's own programs have rounds. */
 static void note_round(const char *output) {
   int rank;
   PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -52,6 +60,7 @@ int record_next_round(const char *output) {
 }
 
 int record_takes_turns(void) { return takes_turns; }
+#endif
 
 /* 0 if no BLAS says. FlexiBLAS comes first, since it also defines the functions of the others. */
 static int blas_threads(void) {
@@ -64,20 +73,41 @@ static int blas_threads(void) {
   return 0;
 }
 
+struct team {
+  cpu_mask cpus;
+  int threads;
+};
+
+static void join_team(void *data) {
+  struct team *team = data;
+  cpu_mask mine = {0};
+  sched_getaffinity(0, sizeof mine, mine);
+  unsigned char *all = (void *)team->cpus, *own = (void *)mine;
+  for (size_t i = 0; i < sizeof mine; i++)
+    if (own[i]) __atomic_fetch_or(all + i, own[i], __ATOMIC_RELAXED);
+  __atomic_fetch_add(&team->threads, 1, __ATOMIC_RELAXED);
+}
+
 /* The mask is the union over a real parallel region, since with OMP_PROC_BIND the main thread has only a part. */
 static void print_rank(FILE *out) {
-  cpu_mask all = {0};
-  int threads = 0;
+  struct team team = {0};
+#ifdef ANY_MPI
+  /* LLVM's and Intel's OpenMP have this entry too. A program with none is taken to have the threads it was offered. */
+  void (*parallel)(void (*)(void *), void *, unsigned, unsigned) = dlsym(RTLD_DEFAULT, "GOMP_parallel");
+  if (parallel)
+    parallel(join_team, &team, 0, 0);
+  else
+    join_team(&team), team.threads = atoi(variable("OMP_NUM_THREADS"));
+#else
 #pragma omp parallel
-#pragma omp critical
-  {
-    cpu_mask mine = {0};
-    sched_getaffinity(0, sizeof mine, mine);
-    CPU_OR_S(sizeof all, all, all, mine);
-    threads++;
-  }
-  print_place(out, all);
-  fprintf(out, "\t%d\t%d", threads, blas_threads());
+  join_team(&team);
+#endif
+  print_place(out, team.cpus);
+  fprintf(out, "\t%d\t%d", team.threads, blas_threads());
+  print_gpus(out);
+  fputc('\n', out);
+  /* A user's program runs under the timer, which is no helper of the runtime. */
+  print_usage(out, 1, atoi(variable("HPCC_STUDY_TIMER")) ?: getpid());
 }
 
 static void print_blas(FILE *out) {
@@ -106,13 +136,18 @@ static void print_blas(FILE *out) {
 static void print_libraries(FILE *out) {
   FILE *maps = fopen("/proc/self/maps", "r");
   if (!maps) return;
+  FILE *description = describe_process("/proc/self/exe");
   char line[PATH_MAX + 128], access[8], device[16];
   unsigned long inode;
   for (int path; fgets(line, sizeof line, maps);)
     if (sscanf(line, "%*s %7s %*s %15s %lu %n", access, device, &inode, &path) == 3 && access[2] == 'x' &&
-        strstr(line + path, ".so"))
+        strstr(line + path, ".so")) {
       fprintf(out, "library\t%s\t%lu\t%s", device, inode, line + path);
+      line[strcspn(line, "\n")] = 0;
+      if (description) describe_file(description, line + path);
+    }
   fclose(maps);
+  if (description) fclose(description);
 }
 
 static void print_devices(FILE *out) {
@@ -132,7 +167,8 @@ static void print_process(FILE *out) {
   int length;
   PMPI_Get_library_version(version, &length);
   fprintf(out, "mpi\t%.*s\n", (int)strcspn(version, ",\n"), version);
-  fprintf(out, "libc\t%s\n", gnu_get_libc_version());
+  const char *(*libc_version)(void) = dlsym(RTLD_DEFAULT, "gnu_get_libc_version");
+  fprintf(out, "libc\t%s\n", libc_version ? libc_version() : "");
   print_memlock(out);
   print_executable(out, "/proc/self/exe");
   print_blas(out);
@@ -143,7 +179,7 @@ static void print_process(FILE *out) {
 
 static void write_record(void) {
   if (elapsed < 0) record_stop();
-  enum { WIDTH = 2048 };
+  enum { WIDTH = 3072 };
   int rank, world;
   PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
   PMPI_Comm_size(MPI_COMM_WORLD, &world);

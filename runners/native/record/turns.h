@@ -13,10 +13,10 @@
 
 static int turn_starts = -1, turn_ends = -1;
 
-static int turns_are_asked(void) { return *variable("HPCC_STUDY_TURNS") == '/'; }
+static inline int turns_are_asked(void) { return *variable("HPCC_STUDY_TURNS") == '/'; }
 
 /* It fails if the runtime does not show the job's scratch folder. */
-static int open_turns(void) {
+static inline int open_turns(void) {
   char name[4096];
   snprintf(name, sizeof name, "%s.start", variable("HPCC_STUDY_TURNS"));
   turn_starts = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -45,7 +45,7 @@ static int running_threads(void) {
 }
 
 /* Sleep until the next turn. Returns 0 if there is none. */
-static int await_turn(void) {
+static inline int await_turn(void) {
   /* The threads of some BLAS libraries spin for a while after their work. They must not do so in another's turn. */
   for (int tries = 0; tries < 1000 && running_threads() > 1; tries++) usleep(250);
   char byte = 0;

@@ -1,6 +1,6 @@
 /* Usage: timer PROGRAM [ARGUMENT...]
- * Starts a program that has no MPI, inside the runtime, and times it from its start to its end.
- * Where launches take turns, it starts the program once in each.
+ * Starts a user's program inside the runtime, and times it from its start to its end.
+ * Where launches take turns, it starts the program once in each. An MPI program gets the recorder preloaded.
  * Each process writes a record of its own, since appending to one file is not safe across nodes. */
 #define _GNU_SOURCE
 #include <fcntl.h>
@@ -11,7 +11,10 @@
 #include <time.h>
 
 #include "../record/process.h"
+#include "../record/describe.h"
 #include "../record/turns.h"
+#include "../record/usage.h"
+#include "executable.h"
 
 static double now(void) {
   struct timespec time;
@@ -41,9 +44,18 @@ static void write_record(const char *program, const double *elapsed, int rounds,
     print_round_times(out, elapsed, rounds);
     fputs("rank\t", out);
     print_place(out, cpus);
-    fprintf(out, "\t%s\t0\nmpi\t\n", variable("OMP_NUM_THREADS"));
+    fprintf(out, "\t%s\t0", variable("OMP_NUM_THREADS"));
+    print_gpus(out);
+    fputc('\n', out);
+    print_usage(out, 0, getpid());
+    fputs("\nmpi\t\n", out);
     print_memlock(out);
-    if (!strcmp(variable("HPCC_STUDY_RANK"), "0")) print_executable(out, program);
+    if (!strcmp(variable("HPCC_STUDY_RANK"), "0")) {
+      print_executable(out, program);
+      if (getenv("HPCC_STUDY_RECORDER") && has_static_mpi(program)) fputs("static_mpi\tyes\n", out);
+      FILE *description = describe_process(program);
+      if (description) describe_libraries(description, program), fclose(description);
+    }
     print_settings(out);
     fputs("end\n", out);
   }
@@ -57,8 +69,11 @@ static int open_output(void) {
   return open(name, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
 }
 
+static int last_signal;
+
 /* Returns the program's exit status. `output` is -1 if the program prints where we do. */
 static int run(char **command, int output, double *elapsed) {
+  start_usage(0, 0);
   double started = now();
   pid_t child = fork();
   if (child == 0) {
@@ -68,13 +83,44 @@ static int run(char **command, int output, double *elapsed) {
     perror(*command);
     _exit(127);
   }
-  int how;
-  if (child < 0 || waitpid(child, &how, 0) < 0) {
+  siginfo_t ended;
+  if (child < 0 || waitid(P_PID, child, &ended, WEXITED | WNOWAIT)) {
     perror("hpcc-study: cannot start the program");
     exit(1);
   }
   *elapsed = now() - started;
-  return WIFEXITED(how) ? WEXITSTATUS(how) : 128 + WTERMSIG(how);
+  char name[16];
+  snprintf(name, sizeof name, "%d", child);
+  double waited = queue_wait(name); /* It can be read only until the child is reaped. */
+  int how = 0;
+  waitpid(child, &how, 0);
+  stop_usage(0, waited);
+  last_signal = WIFEXITED(how) ? 0 : WTERMSIG(how);
+  return last_signal ? 128 + last_signal : WEXITSTATUS(how);
+}
+
+/* An image may set these variables too, so they are extended here, inside it. */
+static void extend(const char *name, const char *before, const char *after) {
+  const char *old = getenv(name);
+  char *joined;
+  if (!old || !*old)
+    setenv(name, *before ? before : after, 1);
+  else if (asprintf(&joined, "%s:%s", *before ? before : old, *before ? old : after) >= 0)
+    setenv(name, joined, 1);
+}
+
+/* The recorder in `folder` times the program. Our own record is for a program that the recorder cannot see into. */
+static int run_with_mpi(char **command, const char *folder) {
+  extend("LD_PRELOAD", "librecord.so", ""); /* A path would be split at its spaces. */
+  extend("LD_LIBRARY_PATH", "", folder);
+  char pid[16];
+  snprintf(pid, sizeof pid, "%d", getpid());
+  setenv("HPCC_STUDY_TIMER", pid, 1);
+  double elapsed;
+  int status = run(command, -1, &elapsed);
+  if (!status && access("record.txt", F_OK)) write_record(*command, &elapsed, 1, status);
+  if (last_signal) signal(last_signal, SIG_DFL), raise(last_signal); /* The launcher then names the signal. */
+  return status;
 }
 
 int main(int argc, char **argv) {
@@ -83,6 +129,7 @@ int main(int argc, char **argv) {
     return 2;
   }
   signal(SIGCHLD, SIG_DFL); /* If it were ignored, the program's exit status would be lost. */
+  if (getenv("HPCC_STUDY_RECORDER")) return run_with_mpi(argv + 1, getenv("HPCC_STUDY_RECORDER"));
   static double elapsed[MAX_ROUNDS];
   int barrier = start_together(), rounds = 0, status = 0, output;
   if (turns_are_asked() && open_turns() && (output = open_output()) >= 0) {

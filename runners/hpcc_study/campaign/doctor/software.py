@@ -21,12 +21,18 @@ from hpcc_study.provision.cache import NotBuiltError, frozen
 from hpcc_study.provision.hpcc_source import why_no_source
 from hpcc_study.provision.images import why_unbuildable
 from hpcc_study.provision.modules import propose_modules
-from hpcc_study.provision.programs import is_own_program
+from hpcc_study.provision.programs import is_users
 from hpcc_study.provision.runtimes import tool_version, why_missing, wrong_tool
 from hpcc_study.provision.sif_tools import runtime_tool
-from hpcc_study.provision.site_programs import site_program
+from hpcc_study.provision.site_programs import choose_program, needed_packages
 from hpcc_study.provision.system import advice, unmet
-from hpcc_study.provision.toolchain import Toolchain, find_toolchain, host_needs, site_environment
+from hpcc_study.provision.toolchain import (
+    Toolchain,
+    find_toolchain,
+    host_needs,
+    runtime_environment,
+    site_environment,
+)
 from hpcc_study.provision.tools import installable, rscript, why_unfetchable
 
 
@@ -39,6 +45,10 @@ def _runtime_finding(
         return Finding(
             "FAILED", name, "cannot run here", f'Set launcher = "{runtime.spec.launcher}" in the site file.'
         )
+    try:
+        env = runtime_environment(runtime, env)
+    except StudyError as error:
+        return Finding("FAILED", name, "its modules do not load", str(error))
     if not runtime.tool:
         return Finding("ok", name, f"available. {about}")
     if tool := runtime_tool(runtime, site.spec.cache, env, install=False):
@@ -120,12 +130,15 @@ def _mpi(toolchain: Toolchain, mpi: Mpi, cluster: Cluster | None) -> Iterator[Fi
 
 
 def _programs(study: LoadedStudy, site: LoadedSite, toolchain: Toolchain) -> Iterator[Finding]:
-    for benchmark in study.benchmarks.values():
-        if not (benchmark.mpi and is_own_program(benchmark.program)):
-            try:
-                site_program(benchmark, toolchain.env["PATH"])
-            except StudyError as error:
-                yield Finding("FAILED", f"benchmark {benchmark.name}", str(error))
+    for benchmark in filter(is_users, study.benchmarks.values()):
+        try:
+            if unmet(needs := needed_packages([benchmark]), toolchain.env):
+                yield _packages(needs, toolchain.env)
+                continue
+            for runtime in study.runtimes:
+                choose_program(benchmark, runtime, runtime_environment(runtime, toolchain.env)["PATH"])
+        except StudyError as error:
+            yield Finding("FAILED", f"benchmark {benchmark.name}", str(error))
 
 
 def _runtimes(study: LoadedStudy, site: LoadedSite, toolchain: Toolchain) -> Iterator[Finding]:

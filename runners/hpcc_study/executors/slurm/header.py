@@ -16,7 +16,7 @@ def header(script: Script, cluster: Cluster) -> list[str]:
     options.append("--exclusive" if site.exclusive else f"--mincpus={cluster.cpus}")
     # With --exclusive alone, a job gets only the default amount of memory.
     options += [cluster.memory_option] * (site.request_memory and not site.sets_memory)
-    options += [f"--{key}={value}" for key in QUEUE_KEYS if (value := getattr(site, key))]
+    options += [f"--{key}={value}" for key in (*QUEUE_KEYS, "gres") if (value := getattr(site, key))]
     own = site.sbatch
     if cluster.excluded_nodes:  # Slurm takes only the last --exclude, so ours includes the site's.
         own = [*without_option(own, "exclude"), f"--exclude={','.join(cluster.excluded_nodes)}"]

@@ -42,9 +42,9 @@ def _template() -> Template:
     return jinja.get_template("job.sh.j2")
 
 
-def _cell_line(
+def _program_lines(
     planned: PlannedCell, cluster: Cluster, built: BuildFacts, limit: int, prefix: str = ""
-) -> str:
+) -> list[str]:
     role, benchmark = planned.role(built), planned.benchmark
     # --cpus-per-task confines a step to ppn times that many CPUs, which must be all of them for our masks to fit.
     step = "--whole" if cluster.cpus % role.ppn else f"--cpus-per-task={cluster.cpus // role.ppn}"
@@ -56,11 +56,14 @@ def _cell_line(
         benchmark.output or LOG,
         role.program,
     ]
-    return join(["cell", *map(str, words), *role.arguments])
+    lines = [join(["cell", *map(str, words), *role.arguments])]
+    if files := built.files.get(benchmark.name):
+        lines.append(join(["user_program", benchmark.name, *filter(None, [files.folder])]))
+    return lines
 
 
 def _cell_lines(planned: PlannedCell, cluster: Cluster, built: BuildFacts, timing: Timing) -> list[str]:
-    name, lines = planned.cell.name, [_cell_line(planned, cluster, built, timing.limit(planned))]
+    name, lines = planned.cell.name, _program_lines(planned, cluster, built, timing.limit(planned))
     if (rounds := timing.rounds(planned)) != 1:
         seed = crc32(f"{timing.seed} {name}".encode())
         lines.append(f"rounds {rounds} {seed} {ceil(1000 * timing.idle_share)}")
@@ -127,12 +130,12 @@ def write_script(
                     yield f"expect {ceil(1000 * seconds)}"
             yield f"block {block.number} {' '.join(block.order)}"
 
-    jobs, warm_up = [list(lines(job)) for job in script.jobs], ""
+    jobs, warm_up = [list(lines(job)) for job in script.jobs], []
     # The later stages of a budget find the embedded cluster's one machine warm.
     if not checks and not (cluster.embedded and timing.stage and not timing.stage.pace):
         small = _warm_up(first.planned)
         files.write_inputs(f"warm-up-{small.cell.name}", small.inputs())
-        warm_up = _cell_line(
+        warm_up = _program_lines(
             small, cluster, software.built, min(_WARM_UP_LIMIT, timing.limit(small)), "warm-up-"
         )
 
@@ -142,7 +145,7 @@ def write_script(
         job_name=f"{results.job_prefix}{name}",
         name=name,
         relay=software.built.relay,
-        has_rounds=any(len(lines) > 1 for lines in cell_lines.values()),
+        has_rounds=any(lines[-1].startswith("rounds ") for lines in cell_lines.values()),
         allowances=[script.allowances[job[0].key] for job in script.jobs] if timing.stage else [],
         pace=ceil(1e6 * timing.stage.pace) if timing.stage else 0,
         file_name=files.script(name).name,
@@ -156,8 +159,11 @@ def write_script(
         setup=site_setup(site) + [f"export {k}={quote(v)}" for k, v in stated.items() if k not in site.env],
         launcher=_launcher(site, software) if mpi else "",
         mpi_setup=_mpi_setup(site, software) if mpi else [],
-        runtimes=sorted(first.order),
-        warm_up=warm_up,
+        runtimes=sorted({name for job in script.jobs for block in job for name in block.order}),
+        warm_up="\n".join(warm_up),
+        gpus=site.gpus,
+        counters=site.counters,
+        key_file=software.built.key_file,
         jobs=jobs,
     )
     files.write_script(name, text, keys)

@@ -5,8 +5,10 @@ from shlex import join, quote
 
 from hpcc_study.config.mpi import Mpi
 from hpcc_study.config.values import PLACEHOLDER
+from hpcc_study.config.vary import FLAGS
 from hpcc_study.provision.cache import digest
 from hpcc_study.provision.runtimes import BuiltRuntime
+from hpcc_study.provision.toolchain import module_lines
 
 _SHELL = {
     "tool": '"$tool"',
@@ -25,6 +27,7 @@ _SHELL = {
     "uid": '"$UID"',
     "gid": '"${GROUPS[0]}"',
     "memlock": '"$memlock"',
+    "gpus": '"${SLURM_STEP_GPUS:-${SLURM_JOB_GPUS:-}}"',
     "source": '"${mount%:*}"',
     "target": '"${mount#*:}"',
     "mount_list": '"$(IFS=,; echo "${mounted[*]},$results:$results,$HPCC_STUDY_TMP:$HPCC_STUDY_TMP")"',
@@ -55,12 +58,12 @@ def _words(texts: Iterable[str]) -> str:
 
 
 def _set_command(built: BuiltRuntime, mpi: Mpi | None) -> list[str]:
-    spec = built.runtime.spec
+    spec, flags = built.runtime.spec, built.runtime.spec.flags + built.gpu_flags
     mpi_variables = [f'"${{!{prefix}@}}"' for prefix in (mpi.spec.variables if mpi else ())]
     read_only = f'for mount in "${{read_only[@]}}"; do command+=({_words(spec.read_only_flag)}); done'
     slots = {
         "{program}": ['command+=("$@")'],
-        "{flags}": [f'command+=("${{probed[@]}}" {_words(spec.flags)})'.replace(" )", ")")],
+        "{flags}": [f'command+=("${{probed[@]}}" {_words(flags)})'.replace(" )", ")")],
         "{mounts}": [
             "job_folders",
             f'for mount in "${{mounted[@]}}"; do command+=({_words(spec.mount_flag)}); done',
@@ -74,7 +77,7 @@ def _set_command(built: BuiltRuntime, mpi: Mpi | None) -> list[str]:
             f"for path in {_DEVICES}; do [[ ! -c $path ]] || command+=({_words(spec.device_flag)}); done"
         ],
     }
-    lines = ["locked_memory"] if "{memlock}" in " ".join(spec.command + spec.flags) else []
+    lines = ["locked_memory"] if "{memlock}" in " ".join(spec.command + flags) else []
     plain: list[str] = []
     lines.append("command=()")
     for text in ["{tool}" if built.tool else spec.command[0], *spec.command[1:], None]:
@@ -92,6 +95,27 @@ def _function(name: str, body: Sequence[str]) -> list[str]:
 
 def _array(name: str, items: Sequence[str]) -> list[str]:
     return [f"{name}=(", *(f"  {quote(item)}" for item in items), ")"] if items else []
+
+
+def _applications(built: BuiltRuntime) -> list[str]:
+    """lib/programs.sh settles on each node what cannot be known from here."""
+    cases = [
+        f"{quote(name)}) host_program={quote(str(on_host or ''))} image_program={quote(in_image)} "
+        f"is_placed_by_node={'yes' if in_image or not is_mounted else quote('')} ;;"
+        for name, (on_host, in_image, is_mounted) in built.choices.items()
+    ]
+    function = _function("application", ["case $1 in", *cases, "esac"])
+    return [*function, f"applications=({join(built.choices)})"] if cases else []
+
+
+def _variants(built: BuiltRuntime) -> list[str]:
+    """A runtime without {flags} never uses `probed`."""
+    cases = [
+        f"{quote(each.name)}) inside+=({join(f'{name}={value}' for name, value in each.variables.items())}) "
+        f"probed+=({each.settings.get(FLAGS, '')}) ;;"
+        for each in built.variants
+    ]
+    return _function("vary", ["case $1 in", *cases, "esac"]) if cases else []
 
 
 def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> str:
@@ -120,6 +144,7 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
 
     lines += [f"programs={quote(built.programs)}"]
     lines += [f"timer={quote(str(built.timer))}"] if built.timer else []
+    lines += [f"recorder={quote(str(built.recorder))}"] if built.recorder else []
     lines += [f"tool={quote(str(built.tool.path))}"] if built.tool else []
     lines += [f"PATH=$PATH:{quote(str(folder))}" for folder in built.helpers]
     lines += [f"unset -v {names}" for names in spec.tool_unset]
@@ -149,4 +174,6 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
     lines += _function("prepare_image", [_words(prepare)]) if prepare else []
     lines += _function("cleanup", [_words(spec.cleanup)]) if spec.cleanup else []
     lines += [f"daemon_version=({_words(spec.daemon_version)})"] if spec.daemon_version else []
+    lines += _function("load_modules", module_lines(spec.modules, "return")) if spec.modules else []
+    lines += _applications(built) + _variants(built)
     return "\n".join([*lines, *_function("set_command", _set_command(built, mpi)), ""])

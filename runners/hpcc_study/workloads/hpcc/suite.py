@@ -45,6 +45,10 @@ class _Section(Benchmark):
     @abstractmethod
     def _seconds(self, cell: Cell) -> float: ...
 
+    @property
+    def _section(self) -> str:
+        return (self.base or self).name
+
     def _too_small(self, cell: Cell) -> bool:
         return False
 
@@ -52,7 +56,7 @@ class _Section(Benchmark):
         """Add warnings and the amount of work to a valid launch."""
 
     def arguments(self, cell: Cell) -> list[str]:
-        return [self.name]
+        return [self._section]
 
     def inputs(self, cell: Cell, tuning: Tuning) -> dict[str, str]:
         return {DECK_NAME: write_deck(self.label, cell.size, cell.ranks, tuning)}
@@ -87,7 +91,7 @@ class _Section(Benchmark):
         if reason := wrong_deck(output, cell, inputs) or output.failure() or self._not_alone(output):
             return Outcome("invalid", reason)
         outcome = Outcome()
-        for key in METRICS[self.name]:
+        for key in METRICS[self._section]:
             value = output.measurement(key)
             if value is None:
                 return Outcome("invalid", f"{key} was not measured ({output.printed(key)[:30] or 'missing'})")
@@ -99,7 +103,9 @@ class _Section(Benchmark):
         witness = "StarDGEMM_Gflops"  # part of a whole run only
         if output.measurement(witness) is None:
             return ""
-        return f"all of HPCC ran, so the run time is not {self.label}'s: the argument '{self.name}' was lost"
+        return (
+            f"all of HPCC ran, so the run time is not {self.label}'s: the argument '{self._section}' was lost"
+        )
 
 
 def _idle_ranks(order: int, output: Output, cell: Cell) -> list[str]:

@@ -1,0 +1,20 @@
+# Says what a reader must know about which program ran, and what could not be recorded of it.
+
+program_cautions <- function(view) {
+  valid <- filter(view$study$runs, status == "ok")
+  hosts <- filter(valid, str_detect(warnings, fixed("so it ran the host's ")))
+  static <- filter(valid, str_detect(warnings, fixed("its MPI is linked statically")))
+  listed <- function(names) one_line(paste(unique(names), collapse = ", "))
+  bind_rows(
+    caution(
+      nrow(hosts) > 0, "The host's program ran in an image that lacks it.",
+      "That goes for ", listed(paste(hosts$benchmark, "under", hosts$runtime)),
+      ". Such a result is not of the image's own build."
+    ),
+    caution(
+      nrow(static) > 0, "A program has its MPI linked statically.",
+      "For ", listed(static$benchmark), ", the size of the world and the libraries are not recorded, ",
+      "and the run time includes starting MPI."
+    )
+  )
+}

@@ -1,0 +1,142 @@
+"""Run one benchmark once, and say what each of its patterns matched."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tomli_w
+
+from hpcc_study.campaign.campaign import Campaign
+from hpcc_study.campaign.sweep import build_all
+from hpcc_study.campaign.trial import Trial, run_once
+from hpcc_study.collect.diagnosis import Finding
+from hpcc_study.collect.messages import last_words
+from hpcc_study.config.load import load_site
+from hpcc_study.config.runtime import load_runtime
+from hpcc_study.config.values import parse_size
+from hpcc_study.errors import InputError
+from hpcc_study.limits import MAX_THREADS
+from hpcc_study.model.cell import Cell
+from hpcc_study.workloads.base import Benchmark
+from hpcc_study.workloads.catalog import load_benchmark
+from hpcc_study.workloads.described import Described
+from hpcc_study.workloads.patterns import SlowPatternError, figure, line_at, search, tidy
+
+_SHOWN_LINES, _SHOWN_WIDTH = 40, 200
+
+
+class Report(NamedTuple):
+    title: str
+    output: list[str]
+    findings: list[Finding]
+
+
+def _shown(text: str) -> list[str]:
+    """The output as the patterns see it, without the middle of a long one."""
+    lines = ["".join(filter(str.isprintable, line[:_SHOWN_WIDTH])) for line in tidy(text).splitlines()]
+    if (hidden := len(lines) - _SHOWN_LINES) > 1:
+        return [
+            *lines[: _SHOWN_LINES // 4],
+            f"... {hidden:,} lines ...",
+            *lines[hidden + _SHOWN_LINES // 4 :],
+        ]
+    return lines or ["(no output)"]
+
+
+def _pattern_findings(benchmark: Described, cell: Cell, text: str) -> Iterator[Finding]:
+    spec, fix = benchmark.spec, "Copy some words of a line above. Runs of spaces count as one."
+    for name, metric in spec.metrics.items():
+        if not (matches := search(metric.pattern, cell, text, every=True)):
+            yield Finding("FAILED", name, f"no line matches '{metric.pattern}'", fix)
+        elif len(matches) > 1 and metric.pick == "only":
+            problem = f"{len(matches)} lines match, the first being '{line_at(text, matches[0])}'"
+            yield Finding("FAILED", name, problem, 'Narrow the pattern, or add pick = "first" or "last".')
+        else:
+            found = matches[-1 if metric.pick == "last" else 0]
+            value, line = figure(text, found, metric.pattern), line_at(text, found)
+            if value is None:
+                yield Finding("FAILED", name, f"'{line}' holds no plain number there")
+            else:
+                yield Finding("ok", name, f"{value:g} {metric.unit}, from '{line}'")
+    patterns = [*(("passed", p) for p in spec.passed), *(("failed", p) for p in spec.failed)]
+    for key, pattern in patterns + ([("work", spec.work)] if spec.work else []):
+        matches = search(pattern, cell, text)
+        said = f"'{pattern}' matches " + (f"'{line_at(text, matches[0])}'" if matches else "no line")
+        if bool(matches) != (key == "failed"):
+            yield Finding("ok", key, said)
+        else:
+            yield Finding("warning" if key == "work" else "FAILED", key, said, "" if matches else fix)
+
+
+def _report(trial: Trial) -> Report:
+    (cell, benchmark), launch = (trial.planned.cell, trial.planned.benchmark), trial.launch
+    raw, outcome = trial.folder.raw(benchmark.output), launch.outcome
+    findings: list[Finding] = []
+    if isinstance(benchmark, Described):
+        try:
+            findings += _pattern_findings(benchmark, cell, tidy(raw.output))
+        except SlowPatternError as error:
+            findings.append(Finding("FAILED", "patterns", str(error)))
+    findings += [Finding("warning", "launch", warning) for warning in outcome.warnings]
+    if launch.ok:
+        times = (
+            f"{outcome.values['elapsed_s']:.3g} s, and {outcome.values['launch_s']:.3g} s to start and end"
+        )
+        findings.append(Finding("ok", "launch", f"{launch.facts.get('program', 'it')} ran for {times}"))
+    else:
+        reason = outcome.reason if trial.folder.has() else f"it never began: {last_words(trial.job_log)}"
+        findings.append(Finding("FAILED", "launch", reason))
+    title = (
+        f"{benchmark.name} under {launch.runtime}, as {cell.ppn} process(es) on each of {cell.nodes} node(s)"
+    )
+    return Report(title, _shown(raw.output or raw.log), findings)
+
+
+def _sweep(benchmark: Benchmark, nodes: int, ppn: int | None, size: str | None) -> dict[str, Any]:
+    if bool(size) != bool(benchmark.size_unit):
+        raise InputError(
+            f"{benchmark.name} {'has no size. Leave out' if size else 'needs a size. Add'} --size."
+        )
+    try:
+        number = parse_size(size) if size else 0
+    except ValueError as error:
+        raise InputError(f"--size: {error}") from None
+    choices = [ppn] if ppn else range(1, MAX_THREADS)
+    cells = [Cell(benchmark.name, nodes, each, 1, "", number) for each in choices]
+    if not (cell := next((cell for cell in cells if not benchmark.unsupported(cell)), None)):
+        raise InputError(
+            f"{benchmark.name}: {benchmark.unsupported(cells[0])}. See --nodes, --ppn and --size."
+        )
+    reference = os.path.abspath(benchmark.file) if isinstance(benchmark, Described) else benchmark.name  # noqa: PTH100
+    return {"benchmarks": [reference], "nodes": nodes, "ppn": cell.ppn} | ({"size": number} if size else {})
+
+
+def check_benchmark(
+    name: str,
+    runtimes: Sequence[str],
+    nodes: int,
+    ppn: int | None,
+    size: str | None,
+    site: str | None,
+    limit: int,
+) -> list[Report]:
+    sweep = _sweep(load_benchmark(name), nodes, ppn, size)
+    files = [str(load_runtime(runtime).source.path.absolute()) for runtime in dict.fromkeys(runtimes)]
+    (cache := load_site(site).spec.cache).mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="check-", dir=cache, ignore_cleanup_errors=True) as folder:
+        study = Path(folder, "check.toml")
+        study.write_text(tomli_w.dumps({"runtimes": files, "repetitions": 1, "sweep": [sweep]}), "utf-8")
+        campaign = Campaign(str(study), site, Path(folder, "results"), planning_only=False)
+        with campaign.results.locked():
+            campaign.resume()
+            campaign.write_plan()
+            campaign.write_launches(build_all(campaign))
+            executor, names = campaign.executor, [runtime.name for runtime in campaign.runtimes]
+            with executor.started(campaign.runtimes):
+                try:
+                    return [*map(_report, run_once(campaign, [*campaign.cells.cells.values()], names, limit))]
+                except KeyboardInterrupt:
+                    executor.cancel(executor.jobs())
+                    raise

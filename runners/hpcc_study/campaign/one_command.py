@@ -1,0 +1,134 @@
+"""Write the files of a study that compares one command line under several runtimes."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from hpcc_study.config.source import is_path
+from hpcc_study.errors import InputError
+from hpcc_study.model.budget import Budget
+from hpcc_study.names import check_name
+from hpcc_study.store.files import write_text
+from hpcc_study.workloads.catalog import known_benchmarks
+
+_NEEDS_SHELL = re.compile(r"[|&;<>$`*?\n]|^\s*\w+=")
+_DEFAULT_RUNTIME, _IMAGE_RUNTIME = "apptainer-bind", "apptainer-hybrid"
+_REPETITIONS = 10
+
+
+@dataclass(frozen=True)
+class OneCommand:
+    words: Sequence[str]
+    name: str | None = None
+    runtimes: Sequence[str] = ()
+    images: Sequence[str] = ()
+    files: Sequence[str] = ()
+    mpi: bool = False
+    nodes: int = 1
+    ppn: int = 1
+    repetitions: int | None = None
+    budget: Budget | None = None
+    timeout: str | None = None
+
+
+def _split(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The program with its arguments, and the words as they were typed. One word is a line for the shell."""
+    if len(words) > 1:
+        return list(words), list(words)
+    try:
+        typed = shlex.split(words[0])
+    except ValueError as error:
+        raise InputError(f"The command cannot be split into words: {error}. Balance its quotes.") from None
+    if not typed:
+        raise InputError('The command is empty. Give one, as in: hpcc-study run "python3 solve.py"')
+    return (["sh", "-c", words[0]] if _NEEDS_SHELL.search(words[0]) else typed), typed
+
+
+def _is_here(word: str) -> bool:
+    return os.path.exists(word) and Path.cwd() in Path(os.path.abspath(word)).parents  # noqa: PTH100, PTH110
+
+
+def _inputs(words: Sequence[str]) -> list[str]:
+    """The words that name something below this folder. A folder covers what is in it."""
+    paths = (word.partition("=")[2] if "=" in word else word for word in words)
+    found = {os.path.normpath(path) for path in paths if path and path[0] != "/" and _is_here(path)}
+    return sorted(path for path in found if found.isdisjoint(map(str, Path(path).parents)))
+
+
+def _name_from(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9._+-]+", "-", text).strip("-._+")[:40] or "command"
+
+
+def _default_name(typed: Sequence[str]) -> str:
+    scripts = [
+        word for word in typed[:2] if _is_here(word) and Path(word).suffix in (".py", ".sh", ".R", ".jl")
+    ]
+    name = _name_from(Path((*scripts, typed[0])[0]).stem)
+    return f"my-{name}" if name in known_benchmarks() else name
+
+
+def _files(command: OneCommand) -> dict[Path, dict[str, Any]]:
+    """The study is the last."""
+    (program, *arguments), typed = _split(command.words)
+    name = check_name(command.name, "--name") if command.name else _default_name(typed)
+    if command.budget and command.repetitions:
+        raise InputError("--budget and --repetitions each decide when to stop. Give one.")
+    benchmark: dict[str, Any] = {
+        "program": program,
+        "arguments": [word.replace("{", "{{").replace("}", "}}") for word in arguments],
+        "files": _inputs([*(typed if arguments != typed[1:] else arguments), *command.files]),
+        "mpi": command.mpi,
+    }
+    benchmark["files"] += [path for path in command.files if path.startswith("/") or not _is_here(path)]
+    benchmark |= {"has_rounds": True} if command.budget and not command.mpi else {}
+    benchmark |= {"estimate": command.timeout} if command.timeout else {}
+    written = {Path(f"{name}.toml"): benchmark}
+    runtimes = list(dict.fromkeys(["native", *command.runtimes]))
+    for image in dict.fromkeys(command.images):
+        file = Path(f"in-{_name_from(Path(image).name.removesuffix('.sif'))}.toml")
+        if written.setdefault(file, {"extend": _IMAGE_RUNTIME, "image": image})["image"] != image:
+            raise InputError(f"--image: {image} and {written[file]['image']} have one name. Rename one.")
+        written[file]["description"] = f"Apptainer, with {Path(image).name}"
+        runtimes.append(str(file))
+    if len(runtimes) == 1:
+        runtimes.append(_DEFAULT_RUNTIME)
+    study: dict[str, Any] = {"description": " ".join(command.words), "runtimes": runtimes, "control": True}
+    if command.budget:
+        budget = command.budget
+        study["budget"] = (
+            f"{budget.seconds / 3600} node-hours" if budget.counts_nodes else f"{budget.seconds}s"
+        )
+    else:
+        study["repetitions"] = command.repetitions or _REPETITIONS
+    study |= {"timeout": command.timeout} if command.timeout else {}
+    study["sweep"] = [{"benchmarks": [f"{name}.toml"], "nodes": command.nodes, "ppn": command.ppn}]
+    if f"{name}.toml" in filter(is_path, runtimes):
+        raise InputError(f"{name}.toml is one of the runtimes. Give the command another name with --name.")
+    return written | {Path(f"{name}-study.toml"): study}
+
+
+def _text(keys: dict[str, Any]) -> str:
+    top = tomli_w.dumps({key: value for key, value in keys.items() if key != "sweep" and value != []})
+    return top + "".join(f"\n[[sweep]]\n{tomli_w.dumps(sweep)}" for sweep in keys.get("sweep", ()))
+
+
+def write_study(command: OneCommand) -> tuple[Path, list[Path]]:
+    """Returns the study file, and the files that are new. No file of the user's is replaced."""
+    texts = {file: _text(keys) for file, keys in _files(command).items()}
+    study = list(texts)[-1]
+    for file, text in texts.items():
+        if file.exists() and file.read_bytes() != text.encode():
+            again = f" To run that study again: hpcc-study sweep {study}" if study.exists() else ""
+            raise InputError(
+                f"{file} exists, and says something else. Move it, or give another --name.{again}"
+            )
+    new = [file for file in texts if not file.exists()]
+    for file in new:
+        write_text(file, texts[file])
+    return study, new

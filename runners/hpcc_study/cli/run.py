@@ -1,0 +1,65 @@
+"""`run`: compare one command line under several runtimes, with no file to write."""
+
+from typing import Annotated
+
+import typer
+
+from hpcc_study.cli.arguments import BudgetOption, OutOption, SiteOption
+from hpcc_study.cli.sweep import sweep
+from hpcc_study.console import say
+from hpcc_study.errors import InputError
+
+
+def run(
+    command: Annotated[
+        list[str], typer.Argument(metavar="COMMAND...", help="One quoted line, or its words after --.")
+    ],
+    runtime: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--runtime", "-r", help="A runtime to compare with bare metal. Default: apptainer-bind."
+        ),
+    ] = None,
+    image: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Your own .sif, folder or definition file, which Apptainer runs with its own software."
+        ),
+    ] = None,
+    file: Annotated[
+        list[str] | None,
+        typer.Option(help="An input that the command does not name. Those it names are found."),
+    ] = None,
+    mpi: Annotated[bool, typer.Option("--mpi", help="The command is one rank of an MPI program.")] = False,
+    nodes: Annotated[int, typer.Option(min=1)] = 1,
+    ppn: Annotated[int, typer.Option(min=1, help="Processes on each node.")] = 1,
+    repetitions: Annotated[int | None, typer.Option(min=1, help="Default: 10.")] = None,
+    budget: BudgetOption = None,
+    timeout: Annotated[
+        str | None, typer.Option(help="The longest that one run may take, such as 20m.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="The name of the files. Default: the program's.")] = None,
+    site: SiteOption = None,
+    out: OutOption = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before a large submission.")] = False,
+    report: Annotated[bool, typer.Option(help="End with the comparison and the report.")] = True,
+) -> None:
+    """Compare a command on bare metal and in containers, and leave the study file for next time."""
+    from hpcc_study.campaign.campaign import Campaign
+    from hpcc_study.campaign.loading import check_programs
+    from hpcc_study.campaign.one_command import OneCommand, write_study
+
+    lists = runtime or (), image or (), file or ()
+    study, new = write_study(OneCommand(command, name, *lists, mpi, nodes, ppn, repetitions, budget, timeout))
+    try:
+        campaign = Campaign(str(study), site, out, planning_only=False)
+        check_programs(campaign.study, campaign.site)
+    except InputError:  # Files with a mistake in them would stand in the way of the corrected command.
+        for written in new:
+            written.unlink()
+        raise
+    if new:
+        say(
+            f"Wrote {', '.join(map(str, new))}. To repeat or extend this, edit them and run: hpcc-study sweep {study}"
+        )
+    sweep(str(study), site, out, yes=yes, report=report)

@@ -1,0 +1,10 @@
+# Rscript explain.R DIR MEASUREMENTS BASELINE ALPHA MARGIN FILE
+# Writes the explanation of each runtime as JSON in FILE.
+
+script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)[1])
+script <- gsub("~+~", " ", script, fixed = TRUE) # Rscript passes a space as ~+~.
+source(file.path(dirname(script), "..", "..", "report", "load.R"), chdir = TRUE)
+
+run_script(needs_out = TRUE, function(study, file) {
+  write_explanation(study_view(study, analyse(study), isolation = FALSE), file)
+})

@@ -1,0 +1,100 @@
+"""`run`, `benchmarks new` and `benchmarks check`."""
+
+import tomllib
+
+import pytest
+
+from as_user import hpcc_study
+from hpcc_study.campaign.one_command import OneCommand, write_study
+
+
+@pytest.mark.slow
+def test_one_command_is_compared_and_leaves_its_study(tmp_path):
+    (tmp_path / "my data.txt").write_text("b\na\n")
+    said = hpcc_study("run", "--repetitions", 2, "--no-report", "sort 'my data.txt'", cwd=tmp_path)
+    assert "6 ok" in said and "hpcc-study sweep sort-study.toml" in said
+    assert {log.read_text().split("\n")[-3] for log in tmp_path.glob("results/*/runs/*/output.log")} == {"a"}
+    assert "To run: 0 launches" in hpcc_study("plan", "sort-study.toml", cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("words", "name", "program", "arguments", "files"),
+    [
+        (
+            ["python3 a.py --in=mesh/x mesh"],
+            "a",
+            "python3",
+            ["a.py", "--in=mesh/x", "mesh"],
+            ["a.py", "mesh"],
+        ),
+        (
+            ["awk", "{print}", "a.py", "/etc/passwd", "."],
+            "awk",
+            "awk",
+            ["{{print}}", "a.py", "/etc/passwd", "."],
+            ["a.py"],
+        ),
+        (["wc a.py | sort"], "a", "sh", ["-c", "wc a.py | sort"], ["a.py"]),
+        (["./a.py | sort"], "a", "sh", ["-c", "./a.py | sort"], ["a.py"]),
+        (["hpl"], "my-hpl", "hpl", [], []),
+    ],
+)
+def test_a_command_line_becomes_a_benchmark(tmp_path, monkeypatch, words, name, program, arguments, files):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mesh").mkdir()
+    (tmp_path / "mesh/x").touch()
+    (tmp_path / "a.py").touch()
+    study, _ = write_study(OneCommand(words))
+    assert study.name == f"{name}-study.toml"
+    found = tomllib.loads((tmp_path / f"{name}.toml").read_text())
+    assert (found["program"], found.get("arguments", []), found.get("files", [])) == (
+        program,
+        arguments,
+        files,
+    )
+    assert write_study(OneCommand(words)) == (study, [])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["no-such-program"], "not on the site's PATH"),
+        (["echo 'a"], "Balance its quotes"),
+        (["true", "-r", "apptainer-bnd"], "apptainer-bind"),
+        (["true", "--file", "absent"], "no readable file"),
+        (["true", "--image", "absent.sif"], "there is no file absent.sif"),
+        (["true", "--name", "mine"], "mine.toml exists"),
+    ],
+)
+def test_a_mistake_leaves_no_file_and_replaces_none(tmp_path, arguments, message):
+    (tmp_path / "mine.toml").write_text("# mine")
+    assert message in hpcc_study("run", *arguments, cwd=tmp_path, expect=2)
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"mine.toml": "# mine"}
+
+
+@pytest.mark.slow
+def test_a_new_benchmark_runs_and_a_pattern_that_matches_nothing_is_shown_and_refused(tmp_path):
+    hpcc_study("benchmarks", "new", "solver", cwd=tmp_path)
+    said = hpcc_study("benchmarks", "check", "solver.toml", cwd=tmp_path)
+    assert "| solved 12 cases" in said and "'^solved' matches 'solved 12 cases'" in said
+    with (tmp_path / "solver.toml").open("a") as file:
+        for name, word in (("cases", "solved"), ("steps", "took")):
+            file.write(
+                f"[metrics.{name}]\npattern = '^{word} {{number}}'\nunit = 'cases'\nbetter = 'higher'\n"
+            )
+    (tmp_path / "solver.toml").write_text('headline = "cases"\n' + (tmp_path / "solver.toml").read_text())
+    said = hpcc_study("benchmarks", "check", "solver.toml", cwd=tmp_path, expect=1)
+    assert (
+        "ok      cases: 12 cases, from 'solved 12 cases'" in said and "FAILED  steps: no line matches" in said
+    )
+
+    (tmp_path / "study.toml").write_text('runtimes = ["native"]\n[[sweep]]\nbenchmarks = ["solver.toml"]')
+    said = hpcc_study("sweep", "study.toml", cwd=tmp_path, expect=2)
+    assert "solver.toml: in a trial" in said and "steps is missing" in said and "solved 12 cases" in said
+    assert not list(tmp_path.glob("results/study/runs/*"))
+
+
+def test_the_benchmarks_are_listed_and_a_shipped_name_is_not_taken(tmp_path):
+    assert "LAMMPS" in hpcc_study("benchmarks", cwd=tmp_path)
+    assert "extend" in hpcc_study("benchmarks", "new", "hpl", cwd=tmp_path, expect=2)
+    assert "Add --size" in hpcc_study("benchmarks", "check", "pingpong", cwd=tmp_path, expect=2)
