@@ -7,7 +7,7 @@ from hpcc_study.provision.system import ensure_packages, known_needs
 from hpcc_study.provision.tools import rscript
 
 known_needs()["tests"] = {
-    "test": "for c in chromium pgrep setpriv fc-list gfortran pdftotext slirp4netns; do command -v $c || exit; done",
+    "test": "for c in chromium pgrep setpriv fc-list gfortran pdftotext slirp4netns; do command -v $c || exit; done; ls /usr/lib/*/blas/libblas.so.3",
     "apt": [
         "chromium",
         "procps",
@@ -17,12 +17,13 @@ known_needs()["tests"] = {
         "gfortran",
         "poppler-utils",
         "slirp4netns",
+        "libblas3",
     ],
 }
 
 try:
     ensure_packages(["compiler", "mpi"])
-    ensure_packages(known_needs())
+    ensure_packages(known_needs().keys() - {"lammps"})  # It is large, and only the long tests fetch it.
     rscript()
 except StudyError as error:
     sys.exit(f"Error: {error}")

@@ -64,9 +64,8 @@ def test_a_python_script_finds_its_input_folder_anew_in_each_launch(tmp_path):
     assert "changed in 'mesh'" in sweep(tmp_path, runtimes, ["solve.toml"], top="repetitions = 3", expect=2)
     shutil.rmtree(tmp_path / "mesh")
     said = hpcc_study("sweep", "out/study.toml", "--out", "again", "--no-report", "--no-check", cwd=tmp_path)
-    assert "the stored copy is used" in said and values(tmp_path, "total", "again") == values(
-        tmp_path, "total"
-    )
+    assert "the stored copy is used" in said
+    assert {total for _, total in values(tmp_path, "total", "again")} == {2_000_003}
 
 
 def test_a_launch_that_writes_into_a_shared_input_is_invalid(tmp_path):

@@ -270,7 +270,8 @@ class Campaign:
         results.update_manifest(
             **records, unavailable=unavailable, blocks=len(self.blocks), extra_blocks=self.extra_blocks
         )
-        self._store_definitions()
+        # A program or an input that has changed is refused only after building, and its copy must outlast that.
+        self._store_definitions(keep_copies=measured)
         used = {benchmark.name: benchmark for benchmark in study.benchmarks.values()}.values()
         metrics = {
             m.metric: m for benchmark in used for m in benchmark.metrics if m.metric not in shipped_metrics()
@@ -286,11 +287,13 @@ class Campaign:
         write_plan(results, plan_rows(self.blocks))
         files.remove_unsubmitted()
 
-    def _store_definitions(self) -> None:
+    def _store_definitions(self, *, keep_copies: bool = False) -> None:
         definitions = definitions_of(
             self.study, self.site, self.software.mpi if self.study.uses_mpi else None
         )
-        store_study(self.results, self.study.source.path, self.study.source.text, definitions)
+        store_study(
+            self.results, self.study.source.path, self.study.source.text, definitions, keep_copies=keep_copies
+        )
 
     @cached_property
     def builder(self) -> Builder:

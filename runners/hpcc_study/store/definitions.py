@@ -34,7 +34,10 @@ def stored_copies(study: Path) -> Copies:
         return {}
 
 
-def store_study(results: Results, source: Path, text: str, definitions: Iterable[Definition]) -> None:
+def store_study(
+    results: Results, source: Path, text: str, definitions: Iterable[Definition], *, keep_copies: bool = False
+) -> None:
+    """With `keep_copies`, the files that a definition names stay as they were stored before."""
     import tomli_w  # Only planning needs it.
 
     folder = results / DEFINITIONS
@@ -48,7 +51,9 @@ def store_study(results: Results, source: Path, text: str, definitions: Iterable
             continue
         content = definition.content
         write_text(file, content if isinstance(content, str) else tomli_w.dumps(content))
-        shutil.rmtree(copies := file.with_suffix(".files"), ignore_errors=True)
+        if (copies := file.with_suffix(".files")).exists() and keep_copies:
+            continue
+        shutil.rmtree(copies, ignore_errors=True)
         for original in definition.files:
             (copy := copies / original.relative_to("/")).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(original, copy)

@@ -19,7 +19,7 @@ int __real_MPI_Init(int *argc, char ***argv);
 int __real_MPI_Finalize(void);
 void *__real_malloc(size_t bytes);
 
-int random_rings(int usual) {
+int repetitions(int usual) {
   int ranks;
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   return record_takes_turns() && ranks <= 3 ? 1 : usual;
