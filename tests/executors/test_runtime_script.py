@@ -132,3 +132,26 @@ def test_any_text_stays_one_word(home, texts):
     spec = RuntimeFile(command=["tool", *escaped, "{program}"], env={"A": "".join(texts)})
     expected = [*texts, "env", f"A={''.join(texts)}", "/programs/hpcc", "hpl"]
     assert arguments(home, Runtime("x", Source(home), spec)) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "vendor", "flags"),
+    [
+        ("apptainer-hybrid", "nvidia", ["--nv"]),
+        ("singularity-bind", "amd", ["--rocm"]),
+        ("docker-bind", "nvidia", ['--gpus="device=2,3"']),
+        (
+            "docker-hybrid",
+            "amd",
+            ["--device=/dev/kfd", "--device=/dev/dri", "--env=ROCR_VISIBLE_DEVICES=2,3", "--group-add=video"],
+        ),
+        ("podman", "nvidia", ["--device=nvidia.com/gpu=all", "--env=CUDA_VISIBLE_DEVICES"]),
+    ],
+)
+def test_gpus_add_exactly_their_flags(tmp_path, name, vendor, flags):
+    runtime, job = load_runtime(name), {"SLURM_JOB_GPUS": "2,3"}
+    image = Image("/image.sif", "0" * 64)
+    without = arguments(tmp_path, runtime, job, image=image)
+    given = arguments(tmp_path, runtime, job, image=image, gpu_flags=runtime.spec.gpu_flags[vendor])
+    assert [word for word in given if word not in without and "tether" not in word] == flags
+    assert given.index(flags[0]) < given.index("/programs/hpcc") - 1

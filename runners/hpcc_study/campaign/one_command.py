@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,11 +15,11 @@ from hpcc_study.config.source import is_path
 from hpcc_study.errors import InputError
 from hpcc_study.model.budget import Budget
 from hpcc_study.names import check_name
+from hpcc_study.resources import DEFINITIONS
 from hpcc_study.store.files import write_text
 from hpcc_study.workloads.catalog import known_benchmarks
 
 _NEEDS_SHELL = re.compile(r"[|&;<>$`*?\n]|^\s*\w+=")
-_DEFAULT_RUNTIME, _IMAGE_RUNTIME = "apptainer-bind", "apptainer-hybrid"
 _REPETITIONS = 10
 
 
@@ -89,15 +90,16 @@ def _files(command: OneCommand) -> dict[Path, dict[str, Any]]:
     benchmark |= {"has_rounds": True} if command.budget and not command.mpi else {}
     benchmark |= {"estimate": command.timeout} if command.timeout else {}
     written = {Path(f"{name}.toml"): benchmark}
+    shipped = tomllib.loads((DEFINITIONS / "run.toml").read_text())
     runtimes = list(dict.fromkeys(["native", *command.runtimes]))
     for image in dict.fromkeys(command.images):
         file = Path(f"in-{_name_from(Path(image).name.removesuffix('.sif'))}.toml")
-        if written.setdefault(file, {"extend": _IMAGE_RUNTIME, "image": image})["image"] != image:
+        if written.setdefault(file, {"extend": shipped["for_images"], "image": image})["image"] != image:
             raise InputError(f"--image: {image} and {written[file]['image']} have one name. Rename one.")
-        written[file]["description"] = f"Apptainer, with {Path(image).name}"
+        written[file]["description"] = f"The software of {Path(image).name}"
         runtimes.append(str(file))
     if len(runtimes) == 1:
-        runtimes.append(_DEFAULT_RUNTIME)
+        runtimes.append(shipped["default"])
     study: dict[str, Any] = {"description": " ".join(command.words), "runtimes": runtimes, "control": True}
     if command.budget:
         budget = command.budget

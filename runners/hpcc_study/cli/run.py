@@ -16,15 +16,11 @@ def run(
     ],
     runtime: Annotated[
         list[str] | None,
-        typer.Option(
-            "--runtime", "-r", help="A runtime to compare with bare metal. Default: apptainer-bind."
-        ),
+        typer.Option("--runtime", "-r", help="A runtime to compare with bare metal. Give any number."),
     ] = None,
     image: Annotated[
         list[str] | None,
-        typer.Option(
-            help="Your own .sif, folder or definition file, which Apptainer runs with its own software."
-        ),
+        typer.Option(help="Your own .sif, folder or definition file, to run with its own software."),
     ] = None,
     file: Annotated[
         list[str] | None,
