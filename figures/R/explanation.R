@@ -1,8 +1,11 @@
-# Words and tables for where a runtime's extra time went, and for what it costs in memory.
+# Puts into words where a runtime's extra time went, and why.
 
 part_labels <- c(
-  start = "starting and ending", user = "user code, with MPI's polling", system = "the kernel",
-  queue = "waiting for a CPU", blocked = "blocked, as on I/O"
+  start = "starting and ending",
+  user = "user code, with MPI's polling",
+  system = "the kernel",
+  queue = "waiting for a CPU",
+  blocked = "blocked, as on I/O"
 )
 
 show_ms <- function(seconds) {
@@ -14,17 +17,34 @@ show_share <- function(share) if_else(is.finite(share), paste0(round(100 * share
 
 cause_text <- function(causes) {
   paste0(
-    causes$kind, " ", one_line(causes$name), ": ", clip_text(causes$value, 60), ", against ",
-    clip_text(causes$baseline_value, 60), if_else(causes$class == "nature", ", as containers do", ""), ". ",
+    causes$kind,
+    " ",
+    one_line(causes$name),
+    ": ",
+    clip_text(causes$value, 60),
+    ", against ",
+    clip_text(causes$baseline_value, 60),
+    if_else(causes$class == "nature", ", as containers do", ""),
+    ". ",
     causes$meaning,
     recycle0 = TRUE
-  ) |> str_trim()
+  ) |>
+    str_trim()
 }
 
 test_text <- function(tests) {
   paste0(
-    "A test of ", one_line(tests$tested), " accounts for ", show_share(tests$share), " of the gap (",
-    show_share(tests$share_low), " to ", show_share(tests$share_high), "): ", tests$outcome, ".",
+    "A test of ",
+    one_line(tests$tested),
+    " accounts for ",
+    show_share(tests$share),
+    " of the gap (",
+    show_share(tests$share_low),
+    " to ",
+    show_share(tests$share_high),
+    "): ",
+    tests$outcome,
+    ".",
     recycle0 = TRUE
   )
 }
@@ -32,15 +52,26 @@ test_text <- function(tests) {
 outcome_sentence <- function(outcome, parts, causes, tests) {
   running <- filter(parts, part != "start" | outcome$metric == "launch_s", estimate > 0)
   went <- if (nrow(running) > 0) {
-    paste0(" The largest part of its extra time is ", part_labels[[running$part[which.max(running$estimate)]]], ".")
+    paste0(
+      " The largest part of its extra time is ",
+      part_labels[[running$part[which.max(running$estimate)]]],
+      "."
+    )
   }
-  why <- switch(outcome$outcome,
+  why <- switch(
+    outcome$outcome,
     "likely" = paste0(" The likely cause is the ", causes$kind[1], " ", one_line(causes$name[1]), "."),
     "not explained" = " It is not explained: no recorded difference fits well."
   )
   paste0(
-    outcome$benchmark_label, " is slower by ", show_percent(outcome$overhead_pct), " (",
-    show_interval(outcome$ci_low_pct, outcome$ci_high_pct), ").", went, why,
+    outcome$benchmark_label,
+    " is slower by ",
+    show_percent(outcome$overhead_pct),
+    " (",
+    show_interval(outcome$ci_low_pct, outcome$ci_high_pct),
+    ").",
+    went,
+    why,
     paste0(" ", test_text(tests), collapse = "", recycle0 = TRUE)
   )
 }
@@ -51,14 +82,19 @@ explanation <- function(view) {
   found$outcomes <- labelled(found$outcomes, view)
   found$parts <- mutate(
     found$parts,
-    label = unname(part_labels[part]), shown = paste(show_ms(estimate), "ms", recycle0 = TRUE),
+    label = unname(part_labels[part]),
+    shown = paste(show_ms(estimate), "ms", recycle0 = TRUE),
     shown_interval = if_else(is.finite(low), paste(show_ms(low), "to", show_ms(high)), "")
   )
   found$causes$text <- cause_text(found$causes)
   found$outcomes$sentence <- map_chr(seq_len(nrow(found$outcomes)), function(row) {
     outcome <- found$outcomes[row, ]
     own <- map(found[c("parts", "causes", "tests")], semi_join, outcome, by = c("benchmark", "runtime"))
-    if (outcome$outcome == "nothing to explain") "" else outcome_sentence(outcome, own$parts, own$causes, own$tests)
+    if (outcome$outcome == "nothing to explain") {
+      ""
+    } else {
+      outcome_sentence(outcome, own$parts, own$causes, own$tests)
+    }
   })
   found
 }
@@ -77,8 +113,11 @@ runtime_sentence <- function(outcomes, differences, is_recorded) {
       "Its process showed no difference from the baseline's."
     } else {
       paste0(
-        "Its process differed from the baseline's in ", how_many(counts[["confounder"]], "confounder"), ", and in ",
-        how_many(counts[["nature"]], "thing"), " that containers differ in by nature."
+        "Its process differed from the baseline's in ",
+        how_many(counts[["confounder"]], "confounder"),
+        ", and in ",
+        how_many(counts[["nature"]], "thing"),
+        " that containers differ in by nature."
       )
     }
   )
@@ -92,15 +131,26 @@ write_explanation <- function(view, file) {
     own <- map(found[c("parts", "causes", "tests")], \(rows) {
       select(semi_join(rows, outcome, by = c("benchmark", "runtime")), -benchmark, -runtime)
     })
-    shown <- c("benchmark", "metric", "verdict", "overhead_pct", "ci_low_pct", "ci_high_pct", "outcome", "sentence")
+    shown <- c(
+      "benchmark",
+      "metric",
+      "verdict",
+      "overhead_pct",
+      "ci_low_pct",
+      "ci_high_pct",
+      "outcome",
+      "sentence"
+    )
     c(as.list(outcome[shown]), own)
   }
   entries <- map(intersect(view$study$runtimes, found$outcomes$runtime), function(name) {
     outcomes <- filter(found$outcomes, runtime == name)
     own <- filter(differences, runtime == name)[c("kind", "name", "value", "baseline_value", "class")]
     list(
-      runtime = name, sentence = runtime_sentence(outcomes, own, is_recorded),
-      benchmarks = map(seq_len(nrow(outcomes)), \(row) of_benchmark(outcomes[row, ])), differences = own
+      runtime = name,
+      sentence = runtime_sentence(outcomes, own, is_recorded),
+      benchmarks = map(seq_len(nrow(outcomes)), \(row) of_benchmark(outcomes[row, ])),
+      differences = own
     )
   })
   write_whole_file(jsonlite::toJSON(entries, auto_unbox = TRUE, digits = NA, na = "null"), file)
@@ -109,53 +159,4 @@ write_explanation <- function(view, file) {
 explanation_points <- function(view) {
   slower <- filter(explanation(view)$outcomes, nzchar(sentence))
   tibble(lead = paste0(slower$runtime, ":", recycle0 = TRUE), text = slower$sentence)
-}
-
-explanation_tables <- function(view) {
-  found <- explanation(view)
-  label <- \(rows) view$benchmarks$label[match(rows$benchmark, view$benchmarks$benchmark)]
-  parts <- mutate(found$parts, text = str_remove(shown, " ms$"), name = str_to_sentence(str_remove(label, ",.*")))
-  wide <- pivot_wider(parts, id_cols = c(benchmark, runtime), names_from = name, values_from = text, values_fill = "")
-  causes <- filter(found$causes, rank <= 5)
-  differences <- distinct(view$study$differences, runtime, kind, name, .keep_all = TRUE) |>
-    arrange(match(runtime, view$study$runtimes), class, desc(weight)) |>
-    select(runtime, class, kind, name, value, baseline_value)
-  c(
-    study_table(
-      "causes", "explain", "The differences that best fit a slower runtime's extra time. A score is from 0 to 1.",
-      tibble(
-        Benchmark = label(causes), Runtime = causes$runtime, Rank = format_whole(causes$rank),
-        Score = sprintf("%.2f", causes$score), Difference = causes$text
-      ),
-      select(causes, -text)
-    ),
-    study_table(
-      "extra-time", "explain", "The extra milliseconds of a launch, or of one round, over the baseline's.",
-      bind_cols(tibble(Benchmark = label(wide), Runtime = wide$runtime), select(wide, -benchmark, -runtime)),
-      found$parts[c("benchmark", "runtime", "part", "estimate", "low", "high")],
-      folded = nrow(causes) == 0
-    ),
-    study_table(
-      "differences", "explain", "All that differed between a runtime's first process and the baseline's.",
-      mutate(differences, across(c(value, baseline_value), \(text) clip_text(text, 48))) |>
-        titled("Runtime", "Class", "Kind", "Name", "Its value", "The baseline's"),
-      differences,
-      folded = TRUE
-    )
-  )
-}
-
-memory_table <- function(view) {
-  rows <- memory_overheads(view$study)
-  mebibytes <- \(bytes) if_else(is.finite(bytes), sprintf("%.1f", bytes / 2^20), "")
-  study_table(
-    "memory", "memory", "The peak resident memory of a launch's largest process, and of a rank's helpers, in MiB.",
-    tibble(
-      Benchmark = view$benchmarks$label[match(rows$benchmark, view$benchmarks$benchmark)], Runtime = rows$runtime,
-      Baseline = mebibytes(rows$baseline_bytes), `Its own` = mebibytes(rows$runtime_bytes),
-      Overhead = show_percent(rows$overhead_pct), `95% interval` = show_interval(rows$ci_low_pct, rows$ci_high_pct),
-      Helpers = mebibytes(rows$helper_bytes)
-    ),
-    rows
-  )
 }

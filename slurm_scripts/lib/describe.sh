@@ -75,7 +75,8 @@ print_files() {
   done
 }
 
-# note_description RUNTIME, in the launch's folder.
+# note_description RUNTIME, in the launch's folder. What the runtime's script sets must not outlast it.
+# shellcheck disable=SC2034
 note_description() {
   local link description=$HPCC_STUDY_TMP/description-$1 launcher_flags=() tag='' mounted=() read_only=() network='' tether=''
   [[ -s $description ]] || return 0

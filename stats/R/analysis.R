@@ -80,8 +80,9 @@ analyse <- function(study) {
   found <- estimate_study(study)
   matched <- found$matched
   estimates <- found$estimates
-  confounders <- find_confounders(found$facts, study$settings$baseline)
-  confounders <- bind_rows(confounders, process_confounders(study$differences, study$settings$baseline, confounders))
+  baseline <- study$settings$baseline
+  confounders <- find_confounders(found$facts, baseline)
+  confounders <- bind_rows(confounders, process_confounders(study$differences, baseline, confounders))
   single <- compare_cells(estimates, confounders, study)
   pooled <- compare_pooled(estimates, single, confounders, study)
   pairs <- block_ratios(matched, estimates, study)

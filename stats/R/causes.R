@@ -14,11 +14,15 @@ rank_causes <- function(slower, differences, parts) {
   found <- distinct(differences, benchmark, runtime, kind, name, .keep_all = TRUE) |>
     select(-all_of(cell_columns[-1]), -baseline) |>
     inner_join(slower[c("benchmark", "runtime", "metric")], by = c("benchmark", "runtime"))
-  fit <- pmap_dbl(list(found$parts, found$benchmark, found$runtime, found$metric), function(wanted, b, r, metric) {
-    fit_of(wanted, parts[parts$benchmark == b & parts$runtime == r, ], metric)
-  })
+  fit <- pmap_dbl(
+    list(found$parts, found$benchmark, found$runtime, found$metric),
+    function(wanted, b, r, metric) {
+      fit_of(wanted, parts[parts$benchmark == b & parts$runtime == r, ], metric)
+    }
+  )
   # Neither an unpacked image nor the lack of a filter costs anything.
-  is_idle <- (found$id == "image-file" & found$value %in% c("unpacked", "none")) | (found$id == "seccomp" & found$value == "0")
+  is_idle <- (found$id == "image-file" & found$value %in% c("unpacked", "none")) |
+    (found$id == "seccomp" & found$value == "0")
   mutate(found, fit, score = coalesce(weight, 0) * fit * !is_idle, metric = NULL) |>
     filter(weight > 0) |>
     arrange(desc(score), desc(weight), kind, name) |>
@@ -38,7 +42,12 @@ share_of_gap <- function(step, gap) {
 # which the tested difference accounts for.
 tests_in <- function(study, analysis) {
   field <- \(name) map_chr(study$manifest[["runtimes"]], \(entry) first_given(entry[[name]], ""))
-  tests <- tibble(test = field("name"), runtime = field("explains"), parent = field("extends"), tested = field("isolates"))
+  tests <- tibble(
+    test = field("name"),
+    runtime = field("explains"),
+    parent = field("extends"),
+    tested = field("isolates")
+  )
   ratios <- filter(analysis$pairs, headline)[c(cell_columns, "block", "runtime", "d")]
   slower <- filter(analysis$summary, ci_low_pct > 0)[c("benchmark", "runtime")]
   inner_join(tests, rename(ratios, test = runtime, own = d), by = "test") |>
@@ -50,8 +59,10 @@ tests_in <- function(study, analysis) {
     mutate(
       outcome = case_when(
         !paste(benchmark, runtime) %in% paste(slower$benchmark, slower$runtime) ~ "unclear",
-        share_low > 0 & share >= 0.5 ~ "confirmed", share_low > 0 ~ "partly confirmed",
-        share_high < 0.5 ~ "refuted", .default = "unclear"
+        share_low > 0 & share >= 0.5 ~ "confirmed",
+        share_low > 0 ~ "partly confirmed",
+        share_high < 0.5 ~ "refuted",
+        .default = "unclear"
       )
     )
 }
@@ -74,11 +85,21 @@ explain_study <- function(study, analysis) {
   best <- filter(causes, rank == 1, score >= least_score)
   passed <- filter(tests, str_ends(outcome, "confirmed")) |> arrange(desc(share))
   key <- \(rows) paste(rows$benchmark, rows$runtime)
-  outcomes <- analysis$summary[c("benchmark", "runtime", "metric", "verdict", "control", "overhead_pct", "ci_low_pct", "ci_high_pct")]
+  outcomes <- analysis$summary[c(
+    "benchmark",
+    "runtime",
+    "metric",
+    "verdict",
+    "control",
+    "overhead_pct",
+    "ci_low_pct",
+    "ci_high_pct"
+  )]
   outcomes$outcome <- case_when(
     !key(outcomes) %in% key(slower) ~ "nothing to explain",
     key(outcomes) %in% key(passed) ~ passed$outcome[match(key(outcomes), key(passed))],
-    key(outcomes) %in% key(best) ~ "likely", .default = "not explained"
+    key(outcomes) %in% key(best) ~ "likely",
+    .default = "not explained"
   )
   list(outcomes = outcomes, parts = parts, causes = causes, tests = tests)
 }

@@ -105,19 +105,19 @@ add_confounders <- function(table, found, by) {
 
 process_labels <- c(library = "libraries", variable = "variables", other = "process")
 
-# Adds what the full comparison of the processes found, but for what the facts in `known` have named already.
+# Lists what the full comparison of the processes found, but for what the facts in `known` name already.
 process_confounders <- function(differences, against, known) {
-  named <- \(fact) paste(known$benchmark, known$runtime)[known$fact == fact]
-  filter(differences, baseline == against, class == "confounder", !kind %in% c("program", "placement")) |>
-    filter(name != "Max locked memory") |>
-    filter(kind != "variable" | !paste(benchmark, runtime) %in% named("mpi_settings") | !id %in% c("transport", "threads")) |>
+  flagged <- paste(known$benchmark, known$runtime)[known$fact == "mpi_settings"]
+  listed <- function(names) {
+    more <- if (length(names) > 3) paste(" and", length(names) - 3, "more")
+    gsub(";", ",", paste0(paste(head(names, 3), collapse = ", "), more))
+  }
+  filter(
+    differences,
+    baseline == against, class == "confounder", !kind %in% c("program", "placement"), id != "locked-memory",
+    !(id %in% c("transport", "threads") & paste(benchmark, runtime) %in% flagged)
+  ) |>
     arrange(desc(weight), name) |>
     mutate(fact = coalesce(unname(process_labels[kind]), process_labels[["other"]])) |>
-    summarise(
-      text = paste0(fact[1], ": ", gsub(";", ",", list_names(name))), .by = all_of(c(cell_columns, "runtime", "fact"))
-    )
-}
-
-list_names <- function(names, most = 3) {
-  paste0(paste(head(names, most), collapse = ", "), if (length(names) > most) paste(" and", length(names) - most, "more"))
+    summarise(text = paste0(fact[1], ": ", listed(name)), .by = all_of(c(cell_columns, "runtime", "fact")))
 }

@@ -34,12 +34,18 @@ memory_overheads <- function(study) {
   over_cells <- \(x, cell) mean_over_cells(x, cell)$estimate
   summarise(
     pairs,
-    baseline_bytes = over_cells(base_max_rss_bytes, cell), runtime_bytes = over_cells(max_rss_bytes, cell),
+    baseline_bytes = over_cells(base_max_rss_bytes, cell),
+    runtime_bytes = over_cells(max_rss_bytes, cell),
     mean_over_cells(log(max_rss_bytes / base_max_rss_bytes), cell),
-    helper_bytes = over_cells(helper_rss_bytes / ranks, cell), helper_s = over_cells(helper_cpu_s / ranks, cell),
+    helper_bytes = over_cells(helper_rss_bytes / ranks, cell),
+    helper_s = over_cells(helper_cpu_s / ranks, cell),
     .by = c(benchmark, runtime)
   ) |>
-    mutate(overhead_pct = as_percent(estimate), ci_low_pct = as_percent(low), ci_high_pct = as_percent(high)) |>
+    mutate(
+      overhead_pct = as_percent(estimate),
+      ci_low_pct = as_percent(low),
+      ci_high_pct = as_percent(high)
+    ) |>
     select(-estimate, -low, -high) |>
     arrange(match(benchmark, study$benchmarks$benchmark), match(runtime, study$runtimes))
 }
@@ -49,11 +55,18 @@ memory_overheads <- function(study) {
 time_parts <- function(study) {
   pairs <- paired_resources(study)
   pairs$cell <- cell_key(pairs)
-  mutate(pairs, threads_busy = pmax(ranks, mean(base_user_s + base_system_s) / mean(base_elapsed_s)), .by = cell) |>
+  mutate(
+    pairs,
+    threads_busy = pmax(ranks, mean(base_user_s + base_system_s) / mean(base_elapsed_s)),
+    .by = cell
+  ) |>
     transmute(
-      benchmark, runtime, cell,
+      benchmark,
+      runtime,
+      cell,
       start = launch_s - base_launch_s,
-      user = (user_s - base_user_s) / threads_busy, system = (system_s - base_system_s) / threads_busy,
+      user = (user_s - base_user_s) / threads_busy,
+      system = (system_s - base_system_s) / threads_busy,
       queue = (queue_wait_s - base_queue_wait_s) / ranks,
       blocked = elapsed_s - base_elapsed_s - user - system - coalesce(queue, 0)
     ) |>

@@ -52,7 +52,8 @@ def measure(folder, pairs, seconds):
     subprocess.run(["mpicc", "-O2", "sleep.c", "-o", "sleep"], cwd=folder, check=True)
     rest = seconds - median(launch(folder, ["./sleep", "0"])[0] for _ in range(5))
     plain = ["./sleep", str(max(0, round(1e6 * rest)))]
-    root = 'read -r s </proc/$$/stat; set -- "$(echo "$s" | cut -d" " -f22)" "$@"; export HPCC_STUDY_ROOT="$$ $1"; shift; exec "$@"'
+    root = 'read -r s </proc/$$/stat; set -- "$(echo "$s" | cut -d" " -f22)" "$@"; '
+    root += 'export HPCC_STUDY_ROOT="$$ $1"; shift; exec "$@"'
     shell = ["sh", "-c", root, "sh", "env", f"HPCC_STUDY_DESCRIBE={folder}/description"]
     recorder = [
         f"HPCC_STUDY_RECORDER={build_programs(site.spec, toolchain)}",

@@ -62,13 +62,14 @@ def current(tmp_path):
     ],
 )
 def test_damaged_raw_output_loses_no_value(folder, damage, files, lost):
-    before, facts = values(folder), (folder / "environment.csv").read_text()
+    before, facts = values(folder), table(folder / "environment.csv")
     for path in list(folder.glob(files)):
         damage(path)
     for _ in range(2):
         assert f"raw output of {lost} launch(es)" in hpcc_study("collect", folder)
         assert (values(folder), len(untraced(folder))) == (before, lost)
-    assert (folder / "environment.csv").read_text() == facts
+    after = table(folder / "environment.csv")
+    assert [{column: row[column] for column in facts[0]} for row in after] == facts
 
 
 def test_launches_are_traced_again_when_their_mount_is_back(folder):

@@ -3,6 +3,9 @@ test_that("the host's program in an image, and a static MPI, are cautions", {
   warnings <- "its image lacks the program, so it ran the host's /bin/x; its MPI is linked statically, so"
   runs <- planned(launches, status = "ok", warnings = note_if(runtime == "box", .env$warnings))
   found <- cautions(view_of(launches, runs = runs))
-  expect_equal(found$lead, c("The host's program ran in an image that lacks it.", "A program has its MPI linked statically."))
+  expect_equal(
+    found$lead,
+    c("The host's program ran in an image that lacks it.", "A program has its MPI linked statically.")
+  )
   expect_match(found$text[1], "hpl under box")
 })

@@ -3,7 +3,10 @@ explained <- function(study) explain_study(study, analyse(study))
 test_that("the order of two differences follows where the time went", {
   both <- differing(c("computing", "calling"), c(1, 0.8), c("user", "system"))
   expect_equal(explained(slowed(part = "user_s", differences = both))$causes$name, c("computing", "calling"))
-  expect_equal(explained(slowed(part = "system_s", differences = both))$causes$name, c("calling", "computing"))
+  expect_equal(
+    explained(slowed(part = "system_s", differences = both))$causes$name,
+    c("calling", "computing")
+  )
   expect_equal(explained(slowed(part = "blocked", differences = both))$outcomes$outcome, "not explained")
 })
 
@@ -19,8 +22,16 @@ test_that("a test says how much of the gap a difference accounts for, and a refu
     study <- slowed(differences = differing("A", 1, "user"))
     third <- base_values * 2^left * rev(wobble)
     folder <- folder_of(
-      launches(native = base_values, box = 2 * base_values * wobble, third = third, metric = "elapsed_s", benchmark = "solver"),
-      manifest = list(runtimes = list(list(name = "third", explains = "box", extends = parent, isolates = "variable A")))
+      launches(
+        native = base_values,
+        box = 2 * base_values * wobble,
+        third = third,
+        metric = "elapsed_s",
+        benchmark = "solver"
+      ),
+      manifest = list(
+        runtimes = list(list(name = "third", explains = "box", extends = parent, isolates = "variable A"))
+      )
     )
     dir.create(file.path(study$dir, "explain", "one"), recursive = TRUE)
     file.rename(folder, file.path(study$dir, "explain", "one", "results"))
