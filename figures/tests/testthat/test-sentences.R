@@ -16,7 +16,8 @@ test_that("an equivalent runtime gets the highest upper end, and its extra secon
   expect_equal(headline(view), "box costs under 2% on all six benchmarks, and 0.3 s a launch.")
   sooner <- mutate(starts, value = value + 0.4 * (runtime == "native"))
   expect_match(say(launches, sooner), "benchmarks, and saves 0.1 s a launch.$")
-  expect_match(say(launches, mutate(launches, metric = "launch_s", value = value * 0.2)), "about 0 s a launch")
+  starts <- mutate(launches, metric = "launch_s", value = value * 0.2)
+  expect_match(say(launches, starts), "about 0 s a launch")
 })
 
 test_that("every verdict is named, and the worst comes first", {
