@@ -71,7 +71,7 @@ def test_hpl_alone_finds_its_work_space_paged_in(tmp_path, capfd):
     subprocess.run(["cc", *flags, FIXTURES / "faults.c", "-o", counter], check=True)
     only_first = ["bash", "-c", '((OMPI_COMM_WORLD_RANK)) || export LD_PRELOAD=$0; exec "$@"', counter]
     run_cell(tmp_path, cell_of("hpl", 2, 2000), prefix=only_first)
-    start, stop = map(int, re.findall(r"faults (\d+)", capfd.readouterr().out))
+    start, stop = map(int, re.findall(r"faults (\d+)\n(?!children)", capfd.readouterr().out))
     assert stop - start < 1200  # from a cold start, its panels and the BLAS's buffers take 2,500 pages
 
 
