@@ -2,7 +2,7 @@
 
 part_labels <- c(
   start = "starting and ending",
-  user = "user code, with MPI's polling",
+  user = "user code",
   system = "the kernel",
   queue = "waiting for a CPU",
   blocked = "blocked, as on I/O"
@@ -145,7 +145,7 @@ write_explanation <- function(view, file) {
   }
   entries <- map(intersect(view$study$runtimes, found$outcomes$runtime), function(name) {
     outcomes <- filter(found$outcomes, runtime == name)
-    own <- filter(differences, runtime == name)[c("kind", "name", "value", "baseline_value", "class")]
+    own <- filter(differences, runtime == .env$name)[c("kind", "name", "value", "baseline_value", "class")]
     list(
       runtime = name,
       sentence = runtime_sentence(outcomes, own, is_recorded),

@@ -1,5 +1,6 @@
 # R CMD check would take these column names for undefined variables.
 utils::globalVariables(c(
+  ".env",
   "also", "baseline", "baseline_value", "benchmark", "benchmark_label", "better", "block", "bound", "cell",
   "cell_text", "cells", "ci_high_pct", "ci_low_pct", "column", "confounders", "control", "cpu", "d", "Detail",
   "difference", "elapsed", "elapsed_s", "estimate", "extends", "Fact", "from", "governor", "group", "grows",

@@ -46,7 +46,7 @@ tests_in <- function(study, analysis) {
     test = field("name"),
     runtime = field("explains"),
     parent = field("extends"),
-    tested = field("isolates")
+    tested = if_else(nzchar(field("isolates")), field("isolates"), field("name"))
   )
   ratios <- filter(analysis$pairs, headline)[c(cell_columns, "block", "runtime", "d")]
   slower <- filter(analysis$summary, ci_low_pct > 0)[c("benchmark", "runtime")]

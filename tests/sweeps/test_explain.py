@@ -58,6 +58,10 @@ def assert_found_and_confirmed(folder, kind, name):
     found = explained(folder)["planted"]
     (benchmark,) = found["benchmarks"]
     assert benchmark["outcome"] == "likely", benchmark
+    assert (
+        set(HARMLESS) < {row["name"] for row in found["differences"]}
+        and "no difference" not in found["sentence"]
+    )
     assert (benchmark["causes"][0]["kind"], benchmark["causes"][0]["name"]) == (kind, name), benchmark
     assert set(HARMLESS) <= {cause["name"] for cause in benchmark["causes"][1:]}
     hpcc_study(*shlex.split(found["follow_up"]["command"])[1:], "--no-report", "--no-check", cwd=folder)
@@ -134,7 +138,7 @@ def test_a_cause_that_leaves_no_trace_is_not_explained(tmp_path):
     assert (benchmark["verdict"], benchmark["outcome"]) == (
         "slower",
         "not explained",
-    ) and "follow_up" not in found
+    )
     assert max(benchmark["parts"], key=lambda part: part["estimate"])["part"] == "queue"
     for row in table(tmp_path / "out/resources.csv"):
         has_helpers = row["runtime"] == "planted"

@@ -88,9 +88,13 @@ def test_a_new_benchmark_runs_and_a_pattern_that_matches_nothing_is_shown_and_re
         "ok      cases: 12 cases, from 'solved 12 cases'" in said and "FAILED  steps: no line matches" in said
     )
 
-    (tmp_path / "study.toml").write_text('runtimes = ["native"]\n[[sweep]]\nbenchmarks = ["solver.toml"]')
+    (tmp_path / "study.toml").write_text(
+        'runtimes = ["native"]\n[[sweep]]\nbenchmarks = ["solver.toml"]\nppn = 1'
+    )
     said = hpcc_study("sweep", "study.toml", cwd=tmp_path, expect=2)
     assert "solver.toml: in a trial" in said and "steps is missing" in said and "solved 12 cases" in said
+    (tmp_path / "study.toml").write_text('runtimes = ["native"]\n[[sweep]]\nbenchmarks = ["solver.toml"]')
+    assert "set ppn = 1" in hpcc_study("sweep", "study.toml", cwd=tmp_path, expect=2)
     assert not list(tmp_path.glob("results/study/runs/*"))
 
 

@@ -42,6 +42,7 @@ def test_variables_flags_and_parameters_are_crossed_and_are_columns(tmp_path):
     ]
     assert sum("btl=self,tcp" in row["mpi_settings"] for row in table(tmp_path / "out/environment.csv")) == 2
     assert "code (level=2, DIGIT=5, no flags)" in (tmp_path / "out/report/report.html").read_text()
+    assert '"OMPI_MCA_btl": "self,tcp"' in hpcc_study("compare", "out", "--json", cwd=tmp_path)
     assert "To run: 0 launches" in hpcc_study("plan", "out/study.toml", "--out", "out", cwd=tmp_path)
 
 

@@ -7,17 +7,17 @@ from typing import Any
 
 from hpcc_study.errors import InputError
 from hpcc_study.store.outputs import Outputs
+from hpcc_study.store.schema import VERDICT_FLAGS, VERDICT_NUMBERS
 
 Verdict = dict[str, Any]
 
-_TEXT = {"benchmark", "threading", "metric", "runtime", "baseline", "verdict", "confounders", "unit", "note"}
-_FLAGS = {"paired", "headline", "control", "stopped_early"}
-
 
 def _typed(column: str, text: str) -> object:
-    if column in _TEXT:
+    if (
+        column not in VERDICT_NUMBERS and column not in VERDICT_FLAGS
+    ):  # A varied setting's column is text too.
         return text
-    if column in _FLAGS:
+    if column in VERDICT_FLAGS:
         return text == "true"
     if text in ("", "Inf", "-Inf"):
         return None

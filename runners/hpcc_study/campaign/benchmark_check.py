@@ -16,15 +16,19 @@ from hpcc_study.collect.messages import last_words
 from hpcc_study.config.load import load_site
 from hpcc_study.config.runtime import load_runtime
 from hpcc_study.config.values import parse_size
+from hpcc_study.console import warn
 from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_THREADS
 from hpcc_study.model.cell import Cell
+from hpcc_study.model.outcome import Cause
+from hpcc_study.plan.ignored import ignored_programs
 from hpcc_study.workloads.base import Benchmark
 from hpcc_study.workloads.catalog import load_benchmark
 from hpcc_study.workloads.described import Described
 from hpcc_study.workloads.patterns import SlowPatternError, figure, line_at, search, tidy
 
 _SHOWN_LINES, _SHOWN_WIDTH = 40, 200
+_IF_IT_CRASHES = "It runs in an empty folder, so list its scripts and inputs under 'files'."
 
 
 class Report(NamedTuple):
@@ -74,7 +78,8 @@ def _report(trial: Trial) -> Report:
     (cell, benchmark), launch = (trial.planned.cell, trial.planned.benchmark), trial.launch
     raw, outcome = trial.folder.raw(benchmark.output), launch.outcome
     findings: list[Finding] = []
-    if isinstance(benchmark, Described):
+    has_crashed = outcome.cause is Cause.EXIT_STATUS
+    if isinstance(benchmark, Described) and not has_crashed:
         try:
             findings += _pattern_findings(benchmark, cell, tidy(raw.output))
         except SlowPatternError as error:
@@ -87,7 +92,7 @@ def _report(trial: Trial) -> Report:
         findings.append(Finding("ok", "launch", f"{launch.facts.get('program', 'it')} ran for {times}"))
     else:
         reason = outcome.reason if trial.folder.has() else f"it never began: {last_words(trial.job_log)}"
-        findings.append(Finding("FAILED", "launch", reason))
+        findings.append(Finding("FAILED", "launch", reason, _IF_IT_CRASHES * has_crashed))
     title = (
         f"{benchmark.name} under {launch.runtime}, as {cell.ppn} process(es) on each of {cell.nodes} node(s)"
     )
@@ -129,6 +134,8 @@ def check_benchmark(
         study = Path(folder, "check.toml")
         study.write_text(tomli_w.dumps({"runtimes": files, "repetitions": 1, "sweep": [sweep]}), "utf-8")
         campaign = Campaign(str(study), site, Path(folder, "results"), planning_only=False)
+        for warning in ignored_programs(campaign.study):
+            warn(warning)
         with campaign.results.locked():
             campaign.resume()
             campaign.write_plan()

@@ -97,15 +97,19 @@ def write_follow_up(results: Results, name: str, benchmark: str, cause: Mapping[
     baseline, runtime = study.runtimes[0], next(r for r in study.runtimes if r.name == name)
     what = f"{cause['kind']} {cause['name']}"
     if changes := _undone(runtime, cause):
-        parent, changed, how = runtime, f"{name[:56]}-undone", f"undoes that in {name}"
+        parent, changed, how = runtime, f"{name[:56]}-undone", f"runs {name} without its {what}"
     elif changes := _applied(baseline, cause):
-        parent, changed, how = baseline, f"{baseline.name[:56]}-applied", f"gives that to {baseline.name}"
+        parent, changed, how = (
+            baseline,
+            f"{baseline.name[:56]}-applied",
+            f"gives {baseline.name} the {what} of {name}",
+        )
     else:
         return FollowUp(
             f"The suite knows no way to change that alone. To test it, write a runtime that does, with "
-            f'explains = "{name}" and based_on = "{name}" or "{baseline.name}", and sweep the three.'
+            f'explains = "{name}". See "The test" in docs/explain.md.'
         )
-    about = {"description": f"A test that {how}", "isolates": what, "based_on": parent.name, "explains": name}
+    about = {"description": f"It {how}", "isolates": what, "based_on": parent.name, "explains": name}
     runtimes = {
         baseline.name: _keys(baseline),
         name: _keys(runtime),
@@ -126,7 +130,7 @@ def write_follow_up(results: Results, name: str, benchmark: str, cause: Mapping[
             write_text(folder / f"{each}.toml", tomli_w.dumps(content))
         write_text(folder / STUDY, tomli_w.dumps(keys | {"sweep": sweeps}))
     return FollowUp(
-        f"This study tests it: it {how}. Run it, and then 'explain' or 'report' again.",
+        f"To test the first, this study {how}. Run it, and then 'explain' or 'report' again.",
         folder / STUDY,
         folder / "results",
     )

@@ -93,7 +93,11 @@ def _files(command: OneCommand) -> dict[Path, dict[str, Any]]:
     shipped = tomllib.loads((DEFINITIONS / "run.toml").read_text())
     runtimes = list(dict.fromkeys(["native", *command.runtimes]))
     for image in dict.fromkeys(command.images):
-        file = Path(f"in-{_name_from(Path(image).name.removesuffix('.sif'))}.toml")
+        if ":" not in image and not Path(image).exists():
+            raise InputError(
+                f"--image: there is no file {image}. Give an image, or a definition file to build."
+            )
+        file = Path(f"in-{_name_from(Path(image).stem)}.toml")
         if written.setdefault(file, {"extend": shipped["for_images"], "image": image})["image"] != image:
             raise InputError(f"--image: {image} and {written[file]['image']} have one name. Rename one.")
         written[file]["description"] = f"The software of {Path(image).name}"

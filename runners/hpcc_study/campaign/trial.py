@@ -22,6 +22,7 @@ from hpcc_study.workloads.described import Described
 
 _LONGEST = 120  # seconds for which a sweep tries a benchmark
 _BUDGET_SHARE = 0.1
+_MISTAKES = (Cause.MISSING_LINE, Cause.REPEATED_LINE, Cause.NO_OUTPUT)
 
 
 class Trial(NamedTuple):
@@ -58,7 +59,7 @@ def run_once(
 
 def _untried(campaign: Campaign) -> list[PlannedCell]:
     """The smallest cell of each user's benchmark that has patterns, and that would soon end."""
-    cells = sorted(campaign.cells.cells.values(), key=lambda p: (p.cell.nodes, p.cell.size, p.cell.ppn))
+    cells = sorted(campaign.cells.cells.values(), key=lambda p: (p.cell.nodes, p.cell.size, -p.cell.ppn))
     smallest = {planned.benchmark.name: planned for planned in reversed(cells)}
     measured = {planned.benchmark.name for planned in cells if planned.cell.name in campaign.locked.blocks}
     return [
@@ -73,7 +74,7 @@ def _untried(campaign: Campaign) -> list[PlannedCell]:
 
 
 def try_benchmarks(campaign: Campaign) -> None:
-    """Refuse a pattern that matches nothing. Any other failure may be chance, and is left to the study."""
+    """Refuse a pattern that matches nothing, or too much. Any other failure may be chance, and is left to the study."""
     if not (cells := _untried(campaign)):
         return
     limit = min(_LONGEST, campaign.study.spec.timeout or _LONGEST)
@@ -82,14 +83,14 @@ def try_benchmarks(campaign: Campaign) -> None:
         limit = max(1, min(limit, int(_BUDGET_SHARE * ledger.left.seconds / weight)))
     for planned, launch, folder, _ in run_once(campaign, cells, [campaign.runtimes[0].name], limit):
         outcome, benchmark = launch.outcome, planned.benchmark
-        if outcome.cause in (Cause.MISSING_LINE, Cause.NO_OUTPUT) and isinstance(benchmark, Described):
+        if outcome.cause in _MISTAKES and isinstance(benchmark, Described):
             said = last_words(folder.raw(benchmark.output).output)
             where = (
                 f"The program wrote no '{benchmark.output}'." if benchmark.output else "It printed nothing."
             )
             raise InputError(
                 f"{benchmark.file}: in a trial under {launch.runtime}, {outcome.reason}. "
-                f"{f'Its output ends: {said}' if said else where}\nNothing was measured. Correct the file: "
+                f"{f'Its output ends: {said}' if said else where}\nNothing was measured. Correct that: "
                 f"'hpcc-study benchmarks check {benchmark.file}' shows what each pattern matches. "
                 "Or measure anyway with --no-check."
             )

@@ -11,10 +11,17 @@ from hpcc_study.errors import InputError, StudyError, suggest
 from hpcc_study.store.folder import Results
 
 
+def _is_worth_a_test(benchmark: dict[str, Any]) -> bool:
+    """A confounder that no rule knows has a low score, and may still be the cause."""
+    if benchmark["outcome"] != "not explained":
+        return bool(benchmark["outcome"] == "likely")
+    return any(cause["class"] == "confounder" and cause["score"] > 0 for cause in benchmark["causes"][:1])
+
+
 def _add_follow_up(results: Results, explanation: dict[str, Any]) -> None:
     from hpcc_study.campaign.follow_up import write_follow_up
 
-    untested = [b for b in explanation["benchmarks"] if b["outcome"] == "likely"]
+    untested = [b for b in explanation["benchmarks"] if _is_worth_a_test(b)]
     if not untested or not results.is_sweep:
         return
     best = max(untested, key=lambda benchmark: benchmark["causes"][0]["score"])

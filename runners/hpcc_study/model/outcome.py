@@ -14,6 +14,7 @@ class Cause(StrEnum):
 
     OUTPUT = "output"  # the program's own output shows a failed check or the wrong problem
     MISSING_LINE = "missing-line"
+    REPEATED_LINE = "repeated-line"
     CUT_OFF = "cut-off"
     CUT_FIGURE = "cut-figure"
     UNREADABLE = "unreadable"

@@ -42,9 +42,7 @@ def ignored_by(runtime: Runtime) -> list[str]:
     return [str(warning) for warning in warnings]
 
 
-def ignored_keys(study: LoadedStudy, site: LoadedSite, cluster: Cluster) -> Iterator[str]:
-    for runtime in study.runtimes:
-        yield from ignored_by(runtime)
+def ignored_programs(study: LoadedStudy) -> Iterator[str]:
     used_names = [runtime.file_name for runtime in study.runtimes]
     known = {*known_runtimes(), *used_names}
     for benchmark in study.benchmarks.values():
@@ -53,6 +51,12 @@ def ignored_keys(study: LoadedStudy, site: LoadedSite, cluster: Cluster) -> Iter
                 f"Benchmark {benchmark.name}: '{name}' under [programs] has no effect, as the study has no such "
                 f"runtime. {suggest(name, used_names)}"
             )
+
+
+def ignored_keys(study: LoadedStudy, site: LoadedSite, cluster: Cluster) -> Iterator[str]:
+    for runtime in study.runtimes:
+        yield from ignored_by(runtime)
+    yield from ignored_programs(study)
     for runtime in study.runtimes if site.spec.gpus else ():
         if runtime.spec.image and site.spec.gpus not in runtime.spec.gpu_flags:
             problem = f'it has no flags for {site.spec.gpus} GPUs, so its ranks may see none. Add "{site.spec.gpus}".'

@@ -52,7 +52,34 @@ DIFFERENCES = (
     *("id", "class", "weight", "parts", "meaning"),
 )
 
-# A setting of [sweep.vary] gets a column in these tables and in R's, so it cannot have one of their names.
+# The columns of R's two tables that are not text.
+VERDICT_FLAGS = ("paired", "headline", "control", "stopped_early")
+VERDICT_NUMBERS = (
+    *(
+        "nodes",
+        "ppn",
+        "threads",
+        "size",
+        "ranks",
+        "n",
+        "baseline_mean",
+        "runtime_mean",
+        "overhead_pct",
+        "ci_low_pct",
+    ),
+    *(
+        "ci_high_pct",
+        "p_worse",
+        "p_worse_welch",
+        "p_adjusted",
+        "p_equivalent",
+        "p_noninferior",
+        "blocks_needed",
+    ),
+    *("cells", "cells_slower", "cells_faster", "alpha", "margin"),
+)
+
+# A setting of [sweep.vary] gets a column in all these tables, so it cannot have one of their names.
 COLUMN_NAMES = frozenset(
     (
         *PLAN,
@@ -60,11 +87,10 @@ COLUMN_NAMES = frozenset(
         *ROUNDS,
         *RESOURCES,
         *DIFFERENCES,
-        "n",
+        *VERDICT_FLAGS,
+        *VERDICT_NUMBERS,
         "verdict",
         "confounders",
         "note",
-        "paired",
-        "headline",
     )
-) | {"cells", "control", "alpha", "margin"}
+)

@@ -113,10 +113,10 @@ class Described(Benchmark):
                 reason = f"{name} is missing: no line matches '{_shown(metric.pattern, cell)}'"
                 return Outcome("invalid", reason, Cause.MISSING_LINE)
             if len(matches) > 1 and metric.pick == "only":
-                return Outcome(
-                    "invalid",
-                    f"{name} is printed {len(matches)} times: runs are mixed, or the metric needs 'pick'",
-                )
+                reason = f"{name} is printed {len(matches)} times: runs are mixed, or the metric needs 'pick'"
+                if not self.mpi and cell.ranks > 1:
+                    reason += f". {cell.ranks} copies of the program ran: for one, set ppn = 1 in the sweep"
+                return Outcome("invalid", reason, Cause.REPEATED_LINE)
             found = matches[-1 if metric.pick == "last" else 0]
             if (value := figure(text, found, metric.pattern)) is None:
                 return Outcome("invalid", f"{name} is not a plain number in '{line_at(text, found)}'")
