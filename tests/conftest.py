@@ -1,4 +1,4 @@
-"""Give the tests' child processes the signals that they would have at a terminal."""
+"""Give the tests' child processes the signals that they would have at a terminal, and order the tests."""
 
 import signal
 
@@ -9,3 +9,8 @@ def pytest_configure():
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+
+
+def pytest_collection_modifyitems(items):
+    # The files that take longest start first, so that no worker is left alone with one at the end.
+    items.sort(key=lambda item: {"sites": 0, "emulated": 1, "sweeps": 2}.get(item.path.parent.name, 3))

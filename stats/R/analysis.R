@@ -89,23 +89,23 @@ analyse <- function(study) {
   list(
     comparisons = single[comparison_columns],
     summary = pooled[summary_columns],
-    varied = study$manifest[["varied"]],
+    varied = varied_settings(study$manifest),
     pairs = select(pairs, -id),
     diagnostics = diagnose(single, pooled, pairs, matched, study$settings),
     totals = arrange(total_times(estimates), match(runtime, study$runtimes))
   )
 }
 
-# Each setting of [sweep.vary] gets a column.
-with_settings <- function(table, varied) {
-  for (name in unique(unlist(map(varied, names)))) {
-    table[[name]] <- map_chr(table$benchmark, \(benchmark) first_given(varied[[benchmark]][[name]], ""))
-  }
-  table
+# One row for each benchmark that [sweep.vary] made, and a column for each setting.
+varied_settings <- function(manifest) {
+  rows <- imap(as.list(manifest[["varied"]]), \(settings, name) as_tibble(c(benchmark = name, settings)))
+  bind_rows(tibble(benchmark = character()), unname(rows))
 }
 
 write_analysis <- function(analysis, dir) {
-  write_study_table(with_settings(analysis$comparisons, analysis$varied), file.path(dir, "comparisons.csv"))
-  write_study_table(with_settings(analysis$summary, analysis$varied), file.path(dir, "summary.csv"))
+  for (name in c("comparisons", "summary")) {
+    table <- left_join(analysis[[name]], analysis$varied, by = "benchmark")
+    write_study_table(table, file.path(dir, paste0(name, ".csv")))
+  }
   invisible(analysis)
 }

@@ -33,6 +33,7 @@ A list of tibbles in the study's order. Where a value is missing, \code{note} gi
 verdicts of single cells on the headline metric. \code{control} marks the control, and \code{alpha} and \code{margin} are the
 settings that were used.}
 \item{pairs}{One row for each block, metric and runtime, with both launches, their values and the log ratio \code{d}.}
+\item{varied}{One row for each benchmark that a study varies, with a column for each setting.}
 \item{diagnostics}{One row for each benchmark and runtime. \code{drift_rho} and \code{drift_p} test \code{d} against run order, and
 \code{baseline_drift_rho} and \code{baseline_drift_p} test the baseline's own values. \code{normality_p} tests for normality.
 \code{rank_p} and \code{t_p} are two-sided and uncorrected.}

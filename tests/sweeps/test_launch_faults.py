@@ -6,6 +6,8 @@ import subprocess
 import pytest
 
 from as_user import hpcc_study, table
+from hpcc_study.collect.messages import without_cut_figures
+from hpcc_study.config.mpi import load_mpi
 from outside_slurm import toml
 
 pytestmark = pytest.mark.slow
@@ -113,3 +115,9 @@ def test_a_study_without_mpi_needs_none_and_is_timed_in_containers_too(tmp_path)
     first, second = ({**row, "run_id": ""} for row in table(results / "environment.csv"))
     assert first == second and first["executable"] and not first["mpi"]
     assert len(list(results.glob("runs/*/launch-process-*.txt"))) == 8
+
+
+def test_a_figure_inside_the_launchers_backtrace_may_be_cut():
+    text = "took 12\n[node1:01103] [ 1] took 13/lib/libc.so.6(+0x8aeec)[0x7f72d31caeec]\n"
+    kept = without_cut_figures(text, load_mpi("openmpi4").messages)
+    assert kept.startswith("took 12\n") and "took ?/lib" in kept

@@ -38,7 +38,11 @@ def without_cut_figures(text: str, messages: MpiMessages) -> str:
     finished, newline, unfinished = text.rpartition("\n")
     marks = "|".join(filter(None, (_INTERRUPTION, messages.interruption)))
     figure = rf"(?<![0-9.])[0-9][0-9.]*+(?:[eEdD][-+]?[0-9]*)?(?={marks})"
-    return re.sub(figure, "?", finished + newline) + re.sub("[0-9]+", "?", unfinished)
+    # The launcher passes both streams on as they come, so a cut line can also land inside one of its messages.
+    marked = re.sub(
+        rf"(?m)^(?:{marks}).*", lambda line: re.sub(r"(?<=[ =])[0-9]+", "?", line[0]), finished + newline
+    )
+    return re.sub(figure, "?", marked) + re.sub("[0-9]+", "?", unfinished)
 
 
 def world_advice(planned: MpiSpec, library: str = "") -> str:
