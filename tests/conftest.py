@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 
 def pytest_configure():
     # A shell starts a background job with SIGINT and SIGQUIT ignored, and nohup does so with SIGHUP. Children
@@ -11,6 +13,18 @@ def pytest_configure():
             signal.signal(number, lambda *_: None)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    # The files that take longest start first, so that no worker is left alone with one at the end.
-    items.sort(key=lambda item: {"sites": 0, "emulated": 1, "sweeps": 2}.get(item.path.parent.name, 3))
+    """A worker takes a whole file. The files that use the site cluster go to one, since they cannot run together."""
+
+    def uses_site(item):
+        return item.path.parent.name in ("sites", "emulated") or item.path.name == "test_offline_site.py"
+
+    for item in items:
+        item.add_marker(
+            pytest.mark.xdist_group(
+                "site" if uses_site(item) else f"{item.path.parent.name}-{item.path.stem}"
+            )
+        )
+    # Those that take longest start first, so that no worker is left alone with one at the end.
+    items.sort(key=lambda item: (not uses_site(item), item.path.parent.name != "sweeps"))

@@ -45,8 +45,9 @@ def values(folder, metric, out="out"):
 
 
 def facts(folder, fact):
-    runtimes = {row["run_id"]: row["runtime"] for row in table(folder / "out/runs.csv")}
-    return {(runtimes[row["run_id"]], row[fact]) for row in table(folder / "out/environment.csv")}
+    runs = {row["run_id"]: row for row in table(folder / "out/runs.csv")}
+    rows = (row | runs[row["run_id"]] for row in table(folder / "out/environment.csv"))
+    return {(row["runtime"], row[fact]) for row in rows}
 
 
 def test_a_python_script_finds_its_input_folder_anew_in_each_launch(tmp_path):

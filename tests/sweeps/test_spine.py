@@ -92,7 +92,7 @@ def test_a_block_runs_in_one_job_in_the_planned_order_and_alike(results):
     for block in (runs[i : i + 3] for i in range(0, len(runs), 3)):
         assert len({run["job_id"] for run in block}) == 1
         assert block == sorted(block, key=lambda run: float(run["started"]))
-        assert len({tuple((seen[run["run_id"]] | {"program": ""}).values()) for run in block}) == 1
+        assert len({tuple(seen[run["run_id"]].values()) for run in block}) == 1
         assert {seen[run["run_id"]]["threads"] for run in block} == {block[0]["threads"]}
     assert not any(run["warnings"] for run in runs)
 

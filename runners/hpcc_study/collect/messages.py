@@ -39,9 +39,8 @@ def without_cut_figures(text: str, messages: MpiMessages) -> str:
     marks = "|".join(filter(None, (_INTERRUPTION, messages.interruption)))
     figure = rf"(?<![0-9.])[0-9][0-9.]*+(?:[eEdD][-+]?[0-9]*)?(?={marks})"
     # The launcher passes both streams on as they come, so a cut line can also land inside one of its messages.
-    marked = re.sub(
-        rf"(?m)^(?:{marks}).*", lambda line: re.sub(r"(?<=[ =])[0-9]+", "?", line[0]), finished + newline
-    )
+    message = rf"(?m)^(?:{messages.interruption or '(?!)'}).*"
+    marked = re.sub(message, lambda line: re.sub(r"(?<=[ =])[0-9]+", "?", line[0]), finished + newline)
     return re.sub(figure, "?", marked) + re.sub("[0-9]+", "?", unfinished)
 
 

@@ -8,7 +8,7 @@ LAUNCH = ("run_id", "block", "runtime", *CELL)
 PLAN = (*LAUNCH, "p", "q", "overcommitted", "also")
 RUNS = (
     *(*LAUNCH, "attempt", "job_id", "nodelist", "status", "reason", "warnings", "started", "ranks"),
-    *("cause", "identity", "raw_bytes", "traced"),
+    *("cause", "identity", "raw_bytes", "traced", "program"),
 )
 MEASUREMENTS = (*LAUNCH, "metric", "value", "unit", "ranks")
 ROUNDS = (*LAUNCH, "round", "metric", "value", "unit", "ranks", "started")
@@ -18,7 +18,6 @@ FACTS = (
     *("executable", "mpi", "blas", "cpu_masks", "threads", "mpi_settings", "transport", "memlock", "work"),
     "tuning",  # Only imported runs have this, since a sweep gives all runtimes one deck.
     "gpus",
-    "program",  # The path of the executable is for people to read, and is not compared.
 )
 ENVIRONMENT = ("run_id", *FACTS)
 

@@ -135,6 +135,7 @@ def write_launches(results: Results, launches: Iterable[Launch], *, over_edits: 
                 launch.identity,
                 launch.raw_bytes,
                 traced,
+                text(launch.facts.get("program", "")),
             )
         )
         if launch.ok:
@@ -227,7 +228,8 @@ class Collected:
         return list(self._rounds[run_id].values()) if (self.results / ROUNDS).exists() else []
 
     def facts(self, run_id: str) -> dict[str, str]:
-        return {key: from_text(value) for key, value in self._environment.get(run_id, {}).items()}
+        row = self._environment.get(run_id, {}) | {"program": self.runs.get(run_id, {}).get("program", "")}
+        return {key: from_text(value) for key, value in row.items()}
 
 
 def whole(cell: str) -> int | None:
