@@ -6,7 +6,7 @@ explanation_tables <- function(view) {
   parts <- mutate(
     found$parts,
     text = str_remove(shown, " ms$"),
-    name = str_to_sentence(str_remove(label, ",.*"))
+    name = str_replace(str_remove(label, ",.*"), "^.", toupper)
   )
   wide <- pivot_wider(
     parts,
