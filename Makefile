@@ -42,7 +42,8 @@ test: lint ## every check and all but the long tests, with real Slurm, MPI, runt
 
 test-all: lint ## every check and test, with the long matrices and large downloads
 	.venv/bin/python tests/install.py
-	$(PYTEST)
+	$(PYTEST) -m "not alone"
+	.venv/bin/pytest -m alone
 
 test-quick: .venv/.test ## the tests that need no cluster
 	.venv/bin/pytest -m "not slow and not long"

@@ -60,6 +60,7 @@ def spending(out):
 
 
 @pytest.mark.long
+@pytest.mark.alone
 def test_a_planted_8_percent_is_found_within_90_seconds(tmp_path):
     said = sweep(tmp_path, ["native", slower(tmp_path, "slow", EXTRA="0.08")], "90s")
     found = verdicts(tmp_path)["slow"]

@@ -121,6 +121,7 @@ PLANTED = {
 
 
 @pytest.mark.long
+@pytest.mark.alone
 @pytest.mark.parametrize("cause", PLANTED)
 def test_a_planted_cause_ranks_first_and_is_confirmed(tmp_path, cause):
     keys, env, benchmark, cell, kind, name = PLANTED[cause]
