@@ -42,7 +42,7 @@ def sweep(folder, keys, env, benchmark, cell, *, control=False):
     variables = "".join(f'{name} = "{value}"\n' for name, value in (HARMLESS | env).items())
     (folder / "planted.toml").write_text(f"{keys}\n[env]\n{variables}")
     (folder / "allocate.toml").write_text(ALLOCATE)
-    study = f'runtimes = ["native", "planted.toml"]\nrepetitions = 5\ncontrol = {str(control).lower()}\n'
+    study = f'runtimes = ["native", "planted.toml"]\nrepetitions = 7\ncontrol = {str(control).lower()}\n'
     (folder / "study.toml").write_text(f'{study}[[sweep]]\nbenchmarks = "{benchmark}"\n{cell}')
     hpcc_study("sweep", "study.toml", "--out", "out", "--no-report", "--no-check", cwd=folder)
 
@@ -132,7 +132,7 @@ def test_a_planted_cause_ranks_first_and_is_confirmed(tmp_path, cause):
 
 
 def test_a_cause_that_leaves_no_trace_is_not_explained(tmp_path):
-    rival = '(while :; do :; done) & \\"$@\\"; kill $!'
+    rival = 'for _ in 1 2 3; do (while :; do :; done) & all=\\"$all $!\\"; done; \\"$@\\"; kill $all'
     sweep(tmp_path, f'command = ["sh", "-c", "{rival}", "sh", "{{program}}"]', {}, "syscalls", ONE)
     found = explained(tmp_path)["planted"]
     (benchmark,) = found["benchmarks"]
@@ -143,7 +143,7 @@ def test_a_cause_that_leaves_no_trace_is_not_explained(tmp_path):
     assert max(benchmark["parts"], key=lambda part: part["estimate"])["part"] == "queue"
     for row in table(tmp_path / "out/resources.csv"):
         has_helpers = row["runtime"] == "planted"
-        assert (int(row["helpers"]), float(row["helper_cpu_s"]) > 0) == (2 * has_helpers, has_helpers)
+        assert (int(row["helpers"]), float(row["helper_cpu_s"]) > 0) == (4 * has_helpers, has_helpers)
 
 
 def test_the_resources_are_the_programs_own_and_the_bind_model_has_no_confounder(tmp_path):
