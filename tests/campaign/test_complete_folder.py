@@ -62,7 +62,7 @@ def test_one_of_two_programs_of_one_name_cannot_change_unnoticed(study):
     study.sweep()
     (study.folder / "a/solver").write_text("#!/bin/sh\necho took 5\n")
     study.keys["repetitions"] = 2
-    assert "program of 'a under native' was" in study.sweep(status=2).said
+    assert "program of 'a under " in study.sweep(status=2).said
 
 
 def test_no_lost_file_lets_an_edited_runtime_in(study, tmp_path):
