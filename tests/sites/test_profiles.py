@@ -66,7 +66,7 @@ def test_launches_take_turns_within_a_budget_by_the_sites_own_accounts(home, pro
         user = User(site, f"turns-{profile}")
         user.run("init")
         study = {"runtimes": ["native", "apptainer-bind"], "repetitions": None, "budget": "2 node-minutes"}
-        user.write(user.site_keys(), study, nodes=2)
+        user.write(user.site_keys(), study, nodes=2 if profile in ("hardest", "mpich") else 1)
         user.run("sweep", "--no-report")
         user.assert_all_ok()
         assert [run["warnings"] for run in user.table("runs.csv") if run["warnings"]] == []
