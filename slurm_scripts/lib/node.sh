@@ -5,7 +5,8 @@
 #   leftovers  end the processes that a launch has left behind
 #   clear      the same after a failed launch, and run each runtime's `cleanup` too
 #   down       clear, and remove the job's files
-# Unpacked images stay in $HPCC_STUDY_STORE for the next job on this node.
+# Unpacked images stay in $HPCC_STUDY_STORE for the next job on this node. With HPCC_STUDY_KEEPS_CHOICES, so do the
+# flags that worked: the embedded cluster lasts for one sweep, in which they cannot change.
 
 # shellcheck source=slurm_scripts/lib/runtime.sh
 source "${BASH_SOURCE[0]%/*}/runtime.sh"
@@ -46,7 +47,9 @@ starts() {
     # Some tools pass every variable on, and then an image's own programs would load the host's libraries.
     [[ -z ${LD_LIBRARY_PATH:-} || $output != *"path="*"$LD_LIBRARY_PATH"* ]] || hide_library_path=${image:+yes}
     { declare -p image probed hide_library_path; } >"$HPCC_STUDY_TMP/$1.choice"
-    printf 'runtime\t%s\t%s\t%s\t%s\n' "$node" "$1" "${probed[*]}" "$([[ -d $image ]] && echo unpacked)"
+    printf 'runtime\t%s\t%s\t%s\t%s\n' "$node" "$1" "${probed[*]}" "$([[ -d $image ]] && echo unpacked)" |
+      tee ${kept:+"$kept.report"}
+    [[ ! $kept ]] || cp "$HPCC_STUDY_TMP/$1.choice" "$kept.choice"
     return 0
   done
   return 1
@@ -78,6 +81,9 @@ ready_image() {
   [[ $probe ]] || return 0
   find_state
   [[ ! $network || -e $state/ready ]] || return 0
+  local kept=${HPCC_STUDY_KEEPS_CHOICES:+$HPCC_STUDY_STORE/$1.kept}
+  [[ ! $network ]] || kept=''
+  [[ $kept && -s $kept.report ]] && cp "$kept.choice" "$HPCC_STUDY_TMP/$1.choice" && cat "$kept.report" && return 0
   [[ $probe == as-is ]] && starts "$1" && return 0
   declare -F prepare_image >/dev/null || return 0
   local said

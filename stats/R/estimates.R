@@ -66,6 +66,7 @@ estimate_cells <- function(matched, metrics, unequal_work = NULL) {
       total_df = df,
       plain_estimate = sign * logs$mean,
       in_rounds = group_sums(pairs$rounds, pairs$id, count) > 0,
+      with_control = group_sums(pairs$with_control, pairs$id, count) > 0,
       gap_se = coalesce(sqrt(gap$spread), 0),
       within = of_rounds$mean,
       welch_t = if_else(!is.na(estimate) & logs$se >= least_se, sign * raw$mean / raw$se, NA_real_),

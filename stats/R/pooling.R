@@ -6,7 +6,7 @@
 # is the overhead.
 pool_cells <- function(estimates) {
   rows <- filter(estimates, headline)
-  id <- group_numbers(rows, c("benchmark", "runtime"))
+  id <- group_numbers(rows, c("benchmark", "metric", "runtime"))
   count <- max(0L, id)
   # A cell without a standard error is used only if no cell has one. No test is possible in that case.
   testable <- rows$problem %in% c("", "no_variance")
@@ -19,7 +19,7 @@ pool_cells <- function(estimates) {
   pooled_se <- function(se) if_else(tested, sqrt(total(coalesce(se^2, 0))) / k, NA_real_)
   # Satterthwaite's formula needs to know which cells are the noisy ones. A few blocks in rounds say that only
   # roughly, so all runtimes' variances are taken together there.
-  cell <- group_numbers(rows, cell_columns)
+  cell <- group_numbers(rows, c(cell_columns, "metric"))
   pooled_df <- function(se) {
     spread <- coalesce(se^2, 0)
     spread <- if_else(rows$in_rounds %in% TRUE & spread > 0, ave(spread, cell), spread)
@@ -27,7 +27,7 @@ pool_cells <- function(estimates) {
   }
   first <- rows[match(seq_len(count), id), ]
 
-  tibble(
+  pooled <- tibble(
     first[c("benchmark", "metric", "runtime")],
     cells = k,
     cells_left_out = tabulate(id, count) - k,
@@ -50,4 +50,30 @@ pool_cells <- function(estimates) {
       .default = first$problem
     )
   )
+  in_rounds <- tested & total(rows$in_rounds %in% TRUE) == k
+  with_shared_variance(pooled, in_rounds, total(rows$with_control %in% TRUE) > 0)
+}
+
+# A runtime whose variance is so many times the others' neither gives nor takes any.
+unlike_variance <- 10
+
+# A study in rounds has few blocks, so one runtime says little about their variance. The runtimes of the same
+# blocks share theirs, as in the analysis of a randomised block design. One that is noisier than the rest gets
+# the mean of its own and the shared variance, so that it cannot hide behind them.
+with_shared_variance <- function(pooled, in_rounds, with_control) {
+  rows <- which(in_rounds)
+  group <- group_numbers(pooled[rows, ], c("benchmark", "metric", "cells", "n"))
+  sums <- function(x) group_sums(x, group, max(0L, group))[group]
+  part <- part_with_control^with_control[rows]
+  own <- pooled$se[rows]^2 / part
+  count <- sums(rep(1, length(rows)))
+  alike <- own * (count - 1) <= unlike_variance * (sums(own) - own)
+  count <- sums(alike)
+  shared <- sums(own * alike) / count
+  # Two ratios to one baseline correlate by 1/2, or by 1/3 with the control in both. The control's is apart.
+  twice <- sums(alike & with_control[rows])
+  squares <- count + if_else(twice > 0, twice * (twice - 1) / 9, count * (count - 1) / 4)
+  pooled$se[rows] <- sqrt(part * if_else(alike, pmax(shared, (own + shared) / 2), own))
+  pooled$df[rows] <- pooled$df[rows] * if_else(alike, count^2 / squares, 1)
+  pooled
 }

@@ -24,6 +24,8 @@ wide_cells <- function(estimates, launched, settings) {
 
 imprecise_cells <- function(study) {
   columns <- c(cell_columns, "block")
-  estimate_study(study)$estimates |>
-    wide_cells(bind_rows(study$measurements[columns], study$plan[columns]), study$settings)
+  bind_rows(map(study_parts(study), function(part) {
+    launched <- mutate(bind_rows(part$measurements[columns], part$plan[columns]), block = block - part$offset)
+    mutate(wide_cells(estimate_study(part)$estimates, launched, study$settings), offset = part$offset)
+  }))
 }

@@ -27,28 +27,55 @@ round_ratios <- function(own, base, id, count) {
   )
 }
 
+# Against the mean of two launches, a log ratio has this part of the variance that it has against one.
+part_with_control <- 0.75
+
+# As round_ratios(), for the rounds in `paired`, with `time`, `base` and `pair`. The trimmed mean takes in
+# those of `again` too, whose `base` is the control.
+ratios_with_control <- function(paired, again, count) {
+  ratios <- round_ratios(paired$time, paired$base, paired$pair, count)
+  ratios$with_control <- tabulate(again$pair, count) > 0
+  if (nrow(again) > 0) {
+    both <- bind_rows(paired, again)
+    ratios$trimmed <- round_ratios(both$time, both$base, both$pair, count)$trimmed
+  }
+  mutate(ratios, within = within * part_with_control^with_control)
+}
+
 # Adds to the pairs of match_launches(): `to_trimmed` and `to_total`, which turn the log ratio of the
 # launches' own values into those of round_ratios(), and `rounds` and `within`. The first round of a launch is
-# never among them.
-with_rounds <- function(matched, rounds, metrics) {
+# never among them. The `control` is the baseline again, so a round is also paired with the control's, and
+# `with_control` says so.
+with_rounds <- function(matched, rounds, metrics, control = NULL) {
   pairs <- matched$pairs
   pairs$metric <- matched$series$metric[pairs$id]
   warm <- filter(rounds, round > 1, value > 0) |>
     transmute(run_id, metric, round, time = value^coalesce(worse_sign(metric, metrics), 1)) |>
     distinct(run_id, metric, round, .keep_all = TRUE)
-  paired <- rowid_to_column(pairs[c("run_id", "baseline_run_id", "metric")], "pair") |>
-    inner_join(warm, by = c("run_id", "metric"), relationship = "many-to-many") |>
+  is_control <- matched$series$runtime[pairs$id] %in% control
+  keys <- paste(pairs$baseline_run_id, pairs$metric)
+  own <- rowid_to_column(pairs[c("run_id", "metric")], "pair") |>
+    inner_join(warm, by = c("run_id", "metric"), relationship = "many-to-many")
+  paired_with <- function(run_ids) {
     inner_join(
-      rename(warm, baseline_run_id = run_id, base = time), by = c("baseline_run_id", "metric", "round")
+      mutate(own, run_id = run_ids[pair]),
+      rename(warm, base = time),
+      by = c("run_id", "metric", "round")
     )
-  ratios <- round_ratios(paired$time, paired$base, paired$pair, nrow(pairs))
+  }
+  paired <- paired_with(pairs$baseline_run_id)
+  again <- paired_with(if_else(is_control, NA, pairs$run_id[is_control][match(keys, keys[is_control])]))
+  ratios <- ratios_with_control(paired, again, nrow(pairs))
   # In measurements.csv, the run time is the rounds' arithmetic mean, and any other metric their geometric
   # mean.
   given <- if_else(pairs$metric == "elapsed_s", ratios$total, ratios$geometric)
   matched$pairs <- mutate(
     matched$pairs,
-    to_trimmed = coalesce(ratios$trimmed - given, 0), to_total = coalesce(ratios$total - given, 0),
-    rounds = ratios$rounds, within = ratios$within
+    to_trimmed = coalesce(ratios$trimmed - given, 0),
+    to_total = coalesce(ratios$total - given, 0),
+    rounds = ratios$rounds,
+    within = ratios$within,
+    with_control = ratios$with_control
   )
   matched
 }

@@ -10,16 +10,17 @@ launches_per_block <- length(truths) + 1
 
 # The machine's speed takes a random walk from turn to turn. Each launch has a level of its own, each round
 # has Student's noise with three degrees of freedom, and one round in 30 takes double.
-made_up_noise <- function() {
+# `erratic` multiplies all the noise of the runtime at the margin.
+made_up_noise <- function(erratic = 1) {
   sd <- c(0.01, 0.02, 0.03, 0.05, 0.08, 0.12)
   list(
     cells = tibble(kind = rep(1:6, each = 2), ppn = rep(1:2, 6), rounds = 12, round_s = 0.15, fixed = FALSE),
     draw = function(kind, ppn, rounds) {
       turns <- rounds * launches_per_block
       drift <- cumsum(rnorm(turns, sd = 0.02))[order(rep(seq_len(rounds), launches_per_block), runif(turns))]
-      scale <- sd[kind] * ppn
+      scale <- sd[kind] * ppn * c(1, 1, erratic, 1)
       matrix(drift, rounds, byrow = TRUE) + rep(rnorm(launches_per_block, sd = scale / 5), each = rounds) +
-        scale * rt(turns, 3) / sqrt(3) + log(2) * (runif(turns) < 1 / 30)
+        rep(scale, each = rounds) * rt(turns, 3) / sqrt(3) + log(2) * (runif(turns) < 1 / 30)
     }
   )
 }
@@ -50,13 +51,15 @@ draw_launches <- function(cells, noise) {
   id <- rep(seq_along(drawn), map_int(drawn, nrow))
   times <- exp(do.call(rbind, drawn) + rep(c(0, truths), each = length(id)))
   list_rbind(map(seq_len(launches_per_block), function(launch) {
-    ratios <- round_ratios(times[, launch], times[, 1], id, nrow(blocks))
+    against <- \(other) tibble(time = times[, launch], base = times[, other], pair = id)
+    # The identical runtime is the control.
+    ratios <- ratios_with_control(against(1), filter(against(2), launch > 2), nrow(blocks))
     mutate(
       blocks[c("study", cell_columns, "block")],
       runtime = if (launch == 1) "native" else paste(study, names(truths)[launch - 1]),
       run_id = paste(benchmark, ppn, block, launch), metric = "latency_us",
       value = exp(group_moments(log(times[, launch]), id, nrow(blocks))$mean),
-      within = ratios$within, rounds = ratios$rounds,
+      within = ratios$within, rounds = ratios$rounds, with_control = ratios$with_control,
       to_trimmed = ratios$trimmed - ratios$geometric, to_total = ratios$total - ratios$geometric
     )
   }))
@@ -64,7 +67,7 @@ draw_launches <- function(cells, noise) {
 
 estimates_of <- function(launches, metrics) {
   matched <- match_launches(launches, "native")
-  added <- c("to_trimmed", "to_total", "within", "rounds")
+  added <- c("to_trimmed", "to_total", "within", "rounds", "with_control")
   matched$pairs[added] <- launches[match(matched$pairs$run_id, launches$run_id), added]
   mutate(estimate_cells(matched, metrics), headline = TRUE)
 }
@@ -180,11 +183,12 @@ if (sys.nframe() == 0) {
   studies <- as.integer(c(commandArgs(TRUE), 5000)[1])
   real <- real_noise(file.path("tests", "bench", "real-rounds.csv"))
   designs <- list(
-    "real noise" = list(real, 260, seed = 1),
+    "real noise" = list(real, 270, seed = 1),
     "made-up noise" = list(made_up_noise(), 600, seed = 2),
-    "raised twice" = list(made_up_noise(), c(150, 250, 400), seed = 3)
+    "raised twice" = list(made_up_noise(), c(150, 250, 400), seed = 3),
+    "one twice as noisy" = list(made_up_noise(erratic = 2), 600, seed = 4)
   )
-  scores <- parallel::mclapply(designs, \(design) do.call(simulate_budget, c(studies, design)), mc.cores = 3)
+  scores <- parallel::mclapply(designs, \(design) do.call(simulate_budget, c(studies, design)), mc.cores = 2)
   print(round(sapply(scores, unlist), 2))
   passed <- map_lgl(scores, keeps_limits)
   cat(studies, "studies each. Outside the limits:", if (all(passed)) "none" else names(scores)[!passed], "\n")

@@ -47,10 +47,10 @@ def plan_stage(campaign: Campaign, ledger: Ledger) -> None:
         block_seconds=record.block_seconds | {cell.cell: cell.block_s for cell in stage.cells},
     )
     say(
-        f"Spent {budget.show(record.spent)} of {budget}. Adding {more.total():,} block(s) of {', '.join(given)}."
+        f"Spent {budget.show(ledger.spent)} of {budget}. Adding {more.total():,} block(s) of {', '.join(given)}."
     )
     if not record.looks:
-        ledger.update(expected=(expected := min(budget.seconds, record.spent + stage.further_cost)))
+        ledger.update(expected=(expected := min(budget.seconds, ledger.spent + stage.further_cost)))
         say(f"Expected cost: {budget.show(expected)} in all. {_outlook(stage)}")
     campaign.change_plan(extra_blocks=counts + more)
 
@@ -64,7 +64,7 @@ def _ask(campaign: Campaign, ledger: Ledger, looks: int) -> NextStage:
             cost.round_s,
             cost.rounds,
             fixed=planned.turns.planned != "auto" or cost.rounds == 1,
-            weight=weight(planned.cell.nodes),
+            weight=weight(planned.cell.nodes) * len(campaign.additions.offsets),
         )
         for name, cost in block_costs(campaign.state, ledger.times).items()
     ]
@@ -91,7 +91,7 @@ def _close(campaign: Campaign, ledger: Ledger) -> None:
     is_early = ledger.affords_a_job and not record.is_last_stage
     stopped = {*record.stopped_early, *(record.open_benchmarks if is_early else ())}
     ledger.update(is_open=False, open_benchmarks=[], stopped_early=sorted(stopped))
-    ledger.update(expected=record.expected or record.spent)
+    ledger.update(expected=record.expected or ledger.spent)
     campaign.write_plan()
     ledger.update(to_settle=_ask(campaign, ledger, record.looks + 1).to_settle or None)
     campaign.write_plan()

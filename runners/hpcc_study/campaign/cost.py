@@ -28,7 +28,9 @@ def _rounded_up(node_hours: float) -> float:
 
 def _amounts(campaign: Campaign, scripts: Sequence[Script], warnings: list[str]) -> dict[str, Any]:
     measured = {name: cost.seconds for name, cost in block_costs(campaign.state, campaign.job_times).items()}
-    seconds = [(script.nodes, expected_seconds(script, campaign.runtimes, measured)) for script in scripts]
+    seconds = [
+        (script.nodes, expected_seconds(script, campaign.active_runtimes, measured)) for script in scripts
+    ]
     expected = sum(nodes * each for nodes, each in seconds)
     if not campaign.ledger:
         further = campaign.precision_node_hours()
@@ -51,7 +53,9 @@ def _amounts(campaign: Campaign, scripts: Sequence[Script], warnings: list[str])
             "One runtime gives no verdict to settle, so the study ends after its pilot. Add 'control'."
         )
     most = left.seconds if spending.is_open or scripts else 0
-    likely = min(most, max(0, (spending.expected or spending.budget) - spending.spent))
+    likely = min(most, max(0, (spending.expected or spending.budget) - campaign.ledger.spent))
+    if not spending.is_open:
+        likely = min(most, sum(left.weight(nodes) * each for nodes, each in seconds))
     return {
         "node_hours": _rounded_up(most * max(nodes) / 3600),
         "expected_node_hours": round(likely * sum(nodes) / len(nodes) / 3600, 6),
@@ -77,6 +81,9 @@ def cost(campaign: Campaign) -> dict[str, Any]:
         "results": str(campaign.results.path),
         "cluster": cluster.kind,
         "runtimes": [runtime.name for runtime in campaign.runtimes],
+        "added_runtimes": [r.name for r in campaign.runtimes if r.name not in campaign.locked.offsets]
+        if campaign.locked.blocks
+        else [],
         "launches": sum(len(block.order) for block in campaign.blocks),
         "launches_to_run": sum(len(block.order) for block in blocks),
         "jobs": jobs,
@@ -144,7 +151,7 @@ def _cost_lines(summary: dict[str, Any]) -> str:
     expected = f"{hours:,.0f} node-hours" if hours >= 10 else f"{round(hours, 4):.2g} node-hours"
     if budget := summary["budget"]:
         left = f"The budget has {budget['left']} left of {budget['total']}, so the cost is {most}."
-        if not budget["is_open"]:
+        if not budget["is_open"] and not summary["launches_to_run"]:
             return left
         if summary["cells_measured"]:
             return f"{left} Expect {expected}."
@@ -162,6 +169,9 @@ def _cost_lines(summary: dict[str, Any]) -> str:
 def print_cost(summary: dict[str, Any], console: Console) -> None:
     _some([f"Left out: {entry['cell']}: {entry['reason']}" for entry in summary["left_out"]], console)
     _some([f"Warning: {warning}" for warning in summary["warnings"]], console)
+    if added := summary["added_runtimes"]:
+        anew = " The budget counts anew for them." * bool(summary["budget"])
+        console.print(f"Adding {', '.join(added)}, in new blocks beside the baseline and any control.{anew}")
     where = {
         "slurm": "this machine's Slurm",
         "embedded": "an embedded Slurm",

@@ -14,7 +14,8 @@ test_that("two cells pool as Welch's test does for the mean of their means", {
 
 test_that("a cell of one block is left out, and that is said", {
   analysis <- analysis_of(bind_rows(
-    launches(native = base_values, box = base_values * wobble), launches(native = 1, box = 9, ppn = 2L)
+    launches(native = base_values, box = base_values * wobble),
+    launches(native = 1, box = 9, ppn = 2L)
   ))
   expect_close(analysis$summary$ci_high_pct, analysis$comparisons$ci_high_pct[1])
   expect_match(analysis$summary$note, "1 cell could not be pooled")
@@ -26,4 +27,17 @@ test_that("a pooled verdict does not hide a slower cell", {
     launches(native = base_values, box = base_values * wobble * 1.3, ppn = 2L)
   ))$summary
   expect_identical(c(pooled$verdict, pooled$note), c("equivalent", "slower in 1 single cell"))
+})
+
+test_that("runtimes in rounds share their variance, but a noisy one keeps some or all of its own", {
+  shared <- function(variances, in_rounds = TRUE) {
+    pooled <- tibble(benchmark = "hpl", metric = "m", cells = 1, n = 4, se = sqrt(variances), df = 3)
+    with_shared_variance(pooled, rep(in_rounds, 3), rep(FALSE, 3))
+  }
+  expect_equal(as.list(shared(c(1, 2, 6))[c("se", "df")]), list(se = sqrt(c(3, 3, 4.5)), df = c(6, 6, 6)))
+  expect_equal(
+    as.list(shared(c(1, 3, 50))[c("se", "df")]),
+    list(se = sqrt(c(2, 2.5, 50)), df = c(4.8, 4.8, 3))
+  )
+  expect_equal(shared(c(1, 2, 6), in_rounds = FALSE)$se, sqrt(c(1, 2, 6)))
 })

@@ -40,3 +40,28 @@ test_that("a change to measurements.csv still counts", {
   }
   expect_equal(overhead(2) - overhead(1), log(2))
 })
+
+test_that("a runtime's rounds are paired with the control's too, the control's only with the baseline's", {
+  set.seed(1)
+  times <- list(native = noisy(), control = noisy(), box = noisy() * 1.03)
+  tables <- map(c("control", "box"), function(name) {
+    map(
+      in_rounds(times[[name]], times$native, "latency_us"),
+      mutate,
+      across(any_of(c("run_id", "runtime")), \(x) sub("box", name, x))
+    )
+  })
+  joined <- map(transpose(tables), \(parts) distinct(bind_rows(parts)))
+  found <- compared(
+    joined$measurements,
+    rounds = joined$rounds,
+    manifest = list(analysis = list(control = "control"))
+  )
+  ratios <- \(own, base) log(times[[own]] / times[[base]])[, -1]
+  blocks <- list(
+    box = cbind(ratios("box", "native"), ratios("box", "control")),
+    control = ratios("control", "native")
+  )
+  expected <- map_dbl(blocks, \(block) mean(apply(block, 1, mean, trim = 0.4)))
+  expect_close(filter(found, metric == "latency_us")$overhead_pct, as_percent(expected))
+})
