@@ -74,15 +74,15 @@ def test_a_run_is_read_once_however_it_was_saved(folder, text, expected, saved):
     [
         (npb().replace("SUCCESSFUL", "UNSUCCESSFUL"), "invalid", "verification failed"),
         (npb().replace("SUCCESSFUL", "NOT PERFORMED"), "invalid", "sound run is missing"),
-        (npb().replace("processes", "threads"), "invalid", "only NPB for MPI"),
+        (npb().replace("processes", "threads"), "invalid", "give the ranks are missing"),
         (npb("800,25"), "invalid", "NPB_Mops is missing"),
         (npb() + npb(2).partition("\n")[2], "invalid", "printed 2 times"),
         (npb()[:-40], "incomplete", "ends before"),
         (osu().replace("3.25", "3.25 Fail"), "invalid", "verification failed"),
         (osu().replace("3.25", "3,25"), "invalid", "not a plain number"),
         (osu().replace("3.25", "-nan"), "invalid", "no measurement"),
-        (osu().replace("(us)", "(ms)"), "invalid", "sound run is missing"),
-        (osu().replace("Latency Test", "Multi Latency Test"), "invalid", "not one of"),
+        (osu().replace("(us)", "(ms)"), "invalid", "known unit"),
+        (osu().replace("4.25", "4 025.00"), "invalid", "3 figures under 2 titles"),
         (osu() + "1 1.50\n", "invalid", "tables are mixed"),
         (osu(0), "incomplete", "first row"),
         (HPCG.replace("PASSED", "FAILED"), "invalid", "verification failed"),
@@ -137,11 +137,6 @@ def test_a_copy_of_a_file_of_several_runs_is_known(folder):
         folder.add(text, runtime="boxed")
 
 
-def test_two_programs_in_one_file_are_refused(folder):
-    with pytest.raises(InputError, match="holds both"):
-        folder.add(osu() + npb())
-
-
 def test_a_class_that_is_not_shipped_is_described(folder):
     folder.add(npb())
     assert folder.rows("benchmarks", "benchmark", "label", "headline") == [
@@ -155,11 +150,13 @@ def test_the_sizes_of_one_run_are_not_pooled(folder):
 
 
 @outside
-@pytest.mark.parametrize("kind", ["osu", "npb", "hpcg"])
+@pytest.mark.parametrize("kind", ["osu", "npb", "hpcg", "io500"])
 def test_other_peoples_outputs(tmp_path, kind):
     with (SAMPLES / "expected.tsv").open() as file:
         expected = list(csv.DictReader(file, delimiter="\t"))
     metrics = {"Time in seconds": "NPB_time_s", "Mop/s total": "NPB_Mops", "GFLOP/s rating": "HPCG_Gflops"}
+    for key, name in {"TOTAL": "score", "Bandwidth": "bandwidth_GiBs", "IOPS": "metadata_kIOPS"}.items():
+        metrics |= {key: f"IO500_{name}", f"SCOREX {key}": f"IO500_extended_{name}"}
     for path in (SAMPLES / kind).iterdir():
         folder, checked = Folder(tmp_path / path.stem), 0
         assert folder.command(path).exit_code == 0

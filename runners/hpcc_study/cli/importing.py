@@ -15,7 +15,11 @@ if TYPE_CHECKING:
 
 def import_(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Outputs of HPCC, OSU, NPB or HPCG.")
+        list[Path],
+        typer.Argument(
+            metavar="FILE...",
+            help="Outputs or job logs of HPCC, HPL, HPCG, OSU, IMB, NPB, IO500, IOR or mdtest.",
+        ),
     ],
     runtime: Annotated[
         str, typer.Option(metavar="NAME", help="What they ran under. The default baseline is 'native'.")
@@ -24,13 +28,16 @@ def import_(
     nodes: Annotated[int | None, typer.Option(min=1, max=MAX_NODES, help="Nodes of each run.")] = None,
     ppn: Annotated[int | None, typer.Option(min=1, max=MAX_THREADS, help="Ranks on each node.")] = None,
     threads: Annotated[int | None, typer.Option(min=1, max=MAX_THREADS, help="Threads of each rank.")] = None,
+    formats: Annotated[
+        list[str] | None, typer.Option("--format", metavar="FILE", help="A format file for another program.")
+    ] = None,
 ) -> None:
     """Add outputs made elsewhere to a results folder."""
     from hpcc_study.collect.importing import import_files
     from hpcc_study.store.folder import RUNS, Results
     from hpcc_study.workloads.formats.base import Layout
 
-    found = import_files(files, runtime, Layout(nodes, ppn, threads), Results(folder))
+    found = import_files(files, runtime, Layout(nodes, ppn, threads), Results(folder), formats or ())
     for each in found:
         out.print(_describe(each))
     changes = Counter(each.change for each in found)
@@ -52,7 +59,9 @@ def _describe(found: "Found") -> str:
     other_sizes = [each for each in reading.results if each.size != reading.size]
     facts = [
         reading.benchmark,
-        f"N={reading.size}" if reading.size else "",
+        f"{'size ' if reading.row and reading.row[3] == 'bytes' else 'N='}{reading.size}"
+        if reading.size
+        else "",
         f"{reading.ranks} rank(s)" if reading.ranks else "",
         *(f"{each.benchmark} at N={each.size}" for each in other_sizes if reading.size),
         f"{len(other_sizes)} sizes" if len(other_sizes) > 1 and not reading.size else "",

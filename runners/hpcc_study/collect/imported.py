@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from hpcc_study.collect.untraced import collected_rows, from_tables, kept
+from hpcc_study.collect.variants import Run, keep_apart
 from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_OUTPUT_BYTES
 from hpcc_study.model.cell import Cell
@@ -15,8 +16,9 @@ from hpcc_study.store.folder import Results
 from hpcc_study.store.imported import ImportedFolders, ImportRecord, import_id, import_number
 from hpcc_study.store.tables import Collected, has_hashes
 from hpcc_study.text import read_text
-from hpcc_study.workloads.formats import FORMATS
 from hpcc_study.workloads.formats.base import Format, Layout, Piece, Reading, Result
+from hpcc_study.workloads.formats.catalog import format_in, shipped_format
+from hpcc_study.workloads.formats.log import Log
 from hpcc_study.workloads.tables import shipped_metrics
 
 
@@ -28,7 +30,8 @@ class ImportedRun:
     runtime: str
     layout: Layout
     source: str  # the name of its file
-    index: int  # its place in that file, from 1
+    index: int  # its place among that file's runs of this format, from 1
+    runs_in_text: int = 1  # An earlier release took some texts for one run that hold several.
 
     @property
     def run_id(self) -> str:
@@ -42,7 +45,9 @@ class ImportedRun:
             "index": self.index,
         }
         record = ImportRecord.model_validate(origin | self.layout._asdict())
-        ImportedFolders(results).save(self.number, record, self.format.file_name, self.piece.text)
+        ImportedFolders(results).save(
+            self.number, record, self.format.file_name, self.piece.text, self.format.definition
+        )
 
 
 @dataclass
@@ -70,8 +75,9 @@ class JudgedRun:
         )
         launch.spec, launch.identity, launch.facts = spec, spec.identity, reading.facts
         launch.raw_bytes, launch.raw_is_cut = len(run.piece.text), not run.piece.text.endswith("\n")
+        metrics = reading.metrics or shipped_metrics()
         launch.measurements = [
-            Measurement(result.benchmark, result.size, metric, value, shipped_metrics()[metric].unit)
+            Measurement(result.benchmark, result.size, metric, value, metrics[metric].unit)
             for result in reading.results
             for metric, value in result.values.items()
         ]
@@ -82,16 +88,20 @@ def _load(folders: ImportedFolders, number: int) -> ImportedRun | None:
     if not (record := folders.record(number)):
         return None
     folder = folders.folder(number)
-    if not (format := FORMATS.get(record.format)):
+    own = folders.definition(number)
+    if not (format := format_in(own, record.format) if own.exists() else shipped_format(record.format)):
         raise InputError(f"{folder} has the unknown format {record.format!r}.")
     raw = folder / format.file_name
-    if len(pieces := format.split(read_text(raw, MAX_OUTPUT_BYTES, "a run"), str(raw))) != 1:
+    text = read_text(raw, MAX_OUTPUT_BYTES, "a run")
+    pieces = format.split(text, str(raw))
+    if len(pieces) != 1 and len(format.starts(Log(text))) != 1:
         raise InputError(f"{raw} should hold one run, and holds {len(pieces)}.")
+    piece = pieces[0] if len(pieces) == 1 else Piece(text, "", text, text)
     runtime, layout = (
         check_name(record.runtime, str(folder)),
         Layout(record.nodes, record.ppn, record.threads),
     )
-    return ImportedRun(number, format, pieces[0], runtime, layout, record.source, record.index)
+    return ImportedRun(number, format, piece, runtime, layout, record.source, record.index, len(pieces))
 
 
 class Imports:
@@ -140,6 +150,11 @@ def launches_in(results: Results) -> list[Launch]:
 
 def judge(runs: Iterable[ImportedRun]) -> list[JudgedRun]:
     judged = [_with_layout(run, run.format.read(run.piece.text)) for run in runs]
+    for each in (each for each in judged if each.run.runs_in_text > 1):
+        each.reading.status = "invalid"
+        each.reading.reason = f"it holds {each.run.runs_in_text} runs: import its file again to get them"
+    valid = (each for each in judged if each.reading.status == "ok")
+    keep_apart([Run(each.run.run_id, each.run.runtime, each.layout, each.reading) for each in valid])
     first: dict[object, tuple[str, Result]] = {}
     twins: dict[str, str] = {}
     layouts: defaultdict[object, dict[Layout, str]] = defaultdict(dict)
@@ -172,9 +187,15 @@ def _wrong_ranks(given: int, seen: int) -> str:
 
 def _with_layout(run: ImportedRun, reading: Reading) -> JudgedRun:
     nodes, ppn, threads = run.layout
-    if ranks := reading.ranks:
+    if nodes and reading.nodes not in (None, nodes):
+        _reject(reading, f"--nodes is {nodes} and the run saw {reading.nodes}: import it again")
+    if reading.ranks:
+        ranks = reading.ranks + (reading.idle_ranks or 0)
+        nodes = nodes or (reading.nodes if reading.nodes and ranks % reading.nodes == 0 else None)
         if nodes and ppn:
-            if nodes * ppn != ranks:
+            if nodes * ppn > ranks and reading.idle_ranks is None:
+                reading.warnings.append(f"it used {ranks} of {nodes * ppn} ranks")
+            elif nodes * ppn != ranks:
                 _reject(reading, _wrong_ranks(nodes * ppn, ranks))
         elif given := nodes or ppn:
             if ranks % given:

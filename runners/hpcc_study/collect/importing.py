@@ -1,7 +1,8 @@
 """Add runs made elsewhere to a results folder, each of them once."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count, islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -12,14 +13,14 @@ from hpcc_study.limits import MAX_OUTPUT_BYTES
 from hpcc_study.model.outcome import Launch
 from hpcc_study.names import check_name, spelling
 from hpcc_study.store import schema
-from hpcc_study.store.folder import BENCHMARKS, MANIFEST, PLAN, Results
+from hpcc_study.store.folder import BENCHMARKS, MANIFEST, METRICS, PLAN, Results
 from hpcc_study.store.imported import ImportedFolders, import_number
 from hpcc_study.store.plan_tables import add_labels
 from hpcc_study.store.tables import COLLECTED, back_up_values, has_hashes, is_edited
 from hpcc_study.text import read_text
-from hpcc_study.workloads.formats import FORMATS
 from hpcc_study.workloads.formats.base import Format, Layout, Piece
-from hpcc_study.workloads.tables import shipped_benchmarks
+from hpcc_study.workloads.formats.catalog import all_formats, split
+from hpcc_study.workloads.tables import shipped_benchmarks, shipped_metrics
 
 Change = Literal["added", "updated", "known"]
 
@@ -55,11 +56,15 @@ def _write(results: Results, imports: Imports) -> list[JudgedRun]:
     results.update_manifest()
     write_tables(results, imports.launches(judged), over_edits=True)
     shipped = {name: tuple(row.values()) for name, row in shipped_benchmarks().items()}
-    readings = (each.reading for each in judged)
-    rows = {
-        r.benchmark: (r.benchmark, *r.row) for r in readings if r.row and r.row != shipped.get(r.benchmark)
+    readings = [each.reading for each in judged if each.reading.status == "ok"]
+    # One table of several sizes is enough to keep a benchmark from being pooled.
+    described = sorted(((r.benchmark, r.row) for r in readings if r.row), key=lambda pair: not pair[1][1])
+    rows = [(name, *row) for name, row in dict(described).items() if row != shipped.get(name)]
+    add_labels(results, BENCHMARKS, schema.BENCHMARKS, rows)
+    metrics = {
+        name: row for r in readings for name, row in r.metrics.items() if name not in shipped_metrics()
     }
-    add_labels(results, BENCHMARKS, schema.BENCHMARKS, rows.values())
+    add_labels(results, METRICS, schema.METRICS, metrics.values())
     return judged
 
 
@@ -81,10 +86,13 @@ def rebuild(results: Results, *, drop_untraced: bool = False) -> None:
     _write(results, imports)
 
 
-def import_files(files: Sequence[Path], runtime: str, layout: Layout, results: Results) -> list[Found]:
+def import_files(
+    files: Sequence[Path], runtime: str, layout: Layout, results: Results, own_formats: Sequence[str] = ()
+) -> list[Found]:
     """Bad input is refused before anything is written."""
     check_name(runtime, "--runtime")
-    contents = [(file, *_split(file)) for file in files]
+    formats = all_formats(own_formats)
+    contents = [(file, _split(file, formats)) for file in files]
     _check_ours(results)  # This comes first, or the lock would leave its file in someone else's folder.
     with results.locked():
         _check_ours(results)
@@ -93,8 +101,9 @@ def import_files(files: Sequence[Path], runtime: str, layout: Layout, results: R
         if twin := next((run.runtime for run in known.runs if _respelt(run.runtime, runtime)), None):
             raise InputError(f"--runtime '{runtime}' is '{twin}' in {results.path}. Spell it one way.")
         placed = []
-        for file, format, pieces in contents:
-            runs = [ImportedRun(0, format, p, runtime, layout, file.name, n) for n, p in enumerate(pieces, 1)]
+        for file, pieces in contents:
+            places = defaultdict[str, Iterator[int]](lambda: count(1))
+            runs = [ImportedRun(0, f, p, runtime, layout, file.name, next(places[f.name])) for f, p in pieces]
             placed += [(file, n, *outcome) for n, outcome in enumerate(known.place_all(runs, file), 1)]
         for _, _, change, run in placed:
             if change != "known":
@@ -109,25 +118,18 @@ def _respelt(old: str, new: str) -> bool:
     return old != new and spelling(old) == spelling(new)
 
 
-def _split(file: Path) -> tuple[Format, list[Piece]]:
+def _split(file: Path, formats: Sequence[Format]) -> list[tuple[Format, Piece]]:
     text = read_text(file, MAX_OUTPUT_BYTES, "a benchmark's output")
-    for format in FORMATS.values():
-        pieces = format.split(text, str(file))
-        if len(pieces) > _MAX_RUNS_IN_FILE:
-            raise InputError(f"{file} holds over {_MAX_RUNS_IN_FILE:,} runs, the limit for a file. Split it.")
-        if pieces:
-            if other := next(
-                (f for f in FORMATS.values() if f is not format and f.split(text, str(file))), None
-            ):
-                raise InputError(
-                    f"{file} holds both {format.description} and {other.description}. Give each a file of its own."
-                )
-            return format, pieces
-    known = ", ".join(format.description for format in FORMATS.values())
-    raise InputError(
-        f"{file} holds no run that can be imported. Give the whole output as plain text, from its "
-        f"opening banner on, of: {known}."
-    )
+    pieces = list(islice(split(text, formats, str(file)), _MAX_RUNS_IN_FILE + 1))
+    if len(pieces) > _MAX_RUNS_IN_FILE:
+        raise InputError(f"{file} holds over {_MAX_RUNS_IN_FILE:,} runs, the limit for a file. Split it.")
+    if not pieces:
+        raise InputError(
+            f"{file} holds no run that can be imported. Give the whole output as plain text, from its "
+            f"opening banner on, of: {', '.join(format.description for format in formats)}. For another "
+            "program, write a format file (docs/formats.md)."
+        )
+    return pieces
 
 
 class _Known:
@@ -144,7 +146,9 @@ class _Known:
 
     def place_all(self, runs: list[ImportedRun], file: Path) -> list[tuple[Change, ImportedRun]]:
         taken: set[int] = set()
-        origins = {(runs[0].runtime, runs[0].source), *self._copied_from(runs)}
+        origins = {(runs[0].runtime, runs[0].source)}
+        for name in {run.format.name for run in runs}:
+            origins.update(self._copied_from([run for run in runs if run.format.name == name]))
         path, placed = file.resolve(), []
         by_place = defaultdict(list)
         for run in self.runs:

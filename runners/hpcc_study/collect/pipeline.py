@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from hpcc_study.collect.differences import differences
 from hpcc_study.collect.jobs import node_reports
+from hpcc_study.collect.processes import process_rows
 from hpcc_study.collect.survey import Survey, survey
 from hpcc_study.collect.untraced import untraced_warning
 from hpcc_study.console import warn
@@ -31,7 +32,9 @@ def write_tables(results: Results, launches: Sequence[Launch], *, over_edits: bo
         back_up_values(results)  # A retry has replaced them, and their values could not be collected again.
     write_launches(results, launches, over_edits=over_edits)
     baseline = (analysis.baseline if (analysis := results.manifest().analysis) else None) or ""
-    write_process_tables(results, launches, differences(launches, baseline), over_edits=over_edits)
+    write_process_tables(
+        results, launches, differences(launches, baseline), process_rows(launches), over_edits=over_edits
+    )
 
 
 def warn_of_lost_plan(results: Results, state: Survey) -> None:

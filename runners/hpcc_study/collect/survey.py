@@ -11,6 +11,7 @@ from hpcc_study.collect.judge import judge
 from hpcc_study.collect.stored_specs import StoredSpecs
 from hpcc_study.collect.untraced import collected_rows, kept
 from hpcc_study.errors import InputError
+from hpcc_study.model.additions import Additions
 from hpcc_study.model.cell import Cell
 from hpcc_study.model.names import block_key, parse_run_id, run_id, split_attempt
 from hpcc_study.model.outcome import Cause, Launch, Outcome, Shape
@@ -94,25 +95,28 @@ class _Surveyor:
             if (key := block_key(cell.name, number)) not in blocks:
                 blocks[key] = BlockState(cell, number)
             blocks[key].runtimes.append(runtime)
-        runtimes = [runtime.name for runtime in self.manifest.runtimes or []]
+        additions = self.manifest.additions
+        runtimes = {offset: additions.runtimes_at(offset) for offset in additions.offsets}
         whole = len(blocks) >= max(1, self.manifest.blocks)
         for key, block in blocks.items():
-            if absent := [name for name in runtimes if name not in block.runtimes]:
+            expected = runtimes[additions.offset_of(block.number)]
+            if absent := [name for name in expected if name not in block.runtimes]:
                 block.runtimes, whole = block.runtimes + absent, False
             self._fill(key, block)
-        unplanned = self._unplanned(blocks, runtimes)
+        unplanned = self._unplanned(blocks, additions)
         blocks |= unplanned
         _exclude_other_setups(blocks)
         for block in blocks.values():
             _count_one_attempt(block)
         return Survey(blocks, self.manifest.blocks, whole and not unplanned)
 
-    def _unplanned(self, planned: dict[str, BlockState], runtimes: list[str]) -> dict[str, BlockState]:
+    def _unplanned(self, planned: dict[str, BlockState], additions: Additions) -> dict[str, BlockState]:
         """The blocks that have a valid launch, but that the plan's table has lost."""
         blocks: dict[str, BlockState] = {}
         names = list(filter(None, map(parse_run_id, self.attempts)))
         for name in sorted(names, key=lambda name: (name.block, name.cell, name.runtime)):
             if (key := block_key(name.cell.name, name.block)) not in planned:
+                runtimes = additions.runtimes_of(name.block)
                 block = blocks.setdefault(key, BlockState(name.cell, name.block, list(runtimes)))
                 block.runtimes += [name.runtime] * (not runtimes)
         for key, block in list(blocks.items()):

@@ -46,9 +46,17 @@ class ImportedFolders:
     def folder(self, number: int) -> Path:
         return self.launches.path / import_id(number)
 
-    def save(self, number: int, record: ImportRecord, file_name: str, text: str) -> None:
+    def definition(self, number: int) -> Path:
+        """The user's own format file, if one read the run."""
+        return self.folder(number) / "format.toml"
+
+    def save(
+        self, number: int, record: ImportRecord, file_name: str, text: str, definition: str = ""
+    ) -> None:
         """The record is written last. A folder without one is an interrupted import, and is passed over."""
         write_text(self.folder(number) / file_name, text)
+        if definition:
+            write_text(self.definition(number), definition)
         write_text(self.folder(number) / _RECORD, json.dumps(record.model_dump(), indent=1) + "\n")
 
     def record(self, number: int) -> ImportRecord | None:

@@ -141,7 +141,7 @@ class BenchmarkFile(Model):
     has_rounds: bool = False
     """True if a program without MPI may be started again in the same folder, once for each round."""
     arguments: list[Text] = Field(default=[])
-    """These, inputs and patterns may hold {size}, {nodes}, {ppn}, {ranks} and {threads}."""
+    """These, inputs and patterns may hold {size}, {nodes}, {ppn}, {ranks}, {threads}, {grid_p} and {grid_q}."""
     parameters: dict[str, Parameter] = Field(default={})
     """Further placeholders for arguments and inputs, each with its value. [sweep.vary] can give others."""
     size_unit: Annotated[Literal["N", "bytes"], one_of("N", "bytes")] | None = None

@@ -11,8 +11,9 @@ from itertools import islice
 from hpcc_study.config.values import PLACEHOLDER
 from hpcc_study.errors import InputError, suggest
 from hpcc_study.model.cell import Cell
+from hpcc_study.workloads.hpcc.sizes import process_grid
 
-CELL_WORDS = ("size", "nodes", "ppn", "ranks", "threads")
+CELL_WORDS = ("size", "nodes", "ppn", "ranks", "threads", "grid_p", "grid_q")
 
 # The group is atomic and looks behind, so that no pattern around it can match only a part of a number.
 _NUMBER = (
@@ -23,7 +24,7 @@ _NUMBER = (
 _GOES_ON = re.compile(r"[.,:'_+\u2212\ufffd-][0-9]|[eE][-+]?(?!\w)|(?![0-9])\d")
 _JOINS = ",:'_"
 _WENT_BEFORE = re.compile(rf"(?:[0-9][{_JOINS}]|\u2212)\Z")
-_ESCAPE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\0\ufeff\u200b]")
+ESCAPE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\0\ufeff\u200b]")
 
 _SECONDS, _SECONDS_A_CHARACTER = 2.0, 1e-6  # This is the CPU time that one search may take.
 # Thousands of launches must not each wait for a slow pattern, and a sound output must still be read with it.
@@ -43,12 +44,13 @@ class SlowPatternError(InputError):
 
 def tidy(text: str) -> str:
     """Remove what terminals and pasting add: colours, indents, blank lines, and runs of spaces."""
-    lines = (" ".join(line.split()) for line in _ESCAPE.sub("", text).replace("\r", "\n").split("\n"))
+    lines = (" ".join(line.split()) for line in ESCAPE.sub("", text).replace("\r", "\n").split("\n"))
     return "".join(f"{line}\n" for line in lines if line)
 
 
 def words_of(cell: Cell) -> dict[str, str]:
-    return {word: str(getattr(cell, word)) for word in CELL_WORDS}
+    counts = cell.size, cell.nodes, cell.ppn, cell.ranks, cell.threads, *process_grid(cell.ranks or 1)
+    return dict(zip(CELL_WORDS, map(str, counts), strict=True))
 
 
 def fill(template: str, words: Mapping[str, str]) -> str:

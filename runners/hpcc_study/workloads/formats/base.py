@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+from hpcc_study.model.cell import Metric
 from hpcc_study.model.outcome import Status
+from hpcc_study.workloads.formats.log import Log
 
 
 class Layout(NamedTuple):
@@ -45,19 +47,38 @@ class Reading:
     row: tuple[str, str, str, str] | None = None  # of the table of benchmarks, if the shipped one will not do
     size: int | None = None
     ranks: int | None = None
+    idle_ranks: int | None = 0  # those that were started and took no part; None if the text cannot say
+    nodes: int | None = None
     threads: int | None = None
+    work: dict[str, str] = field(default_factory=dict)  # as a format file's key of that name, like the next
+    tuning: dict[str, str] = field(default_factory=dict)
+    metrics: dict[str, Metric] = field(default_factory=dict)
     results: list[Result] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)  # by the column of the environment table
 
 
 class Format(Protocol):
-    name: str  # as an imported run records it
-    description: str
-    file_name: str  # of the raw text in a run's folder
+    @property
+    def name(self) -> str:
+        """As an imported run records it."""
+
+    @property
+    def description(self) -> str: ...
+
+    @property
+    def file_name(self) -> str:
+        """That of the raw text in a run's folder."""
+
+    @property
+    def definition(self) -> str:
+        """The text of a user's format file. It is empty for a shipped format."""
+
+    def starts(self, log: Log) -> list[int]:
+        """The lines on which an output begins."""
 
     def split(self, text: str, where: str) -> list[Piece]:
-        """The runs in a file, in order; none if the file is not in this format."""
+        """The runs in a text, in order; none if it is not in this format."""
 
     def read(self, text: str) -> Reading:
         """Judge the text of one piece."""

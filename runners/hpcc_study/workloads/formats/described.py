@@ -1,206 +1,160 @@
-"""Import the outputs of OSU, NPB and HPCG. The shipped benchmark files judge them, as in a sweep."""
+"""The format that a format file describes."""
 
 import re
-from abc import ABC, abstractmethod
-from bisect import bisect_right
-from functools import cache
-from itertools import accumulate, pairwise
+from bisect import bisect_left
+from dataclasses import dataclass
+from itertools import pairwise
 
-from hpcc_study.model.cell import Cell
+from hpcc_study.limits import MAX_NAME_LENGTH
 from hpcc_study.model.outcome import Status
-from hpcc_study.resources import DEFINITIONS
-from hpcc_study.workloads.described import Described
-from hpcc_study.workloads.file import read_benchmark_file
 from hpcc_study.workloads.formats.base import Piece, Reading, Result
-from hpcc_study.workloads.patterns import tidy
+from hpcc_study.workloads.formats.fields import NO_FIELDS, Fields, groups
+from hpcc_study.workloads.formats.figures import Figures
+from hpcc_study.workloads.formats.file import FormatFile
+from hpcc_study.workloads.formats.log import Log
+from hpcc_study.workloads.formats.table import UnsoundError, read_rows
+from hpcc_study.workloads.patterns import SlowPatternError, line_at
+from hpcc_study.workloads.tables import shipped_benchmarks
 
-_RANK_LABEL = re.compile(r"^(?:\[[0-9]+,[0-9]+\] ?<stdout>:|0+:(?= |$)) ?", re.MULTILINE)
-
-
-@cache
-def _shipped(name: str) -> Described:
-    """Never the working folder's file: a results folder must read the same from anywhere."""
-    return Described.of(name, read_benchmark_file(DEFINITIONS / f"benchmarks/{name}.toml"))
-
-
-def _clean(text: str) -> str:
-    """Also without the labels of `srun -l` and `mpirun --tag-output`."""
-    return tidy(_RANK_LABEL.sub("", tidy(text)))
+_TELLING_ROWS = 8  # Two runs hardly agree in so many figures.
 
 
-def _field(text: str, name: str) -> str:
-    return (
-        found[1] if (found := re.search(rf"(?:^|::){name} ?[=:] ?(.{{1,60}})$", text, re.MULTILINE)) else ""
-    )
+def _lines_of(pattern: str | None, log: Log) -> list[int]:
+    matches = NO_FIELDS.find(pattern, log.clean, every=True) if pattern else []
+    return [*dict.fromkeys(log.line_at(found.start()) for found in matches)]
 
 
-def _count(text: str, name: str) -> int | None:
-    return int(found) if re.fullmatch("[1-9][0-9]{0,8}", found := _field(text, name)) else None
+@dataclass(frozen=True)
+class DescribedFormat:
+    name: str
+    spec: FormatFile
+    definition: str = ""  # the text of a user's file, which is stored with each run
+    file_name: str = "output.txt"
 
+    @property
+    def description(self) -> str:
+        return self.spec.description
 
-def _refused(reading: Reading, status: Status, reason: str) -> Reading:
-    reading.status, reading.reason, reading.results = status, reason, []
-    return reading
-
-
-def _cell(size: int, reading: Reading) -> Cell:
-    return Cell("", 1, reading.ranks or 0, 1, "", size)
-
-
-def _judged(reading: Reading, benchmark: Described, text: str, size: int, problem: str = "") -> Reading:
-    outcome = benchmark.parse(text, _cell(size, reading), {})
-    if outcome.status != "ok":
-        return _refused(reading, outcome.status, outcome.reason)
-    reading.results.append(Result(reading.benchmark, size, outcome.values, problem))
-    reading.warnings += outcome.warnings
-    return reading
-
-
-class _Bannered(ABC):
-    """An output in which each run opens with a banner, and none says when it ran."""
-
-    banner: re.Pattern[str]
-    clue: str  # a word of the banner, which spares other files the search
-    file_name = "output.txt"
+    def starts(self, log: Log) -> list[int]:
+        banners = _lines_of(self.spec.banner, log)
+        for line in _lines_of(self.spec.not_after, log):
+            del banners[(place := bisect_left(banners, line)) : place + 1]
+        return banners
 
     def split(self, text: str, where: str) -> list[Piece]:
-        if self.clue not in text:
-            return []
-        lines = text.split("\n")
-        cleaned = [_clean(line) for line in lines]
-        ends = list(accumulate(map(len, cleaned)))
-        starts = [bisect_right(ends, found.start()) for found in self.banner.finditer("".join(cleaned))]
-        parts = pairwise([*dict.fromkeys(starts), len(lines)])
-        return [self._piece("\n".join(lines[begin:end]) + "\n" * (end < len(lines))) for begin, end in parts]
+        log = Log(text)
+        outputs = (log.text(first, end) for first, end in pairwise([*self.starts(log), len(log.lines)]))
+        return [self._piece(run) for output in outputs for run in self._runs(output)]
 
-    @abstractmethod
-    def _piece(self, text: str) -> Piece: ...
-
-
-class OsuFormat(_Bannered):
-    name = "osu"
-    description = "the OSU Micro-Benchmarks"
-    clue = "OSU"
-    banner = re.compile(r"# OSU [^\n]{0,80}Test\b")
-
-    _TESTS = ("osu-latency", "osu-bw", "osu-allgather", "osu-alltoall")
-    _ROW = re.compile(r"^([0-9]{1,15}) (?:[-+]?(?:[0-9]+[.,]|nan|inf))\S*.*$", re.MULTILINE | re.IGNORECASE)
-    _TELLING_ROWS = 8  # two runs hardly agree in so many figures
-
-    def _whole_lines(self, text: str) -> str:
-        """A table has no last line of its own, so a cut may fall inside a figure."""
-        whole, _, last = text.rpartition("\n")
-        cut = re.fullmatch(r"[0-9]+( [0-9]+([.,][0-9]?)?)?\n", _clean(last))
-        return _clean(whole if cut else text)
+    def _runs(self, output: str) -> list[str]:
+        """Each run's text is whole by itself: it has the output's opening, and the lines that all runs share."""
+        log = Log(output)
+        for stop in _lines_of(self.spec.stop, log)[:1]:
+            log = Log(output := log.text(0, stop + 1))
+        if len(starts := _lines_of(self.spec.section, log)) < 2:
+            return [output]
+        shared = sorted({line for pattern in self.spec.shared for line in _lines_of(pattern, log)})
+        return [
+            log.text(0, starts[0]) + log.text(first, end) + "".join(log.lines[n] for n in shared if n >= end)
+            for first, end in pairwise([*starts, len(log.lines)])
+        ]
 
     def _piece(self, text: str) -> Piece:
-        clean = self._whole_lines(text)
-        lines = [clean.partition("\n")[0], *(row[0] for row in self._ROW.finditer(clean))]
-        telling = len(lines) > self._TELLING_ROWS
-        outcome = "\n".join(lines[: self._TELLING_ROWS + 1]) if telling else ""
-        return Piece(text, lines[0], "\n".join(lines), outcome, telling=telling, open_ended=True)
+        spec, clean = self.spec, Log(text).clean
+        fields, opening = Fields.of(spec, clean), NO_FIELDS.find(spec.banner, clean)
+        clean = clean[opening[0].start() if opening else 0 :]
+        start = clean.partition("\n")[0]
+        unique = "".join(found[0] for found in fields.find(spec.unique, clean)) if spec.unique else ""
+        if spec.end:
+            end = next((found.end() for found in fields.find(spec.end, clean)), None)
+            content = clean[:end].rstrip()
+            if spec.identity:
+                return Piece(text, self.name, content, (end and fields.fill(spec.identity)) or "")
+            return Piece(text, start, content, content if end else "", telling=bool(unique))
+        rows = [row.line for row in read_rows(spec.table, clean, strict=False).rows] if spec.table else []
+        lines, is_long = [start + unique, *rows], len(rows) >= _TELLING_ROWS
+        outcome = "\n".join(lines[: _TELLING_ROWS + 1]) if is_long else ""
+        content = "\n".join(lines) if rows or not _has_figures(spec, fields, clean) else clean
+        return Piece(text, start, content, outcome, telling=is_long or bool(unique), open_ended=True)
 
     def read(self, text: str) -> Reading:
-        clean = self._whole_lines(text)
-        title = clean.partition("\n")[0]
-        reading = Reading(facts={"executable": title.lstrip("# ")[:100]})
-        benchmark = next((b for b in map(_shipped, self._TESTS) if re.match(b.spec.passed[0], title)), None)
-        if not benchmark:
-            return _refused(reading, "invalid", f"'{title[:80]}' is not one of {', '.join(self._TESTS)}")
-        reading.benchmark, reading.ranks = benchmark.name, benchmark.spec.ranks.max
-        sizes = [int(row[1]) for row in self._ROW.finditer(clean)]
-        if failure := benchmark.failure(clean, _cell(0, reading)):
-            return _refused(reading, "invalid", failure)
-        if not sizes:
-            return _refused(reading, "incomplete", "the text ends before the table's first row")
-        if len(sizes) > 200 or any(first >= second for first, second in pairwise(sizes)):
-            return _refused(reading, "invalid", "the sizes do not rise: tables are mixed under one banner")
-        if clean != _clean(text):
-            reading.warnings.append("the last row is cut off, and left out")
-        for before, after in pairwise(sizes):
-            if before and after != 2 * before:
-                reading.warnings.append(f"size {after} follows {before}: a row is lost or damaged")
-        if len(sizes) > 1:  # they share a launch, and pooling takes cells to be independent: no headline
-            reading.row = (benchmark.label, "", benchmark.level, benchmark.size_unit)
-        for size in sizes:
-            if _judged(reading, benchmark, clean, size).status != "ok":
-                reading.reason += f" (size {size})"
-                break
+        reading = Reading()
+        try:
+            reading.status, reading.reason = self._read(Log(text).clean, reading)
+        except (UnsoundError, SlowPatternError) as error:
+            reading.status, reading.reason = "invalid", str(error)
         return reading
 
-
-class NpbFormat(_Bannered):
-    name = "npb"
-    description = "the NAS Parallel Benchmarks"
-    clue = "NAS"
-    banner = re.compile(r"NAS Parallel Benchmarks?\b[^\n]{0,40}?- ?([A-Z]{2}(?:-MZ)?) (?:MPI\S* )?Benchmark")
-
-    _END = re.compile(r"^Verification ?=.*\n(?=Version)", re.MULTILINE)
-
-    def _piece(self, text: str) -> Piece:
-        clean = _clean(text)
-        end = self._END.search(clean)
-        content = clean[: end.end()] if end else clean.rstrip()
-        return Piece(text, clean.partition("\n")[0], content, content if end else "", telling=False)
-
-    def read(self, text: str) -> Reading:
-        clean, benchmark = _clean(text), _shipped("npb-is-c")
-        reading = Reading(ranks=_count(clean, "Total processes"))
-        kernel, kind = self.banner.findall(clean)[0], _field(clean, "Class")
-        if re.fullmatch("[A-Z]", kind):
-            reading.benchmark = f"npb-{kernel}-{kind}".lower()
-            reading.row = (f"NPB {kernel}, class {kind}", benchmark.headline, benchmark.level, "")
-        if failure := benchmark.failure(clean, _cell(0, reading)):
-            return _refused(reading, "invalid", failure)
-        if not self._END.search(clean):
-            return _refused(reading, "incomplete", "the text ends before the results do")
-        if not reading.benchmark or not reading.ranks:
-            reason = "'Class' or 'Total processes' is missing or damaged: only NPB for MPI is read"
-            return _refused(reading, "invalid", reason)
-        if (active := _count(clean, "(?:Active processes|Compiled procs)")) not in (None, reading.ranks):
-            reading.warnings.append(f"it used {active} of {reading.ranks} ranks")
-        if total := _count(clean, "Total threads"):
-            reading.threads = total // reading.ranks or None
-        reading.facts = {
-            "executable": f"NPB {_field(clean, 'Version')} compiled on {_field(clean, 'Compile date')}"
-        }
-        results = clean.partition("Benchmark Completed")[2]
-        problem = (
-            f"size {_field(results, 'Size').replace(' ', '')}, {_field(results, 'Iterations')} iterations"
+    def _read(self, clean: str, reading: Reading) -> tuple[Status, str]:
+        spec, fields = self.spec, Fields.of(self.spec, clean)
+        self._describe(fields, clean, reading)
+        for found in (found for pattern in spec.failed for found in fields.find(pattern, clean)):
+            return "invalid", f"its own verification failed: '{_last_line(found)}'"
+        if spec.end and not fields.find(spec.end, clean):
+            return "incomplete", "the text ends before the results do"
+        for pattern in (pattern for pattern in spec.passed if not fields.find(pattern, clean)):
+            return "invalid", f"the line that shows a sound run is missing: '{pattern}'"
+        if missing := self._missing(fields, reading):
+            return "invalid", f"the lines that give {', '.join(missing)} are missing or damaged"
+        figures = Figures(spec, fields, clean, reading.size or 0)
+        if not figures.values:
+            if spec.table and not read_rows(spec.table, clean).rows:
+                return "incomplete", "the text ends before the table's first row"
+            return "invalid", "it has no result in a known unit, or only zeros"
+        warned = (text for text, pattern in spec.warnings.items() if fields.find(pattern, clean))
+        reading.warnings += [*filter(None, map(fields.fill, warned)), *figures.warnings]
+        reading.results = [Result(reading.benchmark, size, values) for size, values in figures.values.items()]
+        measured = [*dict.fromkeys(name for values in figures.values.values() for name in values)]
+        reading.metrics = {name: figures.metrics[name] for name in measured}
+        # A table's sizes share a launch, and pooling takes cells to be independent: they get no headline.
+        headline = (
+            "" if reading.results[1:] else next((n for n in spec.headline if n in measured), measured[0])
         )
-        return _judged(reading, benchmark, clean, 0, problem)
+        label = shipped_benchmarks().get(reading.benchmark, {}).get("label") or fields.fill(spec.label or "")
+        unit = spec.size_unit if any(figures.values) else None
+        reading.row = (label or reading.benchmark, headline, spec.level, unit or "")
+        return "ok", ""
+
+    def _describe(self, fields: Fields, clean: str, reading: Reading) -> None:
+        spec = self.spec
+        name = (fields.fill(spec.benchmark) or "").lower()
+        for pattern, replacement in spec.rename.items():
+            name = re.sub(pattern, replacement, name)
+        reading.benchmark = re.sub("[^a-z0-9]+", "-", name).strip("-")[:MAX_NAME_LENGTH]
+        counts = (fields.count(templates) for templates in (spec.ranks, spec.nodes, spec.threads))
+        reading.ranks, reading.nodes, reading.threads = (n if n and n < 2**31 else None for n in counts)
+        reading.size = fields.count(spec.size)
+        reading.idle_ranks = None if spec.idle_ranks == "any" else fields.count([spec.idle_ranks or ""]) or 0
+        reading.work, reading.tuning = fields.each(spec.work), fields.each(spec.tuning)
+        for line in fields.find(spec.options.line, clean) if spec.options else ():
+            options = map(groups, re.finditer(spec.options.pattern if spec.options else "", line[0][:10_000]))
+            reading.work |= {each.get("name", "option"): each.get("value") or "on" for each in options}
+        reading.facts = {"executable": (fields.first(spec.executable) or "")[:100]}
+        for fact, settings in (("work", reading.work), ("tuning", reading.tuning)):
+            reading.facts[fact] = ", ".join(f"{name}={value}" for name, value in settings.items())
+
+    def _missing(self, fields: Fields, reading: Reading) -> list[str]:
+        """An empty template says that a run need not tell."""
+        spec = self.spec
+        missing = ["the benchmark"] * (not reading.benchmark)
+        for key in ("size", "ranks"):
+            if (
+                (templates := getattr(spec, key))
+                and fields.first(templates) != ""
+                and not getattr(reading, key)
+            ):
+                missing.append(f"the {key}")
+        return missing + [name for name, template in spec.work.items() if fields.fill(template) is None]
 
 
-class HpcgFormat(_Bannered):
-    name = "hpcg"
-    description = "HPCG's result file"
-    clue = "Release"
-    banner = re.compile(r"version ?[=:] ?V?([0-9.]{1,8})\nRelease date ?[=:].*\n(?=Machine Summary)")
+def _has_figures(spec: FormatFile, fields: Fields, clean: str) -> bool:
+    return any(fields.find(pattern, clean) for entry in spec.metric for pattern in entry.pattern)
 
-    _END = re.compile(r"HPCG result is VALID with a GFLOP/s rating of ?[=:].*\n(?=.)")
 
-    def _piece(self, text: str) -> Piece:
-        clean = _clean(text)
-        clean = clean[clean.index("version") :]
-        end = self._END.search(clean)
-        content = clean[: end.end()] if end else clean.rstrip()
-        # Timings, which tell runs apart, begin with that of the set-up.
-        return Piece(text, clean.partition("\n")[0], content, content if end else "", "Setup Time" in content)
-
-    def read(self, text: str) -> Reading:
-        clean, benchmark = _clean(text), _shipped("hpcg")
-        nx, ny, nz = (_count(clean, name) for name in ("nx", "ny", "nz"))
-        reading = Reading(
-            benchmark=self.name,
-            size=nx,
-            ranks=_count(clean, "Distributed Processes"),
-            threads=_count(clean, "Threads per processes"),
-            facts={"executable": f"HPCG {self.banner.findall(clean)[0]}"},
-        )
-        if failure := benchmark.failure(clean, _cell(0, reading)):
-            return _refused(reading, "invalid", failure)
-        if not self._END.search(clean):
-            return _refused(reading, "incomplete", "the text ends before the final summary does")
-        if not (nx and ny and nz and reading.ranks):
-            return _refused(reading, "invalid", "the lines that give the ranks, nx, ny and nz are damaged")
-        return _judged(reading, benchmark, clean, nx, f"{nx} x {ny} x {nz} points a rank")
+def _last_line(found: re.Match[str]) -> str:
+    """A pattern of several lines names the failure in its last."""
+    return (
+        found[0].rstrip().rpartition("\n")[2][:120]
+        if "\n" in found[0].rstrip()
+        else line_at(found.string, found)
+    )

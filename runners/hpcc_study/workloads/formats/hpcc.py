@@ -5,20 +5,19 @@ from itertools import pairwise
 
 from hpcc_study.console import warn
 from hpcc_study.workloads.formats.base import Piece, Reading, Result
+from hpcc_study.workloads.formats.log import Log, without_prefixes
 from hpcc_study.workloads.hpcc.output import BANNER, SUMMARY_BEGIN, SUMMARY_END, Output
 from hpcc_study.workloads.hpcc.suite import METRICS
+from hpcc_study.workloads.patterns import tidy
 
 _BANNER = re.compile(r"[^\S\n]+".join(map(re.escape, BANNER.split())))
 _STARTED = re.compile(r"Current time \(([0-9]+)\)")
 _HOST = re.compile(r"Hostname: (.*)")
 _BUILD = re.compile(r"Benchmark version ([0-9.]+)(?:.*\n){1,12}Compiled on (.{11,40})")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 def _tidy(text: str) -> str:
-    """Undo what pasting does: indents, blank lines, odd spaces and colours."""
-    lines = (" ".join(line.split()) for line in _COLOUR.sub("", text).replace("\0", "").split("\n"))
-    return "".join(f"{line}\n" for line in lines if line)
+    return tidy(without_prefixes(text))
 
 
 def _piece(text: str) -> Piece:
@@ -32,6 +31,10 @@ class HpccFormat:
     name = "hpcc"
     description = "HPCC's hpccoutf.txt"
     file_name = "hpccoutf.txt"
+    definition = ""
+
+    def starts(self, log: Log) -> list[int]:
+        return [log.line_at(found.start()) for found in _BANNER.finditer(log.clean)]
 
     def split(self, text: str, where: str) -> list[Piece]:
         starts = [found.start() for found in _BANNER.finditer(text)]

@@ -1,0 +1,188 @@
+"""A format file: how to find a program's runs in a text, and how to read each."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from hpcc_study.config.source import Key, Model, Source
+from hpcc_study.config.values import PLACEHOLDER, Line, Lines, OneOrMore, Text, one_of
+from hpcc_study.workloads.patterns import check_pattern
+from hpcc_study.workloads.tables import shipped_metrics
+
+FIELD = re.compile(r"\{([a-z_]+)(?:\|([^{}]*))?\}")
+_GROUP = re.compile(r"\(\?P<([a-z_]+)>")
+
+
+def _pattern(pattern: str) -> str:
+    check_pattern(
+        PLACEHOLDER.sub(lambda found: "0" if found[1] not in (None, "number") else found[0], pattern),
+        ("number",),
+    )
+    return pattern
+
+
+def _regex(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"this is no regular expression: {error.msg}.") from None
+    return pattern
+
+
+Pattern = Annotated[Line, AfterValidator(_pattern)]
+Patterns = Annotated[list[Pattern], OneOrMore]
+Templates = Annotated[list[Text], OneOrMore]
+Regex = Annotated[Line, AfterValidator(_regex)]
+
+
+class MetricEntry(Model):
+    """One metric, or a family whose names hold the named groups of its pattern or column."""
+
+    name: Line
+    pattern: Patterns = Field(default=[])
+    """Each has {number} where the figure stands. The first that matches counts."""
+    column: Regex | None = None
+    """In place of `pattern`, the title of the table's column."""
+    within: Pattern | None = None
+    """The part of the run to search."""
+    label: Line | None = None
+    unit: Line | None = None
+    better: Annotated[Literal["higher", "lower"], one_of("higher", "lower")] | None = None
+    pick: Annotated[Literal["only", "first", "last", "mean"], one_of("only", "first", "last", "mean")] = (
+        "only"
+    )
+    optional: bool = False
+    """True if a sound run may lack it, or print 0 for it."""
+
+
+class Table(Model):
+    """A table with a row for each size, or with one row."""
+
+    header: Regex
+    title: Regex = r"\S+"
+    """Finds each column's title in the header."""
+    size: Regex
+    """The title of the column of sizes."""
+    row: Regex
+    group: Regex | None = None
+    """The title of a column whose rows are averaged for each size."""
+    unused: Regex | None = None
+    """The titles of last columns that no metric reads, so that a cut inside them does no harm."""
+    doubles: bool = False
+    """True if each size is twice the one before, so that a lost row can be noticed."""
+
+
+class Options(Model):
+    """The options of a printed command line that change the work."""
+
+    line: Pattern
+    pattern: Regex
+    """It has the groups `name` and `value`."""
+
+
+class FormatFile(Model):
+    """An hpcc-study format file."""
+
+    description: Line
+    banner: Pattern
+    """Matches where the program's output begins."""
+    not_after: Pattern | None = None
+    """The next banner after each match belongs to another program."""
+    stop: Pattern | None = None
+    """Nothing after this is the program's."""
+    section: Pattern | None = None
+    """Matches the first line of each run, where one output has several. All share the text before the first."""
+    shared: Patterns = Field(default=[])
+    """Later lines that belong to every run of the output, such as a closing verdict."""
+    end: Pattern | None = None
+    """A run that lacks this is incomplete."""
+    unique: Pattern | None = None
+    """Matches what no other run prints alike, such as a time, so that a copy is known under any file name."""
+    identity: Line | None = None
+    """A template by which a run is known again in another form."""
+    fields: Patterns = Field(default=[])
+    """Their named groups, and those of `banner` and `section`, are the placeholders of templates and patterns."""
+    values: dict[str, Templates] = Field(default={})
+    """Further placeholders, each from the first template whose own are all found."""
+    passed: Patterns = Field(default=[])
+    failed: Patterns = Field(default=[])
+    warnings: dict[Line, Pattern] = Field(default={})
+    """The text of a warning, and the pattern that gives it."""
+
+    benchmark: Line
+    rename: dict[Regex, str] = Field(default={})
+    """Replacements in the benchmark's name, which is in lower case, in order."""
+    label: Line | None = None
+    level: Line = "several levels"
+    headline: Lines = Field(default=[])
+    size_unit: Annotated[Literal["N", "bytes"], one_of("N", "bytes")] | None = None
+    size: Templates = Field(default=[])
+    ranks: Templates = Field(default=[])
+    idle_ranks: Line | None = None
+    """How many further ranks were started and took no part, or "any"."""
+    nodes: Templates = Field(default=[])
+    threads: Templates = Field(default=[])
+    executable: Templates = Field(default=[])
+    work: dict[Line, Line] = Field(default={})
+    """Runs that differ in one of these are never compared."""
+    options: Options | None = None
+    tuning: dict[Line, Line] = Field(default={})
+    """Runs that differ in one of these are no repeats of each other, and are flagged if compared."""
+    table: Table | None = None
+    metric: Annotated[list[MetricEntry], Field(min_length=1)]
+
+
+def _check_templates(source: Source, spec: FormatFile) -> None:
+    found = {*_GROUP.findall(" ".join([spec.banner, spec.section or "", *spec.fields])), *spec.values}
+    keys = ["benchmark", "label", "identity", "size", "ranks", "idle_ranks", "nodes", "threads", "executable"]
+    texts: list[tuple[Key, object, set[str]]] = [([key], getattr(spec, key), found) for key in keys]
+    texts += [
+        ([key], getattr(spec, key), found)
+        for key in ("passed", "failed", "end", "values", "work", "tuning", "warnings")
+    ]
+    for number, metric in enumerate(spec.metric):
+        own = {"number", *_GROUP.findall(" ".join([*metric.pattern, metric.column or ""]))}
+        texts.append(
+            (["metric", number], [metric.name, metric.label, *metric.pattern], found | own | {"row"})
+        )
+    for key, text, known in texts:
+        for name in sorted({name for name, _ in FIELD.findall(str(text))} - known):
+            raise source.error(
+                key, f"nothing gives {{{name}}}. Add a pattern with (?P<{name}>...) to 'fields'."
+            )
+
+
+def _check_metric(source: Source, spec: FormatFile, number: int) -> None:
+    metric, key = spec.metric[number], ("metric", number)
+    if bool(metric.pattern) == bool(metric.column):
+        raise source.error(key, "give either 'pattern' or 'column'.")
+    if metric.column and not spec.table:
+        raise source.error([*key, "column"], "this needs a [table]. Add one, or give a 'pattern'.")
+    if any(pattern.count("{number}") != 1 for pattern in metric.pattern):
+        raise source.error([*key, "pattern"], "it must hold {number} once, where the figure stands.")
+    known = shipped_metrics().get(metric.name)
+    for name in ("unit", "better"):
+        if not known and not getattr(metric, name):
+            raise source.error([*key, name], "this key is required. Add it.")
+        if known and getattr(metric, name) not in (None, getattr(known, name)):
+            raise source.error(
+                [*key, name], f"the suite's own {metric.name} has another. Choose another name."
+            )
+
+
+def checked_format(source: Source) -> FormatFile:
+    spec = source.parse(FormatFile)
+    _check_templates(source, spec)
+    for number in range(len(spec.metric)):
+        _check_metric(source, spec, number)
+    if not (spec.end or spec.table):
+        raise source.error(
+            ["end"], "without a [table], this key is required, to tell a run that is cut off. Add it."
+        )
+    for pattern, text in spec.rename.items():
+        try:
+            re.sub(pattern, text, "")
+        except re.error as error:
+            raise source.error(["rename"], f"{text!r} is no replacement: {error.msg}.") from None
+    return spec
