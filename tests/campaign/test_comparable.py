@@ -44,7 +44,7 @@ def assert_refused(study, naming):
     ("file", "change", "naming"),
     [
         ("keys", {"runtimes": ["native"]}, "'gate' is no longer"),
-        ("keys", {"control": True}, "'native-control' is new"),
+        ("keys", {"runtimes": ["apptainer-bind", "native", "gate.toml"]}, "is the baseline"),
         ("keys", {"repetitions": 1}, "2 blocks already"),
         ("keys", {"single_copy": "off"}, "'single_copy'"),
         ("keys", {"seed": 2}, "'seed'"),

@@ -23,6 +23,7 @@ from hpcc_study.errors import InputError
 from hpcc_study.executors.base import Batch, Executor, Software
 from hpcc_study.executors.slurm.discover import find_cluster
 from hpcc_study.executors.slurm.executor import SlurmExecutor
+from hpcc_study.model.additions import Additions, count_key
 from hpcc_study.model.budget import Budget
 from hpcc_study.model.job import Job, JobTime
 from hpcc_study.model.launch import LaunchSpec
@@ -87,6 +88,7 @@ class Campaign:
         self.state, self.locked = Survey(), LockedSettings(results.path)
         self.queue: Sequence[Job] = []
         self.is_older_format = False
+        self.active_offsets = [0]  # of the additions that this sweep may run blocks of
 
     def _plan_for(self, probe: Probe) -> None:
         self.probe = probe
@@ -108,6 +110,16 @@ class Campaign:
         return [runtime for runtime in self.study.runtimes if runtime.name not in self.unavailable]
 
     @property
+    def additions(self) -> Additions:
+        return self.locked.additions([runtime.name for runtime in self.runtimes], self.study.control)
+
+    @property
+    def active_runtimes(self) -> list[Runtime]:
+        """Those to build, check and run. Adding a runtime needs nothing of the finished ones."""
+        names = {name for offset in self.active_offsets for name in self.additions.runtimes_at(offset)}
+        return [runtime for runtime in self.runtimes if runtime.name in names]
+
+    @property
     def plan(self) -> actions.Plan:
         spec, ledger = self.study.spec, self.ledger
         # A block that failed is not tried again with no budget left.
@@ -118,9 +130,12 @@ class Campaign:
 
     @property
     def counts(self) -> dict[str, int]:
-        """The highest block of each cell."""
-        first = self.study.spec.first_blocks
-        return {name: max(first, self.extra_blocks.get(name, 0)) for name in self.cells.cells}
+        return self.counts_at(0)
+
+    def counts_at(self, offset: int) -> dict[str, int]:
+        """The number of each cell's blocks. With a budget, added runtimes get as many as the first ones."""
+        first, offset = self.study.spec.first_blocks, 0 if self.ledger else offset
+        return {n: max(first, self.extra_blocks.get(count_key(n, offset), 0)) for n in self.cells.cells}
 
     @property
     def stored(self) -> actions.Stored:
@@ -157,12 +172,16 @@ class Campaign:
             manifest = manifest.model_copy(
                 update={"extra_blocks": locked.blocks if spec.precision or spec.budget else {}}
             )
+        if locked.blocks and spec.skip_unavailable:
+            self.unavailable = {entry.name: entry.reason for entry in manifest.unavailable}
         if spec.budget:
             self.extra_blocks = {
                 n: total for n, total in manifest.extra_blocks.items() if n in self.cells.cells
             }
             cells = [planned.cell for planned in self.cells.cells.values()]
-            self.ledger = Ledger.open(manifest.spending, spec, spec.budget, self._file_budget, cells)
+            self.ledger = Ledger.open(
+                manifest.spending, spec, spec.budget, self._file_budget, cells, self.additions.offsets
+            )
         elif locked.blocks:
             # Blocks that were added for precision and have not run are dropped if the study no longer asks for it.
             most = spec.max_repetitions if spec.precision else 0
@@ -170,16 +189,20 @@ class Campaign:
                 name: min(total, max(most, locked.blocks.get(name, 0)))
                 for name, total in manifest.extra_blocks.items()
             }
-        if locked.blocks and spec.skip_unavailable:
-            self.unavailable = {entry.name: entry.reason for entry in manifest.unavailable}
         self.is_older_format = bool(locked.blocks) and manifest.format_version < FORMAT_VERSION
-        locked.check(
-            self.specs(p for name, p in self.cells.cells.items() if name in locked.blocks), built=False
-        )
+        self.active_offsets = self.additions.offsets
+        locked.check(self.specs(self._measured_cells()), built=False)
         self._plan_blocks()
         self.read_times()
+        waiting = [*self.to_run(), *(block for block in self.blocks if block.key in queued)]
+        if waiting and not self.plan.has_open_budget:
+            self.active_offsets = sorted(set(map(self.additions.offset_of, (b.number for b in waiting))))
         if self.is_older_format and not self.queue and self.to_run():
             raise self._older_format()
+
+    def _measured_cells(self) -> list[PlannedCell]:
+        measured = self.locked.cells
+        return [planned for name, planned in self.cells.cells.items() if name in measured]
 
     def read_times(self) -> None:
         """Charge the jobs to the budget, and take from the plan the blocks for which it had no time."""
@@ -217,12 +240,17 @@ class Campaign:
     ) -> Iterator[LaunchSpec]:
         software, shared = self.software, shared_settings(self.study.spec, self.cluster)
         mpi = mpi_spec(software.mpi, self.cluster.site.launcher, software.version)
-        return launch_specs(cells, self.runtimes, mpi, shared, software.built, single_copy)
+        return launch_specs(cells, self.active_runtimes, mpi, shared, software.built, single_copy)
 
     def _plan_blocks(self) -> None:
-        spec, names = self.study.spec, [runtime.name for runtime in self.runtimes]
-        self.locked.check_plan(names, counts := self.counts)
-        self.blocks = plan_blocks(self.cells.cells, names, counts, spec.seed)
+        additions, seed = self.additions, self.study.spec.seed
+        counts = {offset: self.counts_at(offset) for offset in additions.offsets}
+        self.locked.check_plan(additions, counts)
+        self.blocks = [
+            block
+            for offset, own in counts.items()
+            for block in plan_blocks(self.cells.cells, additions.runtimes_at(offset), own, seed, offset)
+        ]
         if self.ledger:
             skipped = set(self.ledger.record.skipped)
             self.blocks = [
@@ -268,7 +296,11 @@ class Campaign:
             records |= {"spending": self.ledger and self.ledger.record}
         unavailable = [Unavailable(name=name, reason=reason) for name, reason in self.unavailable.items()]
         results.update_manifest(
-            **records, unavailable=unavailable, blocks=len(self.blocks), extra_blocks=self.extra_blocks
+            **records,
+            unavailable=unavailable,
+            blocks=len(self.blocks),
+            extra_blocks=self.extra_blocks,
+            added=self.additions.added,
         )
         # A program or an input that has changed is refused only after building, and its copy must outlast that.
         self._store_definitions(keep_copies=measured)
@@ -311,21 +343,21 @@ class Campaign:
         if self.is_older_format:
             raise self._older_format()
         optional = self.study.spec.skip_unavailable and not self.locked.blocks
-        built = self.builder.build(self.runtimes, optional, self.results.manifest().probed_libraries)
+        built = self.builder.build(self.active_runtimes, optional, self.results.manifest().probed_libraries)
         self.software = replace(self.software, built=built.facts)
         if built.unavailable:
             self.change_plan(unavailable=built.unavailable)
-        measured = (planned for name, planned in self.cells.cells.items() if name in self.locked.blocks)
-        self.locked.check(self.specs(measured, self._single_copy()), built=True)
+        self.locked.check(self.specs(self._measured_cells(), self._single_copy()), built=True)
         return built
 
     def write_launches(self, built: Built) -> None:
         """Write all that a job needs beyond its script: each runtime's command, and each launch's spec."""
         old, single_copy = self.results.manifest(), self._single_copy()
         specs = list(self.specs(self.cells.cells.values(), single_copy))
+        resting = [old.identity or {}] if len(self.active_runtimes) < len(self.runtimes) else []
         self.results.update_manifest(
             **provenance.built_records(built, single_copy, self.executor.versions(), old),
-            identity=merged(spec.settings for spec in specs),
+            identity=merged([*resting, *(spec.settings for spec in specs)]),
             settings=stated_settings(self.cluster, built.toolchain.mpi),
             mpi=built.toolchain.mpi and built.toolchain.mpi.name,
         )
@@ -347,12 +379,23 @@ class Campaign:
         """The most that the precision rule can add to the cost of the plan."""
         if not (spec := self.study.spec).precision:
             return 0
-        return self.node_hours_of({name: spec.max_repetitions - n for name, n in self.counts.items()})
+        return self.node_hours_of({key: spec.max_repetitions - n for key, n in self.active_counts.items()})
+
+    @property
+    def active_counts(self) -> dict[str, int]:
+        """The number of blocks by `count_key`, for the additions that this sweep runs."""
+        return {
+            count_key(name, offset): count
+            for offset in self.active_offsets
+            for name, count in self.counts_at(offset).items()
+        }
 
     def node_hours_of(self, more: Mapping[str, int]) -> float:
         """The time limits of the jobs that would run so many further blocks of each cell."""
-        one_each = [block for block in self.blocks if block.number == 1]
-        further = [block for block in one_each for _ in range(more.get(block.planned.cell.name, 0))]
+        one_each = [block for block in self.blocks if block.number - 1 in self.active_offsets]
+        further = [
+            b for b in one_each for _ in range(more.get(count_key(b.planned.cell.name, b.number - 1), 0))
+        ]
         return sum(script.node_hours for script in self.pack(further))
 
     def timing(self, blocks: Sequence[Block]) -> Timing:

@@ -185,7 +185,7 @@ def probe_site(campaign: Campaign) -> tuple[dict[str, Diagnosis], list[str]]:
             campaign.executor, campaign.results, campaign.cluster, campaign.builder, nodes, limit
         )
         try:
-            found = checker.check(campaign.runtimes, campaign.results.manifest().probed_libraries)
+            found = checker.check(campaign.active_runtimes, campaign.results.manifest().probed_libraries)
             break
         except BareMetalError as error:
             failure = f"{failure}\nWith srun it fails too: {error}" if failure else str(error)
@@ -237,5 +237,6 @@ def check_campaign(campaign: Campaign) -> None:
     results.update_manifest(probed_libraries=probed)
     campaign.build()
     try_benchmarks(campaign)
-    able = {name: diagnosis.single_copy for name, diagnosis in found.items()}
+    able = manifest.check.single_copy if manifest.added else {}
+    able = able | {name: diagnosis.single_copy for name, diagnosis in found.items()}
     results.update_manifest(check=CheckRecord(fingerprint=setup(), single_copy=able))

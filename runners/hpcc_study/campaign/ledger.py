@@ -10,6 +10,7 @@ from hpcc_study.model.cell import Cell
 from hpcc_study.model.job import JobTime
 from hpcc_study.model.launch import fingerprint
 from hpcc_study.model.manifest import Spending
+from hpcc_study.model.names import block_key
 from hpcc_study.plan.blocks import Block
 from hpcc_study.plan.jobs import JOB_RESERVE, Stage
 from hpcc_study.workloads.probe import PROBE
@@ -39,12 +40,30 @@ class Ledger:
 
     @classmethod
     def open(
-        cls, old: Spending | None, study: Study, budget: Budget, in_file: Budget | None, cells: Sequence[Cell]
+        cls,
+        old: Spending | None,
+        study: Study,
+        budget: Budget,
+        in_file: Budget | None,
+        cells: Sequence[Cell],
+        offsets: Sequence[int] = (0,),
     ) -> "Ledger":
-        """New terms, such as a higher budget, let a study go on whose budget was closed."""
+        """New terms, such as a higher budget, let a study go on whose budget was closed.
+
+        Added runtimes, whose blocks follow `offsets`, get the whole budget anew, and nobody else gets more.
+        """
         ledger = cls(record := old or Spending(budget=budget.seconds), min(cell.nodes for cell in cells))
         terms = fingerprint([budget, study.margin, study.alpha, study.first_blocks, sorted(cells)])
-        if record.terms != terms and (record.is_last_stage or not record.is_open):
+        nodes, seconds = record.jobs.get("check", (0, 0))  # A new check takes the place of this one.
+        so_far = record.spent - budget.weight(nodes) * seconds
+        before = {offset: record.before_additions.get(offset, so_far) for offset in offsets if offset}
+        ledger.update(before_additions=before)
+        if before.keys() - record.before_additions.keys():
+            # They leave out the same blocks as the first runtimes did.
+            keys = (key.rpartition("-b") for key in record.skipped)
+            ledger.skip(block_key(cell, max(before) + int(n)) for cell, _, n in keys if int(n) <= min(before))
+            ledger.update(expected=None, to_settle=None)
+        elif record.terms != terms and (record.is_last_stage or not record.is_open):
             ledger.update(is_open=True, looks=0, is_last_stage=False, open_benchmarks=[])
             ledger.update(pilots=1, expected=None, to_settle=None)
         ledger.update(
@@ -82,7 +101,12 @@ class Ledger:
 
     @property
     def left(self) -> Budget:
-        return Budget(max(0, int(self.record.budget - self.record.spent)), self.record.counts_nodes)
+        return Budget(max(0, int(self.record.budget - self.spent)), self.record.counts_nodes)
+
+    @property
+    def spent(self) -> float:
+        """What counts against the budget: all since runtimes were last added."""
+        return self.record.spent - max(self.record.before_additions.values(), default=0)
 
     @property
     def affords_a_job(self) -> bool:
@@ -97,8 +121,9 @@ class Ledger:
         return Stage(left, self.record.rounds, known, job_seconds(self.times), pace)
 
     def closing_words(self) -> str:
-        budget, spent, to_settle = self.budget, self.record.spent, self.record.to_settle
-        said = f"The jobs took {budget.show(spent)} of the budget's {budget}."
+        budget, spent, to_settle = self.budget, self.spent, self.record.to_settle
+        which = " since runtimes were added" * bool(self.record.before_additions)
+        said = f"The jobs{which} took {budget.show(spent)} of the budget's {budget}."
         if not to_settle:
             return said
         total = 1.25 * max(spent + to_settle, budget.seconds)  # The further jobs must be set up too.

@@ -1,11 +1,14 @@
 """Refuse a change that would make a folder's old and new launches incomparable."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from itertools import pairwise
+from math import ceil, inf
 from pathlib import Path
 
 from hpcc_study.collect.survey import Survey
 from hpcc_study.errors import InputError
+from hpcc_study.model.additions import BLOCK_STEP, Additions, count_key
 from hpcc_study.model.launch import LaunchSpec, Settings
 
 
@@ -31,25 +34,44 @@ class LockedSettings:
     folder: Path
     recorded: tuple[Settings, ...] = ()
     identities: dict[tuple[str, str], str] = field(default_factory=dict)  # by cell and runtime; may be empty
-    blocks: dict[str, int] = field(default_factory=dict)  # the highest block of each cell
-    planned_runtimes: Set[str] = frozenset()
+    blocks: dict[str, int] = field(default_factory=dict)  # how many each cell has, by `count_key`
+    offsets: dict[str, int] = field(default_factory=dict)  # after which each runtime's blocks begin
+    last_block: int = 0
+    in_every_block: Set[str] = frozenset()
 
     @classmethod
     def of(cls, folder: Path, in_manifest: Settings, state: Survey, queued: Set[str]) -> "LockedSettings":
         waiting = [state.blocks[key] for key in queued & state.blocks.keys()]
         used = [(block, runtime, "") for block in waiting for runtime in block.runtimes]
         used += [(block, launch.runtime, launch.identity) for block, launch in state.valid()]
+        in_order = sorted({id(block): block for block, _, _ in used}.values(), key=lambda block: block.number)
+        offsets: dict[str, int] = {}
         blocks: dict[str, int] = {}
-        for block, _, _ in used:
-            blocks[block.cell.name] = max(block.number, blocks.get(block.cell.name, 0))
+        for block in in_order:
+            for runtime in block.runtimes:
+                offsets.setdefault(runtime, (block.number - 1) // BLOCK_STEP * BLOCK_STEP)
+            offset = max(offsets.values())
+            blocks[count_key(block.cell.name, offset)] = block.number - offset
         specs = {launch.identity: launch.spec for _, launch in state.valid() if launch.spec}
         return cls(
             folder,
             (in_manifest, merged(spec.settings for spec in specs.values())),
             {(block.cell.name, runtime): identity for block, runtime, identity in used},
             blocks,
-            {runtime for block, _, _ in used for runtime in block.runtimes},
+            offsets,
+            in_order[-1].number if in_order else 0,
+            {name for name in offsets if all(name in block.runtimes for block in in_order)},
         )
+
+    @property
+    def cells(self) -> set[str]:
+        return {cell for cell, _ in self.identities}
+
+    def additions(self, runtimes: Sequence[str], control: str | None) -> Additions:
+        """The runtimes that no finished block holds make one further addition."""
+        after = ceil(self.last_block / BLOCK_STEP) * BLOCK_STEP
+        offsets = {name: self.offsets.get(name, after) for name in runtimes}
+        return Additions(runtimes, control, {name: offset for name, offset in offsets.items() if offset})
 
     def refusal(self, change: str, fix: str = "Undo the change") -> InputError:
         return NotComparableError(
@@ -70,24 +92,29 @@ class LockedSettings:
                     f"something about {spec.cell.name} under '{spec.runtime.name}' has changed"
                 )
 
-    def check_plan(self, runtimes: list[str], counts: Mapping[str, int]) -> None:
+    def check_plan(self, additions: Additions, counts: Mapping[int, Mapping[str, int]]) -> None:
+        """`counts` has the blocks of each cell, by offset."""
         if not self.blocks:
             return
-        if dropped := sorted({runtime for _, runtime in self.identities} - set(runtimes)):
+        if dropped := sorted({runtime for _, runtime in self.identities} - set(additions.runtimes)):
             raise self.refusal(f"'{dropped[0]}' is no longer among the study's 'runtimes'")
-        if added := sorted(set(runtimes) - self.planned_runtimes):
+        if (baseline := additions.runtimes[0]) not in self.in_every_block:
             raise self.refusal(
-                f"'{added[0]}' is new in 'runtimes', and the finished blocks have no launch of it"
+                f"the first of 'runtimes' is the baseline, and some blocks have no launch of '{baseline}'",
+                "Name it later in the list",
             )
-        for name, highest in self.blocks.items():
-            if name not in counts:
-                raise self.refusal(
-                    f"the study no longer has the cell {name} (see 'size', 'nodes', 'ppn', 'threads')"
-                )
-            if counts[name] < highest:
-                raise self.refusal(
-                    f"'repetitions' is {counts[name]}, but {name} has {highest} blocks already"
-                )
+        for name in sorted(self.cells - counts[0].keys()):
+            raise self.refusal(
+                f"the study no longer has the cell {name} (see 'size', 'nodes', 'ppn', 'threads')"
+            )
+        for offset, following in pairwise([*counts, inf]):
+            for name, count in counts[int(offset)].items():
+                if count < (highest := self.blocks.get(count_key(name, int(offset)), 0)):
+                    raise self.refusal(f"'repetitions' is {count}, but {name} has {highest} blocks already")
+                if offset + count > following:
+                    raise self.refusal(
+                        f"{name} would pass block {following:,}, which an added runtime's follow"
+                    )
 
 
 def _difference(old: object, new: object) -> str:

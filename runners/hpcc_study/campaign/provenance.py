@@ -105,7 +105,7 @@ def built_records(
         software = {tools.mpi.label: tools.mpi_version, **software, "HPCC": "1.5.0"}
     return {
         "runtimes": [entry.model_copy(update=found.get(entry.name)) for entry in old.runtimes or []],
-        "programs": _program_hashes(built),
+        "programs": (old.programs if old.added else {}) | _program_hashes(built),
         "software": software | {name: version for name, version in old.software.items() if name == "R"},
         "single_copy": dict(single_copy),
         "notes": [_single_copy_note(single_copy)] if tools.mpi else [],

@@ -46,7 +46,7 @@ def run_sweep(
                             if _continue_in_background(campaign, report):
                                 return False
                             detach = False
-                        cluster.enter_context(campaign.executor.started(campaign.runtimes))
+                        cluster.enter_context(campaign.executor.started(campaign.active_runtimes))
                         cells = set(campaign.cells.cells)
                         _make_ready(campaign, check)
                         if set(campaign.cells.cells) != cells:
@@ -158,7 +158,7 @@ def _plan_stage(campaign: Campaign) -> None:
 
 def _affordable(campaign: Campaign, wanted: Mapping[str, int], node_hours: float) -> dict[str, int]:
     """The totals of blocks, cut until the new jobs' time limits fit."""
-    counts = campaign.counts
+    counts = campaign.active_counts
     more = {name: total - counts[name] for name, total in wanted.items()}
     while more and campaign.node_hours_of(more) > node_hours:
         more = {name: blocks // 2 for name, blocks in more.items() if blocks > 1}
@@ -170,7 +170,9 @@ def _add_blocks(campaign: Campaign, node_hours: float) -> None:
 
     collect(campaign.results, campaign.state)
     wanted, capped = imprecise_cells(campaign.results)
-    if totals := _affordable(campaign, {cell.name: total for cell, total in wanted.items()}, node_hours):
+    active = campaign.active_counts
+    wanted = {key: total for key, total in wanted.items() if key in active}
+    if totals := _affordable(campaign, wanted, node_hours):
         say(f"{len(wanted)} cell(s) are not yet as precise as asked: adding blocks.")
         campaign.change_plan(extra_blocks=totals)
     elif wanted:
@@ -180,6 +182,6 @@ def _add_blocks(campaign: Campaign, node_hours: float) -> None:
         )
     elif capped:
         warn(
-            f"{len(capped)} cell(s), such as {capped[0].name}, are less precise than asked after "
+            f"{len(capped)} cell(s), such as {capped[0]}, are less precise than asked after "
             f"{campaign.study.spec.max_repetitions} blocks. Raise 'max_repetitions' to go on."
         )

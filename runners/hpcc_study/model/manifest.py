@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
+from hpcc_study.model.additions import Additions
 from hpcc_study.model.launch import Settings
 
 FORMAT_VERSION = 2
@@ -51,6 +52,7 @@ class Spending(Record):
     jobs: dict[str, tuple[int, int]] = {}  # the nodes and seconds of each, in case the logs are lost
 
     spent: float = 0
+    before_additions: dict[int, float] = {}  # what had been spent when runtimes were added, by their offset
     expected: float | None = None  # the total, as it looked after the pilot
     to_settle: float | None = None  # a further amount, which is likely to settle the remaining verdicts
 
@@ -133,6 +135,7 @@ class Manifest(Record):
     created: str | None = None
     analysis: Analysis | None = None
     runtimes: list[RuntimeRecord] | None = None
+    added: dict[str, int] = {}  # the number after which an added runtime's blocks begin
     benchmarks: dict[str, dict[str, Any]] = {}
     varied: dict[str, dict[str, str]] = {}  # the settings of [sweep.vary], by benchmark
     mpi: str | None = None
@@ -160,3 +163,8 @@ class Manifest(Record):
 
     # Format 1 kept the hashes of an import's tables here.
     imported_tables: list[str] = []
+
+    @property
+    def additions(self) -> Additions:
+        names = [runtime.name for runtime in self.runtimes or []]
+        return Additions(names, self.analysis.control if self.analysis else None, self.added)

@@ -21,16 +21,20 @@ class Block:
 
 
 def plan_blocks(
-    cells: Mapping[str, PlannedCell], runtimes: Sequence[str], counts: Mapping[str, int], seed: int
+    cells: Mapping[str, PlannedCell],
+    runtimes: Sequence[str],
+    counts: Mapping[str, int],
+    seed: int,
+    offset: int = 0,
 ) -> list[Block]:
     """Every cell's first block, then every second one, so that a study cut short is still balanced.
 
     A block's order depends on nothing but the seed and the block, so adding cells or blocks changes no other.
     """
     blocks = []
-    for number in range(1, max(counts.values()) + 1):
+    for number in range(offset + 1, offset + max(counts.values()) + 1):
         for name, planned in cells.items():
-            if number <= counts[name]:
+            if number <= offset + counts[name]:
                 # random() is the one method that is stable across Python versions.
                 draw = Random(f"{seed} {name} {number}").random
                 blocks.append(Block(planned, number, tuple(sorted(runtimes, key=lambda _: draw()))))

@@ -65,7 +65,8 @@ class SlurmExecutor:
         # The job ids go on from the folder's last, so that no job overwrites the logs of an earlier one.
         first = max(map(int, self.files.job_ids()), default=0) + 1
         with embedded.running(self.cluster, services, {"EXTRA_CONF": f"FirstJobId={first}"}) as slurm:
-            self._queue.slurm, self._reachable = slurm, True
+            self._queue.slurm = replace(slurm, env={**slurm.env, "HPCC_STUDY_KEEPS_CHOICES": "yes"})
+            self._reachable = True
             try:
                 yield
             finally:
