@@ -37,11 +37,13 @@ html_answer_table <- function(said) {
 first_screen <- function(page) {
   view <- page$view
   warned <- cautions(view)
+  changed <- change_points(view, brief = TRUE)
   c(
     "<header id=\"answer\">",
     paste0("<h1>", as_html(page$title), "</h1>"),
     paste0("<p class=\"scope\">", as_html(scope_line(view)), "</p>"),
     html_sentences(page$answer, view$styles), html_answer_table(page$answer),
+    if (nrow(changed) > 0) c("<h2>What changed</h2>", html_points(changed, "findings")),
     if (nrow(warned) > 0) c("<h2>Cautions</h2>", html_points(warned, "cautions")),
     unlist(map(in_section(page$figures, "answer"), html_figure)),
     "<h2>The machine</h2>", paste0("<p class=\"machine\">", as_html(machine_line(view)), "</p>"),

@@ -98,7 +98,7 @@ write_report <- function(view, out) {
     view = view,
     title = report_title(view),
     answer = answer(view),
-    figures = map(study_figures(view), saved),
+    figures = map_in_two(study_figures(view), saved),
     tables = study_tables(view)
   )
   walk(page$tables, save_table, file.path(out, "report", "tables"))

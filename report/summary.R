@@ -29,12 +29,14 @@ summary_markdown <- function(page) {
   warned <- cautions(view)
   found <- findings(view)
   steps <- isolation_findings(view)
+  changed <- change_points(view)
   main <- c("pooled", "confounders", "totals", "network-setup", "unavailable")
   tables <- keep(page$tables, \(table) table$name %in% main)
   picture <- function(figure) c(paste0("![", as_markdown(figure$alt), "](../figures/answer.png)"), "")
   c(
     paste("#", as_markdown(page$title)), "", paste0(as_markdown(scope_line(view)), "."), "",
     markdown_answer(page$answer), unlist(map(in_section(page$figures, "answer"), picture)),
+    if (nrow(changed) > 0) c("## What changed", "", markdown_points(changed$lead, changed$text)),
     if (nrow(warned) > 0) c("## Cautions", "", markdown_points(warned$lead, warned$text)),
     unlist(map(in_section(page$tables, "untraced"), markdown_table)),
     paste("**The machine.**", as_markdown(machine_line(view))), "",

@@ -77,7 +77,13 @@ outcome_sentence <- function(outcome, parts, causes, tests) {
 }
 
 # The explanation of explain_study(), with its texts.
+# The report needs it twice, so the view keeps it.
 explanation <- function(view) {
+  kept <- view$kept
+  kept$explanation <- if (is.null(kept$explanation)) worded_explanation(view) else kept$explanation
+}
+
+worded_explanation <- function(view) {
   found <- explain_study(view$study, view$analysis)
   found$outcomes <- labelled(found$outcomes, view)
   found$parts <- mutate(

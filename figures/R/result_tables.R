@@ -189,8 +189,8 @@ diagnostics_table <- function(view) {
 study_tables <- function(view) {
   stems <- file_stems(view$benchmarks$benchmark)
   c(
-    pooled_table(view), confounder_table(view), isolation_table(view), explanation_tables(view),
-    memory_table(view),
+    change_tables(view), pooled_table(view), confounder_table(view), isolation_table(view),
+    explanation_tables(view), memory_table(view),
     list_c(unname(imap(stems, \(stem, benchmark) as.list(benchmark_tables(view, benchmark, stem))))),
     totals_table(view), setup_table(view), launch_table(view), first_round_table(view),
     described_table(view), level_table(view), diagnostics_table(view), omission_tables(view),

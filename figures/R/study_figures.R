@@ -199,7 +199,8 @@ check_figures <- function(view) {
 study_figures <- function(view) {
   stems <- file_stems(view$benchmarks$benchmark)
   c(
-    overview_figure(view), answer_figure(view), cell_figures(view), isolation_figure(view),
+    overview_figure(view), answer_figure(view), change_figure(view), cell_figures(view),
+    isolation_figure(view),
     list_c(unname(imap(stems, \(stem, benchmark) as.list(benchmark_figures(view, benchmark, stem))))),
     time_figures(view), scaling_figures(view), threading_figures(view), launch_cost_figure(view),
     level_figures(view), check_figures(view)

@@ -58,6 +58,7 @@ study_view <- function(study, analysis, isolation = TRUE) {
     study = study,
     analysis = analysis,
     settings = settings,
+    kept = new.env(),
     styles = runtime_styles(study$runtimes, settings$baseline, settings$control),
     cells = cells,
     metrics = shown_metrics(study$metrics),

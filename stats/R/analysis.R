@@ -3,8 +3,12 @@
 in_study_order <- function(table, study) {
   arrange(
     table,
-    match(benchmark, study$benchmarks$benchmark), across(any_of(cell_columns[-1])),
-    match(metric, study$metrics$metric), metric, match(runtime, study$runtimes), across(any_of("block"))
+    match(benchmark, study$benchmarks$benchmark),
+    across(any_of(cell_columns[-1])),
+    match(metric, study$metrics$metric),
+    metric,
+    match(runtime, study$runtimes),
+    across(any_of("block"))
   )
 }
 
@@ -16,7 +20,10 @@ add_names <- function(table, study) {
 
 judge_cells <- function(estimates, settings) {
   allow_for_stalls(
-    estimates, filter(estimates, metric == "elapsed_s"), c(cell_columns, "runtime"), settings
+    estimates,
+    filter(estimates, metric == "elapsed_s"),
+    c(cell_columns, "runtime"),
+    settings
   ) |>
     judge(settings)
 }
@@ -40,7 +47,8 @@ compare_pooled <- function(estimates, single, confounders, study) {
   settings <- study$settings
   counts <- filter(single, headline) |>
     summarise(
-      cells_slower = sum(verdict == "slower"), cells_faster = sum(verdict == "faster"),
+      cells_slower = sum(verdict == "slower"),
+      cells_faster = sum(verdict == "faster"),
       .by = c(benchmark, runtime)
     )
   pooled <- judge_pooled(estimates, settings) |>
@@ -49,8 +57,11 @@ compare_pooled <- function(estimates, single, confounders, study) {
     add_names(study)
   mutate(
     pooled,
-    note = summary_notes(pooled, settings), blocks_needed = more_blocks(pooled, settings, pooled$cells),
-    control = runtime %in% settings$control, alpha = settings$alpha, margin = settings$margin
+    note = summary_notes(pooled, settings),
+    blocks_needed = more_blocks(pooled, settings, pooled$cells),
+    control = runtime %in% settings$control,
+    alpha = settings$alpha,
+    margin = settings$margin
   )
 }
 
@@ -62,7 +73,7 @@ block_ratios <- function(matched, estimates, study) {
       started = study$runs$started[match(run_id, study$runs$run_id)],
       d = worse_sign(metric, study$metrics) * log(value / baseline_value) + to_trimmed
     ) |>
-    select(-to_trimmed, -to_total, -within) |>
+    select(-to_trimmed, -to_total, -within, -with_control) |>
     in_study_order(study)
 }
 
@@ -70,13 +81,15 @@ estimate_study <- function(study) {
   baseline <- study$settings$baseline
   facts <- recorded_facts(study)
   matched <- match_launches(study$measurements, baseline)
-  if (nrow(study$rounds) > 0) matched <- with_rounds(matched, study$rounds, study$metrics)
+  if (nrow(study$rounds) > 0) {
+    matched <- with_rounds(matched, study$rounds, study$metrics, study$settings$control)
+  }
   measured <- estimate_cells(matched, study$metrics, unequal_work(facts, baseline))
   estimates <- mark_headlines(bind_rows(measured, absent_cells(study, measured)), study$benchmarks)
   list(facts = facts, matched = matched, estimates = estimates)
 }
 
-analyse <- function(study) {
+analyse_part <- function(study) {
   found <- estimate_study(study)
   matched <- found$matched
   estimates <- found$estimates
@@ -94,6 +107,11 @@ analyse <- function(study) {
     diagnostics = diagnose(single, pooled, pairs, matched, study$settings),
     totals = arrange(total_times(estimates), match(runtime, study$runtimes))
   )
+}
+
+analyse <- function(study) {
+  parts <- study_parts(study)
+  if (length(parts) == 1) analyse_part(study) else join_parts(map(parts, analyse_part), parts, study)
 }
 
 # One row for each benchmark that [sweep.vary] made, and a column for each setting.

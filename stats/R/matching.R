@@ -28,7 +28,7 @@ match_launches <- function(measurements, baseline) {
   series$unmatched <- if_else(series$paired, launches - 2L * blocks, 0L)
 
   pairs <- pairs[series$paired[pairs$id], names(pairs) != "key"]
-  pairs <- mutate(pairs, to_trimmed = 0, to_total = 0, rounds = 0L, within = NA_real_)
+  pairs <- mutate(pairs, to_trimmed = 0, to_total = 0, rounds = 0L, within = NA_real_, with_control = FALSE)
   whole <- !series$paired | blocks == 0
   wanted <- base[base$key %in% series$key[whole], ]
   whole_base <- split(wanted$value, wanted$key)[as.character(series$key[whole])]

@@ -21,7 +21,9 @@ measured_cells <- function(estimates, costs) {
     mutate(
       used = n * weight * (start_s + rounds * round_s),
       rounds = if_else(fixed, rounds, 1 + best_rounds(rounds - 1, n, variance, within, start_s, round_s)),
-      block_s = start_s + rounds * round_s
+      block_s = start_s + rounds * round_s,
+      # A few blocks can agree by chance, but no block is more precise than its rounds allow.
+      variance = pmax(variance, within, na.rm = TRUE)
     )
 }
 
@@ -50,9 +52,9 @@ cost_to_settle <- function(rows, used, settings) {
 }
 
 next_stage <- function(study, costs, left, spent, looks, stage_cost) {
-  results <- estimate_study(study)
-  pooled <- judge_pooled(results$estimates, study$settings)
-  cells <- measured_cells(results$estimates, costs)
+  estimates <- study_estimates(study)
+  pooled <- judge_pooled(estimates, study$settings)
+  cells <- measured_cells(estimates, costs)
   benchmarks <- unique(cells$benchmark)
   cells$b <- match(cells$benchmark, benchmarks)
   rows <- open_rows(pooled, benchmarks, study$settings)

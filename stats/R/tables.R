@@ -143,7 +143,7 @@ write_study_table <- function(table, file) {
   table |>
     mutate(
       across(where(is.character), with_formula_guard),
-      across(any_of(c("size", "blocks", "blocks_needed", "raw_bytes")), format_whole),
+      across(any_of(c("size", "blocks", "blocks_needed", "raw_bytes", "offset")), format_whole),
       across(where(is.logical), \(x) tolower(as.character(x)))
     ) |>
     format_csv(na = "") |>

@@ -10,6 +10,7 @@
 \alias{first_given}
 \alias{format_whole}
 \alias{list_some}
+\alias{map_in_two}
 \alias{note_if}
 \title{Names and Helpers Shared with the Figures}
 \description{
@@ -29,6 +30,7 @@ as_percent(log_ratio)
 first_given(...)
 format_whole(x)
 list_some(values, most = 3)
+map_in_two(items, action)
 note_if(condition, text)
 }
 \arguments{
@@ -36,6 +38,7 @@ note_if(condition, text)
 \item{\dots}{Values, of which the first that is not \code{NULL} is returned.}
 \item{x}{Whole numbers, to write without an exponent.}
 \item{values, most}{Texts to join with "or", and how many of them to name.}
+\item{items, action}{A function to apply to each item, in two processes.}
 \item{condition, text}{The result is \code{text} where \code{condition} is true, and \code{""} elsewhere.}
 }
 \value{

@@ -1,6 +1,6 @@
-# Rscript compare.R DIR [MEASUREMENTS BASELINE ALPHA MARGIN [OUT [ANSWER]]]
+# Rscript compare.R DIR [MEASUREMENTS BASELINE ALPHA MARGIN [OUT [ANSWER [REQUEST]]]]
 # Writes comparisons.csv and summary.csv in OUT, or in DIR if there is no OUT. Writes the answer as JSON in
-# the file ANSWER, if one is named.
+# the file ANSWER, if one is named. REQUEST names an earlier study, against which it writes changes.csv.
 
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)[1])
 script <- gsub("~+~", " ", script, fixed = TRUE) # Rscript passes a space as ~+~.
@@ -16,8 +16,9 @@ answer_functions <- function() {
   functions
 }
 
-run_script(function(study, out = study$dir, answer_file = NULL) {
+run_script(function(study, out = study$dir, answer_file = NULL, request = NULL) {
   analysis <- write_analysis(analyse(study), out)
+  if (!is.null(request)) write_changes(study, request, out)
   if (!is.null(answer_file)) {
     figures <- answer_functions()
     figures$write_answer(figures$answer(figures$study_view(study, analysis, isolation = FALSE)), answer_file)

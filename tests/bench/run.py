@@ -13,6 +13,7 @@ SCRIPTS = (
     "collecting.py",
     "compare_speed.py",
     "report_speed.py",
+    "history_speed.py",
     "answering.py",
 )
 

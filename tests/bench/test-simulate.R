@@ -23,3 +23,13 @@ test_that("a budget keeps them, within what 500 studies can show, and stops befo
   expect_true(simulation$keeps_limits(score), info = toString(score))
   expect_true(score$equivalent_at_0.pooled > 80 && score$slower_at_10.pooled > 80 && score$budget_used < 100)
 })
+
+source("simulate_changes.R", local = simulation)
+
+test_that("a swing between days seldom fails the gate or shows in a history, and a change of 10% does", {
+  set.seed(1)
+  expect_lte(simulation$failing(400, NULL, shared = FALSE), 5)
+  expect_gte(simulation$failing(100, 1:6, shared = TRUE), 80)
+  expect_lte(simulation$simulate_history(100, 0)[["any"]], 5)
+  expect_gte(simulation$simulate_history(20, 0.1)[["right"]], 90)
+})

@@ -135,8 +135,8 @@ def test_only_imprecise_cells_get_more_blocks(tmp_path):
     assert imprecise_cells(folder(tmp_path, table)) == ({}, [])
     wide = Cell("hpl", 1, 2, 1, "divided", 2000)
     results = folder(tmp_path, table, precision=0.02, max_repetitions=25)
-    assert imprecise_cells(results) == ({wide: 25}, [])
-    assert imprecise_cells(folder(tmp_path, table, precision=0.02, max_repetitions=10)) == ({}, [wide])
+    assert imprecise_cells(results) == ({wide.name: 25}, [])
+    assert imprecise_cells(folder(tmp_path, table, precision=0.02, max_repetitions=10)) == ({}, [wide.name])
 
 
 def test_each_table_says_which_means_it_shows(tmp_path):

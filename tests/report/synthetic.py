@@ -50,6 +50,7 @@ class Synthetic:
     blas: dict = field(default_factory=dict)
     outcomes: dict = field(default_factory=dict)  # a launch's number: (status, reason)
     overcommit_above: int = 10**9  # ranks
+    day: int = 0
 
     def values(self, launch, drift, rng):
         slow = self.slowdown.get((launch["runtime"], launch["benchmark"]), self.runtimes[launch["runtime"]])
@@ -64,7 +65,7 @@ class Synthetic:
             yield metric, one * scale / time() if higher else one * scale * time(), unit
 
     def write(self, folder):
-        rng = random.Random(1)
+        rng = random.Random(1 + self.day)
         launches, values = [], []
         for cell, block in itertools.product(self.cells, range(1, self.blocks + 1)):
             drift = math.exp(rng.gauss(0, 0.04))
@@ -78,7 +79,7 @@ class Synthetic:
                     "ranks": ranks,
                     "status": status,
                     "reason": reason,
-                    "started": 1_700_000_000 + number,
+                    "started": 1_700_000_000 + 86400 * self.day + number,
                     "overcommitted": str(ranks > self.overcommit_above).lower(),
                 }
                 launches.append(launch)

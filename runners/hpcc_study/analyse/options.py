@@ -29,6 +29,10 @@ def parse_margin(text: str | float) -> float:
     return _fraction(text, "--margin")
 
 
+def parse_swing(text: str | float) -> float:
+    return _fraction(text, "--swing")
+
+
 def _fraction(text: str | float, option: str) -> float:
     """The fraction that "5%" or "0.05" stands for."""
     found = re.fullmatch(r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE]-?\d+)?)\s*(%?)\s*", str(text))

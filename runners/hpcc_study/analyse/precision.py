@@ -8,13 +8,14 @@ from typing import NamedTuple
 from hpcc_study.analyse.options import Options
 from hpcc_study.analyse.rscript import SCRIPTS, run_r
 from hpcc_study.errors import InputError
+from hpcc_study.model.additions import count_key
 from hpcc_study.model.cell import Cell
 from hpcc_study.store.folder import Results
 
 
 class Imprecise(NamedTuple):
-    wanted: dict[Cell, int]  # the total blocks that each cell should have next
-    capped: list[Cell]  # those that have all the blocks they may
+    wanted: dict[str, int]  # the total blocks that each cell should have next, by `count_key`
+    capped: list[str]  # the cells that have all the blocks they may
 
 
 def imprecise_cells(results: Results) -> Imprecise:
@@ -30,8 +31,12 @@ def imprecise_cells(results: Results) -> Imprecise:
     # Imported runs may not say their shape, and cannot be launched again.
     rows = [row for row in rows if row["nodes"] and row["ppn"] and row["threads"]]
     return Imprecise(
-        {_cell(row): int(row["blocks"]) for row in rows if row["capped"] == "false"},
-        [_cell(row) for row in rows if row["capped"] == "true"],
+        {
+            count_key(_cell(row).name, int(row["offset"])): int(row["blocks"])
+            for row in rows
+            if row["capped"] == "false"
+        },
+        [_cell(row).name for row in rows if row["capped"] == "true"],
     )
 
 

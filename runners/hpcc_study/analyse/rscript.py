@@ -32,7 +32,7 @@ def _utf8_locale() -> str:
     return str(names[0]) if names else "C.UTF-8"
 
 
-def _checked_rows(results: Results, options: Options) -> list[Row]:
+def checked_rows(results: Results, options: Options) -> list[Row]:
     file = results / folder.MEASUREMENTS
     if results.path.is_file():
         raise InputError(f"{results.path} is a file. Name the folder that holds {file.name}.")
@@ -47,6 +47,13 @@ def _checked_rows(results: Results, options: Options) -> list[Row]:
         hint = suggest(options.baseline, runtimes) if runtimes else "It has no measurements."
         raise InputError(f"--baseline: {results.path} has no runtime {options.baseline!r}. {hint}")
     return rows
+
+
+def plain_measurements(results: Results, options: Options, file: Path) -> Path:
+    """Write the measurements in the one form that R reads."""
+    rows = checked_rows(results, options)
+    write_table(file, MEASUREMENTS, ([row[column] for column in MEASUREMENTS] for row in rows))
+    return file
 
 
 def _failure(script: Path, done: subprocess.CompletedProcess[str]) -> StudyError:
@@ -79,10 +86,8 @@ def _attempt(arguments: list[str | Path]) -> subprocess.CompletedProcess[str]:
 
 def run_r(script: Path, results: Results, options: Options, *extra: str | Path) -> str:
     """Run `script` with the arguments that `study_from_args` reads, then `extra`, and return its output."""
-    rows = _checked_rows(results, options)
     with tempfile.TemporaryDirectory(prefix="hpcc-study-") as scratch:
-        plain = Path(scratch) / folder.MEASUREMENTS
-        write_table(plain, MEASUREMENTS, ([row[column] for column in MEASUREMENTS] for row in rows))
+        plain = plain_measurements(results, options, Path(scratch) / folder.MEASUREMENTS)
         chosen = ["-" if x is None else str(x) for x in (options.baseline, options.alpha, options.margin)]
         arguments: list[str | Path] = [script.absolute(), results.path.absolute(), plain, *chosen, *extra]
         done = _attempt(arguments)

@@ -10,7 +10,7 @@ from hpcc_study.analyse.terminal import STYLES, WIDTH, print_lines, rendered, wr
 from hpcc_study.analyse.verdicts import Verdict, Verdicts, cell_label
 
 _MOST_METRICS = 4
-_RIGHT_ALIGNED = {"n", "baseline", "runtime", "overhead", "95% interval", "more"}
+_RIGHT_ALIGNED = {"n", "baseline", "runtime", "overhead", "95% interval", "more", "before", "now", "change"}
 
 
 def _amount(value: float | None) -> str:
@@ -19,25 +19,30 @@ def _amount(value: float | None) -> str:
     return f"{value:.0f}" if 1000 <= abs(value) < 1e8 else f"{value:#.4g}".rstrip(".")
 
 
-def _percent(value: float) -> str:
+def percent(value: float) -> str:
     if abs(value) >= 1e6:
         return f"{value:+.0e}"
     return f"{value:+.0f}" if abs(value) >= 100 else f"{value:+.1f}"
 
 
+def interval(row: Verdict) -> str:
+    low, high = row["ci_low_pct"], row["ci_high_pct"]
+    return "-" if low is None or high is None else f"{percent(low)} to {percent(high)}"
+
+
 def _figures(row: Verdict) -> dict[str, str]:
-    overhead, low, high = row["overhead_pct"], row["ci_low_pct"], row["ci_high_pct"]
+    overhead = row["overhead_pct"]
     return {
         "baseline": _amount(row["baseline_mean"]),
         "runtime": _amount(row["runtime_mean"]),
         **({"unit": row["unit"]} if "cells" in row else {}),
-        "overhead": "-" if overhead is None else f"{_percent(overhead)}%",
-        "95% interval": "-" if low is None or high is None else f"{_percent(low)} to {_percent(high)}",
+        "overhead": "-" if overhead is None else f"{percent(overhead)}%",
+        "95% interval": interval(row),
         "verdict": row["verdict"],
     }
 
 
-def _aligned(rows: Sequence[dict[str, str]]) -> list[Text]:
+def aligned(rows: Sequence[dict[str, str]]) -> list[Text]:
     """The header, then a line for each row. A very long name widens the table, so that nothing is cut off."""
     columns = {name: [name, *(row[name] for row in rows)] for name in rows[0]}
     roomy = sum(max(map(len, texts)) + 2 for texts in columns.values()) - 2 <= WIDTH
@@ -52,7 +57,7 @@ def _aligned(rows: Sequence[dict[str, str]]) -> list[Text]:
 
 
 def _with_remarks(rows: Sequence[Verdict], cells: Sequence[dict[str, str]]) -> list[Text]:
-    header, *lines = _aligned(cells)
+    header, *lines = aligned(cells)
     result = [header]
     previous = ""
     for row, line in zip(rows, lines, strict=True):
@@ -96,12 +101,12 @@ def _single(verdicts: Verdicts) -> list[Text]:
             }
             for row in rows
         ]
-        lines += [Text(), *_heading(f"{runtime}: {benchmark} {metric}{unit}"), *_with_remarks(rows, cells)]
+        lines += [Text(), *heading(f"{runtime}: {benchmark} {metric}{unit}"), *_with_remarks(rows, cells)]
         lines.append(_legend(rows, "arithmetic"))
     return lines
 
 
-def _heading(text: str) -> list[Text]:
+def heading(text: str) -> list[Text]:
     return [Text(line.plain, style="bold") for line in wrapped(text)]
 
 
@@ -117,7 +122,7 @@ def _pooled(verdicts: Verdicts) -> list[Text]:
     for runtime, group in groupby(ordered, key=lambda row: row["runtime"]):
         rows = list(group)
         role = " (the control: the machine's noise floor)" if rows[0]["control"] else ""
-        lines += [Text(), *_heading(f"{runtime} against {first['baseline']}{role}")]
+        lines += [Text(), *heading(f"{runtime} against {first['baseline']}{role}")]
         lines += _with_remarks(rows, [{"benchmark": row["benchmark"], **_figures(row)} for row in rows])
         lines.append(_legend(rows, "geometric"))
     return lines

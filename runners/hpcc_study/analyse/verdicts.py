@@ -1,6 +1,7 @@
 """The tables that R wrote, with their types."""
 
 import csv
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,22 +13,25 @@ from hpcc_study.store.schema import VERDICT_FLAGS, VERDICT_NUMBERS
 Verdict = dict[str, Any]
 
 
-def _typed(column: str, text: str) -> object:
-    if (
-        column not in VERDICT_NUMBERS and column not in VERDICT_FLAGS
-    ):  # A varied setting's column is text too.
-        return text
-    if column in VERDICT_FLAGS:
+def _typed(column: str, text: str, flags: Sequence[str], numbers: Sequence[str]) -> object:
+    if column in flags:
         return text == "true"
+    if column not in numbers:  # A varied setting's column is text too.
+        return text
     if text in ("", "Inf", "-Inf"):
         return None
     return int(text) if text.isdecimal() else float(text)
 
 
-def _read(path: Path) -> list[Verdict]:
+def read_rows(
+    path: Path, flags: Sequence[str] = VERDICT_FLAGS, numbers: Sequence[str] = VERDICT_NUMBERS
+) -> list[Verdict]:
     try:
         with path.open(encoding="utf-8", newline="") as file:
-            return [{key: _typed(key, text) for key, text in row.items()} for row in csv.DictReader(file)]
+            return [
+                {key: _typed(key, text, flags, numbers) for key, text in row.items()}
+                for row in csv.DictReader(file)
+            ]
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {path} ({error}). Run 'hpcc-study compare' to make it.") from None
 
@@ -39,7 +43,7 @@ class Verdicts:
 
     @classmethod
     def read(cls, outputs: Outputs) -> "Verdicts":
-        return cls(_read(outputs.summary), _read(outputs.comparisons))
+        return cls(read_rows(outputs.summary), read_rows(outputs.comparisons))
 
     @property
     def runtimes(self) -> list[str]:

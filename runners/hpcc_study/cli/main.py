@@ -11,6 +11,7 @@ from hpcc_study.cli import (
     benchmarks,
     compare,
     explain,
+    history,
     importing,
     pack,
     plan,
@@ -32,6 +33,7 @@ app.command("import", rich_help_panel="Analyse")(importing.import_)
 app.command(rich_help_panel="Analyse")(compare.compare)
 app.command(rich_help_panel="Analyse")(explain.explain)
 app.command(rich_help_panel="Analyse")(report.report)
+app.command(rich_help_panel="Analyse")(history.history)
 for helper in (setup.init, setup.doctor, pack.pack, setup.schema):
     app.command(rich_help_panel="Set up")(helper)
 app.add_typer(runtimes.app, name="runtimes", rich_help_panel="Set up")

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from hpcc_study.model.difference import Difference
 from hpcc_study.model.outcome import Launch
 from hpcc_study.store import schema
-from hpcc_study.store.files import as_text
-from hpcc_study.store.folder import DIFFERENCES, RESOURCES, Results
+from hpcc_study.store.files import as_text, table_text
+from hpcc_study.store.folder import DIFFERENCES, PROCESSES, RESOURCES, Results
 from hpcc_study.store.settings import with_settings
 from hpcc_study.store.tables import Collected, replace_tables
 
@@ -28,7 +28,12 @@ def _resources(results: Results, launches: Iterable[Launch]) -> Iterator[Sequenc
 
 
 def write_process_tables(
-    results: Results, launches: Sequence[Launch], found: Iterable[Difference], *, over_edits: bool
+    results: Results,
+    launches: Sequence[Launch],
+    found: Iterable[Difference],
+    processes: Iterable[Sequence[str]],
+    *,
+    over_edits: bool,
 ) -> None:
     texts, varied = {}, results.manifest().varied
     if (rows := list(_resources(results, launches))) or (results / RESOURCES).exists():
@@ -47,5 +52,6 @@ def write_process_tables(
             for d in found
         ]
         texts[DIFFERENCES] = with_settings(varied, schema.DIFFERENCES, rows)
+        texts[PROCESSES] = table_text(schema.PROCESSES, ([*map(as_text, row)] for row in processes))
     if texts:
         replace_tables(results, texts, over_edits=over_edits)

@@ -46,6 +46,7 @@ USAGE = (
     ),
 )
 RESOURCES = ("run_id", *USAGE, "block", "runtime", *CELL, "ranks")
+PROCESSES = ("runtime", "benchmark", "kind", "name", "value")
 DIFFERENCES = (
     *("runtime", "baseline", *CELL, "ranks", "kind", "name", "value", "baseline_value"),
     *("id", "class", "weight", "parts", "meaning"),
@@ -77,6 +78,8 @@ VERDICT_NUMBERS = (
     ),
     *("cells", "cells_slower", "cells_faster", "alpha", "margin"),
 )
+CHANGE_FLAGS = ("paired", "headline", "counts", "is_lost")
+CHANGE_NUMBERS = (*VERDICT_NUMBERS, "change_pct", "old_overhead_pct", "new_overhead_pct", "swing_pct")
 
 # A setting of [sweep.vary] gets a column in all these tables, so it cannot have one of their names.
 COLUMN_NAMES = frozenset(

@@ -22,6 +22,7 @@ from hpcc_study.store.folder import (
     MEASUREMENTS,
     METRICS,
     PLAN,
+    PROCESSES,
     RESOURCES,
     ROUNDS,
     RUNS,
@@ -75,7 +76,8 @@ def warn_if_edited(results: Results, name: str) -> None:
 
 def copy_tables(results: Results, folder: Path) -> Results:
     """A copy of all that the analysis reads."""
-    for name in (*COLLECTED, ROUNDS, RESOURCES, DIFFERENCES, MANIFEST, PLAN, METRICS, BENCHMARKS, _HASHES):
+    of_processes = RESOURCES, DIFFERENCES, PROCESSES
+    for name in (*COLLECTED, ROUNDS, *of_processes, MANIFEST, PLAN, METRICS, BENCHMARKS, _HASHES):
         if (results / name).exists():
             shutil.copyfile(results / name, folder / name)
     return Results(folder)
@@ -226,6 +228,11 @@ class Collected:
 
     def rounds(self, run_id: str) -> list[Round]:
         return list(self._rounds[run_id].values()) if (self.results / ROUNDS).exists() else []
+
+    def processes(self) -> list[Row]:
+        with suppress(InputError):  # It is missing, or edited beyond recognition.
+            return [row for _, row in Sheet(self.results / PROCESSES, schema.PROCESSES).rows()]
+        return []
 
     def facts(self, run_id: str) -> dict[str, str]:
         row = self._environment.get(run_id, {}) | {"program": self.runs.get(run_id, {}).get("program", "")}

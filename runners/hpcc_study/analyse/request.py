@@ -1,0 +1,43 @@
+"""What R needs to set other studies beside one: their tables, and how their set-ups differ."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcc_study.analyse.options import Options
+from hpcc_study.analyse.rscript import plain_measurements
+from hpcc_study.store.folder import MEASUREMENTS, Results
+from hpcc_study.store.tables import has_hashes, is_edited
+
+
+class Other(NamedTuple):
+    results: Results
+    label: str
+    date: str | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    """None leaves a choice to the statistics."""
+
+    studies: Sequence[Other]
+    differences: Sequence[Mapping[str, object]]
+    metrics: Sequence[str] | None = None
+    swing: float | None = None
+
+    def write(self, scratch: Path) -> Path:
+        studies = []
+        for number, (results, label, date) in enumerate(self.studies):
+            table = results / MEASUREMENTS
+            # A table that is as the suite wrote it needs no check, which would take longer than the statistics.
+            if not (table.is_file() and has_hashes(results)) or is_edited(results, MEASUREMENTS):
+                table = plain_measurements(results, Options(), scratch / f"study-{number}.csv")
+            paths = {"dir": str(results.path.absolute()), "measurements": str(table.absolute())}
+            studies.append(paths | {"label": label, "date": date})
+        chosen = {"metrics": self.metrics, "swing": self.swing, "differences": self.differences}
+        (file := scratch / "request.json").write_text(
+            json.dumps({"studies": studies} | chosen, ensure_ascii=False), errors="replace"
+        )
+        return file

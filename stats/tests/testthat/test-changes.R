@@ -1,0 +1,47 @@
+day <- function(slowdown, machine = 1, noise = wobble, ...) {
+  launches(native = base_values / machine, box = base_values / machine / slowdown * noise, ...)
+}
+changed <- function(new, old, ...) compare_studies(study_of(new), study_of(old), ...)
+of_box <- function(...) filter(changed(...)$changes, runtime == "box")
+
+test_that("without a swing, the interval and the p-value are those of Welch's test on the blocks' ratios", {
+  row <- of_box(day(1.5, 2, wobble^2), day(1.2), swing = 0)
+  welch <- t.test(log(1.5 / wobble^2), log(1.2 / wobble))
+  expect_close(c(row$ci_low_pct, row$ci_high_pct), 100 * expm1(welch$conf.int))
+  expect_close(row$p_adjusted, welch$p.value)
+})
+
+test_that("a change must be larger than the swing", {
+  quiet <- \(slowdown) day(slowdown, noise = wobble^0.01)
+  verdict <- \(change, ...) of_box(quiet(1.2 * change), quiet(1.2), ...)$verdict
+  expect_equal(
+    map_chr(c(0.9, 1.02, 1.055, 1.07), verdict),
+    c("faster", "equivalent", "inconclusive", "slower")
+  )
+  expect_equal(verdict(1.07, swing = 0.03), "inconclusive")
+})
+
+test_that("only shared cells are pooled, and one that got slower shows although the mean does not", {
+  cells <- \(slowdowns) bind_rows(imap(slowdowns, \(slowdown, ppn) day(slowdown, ppn = ppn)))
+  found <- changed(cells(c(1.2, 1, 1, 1, 1, 1, 9)), cells(rep(1, 6)))
+  expect_equal(found$changes$verdict[1], "equivalent")
+  expect_equal(filter(found$cell_changes, verdict == "slower")$ppn, 1)
+  expect_equal(
+    as.list(found$unmatched_cells[c("ppn", "only_in", "is_lost")]),
+    list(ppn = 7, only_in = "new", is_lost = FALSE)
+  )
+})
+
+test_that("a runtime that begins to stall has changed", {
+  set.seed(1)
+  stalling <- noisy() * (1 + (col(noisy()) %% 5 == 0))
+  found <- compare_studies(study_in_rounds(stalling, noisy()), study_in_rounds(noisy(), noisy()))
+  expect_equal(found$changes$verdict[1], "slower")
+  expect_match(found$changes$note[1], "stalls")
+})
+
+test_that("single launches give a change and no test, and unrelated studies give nothing", {
+  row <- of_box(launches(native = 1, box = 2), launches(native = 1, box = 1))
+  expect_equal(list(row$change_pct, row$p_adjusted, row$verdict), list(-50, NA_real_, "inconclusive"))
+  expect_equal(nrow(changed(day(1, size = 1), day(1))$changes), 0)
+})
