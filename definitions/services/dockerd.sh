@@ -3,7 +3,10 @@
 # cannot share one. The node's /run is its own, so the client finds this daemon at the usual socket.
 set -euo pipefail
 
+[[ ! -d /run/dockerd ]] || exit 0 # Another service has started it.
 mkdir /run/dockerd
+bridge=(--bridge=none)
+[[ ! ${DOCKER_BRIDGE:-} ]] || bridge=()
 # By default, dockerd writes a key in /etc/docker, and the containerd that it starts creates /opt/containerd.
 echo '{"deprecated-key-path": "/run/dockerd/key.json"}' >/run/dockerd/daemon.json
 cat >/run/dockerd/containerd.toml <<END
@@ -16,7 +19,7 @@ until [[ -S /run/dockerd/containerd.sock ]] || ((SECONDS > 20)) || ! kill -0 $! 
 dockerd --config-file=/run/dockerd/daemon.json --data-root=/run/dockerd/data --exec-root=/run/dockerd/exec \
   --containerd=/run/dockerd/containerd.sock \
   --pidfile=/run/dockerd/pid --exec-opt=native.cgroupdriver=cgroupfs --cgroup-parent="/$CGROUP" \
-  --bridge=none --iptables=false --ip-forward=false --ip-masq=false >>/run/dockerd/log 2>&1 &
+  "${bridge[@]}" --iptables=false --ip-forward=false --ip-masq=false >>/run/dockerd/log 2>&1 &
 
 until docker --host=unix:///run/docker.sock version &>/dev/null; do
   if ((SECONDS > 40)) || ! kill -0 $! 2>/dev/null; then

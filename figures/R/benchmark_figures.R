@@ -117,8 +117,11 @@ benchmark_figures <- function(view, benchmark, stem) {
   draw <- function(kind, rows) {
     if (nrow(rows) > 0) kind(rows, view, stem, paste0("benchmark-", stem), about$label)
   }
+  parts <- rows[is_part(rows$metric), ]
+  rows <- rows[!is_part(rows$metric), ]
   swept <- about$size_unit == "bytes" & !is.na(rows$size) & n_distinct(rows$size, na.rm = TRUE) > 1
   c(
+    draw(course_figures, parts),
     draw(against_size, rows[swept, ]),
     draw(if (about$headline == "launch_s") step_figures else against_ppn, rows[!swept & rows$placed, ]),
     draw(against_ranks, rows[!swept & !rows$placed, ])

@@ -7,6 +7,7 @@ from collections.abc import Set
 from hpcc_study.model.manifest import Manifest, NodeRecord, RuntimeRecord, Topology
 from hpcc_study.store.jobs import JobFiles
 
+_OWN_WORDS = "ended: "  # A job that gives up writes this before its reason.
 _ENDINGS = {
     "TIME LIMIT|TIMEOUT": "its job reached its time limit",
     "NODE FAILURE|NODE_FAIL|Node failure": "a node of its job failed",
@@ -18,7 +19,9 @@ _ENDINGS = {
 
 
 def job_end(files: JobFiles, job_id: str) -> str:
-    text = files.end_state(job_id) + files.log(job_id)
+    if (state := files.end_state(job_id)).startswith(_OWN_WORDS):
+        return state.removeprefix(_OWN_WORDS).strip()
+    text = state + files.log(job_id)
     return next((meaning for sign, meaning in _ENDINGS.items() if re.search(sign, text)), "")
 
 

@@ -64,7 +64,8 @@ def judge(
             True,
         )
     else:
-        raw, launch.wall = folder.raw(benchmark.output, 0 if benchmark.mpi else spec.cell.ranks), wall / 1e6
+        processes = 0 if benchmark.mpi else 1 if benchmark.has_roles else spec.cell.ranks
+        raw, launch.wall = folder.raw(benchmark.output, processes), wall / 1e6
         outputs = [raw.output]
         if "turns_us" in notes and not benchmark.mpi:
             outputs = folder.process_outputs(spec.cell.ranks)
@@ -140,6 +141,8 @@ class _EndedLaunch:
         if most := _number(self.notes, "too_much_output"):
             reason = f"it was stopped for printing over {most >> 20} MiB. Its output is cut to the first MiB"
             return Outcome("failed", reason, Cause.TOO_MUCH_OUTPUT)
+        if problem := self.notes.get("role_problem"):
+            return Outcome("failed", problem.strip(), Cause.ROLE)
         if (
             "turns_us" in self.notes
         ):  # The limit is for each turn, and a block that passes it gives up its turns.

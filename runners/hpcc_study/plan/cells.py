@@ -1,7 +1,7 @@
 """Expand a study's sweeps into the cells that will run."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 from hpcc_study.config.site import Cluster
@@ -10,7 +10,7 @@ from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_LAUNCHES, MAX_NODES, MAX_THREADS
 from hpcc_study.model.build import BuildFacts, Program
 from hpcc_study.model.cell import Cell, Tuning
-from hpcc_study.model.launch import Role
+from hpcc_study.model.launch import IN_IMAGE, Role
 from hpcc_study.plan.masks import Placement, place
 from hpcc_study.plan.rounds import Turns, plan_turns
 from hpcc_study.plan.sizing import grows, in_bytes, largest_size, rounded, sound_size
@@ -49,6 +49,21 @@ class PlannedCell:
             dict(benchmark.settings),
         )
 
+    def roles(self, built: BuildFacts, inputs: Mapping[str, str], runtime: str) -> tuple[Role, ...]:
+        """The program of one of several roles is among the files, or is the runtime's own."""
+        whole = self.role(built, inputs, runtime)
+        is_built = self.benchmark.name in built.files
+        return tuple(
+            replace(
+                whole,
+                program=p.program,
+                arguments=p.arguments,
+                nodes=1,
+                sha256=(IN_IMAGE + p.program) * is_built,
+            )
+            for p in self.benchmark.parts(self.cell)
+        ) or (whole,)
+
 
 @dataclass
 class Cells:
@@ -77,7 +92,12 @@ def plan_cells(study: LoadedStudy, cluster: Cluster) -> Cells:
             ["sweep", 0], f"every combination is left out ({what}: {why}). Change the sweep."
         )
     plain = next((benchmark.name for benchmark in study.benchmarks.values() if not benchmark.mpi), None)
+    roles = next((benchmark.name for benchmark in study.benchmarks.values() if benchmark.has_roles), None)
     for runtime in study.runtimes if plain else ():
+        if runtime.spec.launcher_flags and roles:
+            raise runtime.source.error(
+                ["launcher_flags"], f"the roles of {roles} do not get these. Use two studies."
+            )
         if runtime.spec.launcher_flags and (runtime.spec.launcher or cluster.site.launcher) != "srun":
             raise runtime.source.error(
                 ["launcher_flags"],
@@ -184,7 +204,16 @@ class _Sweep:
         total, sockets = self.cluster.threads, self.cluster.sockets
         for ppn, threading in product(self.ppn, self.threadings):
             what = f"{benchmark.name}-n{nodes}-p{ppn}-{threading}"
-            if ppn > total:
+            if benchmark.has_roles:  # Each role is one process, and those of a node share its CPUs.
+                yield Cell(
+                    benchmark.name,
+                    nodes,
+                    1,
+                    threading if isinstance(threading, int) else total,
+                    "explicit",
+                    0,
+                )
+            elif ppn > total:
                 result.left_out[what] = (
                     f"Slurm reserves cores for the system, so a job has only {total} hardware threads"
                 )
@@ -251,6 +280,10 @@ class _Sweep:
         memory, needed = self.cluster.memory, benchmark.memory_per_node(cell, self.tuning)
         together = needed * len(self.study.runtimes)
         turns = plan_turns(self.study.spec, self.spec, benchmark, together=together, memory=memory)
+        if self.cluster.kubernetes and turns.planned != 1:
+            turns = Turns(
+                turns.asked, why_whole="Launches in pods take turns whole, which is less precise than rounds."
+            )
         if twin := result.cells.get(cell.name):
             if twin.turns.asked != turns.asked:
                 raise self._error(

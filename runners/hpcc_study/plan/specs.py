@@ -26,6 +26,13 @@ def _fingerprints(values: Mapping[str, object]) -> dict[str, str]:
     return {key: fingerprint(value) for key, value in values.items()}
 
 
+def _pod_keys(cluster: Cluster) -> dict[str, object]:
+    if not cluster.kubernetes:
+        return {}
+    keys = cluster.kubernetes.model_dump(include={"node_selector", "requests", "limits"})
+    return {"kubernetes": keys | {"host namespaces for the baseline": cluster.allows_host_pods}}
+
+
 def shared_settings(study: Study, cluster: Cluster) -> Settings:
     site = cluster.site
     keys = {"partition", "constraint", "exclusive", "launcher", "mpi_options", "modules"}
@@ -33,6 +40,7 @@ def shared_settings(study: Study, cluster: Cluster) -> Settings:
         "site key": site.model_dump(include=keys)
         | {key: getattr(cluster, key) for key in (*SHAPE_KEYS, "embedded")}
         | (site.model_dump(include={"gres", "gpu_vendor"}) if site.gres else {})
+        | _pod_keys(cluster)
         | ({"counters": True} if site.counters else {})
         | {"env": _fingerprints(site.env), "build": site.build.model_dump(include={"cflags", "blas"})},
         "key": {"link_rate": site.link_rate},  # The site or the study may give it.
@@ -82,7 +90,7 @@ def launch_specs(
         for spec, fixtures, preloaded in parts:
             yield LaunchSpec(
                 cell=planned.cell,
-                roles=(planned.role(built, inputs, spec.name),),
+                roles=planned.roles(built, inputs, spec.name),
                 runtime=spec,
                 mpi=mpi if benchmark.mpi else None,
                 fixtures=fixtures,

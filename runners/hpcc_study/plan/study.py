@@ -19,6 +19,7 @@ class LoadedStudy:
     runtimes: list[Runtime]  # the baseline first, then its control if there is one
     benchmarks: dict[str, Benchmark]  # by the reference in the file
     decks: dict[str, UserDeck]
+    pod_image: str | None = None
 
     @property
     def control(self) -> str | None:

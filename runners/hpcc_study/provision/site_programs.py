@@ -50,6 +50,8 @@ def site_program(benchmark: Benchmark, search_path: str, runtime: Runtime | None
 
 
 def choose_program(benchmark: Benchmark, runtime: Runtime, search_path: str) -> Choice:
+    if benchmark.has_roles:  # Each role finds its own, among the files or inside the runtime.
+        return Choice(None)
     spec, own = runtime.spec, benchmark.programs.get(runtime.file_name)
     if spec.mpi == "host":
         return Choice(site_program(benchmark, search_path, runtime), is_mounted=True)

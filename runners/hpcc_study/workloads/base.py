@@ -4,10 +4,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from hpcc_study.model.cell import Cell, Metric, Tuning
 from hpcc_study.model.outcome import Outcome
 from hpcc_study.workloads.tables import shipped_metrics
+
+
+class Part(NamedTuple):
+    role: str
+    node: int  # from 0
+    ready: str
+    is_timed: bool
+    program: str
+    arguments: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +33,8 @@ class Benchmark(ABC):
     programs: Mapping[str, str] = field(default_factory=dict, hash=False)  # by runtime, where it differs
     from_host: tuple[str, ...] = ()  # the programs that are never looked for in an image
     files: Mapping[str, str] = field(default_factory=dict, hash=False)  # paths, by name in the working folder
+    build: str = ""  # a folder whose script makes further files
+    has_roles: bool = False  # It has several programs, each of which is one process.
     size_unit: str  # "N", "bytes", or "" where it has no size
     output: str = ""  # the file in the launch's folder to parse; empty for standard output
     warmup_size: int = 0
@@ -50,6 +62,10 @@ class Benchmark(ABC):
     @abstractmethod
     def seconds(self, cell: Cell) -> float:
         """A generous estimate of `elapsed_s`, for time limits."""
+
+    def parts(self, cell: Cell) -> list[Part]:
+        """What each of its roles runs, in the order in which they start."""
+        return []
 
     def typical_seconds(self, cell: Cell) -> float:
         """A guess at `elapsed_s` on a current machine, for the expected cost."""

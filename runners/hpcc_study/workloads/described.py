@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hpcc_study.model.cell import Cell, Metric, Tuning
 from hpcc_study.model.outcome import Cause, Outcome
-from hpcc_study.workloads.base import Benchmark
+from hpcc_study.workloads.base import Benchmark, Part
 from hpcc_study.workloads.file import BenchmarkFile
 from hpcc_study.workloads.patterns import (
     SlowPatternError,
@@ -19,6 +19,7 @@ from hpcc_study.workloads.patterns import (
     tidy,
     words_of,
 )
+from hpcc_study.workloads.roles import address_mark, timed_role
 
 _SECONDS_A_BYTE = 3 / 125e6  # a warm-up and two iterations, over gigabit Ethernet
 
@@ -42,6 +43,9 @@ class Described(Benchmark):
             programs=spec.programs,
             from_host=tuple(spec.from_host),
             files=spec.files if isinstance(spec.files, dict) else {},
+            build=spec.build or "",
+            has_roles=bool(spec.roles),
+            warmup_size=spec.sizes.min * ("min" in spec.sizes.model_fields_set and bool(spec.roles)),
             size_unit=spec.size_unit or "",
             output=spec.output or "",
             mpi=spec.mpi,
@@ -53,6 +57,21 @@ class Described(Benchmark):
 
     def arguments(self, cell: Cell) -> list[str]:
         return [fill(word, words_of(cell) | self.spec.parameters) for word in self.spec.arguments]
+
+    def parts(self, cell: Cell) -> list[Part]:
+        roles = self.spec.roles
+        words = words_of(cell) | self.spec.parameters | {role.name: address_mark(role.name) for role in roles}
+        return [
+            Part(
+                role.name,
+                cell.nodes - 1 if role.node == "last" else 0,
+                role.ready or "",
+                role is timed_role(roles),
+                role.program,
+                tuple(fill(word, words) for word in role.arguments),
+            )
+            for role in roles
+        ]
 
     def inputs(self, cell: Cell, tuning: Tuning) -> dict[str, str]:
         return {
@@ -67,6 +86,8 @@ class Described(Benchmark):
         return cell.ppn * cell.size * (buffers.fixed + buffers.per_rank * cell.ranks)
 
     def unsupported(self, cell: Cell) -> str:
+        if self.has_roles and cell.nodes > (places := len({role.node for role in self.spec.roles})):
+            return f"its roles use only {places} node(s)"
         return self.spec.ranks.unmet(cell.ranks) or (
             self.spec.sizes.unmet(cell.size) if self.size_unit else ""
         )

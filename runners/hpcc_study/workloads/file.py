@@ -1,6 +1,7 @@
 """A benchmark file: a program, its arguments, and how to read its output."""
 
 import math
+import os
 import re
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -13,11 +14,13 @@ from hpcc_study.config.source import Key, Model, Source, locate
 from hpcc_study.config.values import PLACEHOLDER, Count, Line, Lines, OneOrMore, Seconds, Text, one_of
 from hpcc_study.config.vary import FLAGS, as_word
 from hpcc_study.errors import InputError, suggest
+from hpcc_study.limits import MAX_ROLES
 from hpcc_study.names import check_name
 from hpcc_study.resources import DEFINITIONS
 from hpcc_study.store.launch_folder import RESERVED
 from hpcc_study.workloads.input_files import absolute, located
 from hpcc_study.workloads.patterns import CELL_WORDS, check_figure_pattern, check_pattern, check_placeholders
+from hpcc_study.workloads.roles import RoleTable, check_roles
 from hpcc_study.workloads.tables import shipped_metrics
 
 FOLDERS = (Path("definitions/benchmarks"), DEFINITIONS / "benchmarks")
@@ -134,6 +137,10 @@ class BenchmarkFile(Model):
     """Programs that are the host's in every image. Those given by a path from this file's folder always are."""
     files: Files = Field(default=[])
     """Files and folders, from this file's folder, that the program finds in its working folder."""
+    build: Line | None = None
+    """A folder whose build.sh is run once in an empty folder. What it leaves there joins `files`."""
+    roles: Annotated[list[RoleTable], Field(max_length=MAX_ROLES)] = Field(default=[])
+    """Several programs that run together, in place of `program` and `arguments`."""
     packages: Lines = Field(default=[])
     """The entries of definitions/packages.toml that the host needs for it."""
     mpi: bool = True
@@ -178,7 +185,9 @@ class _Source(Source):
     def _refuse_strays(self, model: type[Model]) -> None:
         for key, _ in self._keys():
             own = key[0] == "metrics" and (len(key) == 2 or key[-1] in MetricTable.model_fields)
-            own |= key[0] in ("files", "parameters")
+            own |= key[0] in ("files", "parameters") or (
+                key[0] == "roles" and key[-1] in RoleTable.model_fields
+            )
             own |= key == ("inputs", "mpi") and isinstance(self.table()["inputs"]["mpi"], str)
             if len(key) > 1 and key[-1] in BenchmarkFile.model_fields and not own:
                 raise super().error(
@@ -201,8 +210,10 @@ def read_benchmark_file(path: Path) -> BenchmarkFile:
     source = _read(path)
     table = _with_ancestors(source, ())
     spec = source.parse(BenchmarkFile, table)
+    check_roles(source, spec.roles, (*CELL_WORDS, *spec.parameters))
     _check_placeholders(source, spec)
     _check(source, spec)
+    spec = spec.model_copy(update={"mpi": False}) if spec.roles else spec
     metrics = {name: _described(source, name, metric) for name, metric in spec.metrics.items()}
     return spec.model_copy(update={"metrics": metrics, "headline": _headline(source, spec)})
 
@@ -210,7 +221,11 @@ def read_benchmark_file(path: Path) -> BenchmarkFile:
 def _with_ancestors(source: _Source, children: tuple[Path, ...]) -> dict[str, Any]:
     spec, own = source.checked(), source.table()
     own |= _located_programs(source, spec)
-    own |= {"files": located(source, spec.files)} if spec.files else {}
+    own |= {"files": files} if (files := _located_files(source, spec)) else {}
+    if spec.build:
+        own["build"] = located(source, {"build": spec.build}, "build")["build"]
+        if not Path(own["build"], "build.sh").is_file():
+            raise source.error(["build"], "this must be a folder that holds a script build.sh.")
     if not own.pop("extend", None):
         return own
     me, beside = source.path.resolve(), source.path.parent
@@ -223,6 +238,20 @@ def _with_ancestors(source: _Source, children: tuple[Path, ...]) -> dict[str, An
     parent = _with_ancestors(_read(path), (*children, me))
     merged = {key: value for key, value in parent.items() if key != "label"} | own
     return merged | {"from_host": parent["from_host"] + own["from_host"]}
+
+
+def _located_files(source: Source, spec: BenchmarkFile) -> dict[str, str]:
+    """A role's program counts as one of the files, unless it is among them or is built."""
+    files = located(source, spec.files)
+    for number, role in enumerate(spec.roles if not (spec.build or spec.extend) else ()):
+        path = Path(role.program)
+        if "/" in role.program and not path.is_absolute() and not any(map(path.is_relative_to, files)):
+            files |= located(source, {str(path): role.program}, "roles", number, "program")
+            if not os.access(files[str(path)], os.X_OK):
+                raise source.error(
+                    ["roles", number, "program"], "this is not executable. Run chmod +x on it."
+                )
+    return files
 
 
 def _located_programs(source: Source, spec: BenchmarkFile) -> dict[str, Any]:
@@ -238,14 +267,22 @@ def _located_programs(source: Source, spec: BenchmarkFile) -> dict[str, Any]:
     )
 
 
-def _check_placeholders(source: Source, spec: BenchmarkFile) -> None:
-    texts: dict[tuple[str, str | int], str] = {
+def _texts(spec: BenchmarkFile) -> dict[tuple[str | int, ...], str]:
+    """All that may hold placeholders, by its key."""
+    texts: dict[tuple[str | int, ...], str] = {
         ("arguments", n): text for n, text in enumerate(spec.arguments)
     }
-    texts |= {("inputs", name): text for name, text in spec.inputs.items()}
+    for number, role in enumerate(spec.roles):
+        texts |= {("roles", number, "arguments", n): text for n, text in enumerate(role.arguments)}
+    return texts | {("inputs", name): text for name, text in spec.inputs.items()}
+
+
+def _check_placeholders(source: Source, spec: BenchmarkFile) -> None:
+    texts = _texts(spec)
     for key, text in texts.items():
+        addresses = [role.name for role in spec.roles if key[0] == "roles"]
         try:
-            check_placeholders(text, (*CELL_WORDS, *spec.parameters))
+            check_placeholders(text, (*CELL_WORDS, *spec.parameters, *addresses))
         except ValueError as error:
             raise source.error(key, str(error)) from None
     for name in spec.parameters:
@@ -260,10 +297,15 @@ def _check_placeholders(source: Source, spec: BenchmarkFile) -> None:
 
 
 def _check(source: Source, spec: BenchmarkFile) -> None:
-    if not spec.program:
+    for name in ("program", "programs", "arguments", "has_rounds", "mpi") if spec.roles else ():
+        if name in spec.model_fields_set and getattr(spec, name):
+            raise source.error(
+                [name], "this does not go with [[roles]], each of which is one plain process. Remove it."
+            )
+    if not (spec.program or spec.roles):
         raise source.error(["program"], "this key is required. Add it.")
     for key, program in [
-        (["program"], spec.program),
+        (["program"], spec.program or ""),
         *((["programs", n], p) for n, p in spec.programs.items()),
     ]:
         if "/" not in program and " " in program:
@@ -273,7 +315,7 @@ def _check(source: Source, spec: BenchmarkFile) -> None:
     for name in (name.partition("/")[0] for name in spec.files):
         if name in spec.inputs or fnmatchcase(name, spec.output or ""):
             raise source.error(["files"], f"'{name}' is also one of 'inputs', or the 'output'. Rename one.")
-    sized = any("{size}" in text for text in (*spec.arguments, *spec.inputs.values()))
+    sized = any("{size}" in text for text in _texts(spec).values())
     if sized and not spec.size_unit:
         raise source.error(["size_unit"], '{size} is used, so this key is required. Add "bytes" or "N".')
     if not sized and (spec.size_unit or spec.sizes != SizesTable()):

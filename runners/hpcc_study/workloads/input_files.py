@@ -57,14 +57,14 @@ def _original_or_copy(original: Path, copy: Path) -> Path:
     return copy
 
 
-def located(source: Source, files: Sequence[str] | Mapping[str, str]) -> dict[str, str]:
-    """The absolute path of each, by its name in the working folder."""
+def located(source: Source, files: Sequence[str] | Mapping[str, str], *key: str | int) -> dict[str, str]:
+    """The absolute path of each, by its name in the working folder. `key` is the one that names them."""
     beside, found = source.path.parent, dict[str, str]()
     copies = source.path.with_suffix(".files").absolute()
     pairs = files.items() if isinstance(files, Mapping) else ((_name(path, beside), path) for path in files)
     for given, path in pairs:
         name, full = PurePosixPath(given), Path(absolute(path, beside))
-        with source.blaming(["files"]):
+        with source.blaming(key or ["files"]):
             if name.is_absolute() or ".." in name.parts or not name.parts:
                 raise InputError(f"'{given}' is no name inside the working folder. Choose another.")
             if Path(absolute("", beside)).is_relative_to(full):

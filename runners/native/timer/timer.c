@@ -15,6 +15,7 @@
 #include "../record/turns.h"
 #include "../record/usage.h"
 #include "executable.h"
+#include "role.h"
 
 static double now(void) {
   struct timespec time;
@@ -130,6 +131,8 @@ int main(int argc, char **argv) {
   }
   signal(SIGCHLD, SIG_DFL); /* If it were ignored, the program's exit status would be lost. */
   if (getenv("HPCC_STUDY_RECORDER")) return run_with_mpi(argv + 1, getenv("HPCC_STUDY_RECORDER"));
+  if (getenv("HPCC_STUDY_ROLE")) begin_role(argv + 1);
+  if (getenv("HPCC_STUDY_HELPS")) return help(argv + 1);
   static double elapsed[MAX_ROUNDS];
   int barrier = start_together(), rounds = 0, status = 0, output;
   if (turns_are_asked() && open_turns() && (output = open_output()) >= 0) {

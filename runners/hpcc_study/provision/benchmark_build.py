@@ -1,0 +1,44 @@
+"""Run a benchmark's own build script once, and add what it makes to the benchmark's files."""
+
+from pathlib import Path
+
+from hpcc_study.config.site import Site
+from hpcc_study.errors import StudyError
+from hpcc_study.model.build import InputFiles
+from hpcc_study.provision.cache import cached, digest, run_logged
+from hpcc_study.provision.input_files import stage_files
+from hpcc_study.provision.toolchain import Toolchain
+from hpcc_study.store.launch_folder import is_reserved
+from hpcc_study.workloads.base import Benchmark
+
+
+def benchmark_files(benchmark: Benchmark, site: Site, toolchain: Toolchain) -> InputFiles:
+    if not benchmark.build:
+        return (
+            stage_files(benchmark.name, benchmark.files, site.cache)
+            if benchmark.files
+            else InputFiles("", {})
+        )
+    source = Path(benchmark.build)
+    key = digest([source, toolchain.compiler, *site.modules])
+
+    def make(folder: Path) -> None:
+        (folder / "made").mkdir()
+        fix = f"Check {source / 'build.sh'}, and that this machine has what it uses."
+        run_logged(
+            ["bash", source / "build.sh"],
+            folder / "build.log",
+            cwd=folder / "made",
+            env=toolchain.env,
+            fix=fix,
+        )
+
+    folder = cached(site.cache / "programs" / f"built-{key}", f"Building {benchmark.name}", make)
+    made = {path.name: str(path) for path in (folder / "made").iterdir()}
+    for name in (name for name in made if is_reserved(name) or name in benchmark.files):
+        raise StudyError(
+            f"{source / 'build.sh'} makes {name}, which the launch's folder has already. Rename it."
+        )
+    staged = stage_files(benchmark.name, {**benchmark.files, **made}, site.cache)
+    # A second build need not give the same bytes, so what it makes counts by what it was made from.
+    return staged._replace(hashes=staged.hashes | dict.fromkeys(made, key))
