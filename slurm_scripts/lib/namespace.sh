@@ -57,6 +57,18 @@ make_namespace() {
   ln -s "/proc/$holder/ns/net" "$state/net"
 }
 
+# take_namespace PID: uses the namespace of a container that another system has put on its network.
+take_namespace() {
+  [[ -e /proc/$1/ns/net ]] || refuse "its container's process was not found"
+  ln -s "/proc/$1/ns/net" "$state/net"
+  in_namespace ip -batch - <<<"link set lo up
+    route replace local 127.0.0.1 dev lo src 127.0.0.2 table local"
+  read -r _ _ _ card _ < <(in_namespace ip -4 -oneline address show dev "$device")
+  card=${card%/*}
+  [[ $(in_namespace ip link show dev "$device") =~ \ mtu\ ([0-9]+) ]]
+  mtu=${BASH_REMATCH[1]}
+}
+
 # raise_device BYTES: the tunnel adds that many to each packet, which must still fit the underlay.
 # With no IPv6 address the device is silent, so that its counters show the ranks' traffic alone.
 # Callers on the loopback come from 127.0.0.2, so that no closed connection blocks the port of a PMIx relay.

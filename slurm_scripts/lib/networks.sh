@@ -48,7 +48,9 @@ start_network() {
   ask "$1" connect || return 0
   clock
   printf -v "network_setup[$1]" '%d.%06d' $(((now - began) / 1000000)) $(((now - began) % 1000000))
+  ask "$1" prove || return 0
   network_about[$1]=$(printf '%s\n' "${answers[@]}" | sort -u)
+  ask "$1" proved || true
 }
 
 stop_network() {

@@ -1,4 +1,4 @@
-"""What a runtime's network needs: its system packages, and the program through which a rank joins it."""
+"""What a runtime's network needs: its system packages, and the programs that join it and prove that it works."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from hpcc_study.provision.system import ensure_packages, known_needs
 from hpcc_study.provision.toolchain import Toolchain
 from hpcc_study.resources import NATIVE
 
-_SOURCE = NATIVE / "join" / "join.c"
+_SOURCE = NATIVE / "join"
 
 
 def packages_of(network: Network) -> list[str]:
@@ -24,12 +24,13 @@ def build_joiner(network: Network | None, site: Site, toolchain: Toolchain, embe
         ensure_packages(packages_of(network), toolchain.env)
 
     def make(folder: Path) -> None:
-        run_logged(
-            ["cc", "-O2", "-Wall", "-Wextra", "-Werror", "-o", folder / "join", _SOURCE],
-            folder / "build.log",
-            env=toolchain.env,
-            fix="Check that 'cc' is a working C compiler.",
-        )
+        for name in ("join", "prove"):
+            run_logged(
+                ["cc", "-O2", "-Wall", "-Wextra", "-Werror", "-o", folder / name, _SOURCE / f"{name}.c"],
+                folder / "build.log",
+                env=toolchain.env,
+                fix="Check that 'cc' is a working C compiler.",
+            )
 
     folder = site.cache / "programs" / f"join-{digest([_SOURCE, toolchain.compiler])}"
     return cached(folder, "Building the program that joins a network", make) / "join"

@@ -1,0 +1,28 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# Proves, on one member, that its network carries traffic, and by a capture whether that is encrypted.
+# The network's script sets $proof to "plain" or "encrypted", and has `address_of` and $underlay.
+
+# The member goes on sending after its own proof, since the next one may not have finished.
+begin_proof() {
+  local packets=0 marked=0 arrived prover=${joiner%/*}/prove
+  [[ ${proof:-} && ${#members[@]} -gt 1 ]] || return 0
+  address_of $((member % ${#members[@]} + 1))
+  exec {exchange}< <(exec "$joiner" --admin "$state" "$prover" exchange "$address" 3>&- 4<&-)
+  exchanger=$!
+  read -r -u "$exchange" arrived || refuse "it moves no traffic from the member before, although it was set up with no error"
+  if ! read -r packets marked < <("$prover" capture "$underlay"); then
+    description+=", not proved by a capture, which takes CAP_NET_RAW"
+  elif ((packets == 0)); then
+    refuse "a capture on $underlay saw none of its traffic, so it is not known whether that is encrypted"
+  elif [[ $proof == encrypted ]]; then
+    ((marked == 0)) || refuse "it should be encrypted, and a capture on $underlay shows its traffic as plain text"
+    description+=", encrypted as a capture shows"
+  else
+    ((marked == 0)) || description+=", plain text as a capture shows"
+  fi
+}
+
+end_proof() {
+  [[ ! ${exchanger:-} ]] || kill -KILL "$exchanger" 2>/dev/null || true
+  exchanger=''
+}
