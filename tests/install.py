@@ -24,7 +24,8 @@ known_needs()["tests"] = {
 
 try:
     ensure_packages(["compiler", "mpi"])
-    ensure_packages(known_needs().keys() - {"lammps"})  # It is large, and only the long tests fetch it.
+    # These are large, and only the long tests fetch them.
+    ensure_packages(known_needs().keys() - {"lammps", "kafka", "kubernetes"})
     rscript()
 except StudyError as error:
     sys.exit(f"Error: {error}")

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from hpcc_study.config.load import load_site
 from hpcc_study.config.site import Cluster, Site
-from hpcc_study.executors.slurm import embedded
+from hpcc_study.executors import embedded
 from hpcc_study.provision.programs import build_programs
 from hpcc_study.provision.toolchain import find_toolchain
 from hpcc_study.resources import ROOT, SLURM_SCRIPTS, default_cache

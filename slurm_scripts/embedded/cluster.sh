@@ -5,7 +5,7 @@
 # Prints "ready", then lives until its standard input closes. All its state is in memory that only these
 # namespaces see, so however it ends, nothing stays behind. Each SERVICE script is run on every node.
 #
-# Environment: NODES SOCKETS CORES THREADS MEMORY_MB; optional LINK_RATE (bit/s), CGROUP, EXTRA_CONF.
+# Environment: NODES SOCKETS CORES THREADS MEMORY_MB; optional LINK_RATE (bit/s), CGROUP, EXTRA_CONF, PATIENCE (s).
 set -euo pipefail
 [[ $$ == 1 ]] || { echo "cluster.sh must be the first process of namespaces of its own" >&2; exit 2; }
 
@@ -77,7 +77,7 @@ for ((n = 1; n <= NODES; n++)); do
 done
 
 until [[ $(sinfo --noheader --states=idle --responding --format=%D 2>/dev/null) == "$NODES" ]]; do
-  if ((SECONDS > 90)); then
+  if ((SECONDS > ${PATIENCE:-60} + 30)); then
     tail -n 5 $state/controller.log $state/node*/*.log >&2
     exit 1
   fi

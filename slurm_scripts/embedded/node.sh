@@ -13,6 +13,6 @@ cd /
 
 # A service that fails leaves the node usable: the check of the runtime that needs it says so.
 for service in "${@:2}"; do
-  bash "$service" || echo "$service did not start"
+  bash "$service" || { echo "$service did not start" && tail -n 12 "/run/cluster/$1/start.log" >"/run/cluster/$1/failed.log"; }
 done
 exec slurmd -D -N "$1"

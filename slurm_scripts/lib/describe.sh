@@ -68,7 +68,7 @@ print_files() {
       [[ ${#hash} == 64 && ${stamp_of[$path]:-} ]] || continue
       digests[$known${stamp_of[$path]}$path]=${hash:0:16}
       printf '%s\t%s\n' "${hash:0:16}" "${stamp_of[$path]}$path" >>"$known"
-    done < <(timeout --kill-after=5 120 bash "$lib/node.sh" inside "$1" sha256sum "${unknown[@]}" 2>/dev/null </dev/null)
+    done < <(on_first_node timeout --kill-after=5 120 bash "$lib/node.sh" inside "$1" sha256sum "${unknown[@]}" 2>/dev/null </dev/null)
   fi
   for path in "${paths[@]}"; do
     printf 'library\t%s\t%s\n' "$path" "${digests[$known${stamp_of[$path]}$path]:=?}"
@@ -83,7 +83,7 @@ note_description() {
   {
     grep -av '^file' "$description"
     # A namespace has a new number in each launch, so the job's own are given for comparison.
-    for link in $(readlink /proc/self/ns/*); do printf 'job-namespace\t%s\n' "$link"; done
+    for link in $(job_namespaces); do printf 'job-namespace\t%s\n' "$link"; done
     print_variables "$description.environment"
     print_files "$1" "$description"
   } >launch-facts.txt

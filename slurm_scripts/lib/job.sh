@@ -2,6 +2,7 @@
 # What every job does. The job script sets: script, results, runs, nodes, node_tmp, max_output and set_launcher.
 
 lib=$results/slurm_scripts/lib
+step_script=$lib/step.sh
 export HPCC_STUDY_RESULTS=$results
 export HPCC_STUDY_STORE=$node_tmp/hpcc-study-$UID
 export HPCC_STUDY_TMP=$HPCC_STUDY_STORE/job-$SLURM_JOB_ID
@@ -49,6 +50,13 @@ on_every_node() {
   fi </dev/null
 }
 
+# lib/pods.sh replaces these, and on_every_node. Here the job's own process is on the first node, and sees its files.
+on_first_node() { "$@"; }
+clear_this_node() { bash "$lib/node.sh" down "${runtimes[@]}"; }
+job_namespaces() { readlink /proc/self/ns/*; }
+send_launch() { :; }
+fetch_launch() { :; }
+
 # Slurm starts no new step in a job that is being ended, so only this node can be cleared.
 interrupted() {
   trap '' TERM INT
@@ -67,7 +75,7 @@ interrupted() {
   fi
   stop_relays
   stop_networks
-  bash "$lib/node.sh" down "${runtimes[@]}"
+  clear_this_node
   stop_clock used_us
   stop_job "the job was ended by a signal"
 }
@@ -108,11 +116,14 @@ cell() {
   export HPCC_STUDY_KIND=$kind HPCC_STUDY_BENCHMARK=${benchmark%-n*-p*-t*-s*}
   unset HPCC_STUDY_APPLICATION files
   [[ ! ${yield_variable:-} ]] || export "$yield_variable=$7"
-  program=("${@:10}")
+  program=("${@:10}") roles=''
 }
 
+# role NAME NODE READY timed|helps PROGRAM [ARGUMENT...]: one of the current cell's roles. See roles.sh.
+role() { roles+=$(printf '%q ' role "$@")$'\n'; }
+
 oversized_output() {
-  find . -maxdepth 1 -size "+${max_output}c" \( -name output.log -o -name "$output" -o -name 'launch-process-*.log' \) "$@"
+  find . -maxdepth 1 -size "+${max_output}c" \( -name output.log -o -name "$output" -o -name 'launch-*-*.log' \) "$@"
 }
 
 # End a launch that prints without end, before it fills the disk.
@@ -124,9 +135,8 @@ watch_output() {
   kill "$child"
 }
 
-# Nothing that one launch started may run during the next. $1 is the launch's exit status.
-clean_up_after_launch() {
-  local found
+# end_what_is_left STATUS: sets $found to what the nodes say of the processes that they ended.
+end_what_is_left() {
   if (($1)); then
     found=$(on_every_node clear)
   elif ((nodes > 1)); then
@@ -134,6 +144,12 @@ clean_up_after_launch() {
   elif find_leftovers && ((${#leftovers[@]})); then
     found=$(end_leftovers)
   fi
+}
+
+# Nothing that one launch started may run during the next. $1 is the launch's exit status.
+clean_up_after_launch() {
+  local found
+  end_what_is_left "$1"
   stray=''
   [[ ${found:-} ]] || return 0
   echo "$found" >>launch.txt
@@ -156,7 +172,8 @@ prepare_launch() {
   fi
   # shellcheck source=/dev/null
   source "$results/slurm_scripts/runtimes/$2.sh" job
-  set_launcher
+  set_launcher "$2"
+  [[ $kind != roles ]] || launcher=(bash "$lib/roles.sh" "$step_script" "$roles")
   ask_for_description "$2"
   export HPCC_STUDY_STEP=$((${HPCC_STUDY_STEP:-0} + 1))
   clock
@@ -184,6 +201,7 @@ launch() {
   local status began took launcher launcher_flags=() network=''
   prepare_launch "$1" "$2" || return 0
   [[ ! ${3:-} ]] || printf 'without_turns\t%s\n' "$3" >>launch.txt
+  send_launch
   clock
   began=$now
   start_launcher "$2" "$limit"
@@ -195,6 +213,7 @@ launch() {
   clock
   took=$((now - began)) child=
   kill -KILL "$watcher" 2>/dev/null
+  fetch_launch "$status"
 
   # The counters come before the exit status, as that marks the launch as ended.
   [[ ! $network ]] || { note_counters after && ((status == 0)) && note_setup "$2"; }

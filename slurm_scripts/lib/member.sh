@@ -4,6 +4,8 @@
 #   (at the start)    ok MEMBER CARD          CARD is what the other nodes must know of this one, such as its address
 #   card MEMBER CARD  (none)
 #   connect           ok MEMBER DESCRIPTION
+#   prove             ok MEMBER DESCRIPTION   see proof.sh
+#   proved            ok MEMBER
 #   counters          ok MEMBER RECEIVED SENT PACKETS
 #   down              (none)
 # Once anything fails, the answer is: failed MEMBER REASON
@@ -11,6 +13,8 @@
 
 # shellcheck source=slurm_scripts/lib/runtime.sh
 source "${BASH_SOURCE[0]%/*}/runtime.sh"
+# shellcheck source=slurm_scripts/lib/proof.sh
+source "${BASH_SOURCE[0]%/*}/proof.sh"
 network=$1 network_id=$2 joiner=$3 member=$((SLURM_NODEID + 1)) card='' description='' cards=()
 PATH=$PATH:/usr/sbin:/sbin
 
@@ -26,6 +30,7 @@ leave() {
   set +e
   trap '' TERM INT PIPE
   ((status == 0)) || answer failed "on $SLURMD_NODENAME: $(tail -n 3 "$state/log" | tail -c 500 | grep . || echo "exit status $status")"
+  end_proof
   ! declare -F network_down >/dev/null || network_down
   rm -rf "$state"
   exit 0
@@ -55,8 +60,16 @@ while read -r -u 4 order number text && [[ $order != down ]]; do
   card) cards[number]=$text ;;
   connect)
     network_connect
+    answer ok "$description"
+    ;;
+  prove)
+    begin_proof
     touch "$state/ready"
     answer ok "$description"
+    ;;
+  proved)
+    end_proof
+    answer ok ''
     ;;
   counters)
     text=$(network_counters)

@@ -17,6 +17,7 @@ source "${BASH_SOURCE[0]%/*}/host_libraries.sh"
 # shellcheck source=slurm_scripts/lib/programs.sh
 source "${BASH_SOURCE[0]%/*}/programs.sh"
 read -r node </proc/sys/kernel/hostname
+node=${HPCC_STUDY_HOST:-$node} # A pod has a name of its own.
 
 describe() {
   local model governor=none file=/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor

@@ -12,7 +12,7 @@ done
 # shellcheck disable=SC2034
 ppn=$2
 read -ra masks <<<"$4"
-mask=${masks[rank % ${#masks[@]}]}
+mask=${masks[${HPCC_STUDY_PLACE:-$rank} % ${#masks[@]}]}
 read -ra node_cpus <"$HPCC_STUDY_TMP/cpus" || exit
 if ((${mask#*-} >= ${#node_cpus[@]})); then
   echo "hpcc-study: this job has only ${#node_cpus[@]} CPUs a node; correct the node shape in the site file" >&2
@@ -22,7 +22,11 @@ printf -v cpus '%s,' "${node_cpus[@]:${mask%-*}:${mask#*-} - ${mask%-*} + 1}"
 cpus=${cpus%,}
 
 read -r HPCC_STUDY_NODE </proc/sys/kernel/hostname
-export HPCC_STUDY_NODE HPCC_STUDY_CPUS=$cpus HPCC_STUDY_PPN=$2 HPCC_STUDY_RANK=$rank
+if [[ ${HPCC_STUDY_ROLE:-} && ! ${HPCC_STUDY_NODE_ADDRESS:-} ]]; then
+  read -r HPCC_STUDY_NODE_ADDRESS _ < <(getent ahostsv4 "$HPCC_STUDY_NODE")
+  export HPCC_STUDY_NODE_ADDRESS
+fi
+export HPCC_STUDY_NODE=${HPCC_STUDY_HOST:-$HPCC_STUDY_NODE} HPCC_STUDY_CPUS=$cpus HPCC_STUDY_PPN=$2 HPCC_STUDY_RANK=$rank
 export OMP_NUM_THREADS=$3 OPENBLAS_NUM_THREADS=$3 MKL_NUM_THREADS=$3 BLIS_NUM_THREADS=$3
 
 # shellcheck source=slurm_scripts/lib/runtime.sh

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hpcc_study.config.mpi import default_mpi
 from hpcc_study.config.runtime import Mount, Runtime, RuntimeFile, load_runtime
 from hpcc_study.config.source import Source
-from hpcc_study.executors.slurm.runtime_script import runtime_script
+from hpcc_study.executors.runtime_script import runtime_script
 from hpcc_study.provision.images import Image
 from hpcc_study.provision.runtimes import BuiltRuntime
 from hpcc_study.provision.tools import Tool

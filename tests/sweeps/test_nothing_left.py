@@ -10,7 +10,7 @@ import pytest
 from as_user import COMMAND, hpcc_study, table, wait_for, write_study
 from hpcc_study.config.load import load_site
 from hpcc_study.config.runtime import load_runtime
-from hpcc_study.executors.slurm import embedded
+from hpcc_study.executors import embedded
 
 pytestmark = pytest.mark.slow
 

@@ -13,7 +13,7 @@ from hpcc_study.campaign.definitions import definitions_of
 from hpcc_study.campaign.ledger import Ledger, folders_budget
 from hpcc_study.campaign.loading import load_study, site_of, with_budget
 from hpcc_study.campaign.locked import LockedSettings, merged
-from hpcc_study.campaign.site import kept_probe, with_probe
+from hpcc_study.campaign.site import builder_for, kept_probe, with_probe
 from hpcc_study.collect.survey import Survey, survey
 from hpcc_study.config.mpi import default_mpi, load_mpi, shipped_mpis
 from hpcc_study.config.runtime import Runtime
@@ -21,8 +21,7 @@ from hpcc_study.config.study import PILOT_BLOCKS
 from hpcc_study.console import warn
 from hpcc_study.errors import InputError
 from hpcc_study.executors.base import Batch, Executor, Software
-from hpcc_study.executors.slurm.discover import find_cluster
-from hpcc_study.executors.slurm.executor import SlurmExecutor
+from hpcc_study.executors.choose import cluster_for, executor_for
 from hpcc_study.model.additions import Additions, count_key
 from hpcc_study.model.budget import Budget
 from hpcc_study.model.job import Job, JobTime
@@ -68,7 +67,7 @@ class Campaign:
         budget = budget or folders_budget(results.manifest().spending, study.spec.budget)
         self.study = study = with_budget(study, budget) if budget else study
         self.site_file = site = site_of(study, site_name)
-        cluster = find_cluster(site, planning_only=planning_only)
+        cluster = cluster_for(site, study.runtimes, planning_only=planning_only)
         rate = (cluster.site.link_rate or study.spec.link_rate) if cluster.embedded else None
         self._configured = replace(cluster, site=cluster.site.model_copy(update={"link_rate": rate}))
         check_mountable(os.path.abspath(results.path))  # noqa: PTH100
@@ -95,7 +94,7 @@ class Campaign:
         self.site, self.cluster = with_probe(self.site_file, self._configured, probe, mpi=self.study.uses_mpi)
         self.cells = plan_cells(self.study, self.cluster)
         self.cells.cautions |= dict.fromkeys(ignored_keys(self.study, self.site, self.cluster))
-        self.executor: Executor = SlurmExecutor(self.results, self.cluster)
+        self.executor: Executor = executor_for(self.results, self.cluster, self.study.runtimes)
 
     def adopt(self, probe: Probe) -> None:
         """Plan again, for what a job has found. No launch may have been measured yet."""
@@ -174,6 +173,7 @@ class Campaign:
             )
         if locked.blocks and spec.skip_unavailable:
             self.unavailable = {entry.name: entry.reason for entry in manifest.unavailable}
+        self._leave_out_the_unable()
         if spec.budget:
             self.extra_blocks = {
                 n: total for n, total in manifest.extra_blocks.items() if n in self.cells.cells
@@ -199,6 +199,15 @@ class Campaign:
             self.active_offsets = sorted(set(map(self.additions.offset_of, (b.number for b in waiting))))
         if self.is_older_format and not self.queue and self.to_run():
             raise self._older_format()
+
+    def _leave_out_the_unable(self) -> None:
+        for runtime in self.runtimes if not self.locked.blocks else ():
+            if reason := self.executor.why_unable(runtime):
+                if not self.study.spec.skip_unavailable or runtime is self.study.runtimes[0]:
+                    raise self.study.source.error(
+                        ["runtimes"], f"{runtime.name} cannot run here: {reason}. Remove it."
+                    )
+                self.unavailable[runtime.name] = reason
 
     def _measured_cells(self) -> list[PlannedCell]:
         measured = self.locked.cells
@@ -337,7 +346,9 @@ class Campaign:
             serial = serial_blas(tools, self.cells)
             for warning in dict.fromkeys(filter(None, [untried * (not mpi.spec.tried), serial, *ignored])):
                 warn(warning)
-        return Builder(self.site.spec, tools, self.study.benchmarks.values(), self.cluster.embedded)
+        return builder_for(
+            self.cluster, self.site.spec, tools, self.study.benchmarks.values(), self.study.pod_image
+        )
 
     def build(self) -> Built:
         if self.is_older_format:

@@ -174,7 +174,8 @@ def print_cost(summary: dict[str, Any], console: Console) -> None:
         console.print(f"Adding {', '.join(added)}, in new blocks beside the baseline and any control.{anew}")
     where = {
         "slurm": "this machine's Slurm",
-        "embedded": "an embedded Slurm",
+        "embedded": "an embedded cluster",
+        "kubernetes": "Kubernetes",
         "elsewhere": "the site file's cluster",
     }
     console.print(

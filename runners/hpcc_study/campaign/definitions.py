@@ -40,7 +40,7 @@ def stored_programs(study: LoadedStudy, benchmark: Benchmark) -> list[str]:
 def _whole_inputs(benchmark: Benchmark) -> list[Path]:
     """A part of a folder must never stand in for the whole."""
     found, total = list[Path](), 0
-    for path in benchmark.files.values():
+    for path in filter(None, (benchmark.build, *benchmark.files.values())):
         files = [member for member in members(Path(path)) if member.is_file()]
         if total + (size := sum(file.stat().st_size for file in files)) <= MAX_STORED_BYTES:
             found, total = found + files, total + size
@@ -59,6 +59,8 @@ def runtime_definition(reference: str, runtime: Runtime) -> Definition:
             keys[key] = path.stem if key == "network" else str(path.relative_to(DEFINITIONS))
         elif path.is_absolute() and path.is_file():
             files += [path, *(copied_files(path) if key == "image" and builder_for(path) else [])]
+    if spec.pod and (path := Path(spec.pod.image or "")).is_relative_to(DEFINITIONS):
+        keys["pod"]["image"] = str(path.relative_to(DEFINITIONS))
     return Definition(
         "runtimes", reference, f"{runtime.name}.toml", runtime.source.path, keys, _small_files(files)
     )
@@ -70,6 +72,8 @@ def _site(site: LoadedSite, mpi: Mpi | None) -> Iterator[Definition]:
     keys |= {key: getattr(site.spec, key) for key in keys.keys() & {"cache_dir", "build"}}
     if "build" in keys:
         keys["build"] = site.spec.build.model_dump(exclude_defaults=True)
+    if site.spec.kubernetes and site.spec.kubernetes.kubeconfig:
+        keys["kubernetes"]["kubeconfig"] = site.spec.kubernetes.kubeconfig
     if mpi and not mpi.path.is_relative_to(DEFINITIONS):
         own = mpi.spec.model_dump(exclude_defaults=True, exclude={"extend"})
         yield Definition("mpi", "", mpi.path.name, mpi.path, own)

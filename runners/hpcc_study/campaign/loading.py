@@ -78,7 +78,19 @@ def load_study(reference: str) -> LoadedStudy:
             with source.blaming(["sweep", index, "deck"]):
                 deck = stored("decks", sweep.deck)
                 decks[sweep.deck] = read_deck(find_file(deck, path.parent) or path.parent / deck)
-    return with_variants(LoadedStudy(study_name, source, spec, runtimes, benchmarks, decks))
+    return with_variants(
+        LoadedStudy(study_name, source, spec, runtimes, benchmarks, decks, _pod_image(source, spec))
+    )
+
+
+def _pod_image(source: Source, spec: Study) -> str | None:
+    if not (name := spec.pod_image) or ":" in name:
+        return name
+    if not (found := find_file(name, source.path.parent) or find_file(name, DEFINITIONS)):
+        raise source.error(
+            ["pod_image"], f"there is no file {name} beside this one or in the working folder."
+        )
+    return str(found.absolute())
 
 
 def with_budget(study: LoadedStudy, budget: Budget) -> LoadedStudy:

@@ -116,7 +116,9 @@ def left_to_site(study: LoadedStudy) -> list[str]:
     for benchmark in filter(is_users, study.benchmarks.values()):
         packed = [path for path in stored_programs(study, benchmark) if Path(path).is_file()]
         on_host = (runtime.file_name for runtime in study.runtimes if runtime.spec.mpi == "host")
-        needed |= {benchmark.programs.get(name, benchmark.program) for name in on_host}.difference(packed)
+        needed |= {benchmark.programs.get(name, benchmark.program) for name in on_host}.difference(
+            packed, [""]
+        )
     return sorted(needed)
 
 

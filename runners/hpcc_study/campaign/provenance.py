@@ -14,8 +14,10 @@ from hpcc_study.plan.study import LoadedStudy
 from hpcc_study.provision.runtimes import Built
 from hpcc_study.workloads.catalog import definition_of
 
+_TO_REACH = {"registry", "kubeconfig", "context", "namespace"}
 
-def _runtime(runtime: Runtime, old: RuntimeRecord) -> RuntimeRecord:
+
+def _runtime(runtime: Runtime, old: RuntimeRecord, cluster: Cluster) -> RuntimeRecord:
     spec = runtime.spec
     command = [
         word for item in spec.command for word in ([item, *spec.flags] if item == "{flags}" else [item])
@@ -28,6 +30,16 @@ def _runtime(runtime: Runtime, old: RuntimeRecord) -> RuntimeRecord:
         "extends": runtime.based_on,
         "explains": spec.explains or "",
     }
+    if cluster.kubernetes:
+        planned["network"] = old.network or ""
+    if cluster.kubernetes and not spec.pod:
+        pod = (
+            "a pod with the host's network, IPC and PID namespaces"
+            if cluster.allows_host_pods
+            else "an ordinary pod"
+        )
+        own = spec.description.removeprefix("Bare metal")
+        planned["description"] = f"{own}, in {pod}" if own else f"The stand-in for bare metal: {pod}"
     return old.model_copy(update=planned)
 
 
@@ -50,6 +62,7 @@ def planned_records(
     )
     site = SiteRecord(
         memory_bytes=cluster.memory,
+        kubernetes=cluster.kubernetes and cluster.kubernetes.model_dump(include=_TO_REACH, exclude_none=True),
         cluster=cluster.site.option("clusters") or None,
         **{key: getattr(cluster, key) for key in ("embedded", *SHAPE_KEYS)},
         **cluster.site.model_dump(include={"launcher", "partition", "link_rate"}),
@@ -59,7 +72,7 @@ def planned_records(
         "seed": spec.seed,
         "created": old.created or datetime.now(UTC).isoformat(timespec="seconds"),
         "analysis": analysis,
-        "runtimes": [_runtime(r, known.get(r.name) or RuntimeRecord(name=r.name)) for r in runtimes],
+        "runtimes": [_runtime(r, known.get(r.name) or RuntimeRecord(name=r.name), cluster) for r in runtimes],
         "benchmarks": {b.name: found for b in study.benchmarks.values() if (found := definition_of(b))},
         "varied": {b.name: dict(b.settings) for b in study.benchmarks.values() if b.settings},
         "left_out": [LeftOut(cell=what, reason=why) for what, why in cells.left_out.items()],
@@ -96,7 +109,10 @@ def built_records(
     built: Built, single_copy: Mapping[str, bool], scheduler: Mapping[str, str], old: Manifest
 ) -> dict[str, object]:
     found = {
-        name: {"version": runtime.version, "image_sha256": runtime.image.sha256 if runtime.image else ""}
+        name: {
+            "version": runtime.version,
+            "image_sha256": image.sha256 if (image := runtime.pod_image or runtime.image) else "",
+        }
         for name, runtime in built.runtimes.items()
     }
     tools = built.toolchain

@@ -1,18 +1,23 @@
 """The site as it really is: its file, what Slurm says, and what a short job has found there."""
 
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from hpcc_study.config.load import LoadedSite
-from hpcc_study.config.site import Cluster
+from hpcc_study.config.runtime import Runtime
+from hpcc_study.config.site import Cluster, Site
 from hpcc_study.errors import StudyError
-from hpcc_study.executors.slurm.discover import find_cluster
+from hpcc_study.executors.choose import cluster_for
 from hpcc_study.executors.slurm.shape import with_topology
 from hpcc_study.model.manifest import Probe
 from hpcc_study.provision.cache import digest, frozen
-from hpcc_study.provision.toolchain import NoMpirunError, find_toolchain
+from hpcc_study.provision.pods import PodDefaults
+from hpcc_study.provision.runtimes import Builder
+from hpcc_study.provision.toolchain import NoMpirunError, Toolchain, find_toolchain
 from hpcc_study.store.files import write_text
+from hpcc_study.workloads.base import Benchmark
 
 
 def _probe_file(cluster: Cluster) -> Path:
@@ -60,6 +65,19 @@ def with_probe(site: LoadedSite, cluster: Cluster, probe: Probe, *, mpi: bool) -
     return site, with_topology(cluster, probe.topology) if probe.topology else cluster
 
 
-def find_site(site: LoadedSite, *, mpi: bool = True) -> tuple[LoadedSite, Cluster]:
-    cluster = find_cluster(site)
+def builder_for(
+    cluster: Cluster,
+    site: Site,
+    tools: Toolchain,
+    benchmarks: Iterable[Benchmark],
+    pod_image: str | None = None,
+) -> Builder:
+    pods = PodDefaults(pod_image, cluster.allows_host_pods) if cluster.kubernetes else None
+    return Builder(site, tools, benchmarks, cluster.embedded, pods)
+
+
+def find_site(
+    site: LoadedSite, runtimes: Sequence[Runtime] = (), *, mpi: bool = True
+) -> tuple[LoadedSite, Cluster]:
+    cluster = cluster_for(site, runtimes)
     return with_probe(site, cluster, kept_probe(cluster) or Probe(), mpi=mpi)

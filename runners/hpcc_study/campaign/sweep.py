@@ -42,7 +42,7 @@ def run_sweep(
                 match action:
                     case Prepare():
                         build_all(campaign)
-                        if detach and campaign.cluster.embedded:
+                        if detach and campaign.cluster.needs_sweep:
                             if _continue_in_background(campaign, report):
                                 return False
                             detach = False
@@ -96,7 +96,7 @@ def _make_ready(campaign: Campaign, check: bool) -> None:
 
 
 def _continue_in_background(campaign: Campaign, report: bool) -> bool:
-    """The embedded cluster ends with its process, so a child stays with it. Returns True in the parent."""
+    """Some clusters' jobs end with this process, so a child stays with them. Returns True in the parent."""
     if report or campaign.study.spec.precision or campaign.ledger:
         rscript()  # Installing R starts threads, which do not survive a fork.
     (log_file := JobFiles(campaign.results).sweep_log).parent.mkdir(exist_ok=True)

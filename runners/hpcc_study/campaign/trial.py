@@ -67,7 +67,7 @@ def _untried(campaign: Campaign) -> list[PlannedCell]:
         for name, planned in smallest.items()
         if isinstance(benchmark := planned.benchmark, Described)
         and name not in measured
-        and not benchmark.file.is_relative_to(DEFINITIONS)
+        and not benchmark.file.resolve().is_relative_to(DEFINITIONS.resolve())
         and (benchmark.spec.metrics or benchmark.spec.passed)
         and benchmark.spec.estimate <= _LONGEST
     ]

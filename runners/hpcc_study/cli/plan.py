@@ -41,6 +41,8 @@ def plan(
         return
     print_cells(summary, stdout)
     print_cost(summary, stdout)
+    for name, reason in campaign.unavailable.items():
+        warn(f"{name} is left out, as it cannot run here: {reason}")
     if campaign.cluster.kind == "slurm":
         nodes = (
             "" if campaign.probe.topology else " The nodes' shape is Slurm's: 'doctor --probe' looks at one."

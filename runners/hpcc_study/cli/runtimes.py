@@ -52,25 +52,28 @@ def check(
     import tempfile
 
     from hpcc_study.campaign.check import Checker
-    from hpcc_study.campaign.site import find_site
+    from hpcc_study.campaign.site import builder_for, find_site
     from hpcc_study.config.load import load_site
     from hpcc_study.config.runtime import load_runtime
-    from hpcc_study.executors.slurm.executor import SlurmExecutor
+    from hpcc_study.errors import StudyError
+    from hpcc_study.executors.choose import executor_for
     from hpcc_study.plan.ignored import ignored_by
-    from hpcc_study.provision.runtimes import Builder
     from hpcc_study.provision.toolchain import find_toolchain
     from hpcc_study.store.folder import Results
 
     chosen = [load_runtime(name) for name in names]
-    loaded, cluster = find_site(load_site(site))
+    loaded, cluster = find_site(load_site(site), chosen)
     for warning in (warning for runtime in chosen for warning in ignored_by(runtime)):
         warn(warning)
-    builder = Builder(loaded.spec, find_toolchain(loaded), [], cluster.embedded)
+    builder = builder_for(cluster, loaded.spec, find_toolchain(loaded), [])
     builder.build(chosen)
     with tempfile.TemporaryDirectory(
         prefix="check-", dir=loaded.spec.cache, ignore_cleanup_errors=True
     ) as folder:
-        executor = SlurmExecutor(results := Results(Path(folder)), cluster)
+        executor = executor_for(results := Results(Path(folder)), cluster, chosen)
+        for runtime in chosen:
+            if reason := executor.why_unable(runtime):
+                raise StudyError(f"{runtime.name} cannot run here: {reason}.")
         checker = Checker(executor, results, cluster, builder, cluster.few_nodes(), timeout)
         with executor.started(chosen):
             try:

@@ -42,8 +42,20 @@ def _slurm(results: Results) -> "Slurm":
 
 
 def _jobs(results: Results) -> list["Job"]:
-    """Only its own sweep can reach an embedded cluster, so that has no jobs to show."""
-    return [] if results.manifest().site.embedded else _slurm(results).queue(results.job_prefix)
+    """On an embedded cluster and in pods, no job outlives its sweep."""
+    site = results.manifest().site
+    return [] if site.embedded or site.kubernetes else _slurm(results).queue(results.job_prefix)
+
+
+def _remove_pods(results: Results) -> int:
+    """Returns the number of Kubernetes Jobs that a killed sweep had left."""
+    from hpcc_study.config.pods import Kubernetes
+    from hpcc_study.executors.kubernetes.commands import Kubectl
+    from hpcc_study.resources import default_cache
+
+    if (site := results.manifest().site).embedded or not site.kubernetes:
+        return 0
+    return Kubectl(Kubernetes.model_validate(site.kubernetes), default_cache()).remove_jobs(results)
 
 
 def status(folder: FolderArgument, as_json: JsonOption = False) -> None:
@@ -98,7 +110,8 @@ def cancel(folder: FolderArgument) -> None:
             time.sleep(0.2)
         results.cancel_request.unlink(missing_ok=True)
         _slurm(results).cancel(_jobs(results))  # The sweep may have submitted more in the meantime.
-    ended = [f"{len(jobs)} job(s)"] * bool(jobs) + ["the running sweep"] * was_busy
+    count = len(jobs) + _remove_pods(results)
+    ended = [f"{count} job(s)"] * bool(count) + ["the running sweep"] * was_busy
     out.print(
         f"Cancelled {' and '.join(ended)}. Finished blocks are kept." if ended else "Nothing was under way."
     )

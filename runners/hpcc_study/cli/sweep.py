@@ -78,14 +78,16 @@ def sweep(
             collect(results)
             if isinstance(stop, KeyboardInterrupt):
                 queued = (
-                    "" if campaign.cluster.embedded else " Queued jobs go on; 'hpcc-study cancel' ends them."
+                    ""
+                    if campaign.cluster.needs_sweep
+                    else " Queued jobs go on; 'hpcc-study cancel' ends them."
                 )
                 say(f"\nFinished blocks are kept, and the same command resumes.{queued}")
             raise
         if not ended:
             rest = (
                 f"its messages go to {JobFiles(results).sweep_log}"
-                if campaign.cluster.embedded
+                if campaign.cluster.needs_sweep
                 else "run 'sweep' again for the report"
             )
             say(f"Submitted. Follow it with: hpcc-study status {quote(str(results.path))}; {rest}.")

@@ -80,6 +80,11 @@ def _with_absolute_paths(source: Source, site: Site) -> Site:
     if site.mpi:
         with source.blaming(["mpi"]):
             paths["mpi"] = str(load_mpi(site.mpi, source.path.parent).path.absolute())
+    if site.kubernetes and site.kubernetes.kubeconfig:
+        file = absolute(site.kubernetes.kubeconfig)
+        if not find_file(file, Path()):
+            raise source.error(["kubernetes", "kubeconfig"], f"there is no file {file}. Check the path.")
+        paths["kubernetes"] = site.kubernetes.model_copy(update={"kubeconfig": file})
     if site.cache_dir:
         with source.blaming(["cache_dir"]):
             if _VARIABLE.search(site.cache_dir):

@@ -63,6 +63,8 @@ class MpiFile(Model):
     """The arguments of mpirun. They must turn its CPU binding off. If empty, only srun works."""
     mpirun_for_daemons: Arguments = []
     """Further arguments of mpirun for a runtime with `tether`, whose ranks inherit no open files."""
+    mpirun_in_pods: list[Annotated[Text, _placeholders("hosts", "agent", "interface")]] = []
+    """Further arguments of mpirun in pods: the pods, the command that stands in for ssh, and their interface."""
     mpirun_version: Regex = ""
     """What `mpirun --version` must print if it belongs to this library. It may hold {version}."""
     pmi: Line | None = None

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import AfterValidator, Field
 
 from hpcc_study.config.network import Network, find_network
+from hpcc_study.config.pods import Pod
 from hpcc_study.config.source import Model, Source, by_name, find_file, locate
 from hpcc_study.config.values import PLACEHOLDER, Environment, Line, Lines, Text, one_of
 from hpcc_study.errors import InputError, suggest
@@ -52,6 +53,7 @@ _PLACEHOLDERS = {
 }
 _IMAGE_ARGS = ("BLAS", "CFLAGS", "OPENMPI_VERSION")
 _ACCUMULATED = ("flags", "mounts", "launcher_flags", "preload", "tool_unset", "modules")
+_MERGED = ("env", "tool_env", "image_args", "requires")
 _NOT_INHERITED = ("description", "isolates", "based_on", "explains")
 _NOT_MEASURED = {
     *_NOT_INHERITED,
@@ -62,6 +64,7 @@ _NOT_MEASURED = {
     "embedded_service",
     "daemon_version",
     "between_nodes",
+    "requires",
     "gpu_flags",  # They count only where the site asks for GPUs.
 }
 
@@ -100,6 +103,8 @@ class RuntimeFile(Model):
     """The arguments that start one rank. The first is the tool."""
     flags: list[Text] = []
     """Inserted at {flags}."""
+    without_flags: list[Text] = []
+    """Flags of the extended runtime to leave out."""
     gpu_flags: dict[Annotated[str, one_of("nvidia", "amd")], list[Text]] = {}
     """By vendor. Inserted at {flags} where the site's `gres` asks for GPUs."""
     try_flags: list[list[Text]] = []
@@ -142,6 +147,10 @@ class RuntimeFile(Model):
     """Libraries to preload into the program: paths, or the names of the suite's own."""
     network: Line | None = None
     """A network for the ranks, set up once per job and node: "vxlan", "wireguard", or a script's path."""
+    pod: Pod | None = None
+    """It runs in Kubernetes pods with these settings."""
+    requires: dict[str, Text] = {}
+    """Shell commands that must succeed on the embedded cluster's machine, by the reason to give if one fails."""
     between_nodes: bool = False
     """It acts only on traffic between nodes, so `plan` warns of cells on one node. `network` implies it."""
     tether: bool = False
@@ -222,6 +231,8 @@ class Runtime:
         for key in ("command", "flags", "launcher_flags", "load", "cleanup", "preload"):
             keys |= {key: [names.get(word, word) for word in keys[key]]} if key in keys else {}
         keys |= {"network": self.network.key} if self.network else {}
+        if self.spec.pod and self.spec.pod.image:
+            keys["pod"]["image"] = Path(self.spec.pod.image).name
         return keys | ({"image": Path(self.spec.image).name} if self.spec.image else {})
 
 
@@ -250,9 +261,21 @@ def load_runtime(reference: str, beside: Path = Path()) -> Runtime:
 def _with_ancestors(source: Source, children: tuple[Path, ...]) -> dict[str, Any]:
     spec = source.parse(RuntimeFile)
     own = spec.model_dump(exclude_unset=True) | _files(source, spec)
-    if not own.keys() & {"command", "extend", "launcher_flags", "env", "modules", "preload", "network"}:
+    if not own.keys() & {
+        "command",
+        "extend",
+        "launcher_flags",
+        "env",
+        "modules",
+        "preload",
+        "network",
+        "pod",
+    }:
         raise source.error(["command"], 'this key is required. The simplest is command = ["{program}"].')
+    own.pop("without_flags", None)
     if not spec.extend:
+        if spec.without_flags:
+            raise source.error(["without_flags"], "this would be ignored. Add 'extend'.")
         return own
     me = source.path.resolve()
     # A runtime in the working folder may extend the shipped one that it hides.
@@ -263,13 +286,20 @@ def _with_ancestors(source: Source, children: tuple[Path, ...]) -> dict[str, Any
     if path.resolve() in (*children, me) or len(children) > 20:
         raise source.error(["extend"], f"'{spec.extend}' leads back to this file. Extend another runtime.")
     parent = _with_ancestors(Source.read(path), (*children, me))
+    for flag in spec.without_flags:
+        if flag not in (flags := parent.get("flags", [])):
+            raise source.error(
+                ["without_flags"], f"{spec.extend} has no flag '{flag}'. {suggest(flag, flags)}"
+            )
+        parent["flags"] = [other for other in flags if other != flag]
     merged = {key: value for key, value in parent.items() if key not in _NOT_INHERITED} | own
+    merged |= {"pod": parent["pod"] | own["pod"]} if "pod" in parent and "pod" in own else {}
     if "mount_flag" in own and "read_only_flag" not in own:  # The parent's flag is for another tool.
         merged.pop("read_only_flag", None)
     if "command" in own and "gpu_flags" not in own and "{flags}" not in own["command"]:
         merged.pop("gpu_flags", None)
     merged |= {key: parent[key] + own[key] for key in _ACCUMULATED if key in parent and key in own}
-    return merged | {key: parent.get(key, {}) | own.get(key, {}) for key in ("env", "tool_env", "image_args")}
+    return merged | {key: parent.get(key, {}) | own.get(key, {}) for key in _MERGED}
 
 
 def _files(source: Source, spec: RuntimeFile) -> dict[str, Any]:
@@ -284,6 +314,8 @@ def _files(source: Source, spec: RuntimeFile) -> dict[str, Any]:
     files: dict[str, Any] = {}
     if spec.image and ":" not in spec.image and "#" not in spec.image:
         files["image"] = find("image", spec.image)
+    if spec.pod and spec.pod.image and ":" not in spec.pod.image:
+        files["pod"] = spec.pod.model_dump(exclude_unset=True) | {"image": find("pod", spec.pod.image)}
     if spec.embedded_service:
         files["embedded_service"] = find("embedded_service", spec.embedded_service)
     if spec.network:
@@ -361,6 +393,16 @@ def _check_parts(source: Source, spec: RuntimeFile) -> None:
         raise source.error(
             ["network"],
             "a rank that a daemon starts cannot join a network. Extend a runtime that has no daemon.",
+        )
+    if spec.pod and (spec.network or spec.launcher_flags or spec.modules or spec.tether):
+        raise source.error(
+            ["pod"], "'network', 'launcher_flags', 'modules' and 'tether' do not work in a pod."
+        )
+    if spec.pod and (bool(spec.image) != spec.pod.nests_image or spec.pod.nests_image > spec.pod.privileged):
+        raise source.error(
+            ["pod"],
+            "give a pod's own image under [pod]. A runtime with 'image' starts that one again inside the pod, "
+            "and needs nests_image = true and privileged = true.",
         )
     libraries = [folder.name for folder in (DEFINITIONS / "libraries").iterdir()]
     for name in spec.preload:

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from hpcc_study.config.pods import Kubernetes
 from hpcc_study.config.source import KeyProblem, Model
 from hpcc_study.config.values import BitRate, Bytes, Count, Environment, Line, Lines, Seconds, Text, one_of
 from hpcc_study.limits import MAX_NODES, MAX_THREADS
@@ -160,6 +161,7 @@ class Site(Model):
     link_rate: BitRate | None = None
     """The rate of the embedded cluster's links."""
     build: Build = Build()
+    kubernetes: Kubernetes | None = None
 
     def option(self, name: str) -> str:
         """The value of one of sbatch's options, by its long name, if `sbatch` gives it."""
@@ -213,7 +215,7 @@ class Cluster:
     max_nodes: int | None
     max_time: int | None
     cpus: int  # what Slurm counts on a node: hardware threads or cores, as it is configured
-    kind: Literal["slurm", "embedded", "elsewhere"]
+    kind: Literal["slurm", "kubernetes", "embedded", "elsewhere"]
     host_cpus: int = 0  # what the embedded nodes share
     reserved_threads: int = 0  # hardware threads that jobs do not get, which the shape above leaves out
     numa_domains: int = 0  # of a node. It is 0 until a job has looked at one.
@@ -226,6 +228,8 @@ class Cluster:
     policy: Policy = Policy()
     nodes_note: str = ""
     shape_note: str = ""
+    kubernetes: Kubernetes | None = None  # It is set where the launches run in pods.
+    allows_host_pods: bool = True
 
     @property
     def notes(self) -> list[str]:
@@ -253,6 +257,11 @@ class Cluster:
     def last_level_cache(self) -> int:
         """Slurm does not report it, so 4 MiB a core is assumed unless the site file gives it."""
         return self.site.cpu_cache or self.sockets * self.cores_per_socket * 4 << 20
+
+    @property
+    def needs_sweep(self) -> bool:
+        """Whether its jobs end with the process that submitted them."""
+        return self.embedded or bool(self.kubernetes)
 
     @property
     def embedded(self) -> bool:

@@ -46,6 +46,7 @@ class Model(BaseModel):
     )
 
     misplaced: ClassVar[Mapping[str, str]] = {}  # keys that users expect, and what to write instead
+    free_tables: ClassVar[tuple[str, ...]] = ("limits", "requests")  # Their keys may be named as our own are.
 
 
 M = TypeVar("M", bound=Model)
@@ -113,7 +114,7 @@ class Source:
         for key, _ in self._keys():
             if len(key) > 1 and key[0] in model.model_fields and key[-1] in model.model_fields:
                 table = _table_at(model, key[:-1])
-                if not table or key[-1] not in table.model_fields:
+                if key[-2] not in model.free_tables and (not table or key[-1] not in table.model_fields):
                     raise self.error(
                         key, "this key does not belong in a table. Move it to the top of the file."
                     )

@@ -126,6 +126,8 @@ class Study(Model):
     """The site to use when none is given."""
     link_rate: BitRate | None = None
     """The rate of the embedded cluster's links. A real cluster ignores it."""
+    pod_image: Line | None = None
+    """The image of every pod on Kubernetes: a Dockerfile, a .tar or a reference. Default: the hybrid image."""
     sweep: Annotated[list[Sweep], Field(min_length=1, max_length=MAX_SWEEPS, fail_fast=True)]
 
     misplaced: ClassVar[Mapping[str, str]] = {

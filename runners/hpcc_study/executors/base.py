@@ -42,6 +42,9 @@ class Batch(NamedTuple):
 
 
 class Executor(Protocol):
+    def why_unable(self, runtime: Runtime) -> str:
+        """Why this runtime cannot run here, as far as that is known without a job."""
+
     def write_runtimes(self, built: Built, single_copy: Mapping[str, bool]) -> None:
         """Write how each runtime starts a process."""
 

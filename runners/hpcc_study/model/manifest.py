@@ -83,6 +83,7 @@ class SiteRecord(Record):
     launcher: str | None = None
     link_rate: int | str | None = None
     memory_bytes: int | None = None
+    kubernetes: dict[str, str] | None = None  # how to reach the cluster, where the launches run in pods
 
 
 class NodeRecord(Record):

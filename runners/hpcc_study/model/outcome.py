@@ -36,6 +36,7 @@ class Cause(StrEnum):
     NETWORK_BYPASSED = "network-bypassed"
     STRAY_PROCESS = "stray-process"
     CHANGED_INPUT = "changed-input"
+    ROLE = "role"  # One of several roles failed, or never got ready.
     OTHER_SETUP = "other-setup"
     NO_TURNS = "no-turns"  # The block's launches could not take turns, and ran again whole.
 

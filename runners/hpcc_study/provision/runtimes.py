@@ -10,16 +10,18 @@ from pathlib import Path
 from hpcc_study.config.runtime import Mount, Runtime, is_hybrid_definition
 from hpcc_study.config.site import Site
 from hpcc_study.errors import InputError, StudyError
-from hpcc_study.model.build import BuildFacts, InputFiles, Program, RuntimeFacts
+from hpcc_study.model.build import BuildFacts, Program, RuntimeFacts
 from hpcc_study.model.launch import IN_IMAGE
 from hpcc_study.names import check_mountable
+from hpcc_study.provision.benchmark_build import benchmark_files
 from hpcc_study.provision.cache import NotBuiltError, digest, file_hash
 from hpcc_study.provision.formats import unpack_command
 from hpcc_study.provision.hmac_key import hmac_key_file
 from hpcc_study.provision.host_mpi import HostMpi, find_host_mpi
 from hpcc_study.provision.images import PROGRAMS_IN_IMAGE, Image, build_image
-from hpcc_study.provision.input_files import SHARED, stage_files
+from hpcc_study.provision.input_files import SHARED
 from hpcc_study.provision.networks import build_joiner
+from hpcc_study.provision.pods import NESTED_IMAGE, PodDefaults, build_pod_image, in_pod
 from hpcc_study.provision.programs import (
     build_library,
     build_programs,
@@ -32,7 +34,7 @@ from hpcc_study.provision.sif_tools import runtime_tool, version_line
 from hpcc_study.provision.site_programs import Choice, choose_program, needed_packages
 from hpcc_study.provision.system import advice, ensure_packages, known_needs
 from hpcc_study.provision.toolchain import Toolchain, runtime_environment
-from hpcc_study.provision.tools import Tool
+from hpcc_study.provision.tools import Tool, find_tool
 from hpcc_study.workloads.base import Benchmark
 
 BARE = "_bare"  # It names plain bare metal in a check. No user's runtime can have this name.
@@ -57,6 +59,7 @@ class BuiltRuntime:
     choices: dict[str, Choice] = field(default_factory=dict)  # by benchmark
     gpu_flags: list[str] = field(default_factory=list)
     variants: list[Benchmark] = field(default_factory=list)
+    pod_image: Image | None = None
 
     def facts(self, hash_of: Callable[[Path], str] = file_hash) -> RuntimeFacts:
         files = [*self.runtime.own_files, *self.preload]
@@ -67,7 +70,8 @@ class BuiltRuntime:
         hashes: dict[str, str] = {}
         for file in dict.fromkeys(files):
             hashes[f"{file.name} ({len(hashes) + 1})" if file.name in hashes else file.name] = file_hash(file)
-        image = (self.image.sha256 or self.image.contents or self.image.reference) if self.image else None
+        own = self.pod_image or self.image
+        image = (own.sha256 or own.contents or own.reference) if own else None
         hashes |= {"the GPU flags": digest(self.gpu_flags)} if self.gpu_flags else {}
         programs = {}
         for name, (on_host, in_image, _) in self.choices.items():
@@ -114,9 +118,14 @@ class Builder:
     """`embedded` says that the jobs run on this machine, so that installing a tool here helps."""
 
     def __init__(
-        self, site: Site, toolchain: Toolchain, benchmarks: Iterable[Benchmark], embedded: bool
+        self,
+        site: Site,
+        toolchain: Toolchain,
+        benchmarks: Iterable[Benchmark],
+        embedded: bool,
+        pods: PodDefaults | None = None,
     ) -> None:
-        self.site, self.toolchain, self.embedded = site, toolchain, embedded
+        self.site, self.toolchain, self.embedded, self.pods = site, toolchain, embedded, pods
         benchmarks = list(benchmarks)
         self.own = {b.name: b.program for b in benchmarks if b.mpi and not is_users(b)}
         self.users = [b for b in benchmarks if b.name not in self.own]  # The timer starts these.
@@ -124,10 +133,7 @@ class Builder:
         ensure_packages(needed_packages(benchmarks), toolchain.env)
         self.relay = build_relay(site, toolchain) if any(b.has_rounds for b in benchmarks) else None
         self.folder = build_programs(site, toolchain) if toolchain.mpi else self.timer.parent
-        self.files = {
-            b.name: stage_files(b.name, b.files, site.cache) if b.files else InputFiles("", {})
-            for b in self.users
-        }
+        self.files = {b.name: benchmark_files(b, site, toolchain) for b in self.users}
         self._hash_of = cache(file_hash)
 
     @cached_property
@@ -154,6 +160,8 @@ class Builder:
     def _tool(self, runtime: Runtime, env: dict[str, str]) -> Tool | None:
         if not runtime.tool:
             return None
+        if self.pods:  # A private copy can be taken into the pod. Any other tool must be in the pod's image.
+            return find_tool(runtime.tool, self.site.cache, "") if "/" not in runtime.tool else None
         if self.embedded and runtime.tool in known_needs():
             ensure_packages([runtime.tool], env)
         if tool := runtime_tool(runtime, self.site.cache, env):
@@ -177,6 +185,7 @@ class Builder:
         return build_library(self.site, self.toolchain, name)
 
     def _runtime(self, runtime: Runtime, probed: Sequence[str]) -> BuiltRuntime:
+        runtime = in_pod(runtime, self.pods, mpi=bool(self.toolchain.mpi)) if self.pods else runtime
         spec, env = runtime.spec, runtime_environment(runtime, self.toolchain.env)
         toolchain = replace(self.toolchain, env=env) if spec.modules else self.toolchain
         if spec.launcher not in (None, self.site.launcher):
@@ -184,9 +193,15 @@ class Builder:
                 ["launcher"], f'it needs launcher = "{spec.launcher}" in the site file.'
             )
         users = [] if runtime.name == BARE else self.users
-        choices = {benchmark.name: self._choice(benchmark, runtime, env["PATH"]) for benchmark in users}
+        choices = {
+            benchmark.name: self._choice(benchmark, runtime, env["PATH"])
+            for benchmark in users
+            if not benchmark.has_roles
+        }
         tool = self._tool(runtime, env)
-        image = build_image(runtime, self.site, toolchain)
+        pod_image = build_pod_image(runtime, self.site, toolchain) if spec.pod else None
+        nested = Image(NESTED_IMAGE) if spec.pod and spec.pod.nests_image else None
+        image = nested if spec.pod else build_image(runtime, self.site, toolchain)
         preload = [self._library(name) for name in spec.preload]
         unpack: list[str] = []
         unpacker = None
@@ -228,6 +243,7 @@ class Builder:
             recorder=recorder,
             choices=choices,
             variants=self.variants,
+            pod_image=pod_image,
             gpu_flags=spec.gpu_flags.get(self.site.gpus, []),
             joiner=build_joiner(runtime.network, self.site, self.toolchain, self.embedded),
             site_variables=sorted(self.site.env.keys() - {"PATH", "LD_LIBRARY_PATH"}),

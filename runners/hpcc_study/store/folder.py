@@ -34,6 +34,7 @@ LAUNCHES = "runs"
 CHECKS = "checks"
 LOGS = "logs"
 SCRIPTS = "slurm_scripts"
+MANIFESTS = "kubernetes"
 INPUTS = "hpcc_configs"
 DEFINITIONS = "stored_definitions"
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hpcc_study.model.launch import LaunchSpec
 from hpcc_study.store.files import names_in, read_raw, write_text
-from hpcc_study.store.folder import INPUTS, LOGS, SCRIPTS, Results
+from hpcc_study.store.folder import INPUTS, LAUNCHES, LOGS, MANIFESTS, SCRIPTS, Results
 
 _INPUT_OF = re.compile(r"(.+?-n\d+-p\d+-t\d+-s\d+)\.")
 
@@ -40,6 +40,14 @@ class JobFiles:
         """`blocks` lists the blocks of each job. It is written first, so that every queued job has its list."""
         write_text(self.scripts / f"blocks/{name}.json", json.dumps(blocks))
         write_text(self.script(name), text, executable=True)
+
+    def write_manifest(self, name: str, text: str) -> str:
+        """Returns its path from the results folder."""
+        write_text(self.results / (path := f"{MANIFESTS}/{name}.yaml"), text)
+        return path
+
+    def log_file(self, job_id: str) -> Path:
+        return self.logs / f"{job_id}.log"
 
     def blocks_of(self, name: str) -> list[list[str]]:
         return list(json.loads(read_raw(self.scripts / f"blocks/{name}.json") or "[]"))
@@ -86,7 +94,7 @@ class JobFiles:
     def remove_unsubmitted(self) -> None:
         """Scripts of an earlier plan would mislead. Those that were submitted stay, as a record."""
         submitted = self.submitted()
-        for file in self.scripts.glob("*.sh"):
+        for file in (*self.scripts.glob("*.sh"), *(self.results / MANIFESTS).glob(f"{LAUNCHES}-n*.yaml")):
             if file.stem not in submitted:
                 file.unlink()
 

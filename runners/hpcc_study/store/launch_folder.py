@@ -17,11 +17,13 @@ FACTS = "launch-facts.txt"
 PROCESS = "launch-process-{rank}.txt"
 PROCESS_OUTPUT = "launch-process-{rank}.log"
 
+_PREFIXES = (PROCESS.partition("{")[0], "launch-role-")
+
 RESERVED = (NOTES, LOG, RECORD)
 
 
 def is_reserved(name: str) -> bool:
-    return name in (*RESERVED, EXTRA, SPEC, FACTS) or name.startswith(PROCESS.partition("{")[0])
+    return name in (*RESERVED, EXTRA, SPEC, FACTS) or name.startswith(_PREFIXES)
 
 
 class Raw(NamedTuple):
@@ -77,7 +79,7 @@ class LaunchFolder:
         if "*" not in name:
             return self._read(name)
         # A pattern that fits several files is ambiguous, so none of them is read.
-        ours = (SPEC, FACTS, PROCESS.partition("{")[0])
+        ours = (SPEC, FACTS, *_PREFIXES)
         matches = [file.name for file in Path(self.path).glob(name) if not file.name.startswith(ours)]
         return self._read(matches[0]) if len(matches) == 1 else ""
 

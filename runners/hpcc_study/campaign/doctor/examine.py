@@ -7,17 +7,21 @@ from pathlib import Path
 
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.check import probe_site
+from hpcc_study.campaign.doctor.kubernetes import kubernetes_findings
 from hpcc_study.campaign.doctor.networks import network_findings
 from hpcc_study.campaign.doctor.scheduler import cluster_findings, describe_nodes, job_findings
 from hpcc_study.campaign.doctor.software import software_findings
 from hpcc_study.campaign.loading import load_study, site_of
 from hpcc_study.campaign.site import find_site, with_launcher
 from hpcc_study.collect.diagnosis import Finding
+from hpcc_study.config.site import Cluster
 from hpcc_study.errors import StudyError
+from hpcc_study.executors.choose import executor_for, needs_kubernetes
 from hpcc_study.names import check_mountable
-from hpcc_study.plan.cells import plan_cells
+from hpcc_study.plan.cells import Cells, plan_cells
 from hpcc_study.plan.ignored import ignored_keys
 from hpcc_study.plan.sizing import in_bytes
+from hpcc_study.plan.study import LoadedStudy
 from hpcc_study.store.folder import Results
 
 _CACHE_BYTES = 4 << 30
@@ -60,6 +64,18 @@ def _earlier_launches(study_name: str, site_name: str | None, results: Results) 
         yield Finding("FAILED", "results", str(error))
 
 
+def _executor_findings(
+    study: LoadedStudy, cells: Cells, cluster: Cluster, results: Results
+) -> Iterator[Finding]:
+    executor = executor_for(results, cluster, study.runtimes)
+    unable = {runtime.name: reason for runtime in study.runtimes if (reason := executor.why_unable(runtime))}
+    if cluster.kubernetes:
+        nodes = max(planned.cell.nodes for planned in cells.cells.values())
+        yield from kubernetes_findings(cluster, len(study.runtimes) - len(unable), nodes)
+    for name, reason in unable.items():
+        yield Finding("warning" if study.spec.skip_unavailable else "FAILED", f"runtime {name}", reason)
+
+
 def examine(
     study_name: str, site_name: str | None, results: Results, *, will_probe: bool
 ) -> Iterator[Finding]:
@@ -67,14 +83,17 @@ def examine(
     study = load_study(study_name)
     site, cells = site_of(study, site_name), None
     try:
-        site, cluster = find_site(site, mpi=study.uses_mpi)
+        site, cluster = find_site(site, study.runtimes, mpi=study.uses_mpi)
     except StudyError as error:
         site, cluster = with_launcher(site), None
-        yield Finding("FAILED", "Slurm", str(error))
+        yield Finding(
+            "FAILED", "Kubernetes" if needs_kubernetes(site, study.runtimes) else "Slurm", str(error)
+        )
     if cluster:
-        yield from cluster_findings(cluster)
+        yield from cluster_findings(cluster) if not cluster.kubernetes else ()
         try:
             cells = plan_cells(study, cluster)
+            yield from _executor_findings(study, cells, cluster, results)
             yield from job_findings(study, cells, cluster, results)
         except StudyError as error:
             yield Finding("FAILED", f"study {study.name}", str(error))

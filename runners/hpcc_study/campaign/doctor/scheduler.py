@@ -61,7 +61,7 @@ def job_findings(study: LoadedStudy, cells: Cells, cluster: Cluster, results: Re
     if (more := len(cautions) - _MOST_CAUTIONS) > 0:
         cautions[_MOST_CAUTIONS:] = [f"there are {more:,} more: see 'hpcc-study plan --json'"]
     yield from (Finding("warning", "cells", text) for text in cautions)
-    if cluster.embedded:
+    if cluster.needs_sweep:
         return
     scripts = first_jobs(study.spec, [runtime.name for runtime in study.runtimes], cells, cluster)
     if warning := too_long_at_first(scripts, study.spec, cluster):

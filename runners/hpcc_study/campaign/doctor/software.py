@@ -13,7 +13,8 @@ from hpcc_study.config.mpi import Mpi
 from hpcc_study.config.runtime import Runtime, load_runtime
 from hpcc_study.config.site import Cluster
 from hpcc_study.errors import StudyError
-from hpcc_study.executors.slurm import embedded
+from hpcc_study.executors import embedded
+from hpcc_study.executors.choose import needs_kubernetes
 from hpcc_study.executors.slurm.commands import Slurm
 from hpcc_study.plan.cells import Cells
 from hpcc_study.plan.study import LoadedStudy
@@ -21,6 +22,7 @@ from hpcc_study.provision.cache import NotBuiltError, frozen
 from hpcc_study.provision.hpcc_source import why_no_source
 from hpcc_study.provision.images import why_unbuildable
 from hpcc_study.provision.modules import propose_modules
+from hpcc_study.provision.pods import PodDefaults, in_pod
 from hpcc_study.provision.programs import is_users
 from hpcc_study.provision.runtimes import tool_version, why_missing, wrong_tool
 from hpcc_study.provision.sif_tools import runtime_tool
@@ -142,7 +144,12 @@ def _programs(study: LoadedStudy, site: LoadedSite, toolchain: Toolchain) -> Ite
 
 
 def _runtimes(study: LoadedStudy, site: LoadedSite, toolchain: Toolchain) -> Iterator[Finding]:
+    in_pods = needs_kubernetes(site, study.runtimes)
     for runtime in study.runtimes:
+        if in_pods and runtime.tool and not runtime.spec.pod:
+            continue
+        if in_pods:
+            runtime = in_pod(runtime, PodDefaults(study.pod_image, True), mpi=study.uses_mpi)
         finding = _runtime_finding(runtime, site, toolchain.env, trying=True)
         yield finding._replace(item=f"runtime {runtime.name}")
         if runtime.spec.image and finding.level == "ok":

@@ -8,9 +8,9 @@ from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.site import QUEUE_KEYS, SHAPE_KEYS, Cluster, Policy
 from hpcc_study.console import warn
 from hpcc_study.errors import StudyError
+from hpcc_study.executors.embedded import NoClusterError, embedded_cluster
 from hpcc_study.executors.slurm.accounting import accounting_queries
 from hpcc_study.executors.slurm.commands import Slurm, SlurmError
-from hpcc_study.executors.slurm.embedded import NoClusterError, embedded_cluster
 from hpcc_study.executors.slurm.limits import Limits, ask_limits, job_memory, lowest, node_limit
 from hpcc_study.executors.slurm.nodes import Node, choose_nodes, list_nodes
 from hpcc_study.executors.slurm.shape import allowed_threads, configured_shape

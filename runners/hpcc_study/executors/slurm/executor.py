@@ -1,18 +1,19 @@
 """Run launches as Slurm jobs, on the site's cluster or on the embedded one."""
 
+import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
 from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.site import Cluster
+from hpcc_study.executors import embedded
 from hpcc_study.executors.base import Batch, Software
-from hpcc_study.executors.slurm import embedded
+from hpcc_study.executors.job_script import write_script
+from hpcc_study.executors.runtime_script import runtime_script
 from hpcc_study.executors.slurm.commands import Slurm
-from hpcc_study.executors.slurm.job_script import write_script
 from hpcc_study.executors.slurm.queue import Queue
 from hpcc_study.executors.slurm.refusals import try_headers
-from hpcc_study.executors.slurm.runtime_script import runtime_script
 from hpcc_study.model.job import Job
 from hpcc_study.plan.blocks import Block
 from hpcc_study.plan.jobs import Script, Timing, pack
@@ -30,6 +31,13 @@ class SlurmExecutor:
         self.results, self.cluster, self.files = results, cluster, JobFiles(results)
         self._queue = Queue(Slurm(cluster=cluster.site.option("clusters")), results, cluster.max_jobs)
         self._reachable = cluster.kind == "slurm"
+
+    def why_unable(self, runtime: Runtime) -> str:
+        """A login node cannot tell what its compute nodes have, so there the checking job decides."""
+        for reason, test in runtime.spec.requires.items() if self.cluster.embedded else ():
+            if subprocess.run(["bash", "-c", test], stdin=subprocess.DEVNULL, capture_output=True).returncode:
+                return reason
+        return ""
 
     def write_runtimes(self, built: Built, single_copy: Mapping[str, bool]) -> None:
         for name, runtime in built.runtimes.items():

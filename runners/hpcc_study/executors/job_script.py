@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from math import ceil
@@ -13,8 +13,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from hpcc_study.config.site import Cluster, Site
 from hpcc_study.executors.base import Batch, Software
+from hpcc_study.executors.runtime_script import shell_word
 from hpcc_study.executors.slurm.header import header
-from hpcc_study.executors.slurm.runtime_script import shell_word
 from hpcc_study.limits import MAX_OUTPUT_BYTES
 from hpcc_study.model.build import BuildFacts
 from hpcc_study.plan.blocks import Block
@@ -31,7 +31,7 @@ _WARM_UP_LIMIT = 120
 
 
 @cache
-def _template() -> Template:
+def template(name: str) -> Template:
     jinja = Environment(
         loader=FileSystemLoader(SLURM_SCRIPTS),
         trim_blocks=True,
@@ -39,7 +39,7 @@ def _template() -> Template:
         undefined=StrictUndefined,
     )
     jinja.filters["quote"] = quote
-    return jinja.get_template("job.sh.j2")
+    return jinja.get_template(name)
 
 
 def _program_lines(
@@ -48,15 +48,19 @@ def _program_lines(
     role, benchmark = planned.role(built), planned.benchmark
     # --cpus-per-task confines a step to ppn times that many CPUs, which must be all of them for our masks to fit.
     step = "--whole" if cluster.cpus % role.ppn else f"--cpus-per-task={cluster.cpus // role.ppn}"
-    words = [prefix + planned.cell.name, "mpi" if benchmark.mpi else "plain", role.ppn, role.threads, step]
+    kind = "mpi" if benchmark.mpi else "roles" if benchmark.has_roles else "plain"
+    words = [prefix + planned.cell.name, kind, role.ppn, role.threads, step]
     words += [
         role.cpu_masks,
         int(planned.placement.overcommitted),
         limit,
         benchmark.output or LOG,
-        role.program,
+        *filter(None, [role.program]),
     ]
     lines = [join(["cell", *map(str, words), *role.arguments])]
+    for part in benchmark.parts(planned.cell):
+        place = [part.role, str(part.node), part.ready, "timed" if part.is_timed else "helps"]
+        lines.append(join(["role", *place, part.program, *part.arguments]))
     if files := built.files.get(benchmark.name):
         lines.append(join(["user_program", benchmark.name, *filter(None, [files.folder])]))
     return lines
@@ -105,16 +109,28 @@ def _shape(cluster: Cluster, checks: bool) -> str:
     return " ".join(map(str, counts)) if domains or cluster.reserved_threads else ""
 
 
+def _keys(script: Script) -> list[list[str]]:
+    return [[block.key for block in job] for job in script.jobs]
+
+
+def script_name(results: Results, script: Script, checks: bool) -> str:
+    runs = LaunchFolders(results, checks=checks).name
+    return f"{runs}-n{script.nodes}-{hashlib.sha256(repr(_keys(script)).encode()).hexdigest()[:8]}"
+
+
 def write_script(
-    results: Results, script: Script, cluster: Cluster, timing: Timing, software: Software, checks: bool
+    results: Results,
+    script: Script,
+    cluster: Cluster,
+    timing: Timing,
+    software: Software,
+    checks: bool,
+    kind: str = "job.sh.j2",
+    own: Mapping[str, object] = {},
 ) -> Batch:
-    """Only a job that measures begins with a warm-up."""
+    """Only a job that measures begins with a warm-up. `own` holds the values of another `kind` of template."""
     files, site, first = JobFiles(results), cluster.site, script.jobs[0][0]
-    keys, runs = (
-        [[block.key for block in job] for job in script.jobs],
-        LaunchFolders(results, checks=checks).name,
-    )
-    name = f"{runs}-n{script.nodes}-{hashlib.sha256(repr(keys).encode()).hexdigest()[:8]}"
+    name, runs = script_name(results, script, checks), LaunchFolders(results, checks=checks).name
     cell_lines: dict[str, list[str]] = {}
 
     def lines(blocks: Sequence[Block]) -> Iterable[str]:
@@ -141,30 +157,31 @@ def write_script(
 
     mpi = any(block.planned.benchmark.mpi for job in script.jobs for block in job)
     stated = stated_settings(cluster, software.mpi if mpi else None)
-    text = _template().render(
-        job_name=f"{results.job_prefix}{name}",
-        name=name,
-        relay=software.built.relay,
-        has_rounds=any(lines[-1].startswith("rounds ") for lines in cell_lines.values()),
-        allowances=[script.allowances[job[0].key] for job in script.jobs] if timing.stage else [],
-        pace=ceil(1e6 * timing.stage.pace) if timing.stage else 0,
-        file_name=files.script(name).name,
-        nodes=script.nodes,
-        options=header(script, cluster),
-        shape=_shape(cluster, checks),
-        results=os.path.abspath(results.path),  # noqa: PTH100 (Links are kept, as the nodes may know only them.)
-        runs=runs,
-        node_tmp=quote(site.node_tmp) if site.node_tmp else "${TMPDIR:-/tmp}",
-        max_output=MAX_OUTPUT_BYTES,
-        setup=site_setup(site) + [f"export {k}={quote(v)}" for k, v in stated.items() if k not in site.env],
-        launcher=_launcher(site, software) if mpi else "",
-        mpi_setup=_mpi_setup(site, software) if mpi else [],
-        runtimes=sorted({name for job in script.jobs for block in job for name in block.order}),
-        warm_up="\n".join(warm_up),
-        gpus=site.gpus,
-        counters=site.counters,
-        key_file=software.built.key_file,
-        jobs=jobs,
-    )
-    files.write_script(name, text, keys)
+    values = {
+        "job_name": f"{results.job_prefix}{name}",
+        "name": name,
+        "has_roles": any(block.planned.benchmark.has_roles for job in script.jobs for block in job),
+        "relay": software.built.relay,
+        "has_rounds": any(lines[-1].startswith("rounds ") for lines in cell_lines.values()),
+        "allowances": [script.allowances[job[0].key] for job in script.jobs] if timing.stage else [],
+        "pace": ceil(1e6 * timing.stage.pace) if timing.stage else 0,
+        "file_name": files.script(name).name,
+        "nodes": script.nodes,
+        "options": header(script, cluster),
+        "shape": _shape(cluster, checks),
+        "results": os.path.abspath(results.path),  # noqa: PTH100 (Links are kept, as the nodes may know only them.)
+        "runs": runs,
+        "node_tmp": quote(site.node_tmp) if site.node_tmp else "${TMPDIR:-/tmp}",
+        "max_output": MAX_OUTPUT_BYTES,
+        "setup": site_setup(site) + [f"export {k}={quote(v)}" for k, v in stated.items() if k not in site.env],
+        "launcher": _launcher(site, software) if mpi else "",
+        "mpi_setup": _mpi_setup(site, software) if mpi else [],
+        "runtimes": sorted({name for job in script.jobs for block in job for name in block.order}),
+        "warm_up": "\n".join(warm_up),
+        "gpus": site.gpus,
+        "counters": site.counters,
+        "key_file": software.built.key_file,
+        "jobs": jobs,
+    }
+    files.write_script(name, template(kind).render(values | dict(own)), _keys(script))
     return Batch(name, len(script.jobs))

@@ -34,6 +34,9 @@ _SHELL = {
     "name": '"$name"',
     "value": '"${!name}"',
     "path": '"$path"',
+    "hosts": '"$hosts"',
+    "agent": '"$agent"',
+    "interface": '"$interface"',
 }
 
 _DEVICES = "/dev/infiniband/* /dev/hfi1* /dev/cxi*"
@@ -166,7 +169,7 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
     lines += [f"unpack_when={quote(spec.unpack_when)}"] if spec.unpack_when else []
 
     prepare = built.unpack or (spec.load if image and image.file else [])
-    if (image or spec.try_flags) and not spec.launcher_flags:
+    if (image or spec.try_flags or built.pod_image) and not spec.launcher_flags:
         mountable = image and image.reference.endswith(".sif") and not spec.unpack and not spec.load
         lines.append(f"probe={'as-is' if mountable or not prepare else 'prepared'}")
     if image and built.unpack:  # Each tool gets a folder of its own, as some write into theirs.

@@ -12,14 +12,23 @@ from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.site import Cluster
 from hpcc_study.errors import InputError, StudyError, last_lines
 from hpcc_study.executors.slurm.commands import Slurm
+from hpcc_study.provision.services import provide_for
 from hpcc_study.provision.system import ensure_packages
 from hpcc_study.resources import SLURM_SCRIPTS
 
 _MAX_NODES = 8
+_PATIENCE = 120  # the seconds in which a service must start
 
 
 class NoClusterError(InputError):
     """The site file describes a real cluster, and this machine has none."""
+
+
+class Inside(Slurm):
+    """The way into the running cluster."""
+
+    def failed_services(self) -> str:
+        return self.run("sh", "-c", "cat /run/cluster/node*/failed.log 2>/dev/null || true").strip()
 
 
 def _last_level_cache() -> int | None:
@@ -97,13 +106,16 @@ def _unshare() -> list[str]:
 
 
 @contextmanager
-def running(cluster: Cluster, services: Sequence[str] = (), extra: Mapping[str, str] = {}) -> Iterator[Slurm]:
+def running(
+    cluster: Cluster, services: Sequence[str] = (), extra: Mapping[str, str] = {}
+) -> Iterator[Inside]:
     """The cluster lives as long as a pipe from this process is open, so even SIGKILL leaves nothing."""
     ensure_packages(["embedded-slurm"])
     env = {name: value for name, value in os.environ.items() if not name.startswith(("SLURM_", "SBATCH_"))}
     # The cluster has a /run of its own, and its jobs run as its root.
     env |= {"SLURM_CONF": "/run/cluster/slurm.conf", "XDG_RUNTIME_DIR": "/run/tmp", "TMPDIR": "/run/tmp"}
     env |= {"USER": "root", "LOGNAME": "root"}
+    env["PATH"] = ":".join([env.get("PATH", os.defpath), *provide_for(services, cluster.site.cache)])
     shape = {
         "NODES": cluster.max_nodes,
         "SOCKETS": cluster.sockets,
@@ -111,6 +123,7 @@ def running(cluster: Cluster, services: Sequence[str] = (), extra: Mapping[str, 
         "THREADS": cluster.threads_per_core,
         "MEMORY_MB": max(1, (cluster.memory or 0) >> 20),
         "LINK_RATE": cluster.site.link_rate or "",
+        "PATIENCE": _PATIENCE,
         "CGROUP": f"hpcc-study-{os.getpid()}",
     }
     command = [*_unshare(), "bash", str(SLURM_SCRIPTS / "embedded" / "cluster.sh"), *services]
@@ -131,7 +144,7 @@ def running(cluster: Cluster, services: Sequence[str] = (), extra: Mapping[str, 
             enter = ["nsenter", f"--target={process.pid}", "--net", "--uts", "--mount"]
             enter += [f"--pid=/proc/{process.pid}/ns/pid_for_children"]
             enter += ["--user", "--preserve-credentials"] if os.geteuid() else []
-            yield Slurm(env, enter, ["--licenses=machine"], longest_pause=3, patience=30)
+            yield Inside(env, enter, ["--licenses=machine"], longest_pause=3, patience=30)
         finally:
             process.stdin.close()
             process.stdout.close()

@@ -1,0 +1,71 @@
+"""What a runtime file says of a pod, and what a site file says of a Kubernetes cluster."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, PlainValidator
+
+from hpcc_study.config.source import Model
+from hpcc_study.config.values import Line, Lines, Seconds, Text
+from hpcc_study.config.vary import as_word
+
+
+def _registry(text: str) -> str:
+    if not re.fullmatch(r"[\w.-]+(:\d+)?(/[a-z0-9._-]+)*", text := text.rstrip("/")):
+        raise ValueError(
+            f'{text!r} is no registry. Write "HOST/PROJECT" or "HOST:PORT", with no https:// or tag.'
+        )
+    return text
+
+
+Amounts = dict[str, Annotated[str, PlainValidator(as_word, json_schema_input_type=str | float)]]
+
+
+class Pod(Model):
+    """The settings of a runtime's pods."""
+
+    image: Line | None = None
+    """A Dockerfile to build, a root file system .tar, or a reference. Default: the study's `pod_image`."""
+    runtime_class: Line | None = None
+    """The pods' runtimeClassName."""
+    host_network: bool = False
+    host_ipc: bool = False
+    host_pid: bool = False
+    privileged: bool = False
+    limits: Amounts = {}
+    """Resource limits, such as cpu = "2". They add to the site's."""
+    annotations: dict[str, Text] = {}
+    """Annotations, such as the one that asks for a second network."""
+    interface: Line | None = None
+    """The interface that MPI uses. Default: the one that leads to the other pods."""
+    nests_image: bool = False
+    """The runtime's own tool starts the pod's image again, inside the pod. That needs `privileged`."""
+
+
+HOST_POD = Pod(host_network=True, host_ipc=True, host_pid=True)
+
+
+class Kubernetes(Model):
+    """A Kubernetes cluster, which takes the place of Slurm."""
+
+    registry: Annotated[Line, AfterValidator(_registry)]
+    """Where the images are pushed, such as "registry.example.org/project". The nodes must be able to pull from it."""
+    kubeconfig: Line | None = None
+    """Default: kubectl's own."""
+    context: Line | None = None
+    namespace: Line | None = None
+    """Default: the context's."""
+    pull_secret: Line | None = None
+    """The name of the secret with which the nodes pull from the registry."""
+    node_selector: dict[str, Text] = {}
+    """The labels of the nodes to use."""
+    tolerations: Lines = []
+    """The keys of the taints that the pods tolerate."""
+    requests: Amounts = {}
+    """The resource requests of each pod."""
+    limits: Amounts = {}
+    """The resource limits of each pod."""
+    user: Annotated[int, Field(ge=1, le=2**31 - 1)] = 1000
+    """The id that the pods run as."""
+    start_limit: Seconds = 300
+    """How long a job waits for its pods to be scheduled and started."""

@@ -1,0 +1,1 @@
+"""Run launches in the pods of a Kubernetes cluster."""
