@@ -44,7 +44,8 @@ interface)
   IFS=. read -r a b c d <<<"$2"
   longest=-1
   while read -r name target _ _ _ _ _ mask _; do
-    [[ $name != Iface ]] && ((((a | b << 8 | c << 16 | d << 24) & 0x$mask) == 0x$target && 0x$mask > longest)) || continue
+    [[ $name != Iface ]] || continue
+    ((((a | b << 8 | c << 16 | d << 24) & 0x$mask) == 0x$target && 0x$mask > longest)) || continue
     longest=$((0x$mask)) found=$name
   done </proc/net/route
   echo "${found:=lo} $(<"/sys/class/net/$found/mtu")" /sys/class/net/*

@@ -5,6 +5,7 @@
 # `bash STEP NODE COMMAND...` runs a command on a node, which counts from 0. ROLES holds a line for each role:
 #   role NAME NODE READY timed|helps PROGRAM [ARGUMENT...]
 # The timed role prints where we do. Any other prints to launch-role-NAME.log.
+# shellcheck disable=SC2329 # ROLES calls the functions.
 step=$1 roles=$2 rank_command=("${@:3:6}")
 declare -A log_of name_of node_of
 unset HPCC_STUDY_APPLICATION

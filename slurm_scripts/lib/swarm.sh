@@ -40,5 +40,8 @@ network_connect() { name_members; }
 
 network_down() {
   docker rm --force "$container"
-  ((member > 1)) || for _ in {1..20}; do docker network rm "$overlay" && break || sleep 0.25; done
+  ((member > 1)) || for _ in {1..20}; do
+    docker network rm "$overlay" && break
+    sleep 0.25
+  done
 }

@@ -173,7 +173,8 @@ def write_script(
         "runs": runs,
         "node_tmp": quote(site.node_tmp) if site.node_tmp else "${TMPDIR:-/tmp}",
         "max_output": MAX_OUTPUT_BYTES,
-        "setup": site_setup(site) + [f"export {k}={quote(v)}" for k, v in stated.items() if k not in site.env],
+        "setup": site_setup(site)
+        + [f"export {k}={quote(v)}" for k, v in stated.items() if k not in site.env],
         "launcher": _launcher(site, software) if mpi else "",
         "mpi_setup": _mpi_setup(site, software) if mpi else [],
         "runtimes": sorted({name for job in script.jobs for block in job for name in block.order}),

@@ -16,9 +16,7 @@ from hpcc_study.executors.kubernetes.manifests import trial_pod
 from hpcc_study.provision.system import slurm_configuration
 
 # definitions/services/kubernetes.sh sets these up.
-_EMBEDDED = Kubernetes(
-    registry="10.77.0.1:5000", kubeconfig="/run/cluster/kubernetes/admin.conf"
-)
+_EMBEDDED = Kubernetes(registry="10.77.0.1:5000", kubeconfig="/run/cluster/kubernetes/admin.conf")
 _OF_SLURM = (*QUEUE_KEYS, "gres", "sbatch", "launcher", "node_tmp", "max_jobs")
 _REFUSAL = re.compile(r"(is forbidden|is invalid|denied the request): (.*)")
 

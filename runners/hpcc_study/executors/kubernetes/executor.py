@@ -115,7 +115,12 @@ class KubernetesExecutor:
         with embedded.running(self.cluster, [_SERVICE]) as inside:
             if problem := inside.failed_services():
                 raise StudyError(f"The embedded Kubernetes did not start:\n{problem}")
-            self._kubectl, self._reachable = replace(self._kubectl, env={**inside.env, "KUBECACHEDIR": "/run/tmp/kube"}, enter=inside.enter), True
+            self._kubectl, self._reachable = (
+                replace(
+                    self._kubectl, env={**inside.env, "KUBECACHEDIR": "/run/tmp/kube"}, enter=inside.enter
+                ),
+                True,
+            )
             try:
                 yield
             finally:
