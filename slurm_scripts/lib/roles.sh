@@ -25,7 +25,7 @@ finish() {
 # fail ROLE PROBLEM
 fail() {
   local said
-  said=$(grep -av '^hpcc-study: ' "${log_of[$1]}" | tail -n 2 | cut -c -200 | tr '\t\n' '  ')
+  said=$(grep -avE '^(hpcc-study|srun|slurmstepd): ' "${log_of[$1]}" | tail -n 2 | cut -c -200 | tr '\t\n' '  ')
   printf 'role_problem\tthe %s %s. %s\n' "$1" "$2" "${said:+Its last output: $said}" >>launch.txt
   finish 1
 }

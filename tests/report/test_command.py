@@ -81,7 +81,7 @@ def test_a_failed_render_leaves_the_old_report(tmp_path, monkeypatch):
     before = contents(folder_with(folder, "old", "report/report.html", "report/brief.pdf", "figures/a.png"))
     script = tmp_path / "breaks.R"
     script.write_text(
-        'out <- file.path(commandArgs(TRUE)[6], "figures"); dir.create(out)\n'
+        'out <- file.path(commandArgs(TRUE)[6], "figures"); dir.create(out, recursive = TRUE)\n'
         'writeLines("new", file.path(out, "overview.png")); stop("midway")\n'
     )
     monkeypatch.setattr(run, "SCRIPT", script)

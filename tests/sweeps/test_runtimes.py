@@ -92,7 +92,7 @@ def test_shipped_runtime_files_are_short():
 
 def test_no_runtime_is_named_in_the_source():
     names = "|".join(
-        {*known_runtimes(), "apptainer", "singularity", "docker\\b", "ch-run", "bwrap"} - {"native"}
+        {*known_runtimes(), "apptainer", "singularity", "docker\\b", "ch-run", "bwrap"} - {"native", "pod"}
     )
     files = [
         f

@@ -65,7 +65,7 @@ def _registry(kubectl: Kubectl) -> Finding:
         kubectl.crane("ls", f"{registry}/hpcc-study")
     except KubernetesError as error:
         if "NAME_UNKNOWN" not in str(error) and "NOT_FOUND" not in str(error):
-            fix = "Check 'registry' under [kubernetes] in the site file, and log in with 'docker login'."
+            fix = "Check 'registry' under [kubernetes] in the site file, and log in with 'crane auth login'."
             return Finding("FAILED", "registry", f"{registry} does not answer us: {error}", fix)
     return Finding(
         "ok", "registry", f"{registry} answers. 'doctor --probe' shows whether the nodes can pull from it"

@@ -96,5 +96,5 @@ class Kubectl:
         except KubernetesError as error:
             raise KubernetesError(
                 f"The registry did not take {reference}: {error}\nCheck 'registry' under [kubernetes] in the site "
-                f"file, and log in with 'docker login' or '{self._tool('crane')} auth login'."
+                f"file, and log in with '{self._tool('crane')} auth login'."
             ) from None
