@@ -7,6 +7,8 @@ begin_proof() {
   local packets=0 marked=0 arrived prover=${joiner%/*}/prove
   [[ ${proof:-} && ${#members[@]} -gt 1 ]] || return 0
   address_of $((member % ${#members[@]} + 1))
+  # Two WireGuard peers that start a handshake at the same moment both fail, and then retry in step.
+  ((${#members[@]} > 2 || member == 1)) || sleep 0.5
   exec {exchange}< <(exec "$joiner" --admin "$state" "$prover" exchange "$address" 3>&- 4<&-)
   exchanger=$!
   read -r -u "$exchange" arrived || refuse "it moves no traffic from the member before, although it was set up with no error"
