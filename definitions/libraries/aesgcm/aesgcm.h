@@ -39,7 +39,12 @@ void settings_read(void);
 enum { KEY_BYTES = 32, TAG_BYTES = 16 };
 
 typedef struct {
+  unsigned char bytes[TAG_BYTES];
+} Proof;
+
+typedef struct {
   unsigned char key[KEY_BYTES], password[TAG_BYTES];
+  Proof proof;
 } Secret;
 
 typedef struct {
@@ -55,6 +60,16 @@ size_t stream_seal(Stream *stream, unsigned char *frame, const void *head, size_
                    size_t body_bytes);
 /* Decrypts in place. False unless this is the stream's next frame, unchanged. */
 bool stream_open(Stream *stream, unsigned char *frame, size_t bytes);
+
+/* job_secret.c */
+
+typedef struct {
+  unsigned char *bytes;
+  size_t size; /* 0 if the job has none */
+} JobSecret;
+
+JobSecret job_secret_read(void);
+void job_secret_forget(JobSecret *secret);
 
 /* keys.c */
 
