@@ -6,7 +6,8 @@
  *
  *   point_to_point.c requests.c collectives.c reductions.c communicators.c    the program's calls
  *   send.c receive.c layout.c                                                 messages and their matching
- *   wire.c cipher.c keys.c                                                    frames
+ *   wire.c cipher.c helpers.c keys.c                                          frames
+ *   provider.h openssl.c                                                      the cipher library
  */
 #ifndef AESGCM_H
 #define AESGCM_H
@@ -14,11 +15,14 @@
 #define _GNU_SOURCE
 #include <mpi.h>
 #include <openssl/evp.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
+
+#include "provider.h"
 
 /* fail.c */
 
@@ -31,12 +35,16 @@ typedef struct {
   int bits, chunk_bytes, within_node;
 } Settings;
 
-extern Settings settings;
+enum { MAX_THREADS = 64 };
+
+extern Settings settings; /* the same on all ranks */
+extern int threads;       /* that run the cipher, the rank's own included */
+extern const Provider *provider, openssl_provider;
 void settings_read(void);
 
 /* cipher.c: one direction between two ranks */
 
-enum { KEY_BYTES = 32, TAG_BYTES = 16 };
+enum { KEY_BYTES = 32 };
 
 typedef struct {
   unsigned char bytes[TAG_BYTES];
@@ -48,18 +56,46 @@ typedef struct {
 } Secret;
 
 typedef struct {
-  EVP_CIPHER_CTX *gcm; /* NULL where frames stay plain */
+  void **states; /* the provider's, one for each thread; NULL where frames stay plain */
   uint64_t frames;
-  unsigned char password[TAG_BYTES];
+  bool sending;
+  unsigned char key[KEY_BYTES], password[TAG_BYTES];
 } Stream;
+
+enum { PENDING, SUCCEEDED, FAILED };
+
+/* One frame to seal or open. It has its place in the stream, so any thread may run it at any time. */
+typedef struct Task {
+  STAILQ_ENTRY(Task) link;
+  Stream *stream;
+  uint64_t number;
+  unsigned char *frame;
+  const void *head, *body;
+  size_t head_bytes, bytes; /* `bytes` is the whole frame, with its tag */
+  atomic_int result;
+} Task;
 
 void stream_start(Stream *stream, const Secret *secret, bool sending, bool plain);
 void stream_stop(Stream *stream);
-/* Writes head, body and tag to `frame`, and returns their length. */
-size_t stream_seal(Stream *stream, unsigned char *frame, const void *head, size_t head_bytes, const void *body,
-                   size_t body_bytes);
-/* Decrypts in place. False unless this is the stream's next frame, unchanged. */
-bool stream_open(Stream *stream, unsigned char *frame, size_t bytes);
+/* It will write head, body and tag to `frame`. */
+Task task_to_seal(Stream *stream, unsigned char *frame, const void *head, size_t head_bytes, const void *body,
+                  size_t body_bytes);
+/* It will decrypt in place, and fail unless this is the stream's next frame, unchanged. */
+Task task_to_open(Stream *stream, unsigned char *frame, size_t bytes);
+/* Thread 0 is the rank's own. */
+bool task_run(const Task *task, int thread);
+
+/* helpers.c */
+
+void helpers_start(void);
+void helpers_stop(void);
+/* Runs the task and sets its result. */
+void task_do(Task *task, int thread);
+bool helpers_want(const Task *task);
+/* The task must stay where it is while its result is PENDING. */
+void helpers_give(Task *task);
+/* For the rank's own thread while it waits: runs a task that no helper has taken, or lets them have the core. */
+void helpers_join_in(void);
 
 /* job_secret.c */
 
@@ -163,8 +199,9 @@ const Header *receive_peek(int from, int tag, const Channel *channel);
 void wire_start(void);
 void wire_stop(void);
 bool wire_has_room(int peer);
-/* `owner`, if any, is told when the frame has left. */
+/* `owner`, if any, is told when the frame has left. A frame with a body may be held back until wire_flush. */
 void wire_send(int peer, const Header *header, const void *body, size_t bytes, Request *owner);
+void wire_flush(void);
 /* Moves every message along. Whatever waits must call this, as another rank may be waiting for us. */
 void progress(void);
 

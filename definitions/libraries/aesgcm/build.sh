@@ -23,5 +23,5 @@ fi
 
 "${compile[@]}" -fPIC -fno-lto -I. -c -o "$out/refused.o" "$out/refused.c"
 "${compile[@]}" -fPIC -fno-semantic-interposition -shared -Wl,--version-script=exports.map,--no-undefined \
-  -o "$out/libaesgcm.so" ./*.c "$out/refused.o" -lcrypto -ldl
+  -o "$out/libaesgcm.so" ./*.c "$out/refused.o" -lcrypto -ldl -pthread
 rm "$out/refused.c" "$out/refused.o"

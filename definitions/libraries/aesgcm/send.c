@@ -28,6 +28,7 @@ static void send_what_may_go(Request *request) {
   while (request->sent < request->header.size && wire_has_room(request->peer) &&
          (!request->asking || request->sent + next_piece(request) <= eager_bytes()))
     send_piece(request);
+  wire_flush();
 }
 
 /* Only once the frames have left: the program may stop calling MPI as soon as the send is complete. */

@@ -2,10 +2,14 @@
 #include "aesgcm.h"
 
 enum {
-  INBOX = 8,   /* posted receives */
-  WINDOW = 8,  /* frames in flight to one peer, above which only a message's first frame is sent */
+  MIN_DEPTH = 8,
+  DEPTH_PER_THREAD = 4,
+  MAX_DEPTH = DEPTH_PER_THREAD * MAX_THREADS,
   SPARES = 64, /* buffers kept for reuse */
 };
+
+/* The number of posted receives, and of frames in flight to one peer above which only a message's first is sent. */
+static int depth;
 
 typedef struct {
   unsigned char *frame;
@@ -17,13 +21,27 @@ static MPI_Comm wire;
 static Peer *peers;
 static int frame_bytes;
 
-/* The first INBOX slots are a ring of receives, and the rest are sends. All share one array of
+/* The first `depth` slots are a ring of receives, and the rest are sends. All share one array of
  * requests, so that a call of progress() polls the network once, as a call of MPI_Test does. */
 static Slot *slots;
 static MPI_Request *requests;
 static MPI_Status *statuses;
 static int *finished;
 static int used, capacity, oldest;
+
+/* From the oldest on, `opening` receives hold a frame that is not yet delivered. */
+static Task incoming[MAX_DEPTH];
+static int opening;
+
+/* Frames that wait for wire_flush. None is left when a call returns to the program. */
+typedef struct {
+  Task task;
+  Header header;
+  int slot;
+} Outgoing;
+
+static Outgoing outgoing[MAX_DEPTH];
+static int held;
 
 static unsigned char *spares[SPARES];
 static int spare_count;
@@ -35,7 +53,7 @@ static void *resized(void *array, size_t item_bytes) {
 
 static int new_slot(void) {
   if (used == capacity) {
-    capacity = 2 * capacity + INBOX;
+    capacity = 2 * capacity + depth;
     slots = resized(slots, sizeof *slots);
     requests = resized(requests, sizeof *requests);
     statuses = resized(statuses, sizeof *statuses);
@@ -54,12 +72,15 @@ void wire_start(void) {
   PMPI_Comm_set_errhandler(wire, MPI_ERRORS_ARE_FATAL);
   peers = keys_agree(wire);
   frame_bytes = (int)sizeof(Header) + settings.chunk_bytes + TAG_BYTES;
-  while (used < INBOX) listen_on(new_slot());
+  depth = DEPTH_PER_THREAD * threads > MIN_DEPTH ? DEPTH_PER_THREAD * threads : MIN_DEPTH;
+  helpers_start();
+  while (used < depth) listen_on(new_slot());
 }
 
 void wire_stop(void) {
-  while (used > INBOX) progress();
-  for (int slot = 0; slot < INBOX; slot++) {
+  while (used > depth || opening) progress();
+  helpers_stop();
+  for (int slot = 0; slot < depth; slot++) {
     if (requests[slot] != MPI_REQUEST_NULL) PMPI_Cancel(&requests[slot]);
     PMPI_Wait(&requests[slot], MPI_STATUS_IGNORE);
   }
@@ -72,20 +93,37 @@ void wire_stop(void) {
   PMPI_Comm_free(&wire);
 }
 
-bool wire_has_room(int peer) { return peers[peer].frames_in_flight < WINDOW; }
+bool wire_has_room(int peer) { return peers[peer].frames_in_flight < depth; }
+
+/* In the order of their nonces. While this thread sends one frame, the helpers seal the next ones. */
+void wire_flush(void) {
+  if (!held) return;
+  for (int i = 1; i < held; i++) helpers_give(&outgoing[i].task);
+  task_do(&outgoing[0].task, 0);
+  for (int i = 0; i < held; i++) {
+    while (outgoing[i].task.result == PENDING) helpers_join_in();
+    if (outgoing[i].task.result == FAILED) fail("the cipher library's AES-%d-GCM failed", settings.bits);
+    int index = outgoing[i].slot;
+    PMPI_Isend(slots[index].frame, slots[index].bytes, MPI_BYTE, slots[index].peer, 0, wire, &requests[index]);
+  }
+  held = 0;
+}
 
 void wire_send(int peer, const Header *header, const void *body, size_t bytes, Request *owner) {
-  int index = new_slot();
-  Slot *slot = &slots[index];
+  Outgoing *next = &outgoing[held++];
+  next->slot = new_slot();
+  next->header = *header;
+  Slot *slot = &slots[next->slot];
+  next->task = task_to_seal(&peers[peer].out, slot->frame, &next->header, sizeof *header, body, bytes);
   slot->peer = peer;
   slot->owner = owner;
-  slot->bytes = (int)stream_seal(&peers[peer].out, slot->frame, header, sizeof *header, body, bytes);
+  slot->bytes = (int)next->task.bytes;
   peers[peer].frames_in_flight++;
-  PMPI_Isend(slot->frame, slot->bytes, MPI_BYTE, peer, 0, wire, &requests[index]);
+  if (held == depth || !helpers_want(&next->task)) wire_flush();
 }
 
 static void retire_sends(void) {
-  for (int index = used - 1; index >= INBOX; index--) {
+  for (int index = used - 1; index >= depth; index--) {
     if (requests[index] != MPI_REQUEST_NULL) continue;
     Slot slot = slots[index];
     slots[index] = slots[--used];
@@ -100,9 +138,9 @@ static void retire_sends(void) {
 }
 
 /* Nothing in a frame is looked at before its tag is verified. */
-static void deliver(Slot slot) {
+static void deliver(Slot slot, bool authentic) {
   Header header;
-  if (slot.bytes < (int)sizeof header + TAG_BYTES || !stream_open(&peers[slot.peer].in, slot.frame, slot.bytes))
+  if (slot.bytes < (int)sizeof header + TAG_BYTES || !authentic)
     fail("a chunk from rank %d failed authentication: it was forged, altered, repeated or reordered", slot.peer);
   memcpy(&header, slot.frame, sizeof header);
   if (header.kind == MATCHED)
@@ -111,20 +149,38 @@ static void deliver(Slot slot) {
     receive_frame(slot.peer, &header, slot.frame + sizeof header, slot.bytes - sizeof header - TAG_BYTES);
 }
 
+/* MPI fills the receives in the order of their posting, so this order is each sender's. */
+static bool open_next(void) {
+  int index = (oldest + opening) % depth;
+  if (opening == depth || requests[index] != MPI_REQUEST_NULL) return false;
+  opening++;
+  incoming[index] = task_to_open(&peers[slots[index].peer].in, slots[index].frame, slots[index].bytes);
+  if (helpers_want(&incoming[index]))
+    helpers_give(&incoming[index]);
+  else
+    task_do(&incoming[index], 0);
+  return true;
+}
+
+static void deliver_opened(void) {
+  for (; opening && incoming[oldest].result != PENDING; opening--, oldest = (oldest + 1) % depth) {
+    deliver(slots[oldest], incoming[oldest].result == SUCCEEDED);
+    listen_on(oldest);
+  }
+}
+
 void progress(void) {
   int count;
   PMPI_Testsome(used, requests, &count, finished, statuses);
-  if (count <= 0) return;
+  if (count <= 0 && !opening) return;
+  if (count <= 0 && incoming[oldest].result == PENDING) helpers_join_in();
   for (int i = 0; i < count; i++) {
-    if (finished[i] >= INBOX) continue;
+    if (finished[i] >= depth) continue;
     slots[finished[i]].peer = statuses[i].MPI_SOURCE;
     PMPI_Get_count(&statuses[i], MPI_BYTE, &slots[finished[i]].bytes);
   }
   retire_sends();
-  /* MPI fills the receives in the order of their posting, so this order is each sender's. */
-  for (; requests[oldest] == MPI_REQUEST_NULL; oldest = (oldest + 1) % INBOX) {
-    deliver(slots[oldest]);
-    listen_on(oldest);
-  }
+  do deliver_opened();
+  while (open_next());
   send_more();
 }

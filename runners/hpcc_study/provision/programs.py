@@ -85,7 +85,6 @@ def build_relay(site: Site, toolchain: Toolchain) -> Path:
 
 def build_library(site: Site, toolchain: Toolchain, name: str) -> Path:
     """One of the suite's own preloadable libraries: definitions/libraries/NAME becomes libNAME.so."""
-    return (
-        _build(site, toolchain, name, [DEFINITIONS / "libraries" / name], f"Building lib{name}.so")
-        / f"lib{name}.so"
-    )
+    libraries = DEFINITIONS / "libraries"
+    sources = [libraries / name, libraries]  # A plug-in includes a header of the library that it serves.
+    return _build(site, toolchain, name, sources, f"Building lib{name}.so") / f"lib{name}.so"
