@@ -54,7 +54,7 @@ int main(int argc, char **argv) {
   CASE("truncate") MPI_Sendrecv(data, 9, MPI_CHAR, !rank, 0, data + 9, 8, MPI_CHAR, !rank, 0, WORLD, MPI_STATUS_IGNORE);
   CASE("no-such-rank") MPI_Send(data, 1, MPI_CHAR, 2, 0, WORLD);
   CASE("own-communicator") PMPI_Comm_dup(WORLD, &comm), MPI_Barrier(comm);
-  CASE("late-fortran") dlopen("libmpi_mpifh.so", RTLD_LAZY);
+  CASE("late-shmem") dlopen("liboshmem.so", RTLD_LAZY);
   CASE("MPI_Scan") MPI_Scan(&rank, &level, 1, MPI_INT, MPI_SUM, WORLD);
   CASE("MPI_Ibcast") MPI_Ibcast(data, 1, MPI_CHAR, 0, WORLD, &request);
   CASE("MPI_Send_init") MPI_Send_init(data, 1, MPI_CHAR, !rank, 0, WORLD, &request);

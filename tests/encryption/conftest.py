@@ -25,26 +25,38 @@ class Run:
 @pytest.fixture(scope="session")
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("aesgcm")
-    subprocess.run(["bash", DEFINITIONS / "libraries" / "aesgcm" / "build.sh", folder], check=True)
+    libraries = [
+        subprocess.Popen(["bash", file, folder]) for file in DEFINITIONS.glob("libraries/aesgcm*/build.sh")
+    ]
+    recorder = [DEFINITIONS / "record" / name for name in ("record.c", "fortran.c")]
     targets = {
         "messages": ["messages.c"],
         "collectives": ["collectives.c"],
         "cases": ["cases.c", "-ldl"],
-        "with-fortran": ["cases.c", "-ldl", "-Wl,--no-as-needed", "-lmpi_mpifh"],
+        "middle.so": ["middle.c", "-shared", "-fPIC", "-ldl", "-lcrypto"],
         "network.so": ["network.c", "-shared", "-fPIC", "-ldl", "-lcrypto"],
-        "record.so": [DEFINITIONS / "record" / "record.c", "-shared", "-fPIC", "-fopenmp", "-ldl"],
+        "record.so": [*recorder, "-shared", "-fPIC", "-fopenmp", "-ldl"],
     }
     for name, arguments in targets.items():
         compiler = ["mpicc", "-O1", "-Wall", "-Wextra", "-Werror", "-o", folder / name]
         subprocess.run([*compiler, *arguments], cwd=HERE, check=True)
+    assert [build.wait() for build in libraries] == [0, 0, 0]
     return folder
 
 
 @pytest.fixture(scope="session")
 def mpirun(built, tmp_path_factory):
-    """Further keywords are the program's environment."""
+    """Further keywords are the program's environment. `last` adds to that of the last rank."""
 
-    def run(program, *arguments, ranks=2, btl="vader", preload=("libaesgcm.so", "network.so"), **settings):
+    def run(
+        program,
+        *arguments,
+        ranks=2,
+        btl="vader",
+        preload=("libaesgcm.so", "network.so"),
+        last=None,
+        **settings,
+    ):
         folder = tmp_path_factory.mktemp("run")
         options = {
             "pml": "ob1",
@@ -57,10 +69,12 @@ def mpirun(built, tmp_path_factory):
         env |= {f"OMPI_MCA_{name}": value for name, value in options.items()}
         env |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
         settings["LD_PRELOAD"] = ":".join(str(built / name) for name in preload)
-        command = ["mpirun", "--oversubscribe", "--bind-to", "none", "--timeout", "120", "-n", str(ranks)]
-        command += ["env", *(f"{name}={value}" for name, value in settings.items()), built / program]
+        command = ["mpirun", "--oversubscribe", "--bind-to", "none", "--timeout", "120"]
+        for count, own in [(ranks - 1, settings), (1, settings | last)] if last else [(ranks, settings)]:
+            variables = [f"{name}={value}" for name, value in own.items()]
+            command += ["-n", str(count), "env", *variables, built / program, *arguments, ":"]
         done = subprocess.run(
-            [*command, *arguments],
+            command[:-1],
             cwd=folder,
             env=env,
             stdin=subprocess.DEVNULL,

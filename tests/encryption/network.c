@@ -1,7 +1,8 @@
 /* Preloaded beneath the library, this stands for the network between two nodes: even and odd ranks.
  *
  * WATCH=1: writes each frame that a rank sends to frames.RANK, and each nonce to nonces.RANK.
- * DAMAGE=KIND: spoils rank 0's third frame. ONE_NODE=1: leaves all ranks on their real node. */
+ * DAMAGE=KIND: spoils rank 0's third frame. ONE_NODE=1: leaves all ranks on their real node.
+ * OTHER_KERNEL=1: gives the rank another boot id. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <mpi.h>
@@ -10,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define NEXT(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
 
@@ -24,6 +26,12 @@ static FILE *append_to(const char *kind) {
 int PMPI_Comm_split_type(MPI_Comm comm, int kind, int key, MPI_Info info, MPI_Comm *made) {
   if (getenv("ONE_NODE")) return NEXT(PMPI_Comm_split_type)(comm, kind, key, info, made);
   return PMPI_Comm_split(comm, my_rank() % 2, key, made);
+}
+
+FILE *fopen(const char *path, const char *mode) {
+  static char other[] = "00000000-0000-4000-8000-000000000000\n";
+  if (getenv("OTHER_KERNEL") && strstr(path, "/boot_id")) return fmemopen(other, sizeof other, mode);
+  return NEXT(fopen)(path, mode);
 }
 
 static int damage_is(const char *kind) { return !strcmp(getenv("DAMAGE"), kind); }
@@ -54,7 +62,7 @@ int PMPI_Isend(const void *frame, int bytes, MPI_Datatype type, int to, int tag,
   return status;
 }
 
-/* A line for each encryption: the key's bits, a fingerprint of the key, and the nonce. */
+/* A line for each encryption: the key's bits, a fingerprint of the key, the nonce, and whether a helper did it. */
 int EVP_CipherInit_ex(EVP_CIPHER_CTX *context, const EVP_CIPHER *cipher, ENGINE *engine, const unsigned char *key,
                       const unsigned char *nonce, int encrypting) {
   int status = NEXT(EVP_CipherInit_ex)(context, cipher, engine, key, nonce, encrypting);
@@ -66,7 +74,7 @@ int EVP_CipherInit_ex(EVP_CIPHER_CTX *context, const EVP_CIPHER *cipher, ENGINE 
     FILE *log = append_to("nonces");
     fprintf(log, "%d %llx ", 8 * key_bytes, *(unsigned long long *)EVP_CIPHER_CTX_get_app_data(context));
     for (int i = 0; i < 12; i++) fprintf(log, "%02x", nonce[i]);
-    fputc('\n', log);
+    fputs(gettid() == getpid() ? " rank\n" : " helper\n", log);
     fclose(log);
   }
   return status;

@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from encryption.checks import assert_stopped, loaded_by, symbols
+
 pytestmark = pytest.mark.slow
 
 # Told from MPI's own declarations, and not from the library's list: these move data or make handles that do.
@@ -18,20 +20,9 @@ MOVES_DATA = re.compile(
 )
 
 
-def symbols(library, kinds):
-    listing = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
-    return set(re.findall(rf" [{kinds}] (MPIX?_[A-Z][a-z_0-9]+)$", listing, re.MULTILINE))
-
-
-def assert_stopped(run, reason):
-    assert run.status == 1, run.output
-    assert f"aesgcm: {reason}" in run.output
-    assert "finished" not in run.output
-
-
 def test_every_call_that_moves_data_is_covered_or_aborts_by_name(built):
     library = built / "libaesgcm.so"
-    libmpi = re.search(r"libmpi\.so\S* => (\S+)", subprocess.check_output(["ldd", library], text=True))[1]
+    libmpi = loaded_by(library, "libmpi")
     moving = set(filter(MOVES_DATA.match, symbols(libmpi, "TW")))
     uncovered = sorted(moving - symbols(library, "T"))
     assert {"MPI_Put", "MPI_Neighbor_alltoallw", "MPI_Mrecv", "MPI_File_write_all"} < set(uncovered)
@@ -52,8 +43,7 @@ def test_an_uncovered_call_ends_the_run(mpirun, call):
 @pytest.mark.parametrize(
     ("program", "case", "reason"),
     [
-        ("with-fortran", "traffic", "Fortran would send data in the clear"),
-        ("cases", "late-fortran", "Fortran would send data in the clear"),
+        ("cases", "late-shmem", "OpenSHMEM would send data in the clear"),
         ("cases", "own-init", "MPI was started without this library's MPI_Init"),
         ("cases", "own-communicator", "a communicator was made without this library"),
         ("cases", "truncate", "MPI_ERR_TRUNCATE"),
@@ -77,6 +67,8 @@ def test_a_library_that_wraps_sends_first_is_refused(mpirun, built, tmp_path):
         ("AESGCM_WITHIN_NODE", "yes"),
         ("AESGCM_CHUNK_BYTES", "64k"),
         ("AESGCM_CHUNK_BYTES", "0"),
+        ("AESGCM_THREADS", "65"),
+        ("AESGCM_LIBRARY", "boringssl"),
     ],
 )
 def test_a_bad_setting_is_named(mpirun, name, value):

@@ -2,9 +2,10 @@
 
 import pytest
 
+from encryption.checks import MARKER
+
 pytestmark = pytest.mark.slow
 
-MARKER = b"PLAIN-TEXT-MARK"
 FAILED = "aesgcm: a chunk from rank 0 failed authentication"
 
 
@@ -24,19 +25,22 @@ def test_only_frames_within_a_node_are_readable(mpirun, settings, readable):
     assert [MARKER in frames for frames in run.files("frames")] == [readable, readable]
 
 
-@pytest.mark.parametrize("bits", ["128", "256"])
-def test_no_nonce_repeats_under_a_key(mpirun, bits):
-    run = mpirun("messages", ranks=3, WATCH=1, AESGCM_BITS=bits, AESGCM_WITHIN_NODE="encrypt")
+@pytest.mark.parametrize(("bits", "threads"), [("128", 0), ("256", 3)])
+def test_no_nonce_repeats_under_a_key(mpirun, bits, threads):
+    run = mpirun(
+        "messages", ranks=3, WATCH=1, AESGCM_BITS=bits, AESGCM_THREADS=threads, AESGCM_WITHIN_NODE="encrypt"
+    )
     assert run.status == 0, run.output
     used = encryptions(run)
-    assert len(set(used)) == len(used) > 1000
-    assert {size for size, _, _ in used} == {bits}
-    assert len({key for _, key, _ in used}) == 3 * 3  # one for each sender and receiver
+    assert len({(key, nonce) for _, key, nonce, _ in used}) == len(used) > 1000
+    assert any(thread == "helper" for *_, thread in used) == (threads > 1)
+    assert {size for size, *_ in used} == {bits}
+    assert len({key for _, key, *_ in used}) == 3 * 3  # one for each sender and receiver
 
 
 def test_each_launch_has_its_own_keys(mpirun):
     first, second = (
-        {key for _, key, _ in encryptions(mpirun("cases", "traffic", WATCH=1))} for _ in range(2)
+        {key for _, key, *_ in encryptions(mpirun("cases", "traffic", WATCH=1))} for _ in range(2)
     )
     assert len(first) == len(second) == 2
     assert first.isdisjoint(second)
@@ -50,6 +54,12 @@ def test_a_spoilt_chunk_aborts_before_delivery(mpirun, damage):
     assert run.status == 1
     assert FAILED in run.output
     assert "delivered" not in run.output
+
+
+@pytest.mark.parametrize("damage", ["body", pytest.param("swapped", marks=pytest.mark.long)])
+def test_helper_threads_let_no_spoilt_chunk_through(mpirun, damage):
+    run = mpirun("cases", "traffic", DAMAGE=damage, AESGCM_THREADS=4)
+    assert (run.status, FAILED in run.output, "delivered" in run.output) == (1, True, False)
 
 
 def test_the_same_run_unspoilt_is_delivered(mpirun):

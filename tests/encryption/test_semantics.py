@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from hpcc_study.workloads.tables import shipped_metrics
+
 pytestmark = pytest.mark.slow
 
 
@@ -27,6 +29,11 @@ def plain(mpirun):
         ("messages", 3, {"btl": "tcp"}),
         ("messages", 3, {"AESGCM_BITS": 128, "AESGCM_CHUNK_BYTES": 1024}),
         ("messages", 3, {"AESGCM_WITHIN_NODE": "encrypt", "AESGCM_CHUNK_BYTES": 300000}),
+        ("messages", 3, {"btl": "tcp", "AESGCM_THREADS": 2}),
+        pytest.param(
+            "messages", 3, {"AESGCM_THREADS": 5, "AESGCM_CHUNK_BYTES": 1024}, marks=pytest.mark.long
+        ),
+        pytest.param("collectives", 4, {"AESGCM_THREADS": 3}, marks=pytest.mark.long),
         ("collectives", 2, {"btl": "tcp"}),
         ("collectives", 4, {"AESGCM_BITS": 128}),
         ("collectives", 7, {}),
@@ -45,7 +52,7 @@ def test_results_equal_plain_mpis(mpirun, plain, program, ranks, settings):
 def test_the_programs_make_every_covered_call(built):
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", built / "libaesgcm.so"], text=True)
     sources = "".join(file.read_text() for file in Path(__file__).parent.glob("*.[ch]"))
-    covered = set(re.findall(r" T (\w+)", symbols))
+    covered = set(re.findall(r" T (MPI_\w+)", symbols))
     assert "MPI_Send" in covered
     assert covered <= set(re.findall(r"\bMPI_\w+", sources))
 
@@ -70,5 +77,7 @@ def test_the_ciphers_speed_is_written_only_within_a_study(mpirun):
     assert not list(mpirun("cases", "traffic").folder.iterdir())
     run = mpirun("cases", "traffic", HPCC_STUDY_TMP="set")
     assert [file.name for file in run.folder.iterdir()] == ["extra.txt"]
-    found = re.fullmatch(r"metric\tcipher_GBs\t([\d.]+)\n", (run.folder / "extra.txt").read_text())
-    assert found and float(found[1]) > 0
+    rows = [line.split("\t") for line in (run.folder / "extra.txt").read_text().splitlines()]
+    rates = {name: float(value) for kind, name, value in rows if kind == "metric"}
+    assert list(rates) == [name for name in shipped_metrics() if name.startswith("cipher_GBs")]
+    assert 0 < rates["cipher_GBs_4B"] < rates["cipher_GBs_16384B"] and rates["cipher_GBs"] > 0

@@ -2,7 +2,8 @@
 
 import pytest
 
-from as_user import hpcc_study, table
+from as_user import hpcc_study, table, write_study
+from hpcc_study.resources import DEFINITIONS
 
 STUDY = """
 runtimes = ["{runtime}"]
@@ -40,3 +41,19 @@ def test_every_benchmark_passes_its_own_checks(tmp_path, runtime, ppn):
     # Only a launch in which the library started and stopped has this line.
     extras = [file.read_text() for file in tmp_path.glob("out/runs/*/extra.txt")]
     assert [text.count("metric\tcipher_GBs\t") for text in extras] == [1] * 11
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_each_cipher_library_and_the_helpers_work_in_a_container(tmp_path):
+    names = ["aesgcm-libsodium", "aesgcm-cryptopp", "aesgcm-threads"]
+    for name in names:
+        shipped = (DEFINITIONS / "runtimes" / f"native-{name}.toml").read_text()
+        (tmp_path / f"{name}.toml").write_text(shipped.replace('"native-aesgcm"', '"apptainer-aesgcm"'))
+    runtimes = [f"{name}.toml" for name in names]
+    study = write_study(tmp_path, runtimes, benchmarks=["pingpong"], nodes=2, ppn=1, size=300000)
+    hpcc_study("sweep", study, "--out", "out", "--no-report", "--no-check", cwd=tmp_path)
+
+    assert {(run["status"], run["warnings"]) for run in table(tmp_path / "out/runs.csv")} == {("ok", "")}
+    rows = table(tmp_path / "out/measurements.csv")
+    assert {row["runtime"] for row in rows if row["metric"] == "cipher_GBs_1048576B"} == set(names)

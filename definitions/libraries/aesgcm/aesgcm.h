@@ -4,6 +4,7 @@
  * from one rank to another form one ordered stream on a private communicator. A frame's place in its
  * stream is its nonce, so one that is altered, forged, repeated or out of turn fails to decrypt.
  *
+ *   fortran_calls.c fortran_requests.c                                        Fortran's calls, as C's
  *   point_to_point.c requests.c collectives.c reductions.c communicators.c    the program's calls
  *   send.c receive.c layout.c                                                 messages and their matching
  *   wire.c cipher.c helpers.c keys.c                                          frames

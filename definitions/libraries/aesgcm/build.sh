@@ -18,7 +18,7 @@ fi
   echo '#include "refuse.h"'
   printf '#include <%s>\n' mpi.h mpi-ext.h | "${compile[@]}" -E -x c - |
     grep -oE '\bPMPIX?_[A-Za-z0-9_]+ *\(' | sed -E 's/^P//; s/ *\($//' | sort -u |
-    grep -vxE -f <(grep -v '^#' harmless.txt) | sed 's/.*/REFUSE(&)/'
+    grep -vxE -f <(grep -v '^#' harmless.txt) | sed 's/.*/REFUSE(&, \L&\E, \U&\E)/'
 } >"$out/refused.c"
 
 "${compile[@]}" -fPIC -fno-lto -I. -c -o "$out/refused.o" "$out/refused.c"

@@ -4,25 +4,21 @@
 #include <dlfcn.h>
 #include <link.h>
 
-static _Noreturn void refuse_language(const char *language, const char *evidence) {
-  fail("%s would send data in the clear, as its calls bypass MPI's C functions (the program loads %s)", language,
-       evidence);
-}
-
 static int inspect(struct dl_phdr_info *library, size_t size, void *extra) {
   (void)size, (void)extra;
-  static const char *const bindings[][2] = {
-      {"libmpi_mpifh", "Fortran"}, {"libmpi_usempi", "Fortran"}, {"liboshmem", "OpenSHMEM"}};
   const char *name = basename(library->dlpi_name);
-  for (size_t i = 0; i < sizeof bindings / sizeof *bindings; i++)
-    if (!strncmp(name, bindings[i][0], strlen(bindings[i][0]))) refuse_language(bindings[i][1], name);
+  if (!strncmp(name, "liboshmem", strlen("liboshmem")))
+    fail("OpenSHMEM would send data in the clear, as its calls bypass MPI's C functions (the program loads %s)", name);
   return 0;
 }
 
-/* Another profiling library that comes first would hand these straight to MPI. */
+/* Another profiling library that comes first, or Fortran bindings linked into the program, would hand these straight to MPI. */
 static void refuse_other_wrappers(void) {
-  static const char *const calls[] = {"MPI_Send",   "MPI_Isend",     "MPI_Sendrecv",  "MPI_Bcast",   "MPI_Gather",
-                                      "MPI_Reduce", "MPI_Allreduce", "MPI_Allgather", "MPI_Alltoall"};
+  static const char *const calls[] = {
+      "MPI_Send",      "MPI_Isend",      "MPI_Sendrecv",   "MPI_Bcast",     "MPI_Gather",     "MPI_Reduce",
+      "MPI_Allreduce", "MPI_Allgather",  "MPI_Alltoall",   "mpi_send_",     "mpi_isend_",     "mpi_sendrecv_",
+      "mpi_bcast_",    "mpi_gather_",    "mpi_reduce_",    "mpi_alltoall_", "mpi_allreduce_", "mpi_allgather_",
+      "mpi_send_f08_", "mpi_isend_f08_", "mpi_bcast_f08_", "mpi_allreduce_f08_"};
   Dl_info ours, first;
   if (!dladdr(&settings, &ours)) return;
   for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
@@ -33,6 +29,5 @@ static void refuse_other_wrappers(void) {
 
 __attribute__((constructor)) void refuse_bypasses(void) {
   dl_iterate_phdr(inspect, NULL);
-  if (dlsym(RTLD_DEFAULT, "pmpi_init_")) refuse_language("Fortran", "pmpi_init_");
   refuse_other_wrappers();
 }

@@ -1,0 +1,140 @@
+/* Fortran's waiting and testing. MPI does not know our requests, so their Fortran handles index our own table. */
+#include "fortran.h"
+
+enum { NO_REQUEST = 0 /* Open MPI's MPI_REQUEST_NULL */, STATUS_SIZE = sizeof(MPI_Status) / sizeof(int) };
+
+static struct {
+  MPI_Request request;
+  int next_free;
+} *table;
+static int used = NO_REQUEST + 1, capacity, first_free = NO_REQUEST;
+
+int fortran_request(MPI_Request request) {
+  int handle = first_free;
+  if (handle != NO_REQUEST) {
+    first_free = table[handle].next_free;
+  } else if ((handle = used++) >= capacity) {
+    capacity = 2 * used;
+    if (!(table = realloc(table, capacity * sizeof *table))) fail("out of memory: %d requests are open", used);
+  }
+  table[handle].request = request;
+  return handle;
+}
+
+static MPI_Request c_request(int handle) {
+  if (handle == NO_REQUEST) return MPI_REQUEST_NULL;
+  if (handle < 0 || handle >= used || table[handle].request == MPI_REQUEST_NULL)
+    fail("MPI_ERR_REQUEST: %d is the Fortran handle of no request", handle);
+  return table[handle].request;
+}
+
+static void forget_if_released(int *handle, MPI_Request request) {
+  if (*handle == NO_REQUEST || request != MPI_REQUEST_NULL) return;
+  table[*handle].request = MPI_REQUEST_NULL;
+  table[*handle].next_free = first_free;
+  first_free = *handle;
+  *handle = NO_REQUEST;
+}
+
+void fortran_status(const MPI_Status *status, int *statuses, int index) {
+  if ((MPI_Fint *)statuses != MPI_F_STATUS_IGNORE && (MPI_Fint *)statuses != MPI_F_STATUSES_IGNORE)
+    PMPI_Status_c2f(status, (MPI_Fint *)(statuses + (size_t)index * STATUS_SIZE));
+}
+
+/* An array of handles in C's form. It has one status more, for a call on no handles that still gives one. */
+typedef struct {
+  int count, *handles;
+  MPI_Request *requests;
+  MPI_Status *statuses;
+} Batch;
+
+static Batch begin(int count, int *handles) {
+  if (count < 0) fail("an array of %d requests", count);
+  size_t status_bytes = (count + (size_t)1) * sizeof(MPI_Status);
+  Batch batch = {count, handles, allocate(count * sizeof(MPI_Request)), memset(allocate(status_bytes), 0, status_bytes)};
+  for (int i = 0; i < count; i++) batch.requests[i] = c_request(handles[i]);
+  return batch;
+}
+
+static void end(Batch batch, int *statuses, int filled) {
+  for (int i = 0; i < batch.count; i++) forget_if_released(&batch.handles[i], batch.requests[i]);
+  for (int i = 0; i < filled; i++) fortran_status(&batch.statuses[i], statuses, i);
+  free(batch.requests);
+  free(batch.statuses);
+}
+
+static void count_from_one(int *indices, int count) {
+  for (int i = 0; i < count; i++)
+    if (indices[i] != MPI_UNDEFINED) indices[i]++;
+}
+
+FORTRAN(wait, int *handle, int *status, ) {
+  MPI_Request request = c_request(*handle);
+  MPI_Status got = {0};
+  answer(error, MPI_Wait(&request, &got));
+  forget_if_released(handle, request);
+  fortran_status(&got, status, 0);
+}
+
+FORTRAN(test, int *handle, int *done, int *status, ) {
+  MPI_Request request = c_request(*handle);
+  MPI_Status got = {0};
+  answer(error, MPI_Test(&request, done, &got));
+  forget_if_released(handle, request);
+  if (*done) fortran_status(&got, status, 0);
+}
+
+FORTRAN(waitall, int *count, int *handles, int *statuses, ) {
+  Batch batch = begin(*count, handles);
+  answer(error, MPI_Waitall(*count, batch.requests, batch.statuses));
+  end(batch, statuses, *count);
+}
+
+FORTRAN(testall, int *count, int *handles, int *done, int *statuses, ) {
+  Batch batch = begin(*count, handles);
+  answer(error, MPI_Testall(*count, batch.requests, done, batch.statuses));
+  end(batch, statuses, *done ? *count : 0);
+}
+
+FORTRAN(waitany, int *count, int *handles, int *index, int *status, ) {
+  Batch batch = begin(*count, handles);
+  answer(error, MPI_Waitany(*count, batch.requests, index, batch.statuses));
+  count_from_one(index, 1);
+  end(batch, status, 1);
+}
+
+FORTRAN(testany, int *count, int *handles, int *index, int *done, int *status, ) {
+  Batch batch = begin(*count, handles);
+  answer(error, MPI_Testany(*count, batch.requests, index, done, batch.statuses));
+  count_from_one(index, 1);
+  end(batch, status, *done);
+}
+
+#define SOME(name, Name)                                                                 \
+  FORTRAN(name, int *count, int *handles, int *taken, int *indices, int *statuses, ) {   \
+    Batch batch = begin(*count, handles);                                                \
+    answer(error, Name(*count, batch.requests, taken, indices, batch.statuses));         \
+    int filled = *taken == MPI_UNDEFINED ? 0 : *taken;                                   \
+    count_from_one(indices, filled);                                                     \
+    end(batch, statuses, filled);                                                        \
+  }
+
+SOME(waitsome, MPI_Waitsome)
+SOME(testsome, MPI_Testsome)
+
+FORTRAN(request_get_status, int *handle, int *done, int *status, ) {
+  MPI_Status got = {0};
+  answer(error, MPI_Request_get_status(c_request(*handle), done, &got));
+  if (*done) fortran_status(&got, status, 0);
+}
+
+FORTRAN(request_free, int *handle, ) {
+  MPI_Request request = c_request(*handle);
+  answer(error, MPI_Request_free(&request));
+  forget_if_released(handle, request);
+}
+
+FORTRAN(cancel, int *handle, ) {
+  MPI_Request request = c_request(*handle);
+  answer(error, MPI_Cancel(&request));
+}
