@@ -51,6 +51,7 @@ int main(int argc, char **argv) {
     MPI_Send(data, 65400, MPI_CHAR, !rank, 0, WORLD);
     MPI_Recv(data, 65400, MPI_CHAR, !rank, 0, WORLD, MPI_STATUS_IGNORE);
   }
+  CASE("split") MPI_Comm_split(WORLD, 0, rank, &comm);
   CASE("truncate") MPI_Sendrecv(data, 9, MPI_CHAR, !rank, 0, data + 9, 8, MPI_CHAR, !rank, 0, WORLD, MPI_STATUS_IGNORE);
   CASE("no-such-rank") MPI_Send(data, 1, MPI_CHAR, 2, 0, WORLD);
   CASE("own-communicator") PMPI_Comm_dup(WORLD, &comm), MPI_Barrier(comm);

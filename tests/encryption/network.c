@@ -2,7 +2,7 @@
  *
  * WATCH=1: writes each frame that a rank sends to frames.RANK, and each nonce to nonces.RANK.
  * DAMAGE=KIND: spoils rank 0's third frame. ONE_NODE=1: leaves all ranks on their real node.
- * OTHER_KERNEL=1: gives the rank another boot id. */
+ * OTHER_KERNEL=1: gives the rank another boot id. REORDER=1: reverses the ranks of a split. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <mpi.h>
@@ -26,6 +26,10 @@ static FILE *append_to(const char *kind) {
 int PMPI_Comm_split_type(MPI_Comm comm, int kind, int key, MPI_Info info, MPI_Comm *made) {
   if (getenv("ONE_NODE")) return NEXT(PMPI_Comm_split_type)(comm, kind, key, info, made);
   return PMPI_Comm_split(comm, my_rank() % 2, key, made);
+}
+
+int PMPI_Comm_split(MPI_Comm comm, int colour, int key, MPI_Comm *made) {
+  return NEXT(PMPI_Comm_split)(comm, colour, getenv("REORDER") ? -key : key, made);
 }
 
 FILE *fopen(const char *path, const char *mode) {

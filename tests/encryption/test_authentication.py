@@ -66,3 +66,8 @@ def test_a_false_claim_to_share_a_node_leaves_nothing_plain(mpirun, secret, last
     run = mpirun("cases", "traffic", AESGCM_SECRET_FILE=secret, ONE_NODE=1, WATCH=1, last=last)
     assert run.status == 0, run.output
     assert [MARKER in frames for frames in run.files("frames")] == [readable, readable]
+
+
+def test_a_split_whose_ranks_were_reordered_on_the_way_aborts(mpirun, secret):
+    run = mpirun("cases", "split", AESGCM_SECRET_FILE=secret, REORDER=1)
+    assert_stopped(run, "a new communicator's ranks are not those that the program asked for")
