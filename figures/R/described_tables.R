@@ -33,8 +33,36 @@ setup_table <- function(view) {
   )
 }
 
-described_table <- function(view) {
-  rows <- filter(view$described, metric != setup_metric)
+# The message size in a name such as cipher_GBs_1024B, and NA for any other metric.
+cipher_bytes <- function(metric) as.numeric(str_match(metric, paste0("^", cipher_metric, "_(\\d+)B$"))[, 2])
+
+cipher_table <- function(view) {
+  rows <- mutate(view$described, bytes = cipher_bytes(metric)) |> filter(!is.na(bytes))
+  if (nrow(rows) == 0) {
+    return(NULL)
+  }
+  rows <- arrange(rows, bytes, match(runtime, view$study$runtimes)) |>
+    summarise(
+      launches = n(), median = median(value), least = min(value), most = max(value),
+      .by = c(runtime, bytes, shown_unit)
+    ) |>
+    rename(unit = shown_unit)
+  shown <- tibble(Runtime = rows$runtime, size = show_bytes(rows$bytes), median = show_number(rows$median))
+  study_table(
+    "cipher-by-size", "described",
+    paste0(
+      "The throughput of each runtime's cipher library by message size, in ", rows$unit[1], ". One core",
+      " encrypts a message and then decrypts it, with no network. Each figure is a median over launches."
+    ),
+    pivot_wider(shown, names_from = "size", values_from = "median", values_fill = ""),
+    rows
+  )
+}
+
+described_table <- function(view) c(other_metrics_table(view), cipher_table(view))
+
+other_metrics_table <- function(view) {
+  rows <- filter(view$described, metric != setup_metric, is.na(cipher_bytes(metric)))
   if (nrow(rows) == 0) {
     return(NULL)
   }

@@ -10,7 +10,9 @@ is_described <- function(values, benchmarks, baseline) {
   base <- values$runtime == baseline
   own <- setdiff(values$metric[values$benchmark %in% values$benchmark[base]], values$metric[base])
   headline <- benchmarks$headline[match(values$benchmark, benchmarks$benchmark)]
-  values$metric %in% c(setup_metric, cipher_metric, own) & values$metric != headline
+  # The cipher's speed at one message size has that size after its name, as in cipher_GBs_1024B.
+  by_size <- str_detect(values$metric, paste0("^", cipher_metric, "_\\d+B$"))
+  (by_size | values$metric %in% c(setup_metric, cipher_metric, own)) & values$metric != headline
 }
 
 # A job sets up its network once, but every launch of the job repeats that time. Keep one of them.

@@ -13,6 +13,11 @@ test_that("set-up time is not compared even where the baseline has it", {
   expect_identical(analysis_of(bind_rows(both, setups)), analysis_of(both))
 })
 
+test_that("a cipher's speed by size is not compared even where the baseline has it", {
+  speeds <- launches(native = base_values, box = base_values * wobble, metric = "cipher_GBs_1024B")
+  expect_identical(analysis_of(bind_rows(both, speeds)), analysis_of(both))
+})
+
 test_that("a baseline that lacks a headline or a whole benchmark is still noticed", {
   times <- launches(native = base_values, box = base_values, metric = "elapsed_s")
   crashed <- launches(box = base_values, metric = "mine", benchmark = "fft")
