@@ -37,17 +37,17 @@ setup_table <- function(view) {
 cipher_bytes <- function(metric) as.numeric(str_match(metric, paste0("^", cipher_metric, "_(\\d+)B$"))[, 2])
 
 cipher_table <- function(view) {
-  rows <- mutate(view$described, bytes = cipher_bytes(metric)) |> filter(!is.na(bytes))
+  rows <- mutate(view$described, size = cipher_bytes(metric)) |> filter(!is.na(size))
   if (nrow(rows) == 0) {
     return(NULL)
   }
-  rows <- arrange(rows, bytes, match(runtime, view$study$runtimes)) |>
+  rows <- arrange(rows, size, match(runtime, view$study$runtimes)) |>
     summarise(
       launches = n(), median = median(value), least = min(value), most = max(value),
-      .by = c(runtime, bytes, shown_unit)
+      .by = c(runtime, size, shown_unit)
     ) |>
     rename(unit = shown_unit)
-  shown <- tibble(Runtime = rows$runtime, size = show_bytes(rows$bytes), median = show_number(rows$median))
+  shown <- tibble(Runtime = rows$runtime, size = show_bytes(rows$size), median = show_number(rows$median))
   study_table(
     "cipher-by-size", "described",
     paste0(

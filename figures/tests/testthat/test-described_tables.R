@@ -17,7 +17,7 @@ test_that("a cipher's speed by size has a table of its own, with the smallest si
     messages(), mutate(own, metric = "cipher_GBs_1024B"),
     mutate(own, metric = "cipher_GBs_64B", value = value / 4)
   )))
-  expect_equal(tables$`cipher-by-size`$data$bytes, c(64, 1024))
+  expect_equal(tables$`cipher-by-size`$data$size, c(64, 1024))
   expect_equal(tables$`cipher-by-size`$data$median, c(0.5, 2))
   expect_named(tables$`cipher-by-size`$shown, c("Runtime", show_bytes(c(64, 1024))))
   expect_equal(tables$described$data$metric, "cipher_GBs")
