@@ -1,13 +1,14 @@
 """Add runs made elsewhere to a results folder, each of them once."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import count, islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from hpcc_study.collect.imported import ImportedRun, Imports, JudgedRun, is_imported, judge
 from hpcc_study.collect.pipeline import write_tables
+from hpcc_study.console import warn
 from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_OUTPUT_BYTES
 from hpcc_study.model.outcome import Launch
@@ -51,7 +52,7 @@ def _check_ours(results: Results) -> None:
         )
 
 
-def _write(results: Results, imports: Imports) -> list[JudgedRun]:
+def _write(results: Results, imports: Imports, reread: Collection[int] = ()) -> list[JudgedRun]:
     judged = judge(imports.runs)
     results.update_manifest()
     write_tables(results, imports.launches(judged), over_edits=True)
@@ -60,11 +61,12 @@ def _write(results: Results, imports: Imports) -> list[JudgedRun]:
     # One table of several sizes is enough to keep a benchmark from being pooled.
     described = sorted(((r.benchmark, r.row) for r in readings if r.row), key=lambda pair: not pair[1][1])
     rows = [(name, *row) for name, row in dict(described).items() if row != shipped.get(name)]
-    add_labels(results, BENCHMARKS, schema.BENCHMARKS, rows)
+    anew = [each.reading for each in judged if each.run.number in reread]
+    add_labels(results, BENCHMARKS, schema.BENCHMARKS, rows, {reading.benchmark for reading in anew})
     metrics = {
         name: row for r in readings for name, row in r.metrics.items() if name not in shipped_metrics()
     }
-    add_labels(results, METRICS, schema.METRICS, metrics.values())
+    add_labels(results, METRICS, schema.METRICS, metrics.values(), {name for r in anew for name in r.metrics})
     return judged
 
 
@@ -92,11 +94,12 @@ def import_files(
     """Bad input is refused before anything is written."""
     check_name(runtime, "--runtime")
     formats = all_formats(own_formats)
-    contents = [(file, _split(file, formats)) for file in files]
+    contents = [(file, _split(file, formats, own_formats)) for file in files]
     _check_ours(results)  # This comes first, or the lock would leave its file in someone else's folder.
     with results.locked():
         _check_ours(results)
         imports = Imports(results)
+        reread = _reread(imports.runs, {f.name: f for _, pieces in contents for f, _ in pieces})
         known = _Known(imports.runs, imports.last_number, list(imports.lost), ImportedFolders(results))
         if twin := next((run.runtime for run in known.runs if _respelt(run.runtime, runtime)), None):
             raise InputError(f"--runtime '{runtime}' is '{twin}' in {results.path}. Spell it one way.")
@@ -104,25 +107,64 @@ def import_files(
         for file, pieces in contents:
             places = defaultdict[str, Iterator[int]](lambda: count(1))
             runs = [ImportedRun(0, f, p, runtime, layout, file.name, next(places[f.name])) for f, p in pieces]
+            _spare_other_programs(runs, file)
             placed += [(file, n, *outcome) for n, outcome in enumerate(known.place_all(runs, file), 1)]
-        for _, _, change, run in placed:
-            if change != "known":
-                run.save(results)
-                imports.forget(run.run_id)
+        for run in (*reread, *(run for _, _, change, run in placed if change != "known")):
+            run.save(results)
+            imports.forget(run.run_id)
+        if reread:
+            warn(
+                f"The format has changed, so {len(reread)} earlier run(s) in {results.path} were read again with it."
+            )
         imports.runs.sort(key=lambda run: run.number)
-        judged = {each.run.number: each for each in _write(results, imports)}
+        judged = {each.run.number: each for each in _write(results, imports, {run.number for run in reread})}
     return [Found(file, place, change, judged[run.number]) for file, place, change, run in placed]
+
+
+def _reread(runs: Sequence[ImportedRun], formats: Mapping[str, Format]) -> list[ImportedRun]:
+    """Runs that are compared must be read alike, so a corrected format file applies to the earlier ones too."""
+    changed = [
+        run for run in runs if formats.get(run.format.name, run.format).definition != run.format.definition
+    ]
+    for run in changed:
+        format = formats[run.format.name]
+        if not format.definition or len(pieces := format.split(run.piece.text, run.source)) != 1:
+            raise InputError(
+                f"{run.run_id} was read with another format '{format.name}', and this one cannot replace that. "
+                "Give the same --format, or import all runs into a new folder."
+            )
+        run.format, run.piece = format, pieces[0]
+    return changed
+
+
+def _spare_other_programs(runs: Sequence[ImportedRun], file: Path) -> None:
+    """One job's programs may use different numbers of ranks. A run of one rank is more likely a failed launch."""
+    nodes, ppn, threads = runs[0].layout
+    if not (nodes and ppn and len({run.piece.start for run in runs}) > 1):
+        return
+    readings = [run.format.read(run.piece.text) for run in runs]
+    fitting = {r.benchmark for r in readings if r.ranks in (None, nodes * ppn) or r.idle_ranks != 0}
+    for run, reading in zip(runs, readings, strict=True):
+        if fitting and reading.benchmark not in fitting and reading.ranks != 1:
+            run.layout = Layout(None, None, threads)
+            warn(
+                f"{file}: {reading.benchmark} ran on {reading.ranks} ranks, so --nodes and --ppn do not apply to it."
+            )
 
 
 def _respelt(old: str, new: str) -> bool:
     return old != new and spelling(old) == spelling(new)
 
 
-def _split(file: Path, formats: Sequence[Format]) -> list[tuple[Format, Piece]]:
+def _split(file: Path, formats: Sequence[Format], chosen: Sequence[str]) -> list[tuple[Format, Piece]]:
     text = read_text(file, MAX_OUTPUT_BYTES, "a benchmark's output")
     pieces = list(islice(split(text, formats, str(file)), _MAX_RUNS_IN_FILE + 1))
     if len(pieces) > _MAX_RUNS_IN_FILE:
         raise InputError(f"{file} holds over {_MAX_RUNS_IN_FILE:,} runs, the limit for a file. Split it.")
+    if not pieces and chosen:
+        raise InputError(
+            f"{file} holds no run: no line matches the 'banner' of {', '.join(chosen)}. Correct that pattern."
+        )
     if not pieces:
         raise InputError(
             f"{file} holds no run that can be imported. Give the whole output as plain text, from its "

@@ -91,11 +91,15 @@ class DescribedFormat:
         for found in (found for pattern in spec.failed for found in fields.find(pattern, clean)):
             return "invalid", f"its own verification failed: '{_last_line(found)}'"
         if spec.end and not fields.find(spec.end, clean):
-            return "incomplete", "the text ends before the results do"
+            return (
+                "incomplete",
+                "the text ends before the results do"
+                + f": no line matches 'end', '{spec.end}'" * bool(self.definition),
+            )
         for pattern in (pattern for pattern in spec.passed if not fields.find(pattern, clean)):
             return "invalid", f"the line that shows a sound run is missing: '{pattern}'"
         if missing := self._missing(fields, reading):
-            return "invalid", f"the lines that give {', '.join(missing)} are missing or damaged"
+            return "invalid", f"the lines that give {' and '.join(missing)} are missing or damaged"
         figures = Figures(spec, fields, clean, reading.size or 0)
         if not figures.values:
             if spec.table and not read_rows(spec.table, clean).rows:

@@ -85,7 +85,11 @@ class Figures:
         pick = "mean" if entry.column and self._tables[text].is_grouped else entry.pick
         for (size, name), figures in found.items():
             if len(figures) > 1 and pick == "only":
-                why = "tables are mixed under one banner" if entry.column else "runs are mixed"
+                why = (
+                    "tables are mixed under one banner"
+                    if entry.column
+                    else "runs are mixed, or the metric needs 'pick'"
+                )
                 raise UnsoundError(f"{name} is printed {len(figures)} times: {why}")
             chosen = {"last": figures[-1:], "mean": figures}.get(pick, figures[:1])
             self._keep(entry, size, name, chosen)
