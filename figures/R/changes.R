@@ -93,7 +93,7 @@ change_points <- function(view, brief = FALSE) {
 
 change_figure <- function(view) {
   rows <- if (!is.null(view$changes)) {
-    filter(shown_changes(view), paired, headline | !any(headline), .by = benchmark)
+    filter(shown_changes(view), paired, headline | !any(headline) | verdict == "slower", .by = benchmark)
   }
   if (NROW(rows) == 0) {
     return(NULL)

@@ -17,7 +17,7 @@ history_axis <- function(studies) {
   if (!anyNA(times) && diff(range(as.numeric(times))) > 2 * 86400) {
     return(list(at = \(study) times[study], scale = scale_x_datetime(NULL, timezone = "UTC")))
   }
-  shown <- spread_out(studies$study, 3)
+  shown <- spread_out(studies$study, if (max(nchar(basename(studies$folder))) <= 6) 5 else 3)
   list(
     at = identity,
     scale = scale_x_continuous(
@@ -37,11 +37,11 @@ plot_history <- function(points, history, style) {
     history$changes[c("study", "benchmark", "metric", "runtime", "change_pct", "number")],
     by = c("study", "benchmark", "metric", "runtime")
   )
-  # One very wide interval would flatten the rest.
+  # One very wide interval would flatten the rest, so it runs off the panel.
   points <- mutate(
     points,
-    low = pmax(low, min(estimate) - 0.1),
-    high = pmin(high, max(estimate) + 0.1),
+    low = if_else(low < min(estimate) - 0.3, -Inf, low),
+    high = if_else(high > max(estimate) + 0.3, Inf, high),
     .by = panel
   )
   ggplot(points, aes(time, estimate)) +
@@ -62,8 +62,8 @@ plot_history <- function(points, history, style) {
     overhead_scale(scale_y_continuous, 4, expand = expansion(c(0.05, 0.2))) +
     labs(
       title = style$label,
-      y = overhead_title(history$settings$baseline),
-      caption = "Bars: 95% intervals, cut if long. Line: the level. Dashed: a change, with its number."
+      y = fold_text(overhead_title(history$settings$baseline), 28),
+      caption = "Bars: 95% intervals. Line: the level. Dashed: a change, with its number."
     ) +
     theme_study()
 }
@@ -125,8 +125,8 @@ history_points <- function(history) {
   events <- summarise(
     numbered_changes(history),
     text = paste0(
-      "It changed on ",
-      in_a_row(paste0(benchmark, " ", metric, " (", show_percent(change_pct), ")"), 4),
+      "It became ",
+      in_a_row(paste0(verdict, " on ", benchmark, " ", metric, " (", show_percent(change_pct), ")"), 4),
       ". What differs: ",
       str_replace(differences[1], "^$", "nothing that was recorded"),
       "."
@@ -158,7 +158,7 @@ history_points <- function(history) {
         "No change",
         "holds after correction, in ",
         how_many(nrow(history$studies), "study", "studies"),
-        "."
+        ".", note_if(nrow(history$studies) == 1, " Name at least two folders.")
       )
     },
     if (length(periods) > 0) {

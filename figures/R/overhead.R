@@ -109,7 +109,7 @@ plot_cells_by_ranks <- function(rows, styles, margin, against) {
     facet_grid(row ~ column, scales = "free_y") +
     list(runtime_scales(styles, legend = FALSE)[[1]], verdict_shapes(), axis$scale) +
     overhead_scale(scale_y_continuous, most = 4) +
-    labs(x = "Ranks", y = overhead_title(against), caption = margin_key(rows, margin)) +
+    labs(x = "Ranks", y = fold_text(overhead_title(against), 32), caption = margin_key(rows, margin)) +
     theme_study()
 }
 
@@ -128,7 +128,7 @@ plot_overhead_by_size <- function(rows, styles, margin, against) {
     facet_grid(metric_row ~ panel, switch = "y") +
     list(runtime_scales(styles), axis$scale, overhead_scale(scale_y_continuous)) +
     coord_cartesian(ylim = overhead_limits(rows, margin)) +
-    labs(x = "Message size", y = overhead_title(against), caption = margin_key(rows, margin)) +
+    labs(x = "Message size", y = fold_text(overhead_title(against), 32), caption = margin_key(rows, margin)) +
     theme_study()
 }
 

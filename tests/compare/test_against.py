@@ -107,6 +107,7 @@ def test_without_an_earlier_study_metrics_choose_what_the_gate_counts(tmp_path):
         (["--against", "old", "--swing", "2"], "percent sign"),
         (["--against", "."], "has no measurements.csv"),
         (["--against", "old", "--baseline", "other"], "no measurements of the baseline 'other'"),
+        (["--against", "old", "--swing", "0.9"], "percent sign"),
         (["--swing", "2%"], "--against"),
         (["--junit", "gate.xml"], "--fail-on"),
     ],

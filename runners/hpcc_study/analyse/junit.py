@@ -1,6 +1,7 @@
 """Write the gate's checks as JUnit XML, which CI servers show as tests."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,6 +12,13 @@ from hpcc_study.store.files import write_text
 def _printable(text: str) -> str:
     """XML cannot hold control characters, even escaped."""
     return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def discard_junit(file: Path) -> None:
+    """If this gate ends in an error, a CI server must not publish the last one's result."""
+    with suppress(OSError, ElementTree.ParseError):
+        if file.is_file() and ElementTree.parse(file).getroot().tag == "testsuites":
+            file.unlink()
 
 
 def write_junit(file: Path, name: str, checks: Sequence[Check]) -> None:

@@ -30,10 +30,10 @@ def parse_margin(text: str | float) -> float:
 
 
 def parse_swing(text: str | float) -> float:
-    return _fraction(text, "--swing")
+    return _fraction(text, "--swing", ambiguous_from=0.1)
 
 
-def _fraction(text: str | float, option: str) -> float:
+def _fraction(text: str | float, option: str, ambiguous_from: float = 1) -> float:
     """The fraction that "5%" or "0.05" stands for."""
     found = re.fullmatch(r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE]-?\d+)?)\s*(%?)\s*", str(text))
     if not found:
@@ -41,7 +41,7 @@ def _fraction(text: str | float, option: str) -> float:
     number = float(found[1])
     if found[2]:
         return number / 100
-    if number >= 1:
+    if number >= ambiguous_from:
         raise InputError(
             f"{option} {number:g} could mean {number:g}% or {100 * number:g}%. Write it with a percent sign."
         )

@@ -113,7 +113,7 @@ def compare(
     from hpcc_study.analyse import gate
     from hpcc_study.analyse.answer_table import print_answer
     from hpcc_study.analyse.changes import Changes, print_changes
-    from hpcc_study.analyse.junit import write_junit
+    from hpcc_study.analyse.junit import discard_junit, write_junit
     from hpcc_study.analyse.table import print_verdicts
     from hpcc_study.analyse.verdicts import Verdicts
     from hpcc_study.campaign.beside import checked_metrics, request_against
@@ -121,6 +121,10 @@ def compare(
     from hpcc_study.console import say
     from hpcc_study.store.outputs import Outputs
 
+    if junit and junit.is_dir():
+        raise InputError(f"--junit: {junit} is a folder. Name a file, such as {junit / 'junit.xml'}.")
+    if junit:
+        discard_junit(junit)
     results, options = Results(folder), Options(baseline, alpha, margin)
     against = earlier_study(folder, old, metrics, swing)
     if not fail_on and (junit or (metrics and not against)):
