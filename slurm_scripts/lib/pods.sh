@@ -25,7 +25,7 @@ list_pods() {
   columns+='|{.metadata.deletionTimestamp}|{.status.containerStatuses[0].state.*.reason}|{.status.reason} {.status.message}'
   columns+=' {.status.conditions[?(@.type=="DisruptionTarget")].message} {.status.conditions[?(@.type=="PodScheduled")].message}'
   columns+=' {.status.containerStatuses[0].state.*.message}'
-  until listing=$(ask_api get pods --selector="$label" --sort-by=.spec.nodeName \
+  until listing=$(ask_api get pods --selector="$label" \
     --output=jsonpath="{range .items[*]}$columns{'\n'}{end}" 2>"$HPCC_STUDY_TMP/api.log"); do
     if ((SECONDS - began > api_patience)); then
       has_no_api=yes
@@ -33,6 +33,7 @@ list_pods() {
     fi
     sleep 1
   done
+  listing=$(sort --field-separator='|' --key=2,2 <<<"$listing") # kubectl refuses to sort while no pod has a node.
 }
 
 # Succeeds if all the pods run. Otherwise $waiting says why, unless the reason cannot clear, which ends the job.

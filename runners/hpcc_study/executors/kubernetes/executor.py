@@ -47,7 +47,7 @@ class KubernetesExecutor:
     def why_unable(self, runtime: Runtime) -> str:
         spec = runtime.spec
         if not spec.pod and (
-            runtime.tool or spec.image or spec.network or spec.launcher_flags or spec.modules
+            runtime.tool or spec.image or spec.network or spec.fixtures or spec.launcher_flags or spec.modules
         ):
             return "its file has no [pod] table, and this study runs on Kubernetes"
         refusal = why_refused(self._kubectl, spec.pod) if spec.pod and self._reachable else ""
