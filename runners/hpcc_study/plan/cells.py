@@ -195,10 +195,17 @@ class _Sweep:
             unsized = list(self._shapes(benchmark, nodes, result))
             for shape, size in product(unsized, self._sizes(benchmark, unsized, result) if unsized else []):
                 cell = shape._replace(size=size)
-                if reason := benchmark.unsupported(cell):
+                if reason := benchmark.unsupported(cell) or self._unshared(benchmark, nodes):
                     result.left_out[cell.name] = reason
                 else:
                     self._add(benchmark, cell, result)
+
+    def _unshared(self, benchmark: Benchmark, nodes: int) -> str:
+        """A block has every runtime, so one that cannot take a cell rules it out."""
+        for runtime in self.study.runtimes if benchmark.shares_a_file and nodes > 1 else ():
+            for reason in filter(None, (fixture.says("Shared files") for fixture in runtime.fixtures)):
+                return f"its ranks write to one file, and under {runtime.name} {reason}"
+        return ""
 
     def _shapes(self, benchmark: Benchmark, nodes: int, result: Cells) -> Iterator[Cell]:
         total, sockets = self.cluster.threads, self.cluster.sockets

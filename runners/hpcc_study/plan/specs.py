@@ -41,6 +41,7 @@ def shared_settings(study: Study, cluster: Cluster) -> Settings:
         | {key: getattr(cluster, key) for key in (*SHAPE_KEYS, "embedded")}
         | (site.model_dump(include={"gres", "gpu_vendor"}) if site.gres else {})
         | _pod_keys(cluster)
+        | ({"vault": site.secure.vault} if site.secure.vault else {})
         | ({"counters": True} if site.counters else {})
         | {"env": _fingerprints(site.env), "build": site.build.model_dump(include={"cflags", "blas"})},
         "key": {"link_rate": site.link_rate},  # The site or the study may give it.
@@ -80,10 +81,8 @@ def launch_specs(
             spec = replace(
                 spec, image=facts.image, version=facts.version, files=facts.files, single_copy=copying
             )
-        network = runtime.network
-        parts.append(
-            (spec, (Fixture("network", network.name, network.sha256),) if network else (), preloaded)
-        )
+        scripts = [("network", runtime.network), *(("fixture", each) for each in runtime.fixtures)]
+        parts.append((spec, tuple(Fixture(kind, s.name, s.sha256) for kind, s in scripts if s), preloaded))
     for planned in cells:
         benchmark, tuning = planned.benchmark, short_hash(planned.tuning.deck or "", str(planned.tuning.nb))
         inputs, definition = planned.inputs(), definition_of(benchmark)

@@ -40,6 +40,8 @@ class Benchmark(ABC):
     warmup_size: int = 0
     mpi: bool = True
     has_rounds: bool = False  # It can run round after round in one launch, and sleep between them.
+    shares_a_file: bool = False
+    otherwise: str = ""  # the benchmark that stands in where the site lacks its program
     uses_blas: bool = False  # Its threads are those of the BLAS that the suite links.
     tuning_keys: tuple[str, ...] = ()  # those of a sweep's `deck` and `nb` that affect it
     packages: tuple[str, ...] = ()  # the entries of definitions/packages.toml that it needs on the host

@@ -39,7 +39,7 @@ def definition_of(benchmark: Benchmark) -> dict[str, Any] | None:
         return None
     # The estimate of the run time affects no measurement, so a study may be resumed with a better one.
     # A launch's spec has its rounds, its runtime's program and the hashes of its files apart.
-    apart = {"estimate", "has_rounds", "programs", "from_host", "files", "build", "packages"}
+    apart = {"estimate", "has_rounds", "programs", "from_host", "files", "build", "packages", "otherwise"}
     return benchmark.spec.model_dump(exclude=apart, exclude_defaults=True)
 
 

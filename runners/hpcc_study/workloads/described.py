@@ -51,6 +51,8 @@ class Described(Benchmark):
             mpi=spec.mpi,
             packages=tuple(spec.packages),
             has_rounds=spec.has_rounds and (spec.mpi or not spec.output),
+            shares_a_file=spec.shares_a_file,
+            otherwise=spec.otherwise or "",
             spec=spec,
             file=file,
         )

@@ -133,6 +133,8 @@ class BenchmarkFile(Model):
     """One of the suite's programs, a name on the site's PATH, or a path from this file's folder."""
     programs: dict[str, Line] = Field(default={})
     """The program of a runtime, by its name, where that differs."""
+    otherwise: Line | None = None
+    """The benchmark that a study runs in its place where the site has no such program."""
     from_host: Lines = Field(default=[])
     """Programs that are the host's in every image. Those given by a path from this file's folder always are."""
     files: Files = Field(default=[])
@@ -147,6 +149,8 @@ class BenchmarkFile(Model):
     """False for a program that does not use MPI. Each rank is then a plain process."""
     has_rounds: bool = False
     """True if a program without MPI may be started again in the same folder, once for each round."""
+    shares_a_file: bool = False
+    """True if the ranks write to one file, which some fixtures cannot take from several nodes."""
     arguments: list[Text] = Field(default=[])
     """These, inputs and patterns may hold {size}, {nodes}, {ppn}, {ranks}, {threads}, {grid_p} and {grid_q}."""
     parameters: dict[str, Parameter] = Field(default={})
@@ -236,7 +240,7 @@ def _with_ancestors(source: _Source, children: tuple[Path, ...]) -> dict[str, An
     if path.resolve() in (*children, me) or len(children) > 20:
         raise source.error(["extend"], f"'{spec.extend}' leads back to this file. Extend another benchmark.")
     parent = _with_ancestors(_read(path), (*children, me))
-    merged = {key: value for key, value in parent.items() if key != "label"} | own
+    merged = {key: value for key, value in parent.items() if key not in ("label", "otherwise")} | own
     return merged | {"from_host": parent["from_host"] + own["from_host"]}
 
 
