@@ -24,8 +24,8 @@ known_needs()["tests"] = {
 
 try:
     ensure_packages(["compiler", "mpi"])
-    # These are large, and only the long tests fetch them.
-    ensure_packages(known_needs().keys() - {"lammps", "kafka", "kubernetes"})
+    # Only the long tests need these, and they fetch them.
+    ensure_packages(known_needs().keys() - {"lammps", "kafka", "kubernetes", "cryptsetup", "ecryptfs"})
     rscript()
 except StudyError as error:
     sys.exit(f"Error: {error}")

@@ -14,7 +14,7 @@ export SLURM_EXPORT_ENV=ALL
 unset SLURM_CPU_BIND SLURM_HINT SLURM_DISTRIBUTION SRUN_CPUS_PER_TASK OMP_PLACES GOMP_CPU_AFFINITY OMP_THREAD_LIMIT
 unset SLURM_CPUS_PER_TASK SLURM_TRES_PER_TASK
 # Module systems set this, and it would make the shell of every rank load them while it is timed.
-unset BASH_ENV HPCC_STUDY_TURNS HPCC_STUDY_RECORDER
+unset BASH_ENV HPCC_STUDY_TURNS HPCC_STUDY_RECORDER HPCC_STUDY_SECRET_FILE
 
 # shellcheck source=slurm_scripts/lib/networks.sh
 source "$lib/networks.sh" || exit
@@ -28,6 +28,8 @@ source "$lib/describe.sh" || exit
 source "$lib/files.sh" || exit
 # shellcheck source=slurm_scripts/lib/turns.sh
 source "$lib/turns.sh" || exit
+# shellcheck source=slurm_scripts/lib/fixtures.sh
+source "$lib/fixtures.sh" || exit
 
 # Microseconds since the epoch, in $now. Bash 5 needs no new process for it.
 clock() {
@@ -74,6 +76,7 @@ interrupted() {
     exit 0
   fi
   stop_relays
+  stop_fixtures
   stop_networks
   clear_this_node
   stop_clock used_us
@@ -82,6 +85,7 @@ interrupted() {
 
 end_job() {
   stop_relays
+  stop_fixtures
   stop_networks
   on_every_node down
   stop_clock "${1:-used_us}"
@@ -102,7 +106,9 @@ start_job() {
   trap 'if (($?)); then end_job; else end_job ended_us; fi' EXIT
   start_clock
   start_networks
+  start_fixtures
   on_every_node up >"$results/logs/$SLURM_JOB_ID.nodes" || stop_job "the nodes could not be prepared"
+  unset HPCC_STUDY_SEALED
   # MPI keeps its session files here, where every runtime can see them. Under srun they would go to Slurm's TmpFS.
   export TMPDIR=$HPCC_STUDY_TMP SLURM_PMIX_TMPDIR=$HPCC_STUDY_TMP
   export HPCC_STUDY_LIBRARY_PATH=${LD_LIBRARY_PATH:-}
@@ -156,7 +162,7 @@ clean_up_after_launch() {
   [[ $found != *stray$'\t'* ]] || stray=${PWD##*/}
 }
 
-# prepare_launch FOLDER RUNTIME: enter the folder, fill it, and set $launcher. It fails if the network is unusable.
+# prepare_launch FOLDER RUNTIME: enter the folder, fill it, and set $launcher. It fails if its network or a fixture does.
 # shellcheck disable=SC2034
 prepare_launch() {
   local input mounted=() read_only=() tether='' identity='' spec=''
@@ -181,11 +187,14 @@ prepare_launch() {
     "$identity" "$SLURM_JOB_ID" "$SLURM_JOB_NODELIST" "$limit" "$now" >launch.txt || stop_job "cannot write in $1"
   note_hosts_program "$2"
   [[ ! ${stray:-} ]] || printf 'disturbed_by\t%s\n' "$stray" >>launch.txt
-  [[ $network ]] || return 0
-  printf 'network\t%s\n' "${network%-*}" >>launch.txt
-  note_counters before && return
-  printf 'network_problem\t%s\n' "${network_problem[$network]:-}" >>launch.txt
-  return 1
+  if [[ $network ]]; then
+    printf 'network\t%s\n' "${network%-*}" >>launch.txt
+    if ! note_counters before; then
+      printf 'network_problem\t%s\n' "${network_problem[$network]:-}" >>launch.txt
+      return 1
+    fi
+  fi
+  set_up_fixtures "$2"
 }
 
 # start_launcher RUNTIME LIMIT: sets $child. A limit of 0 is none.
@@ -211,8 +220,10 @@ launch() {
   wait "$child"
   status=$?
   clock
-  took=$((now - began)) child=
+  took=$((now - began + fixtures_us)) child=
   kill -KILL "$watcher" 2>/dev/null
+  take_down_fixtures
+  took=$((took + fixtures_us))
   fetch_launch "$status"
 
   # The counters come before the exit status, as that marks the launch as ended.

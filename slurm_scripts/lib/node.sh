@@ -27,6 +27,15 @@ describe() {
   printf 'topology\t%s\t%s\n' "$node" "$(find_topology)"
 }
 
+# shellcheck disable=SC2034,SC2154
+keep_secret() (
+  # shellcheck source=/dev/null
+  source "${BASH_SOURCE[0]%/*}/keys.sh"
+  munge=(${HPCC_STUDY_MUNGE:+"$HPCC_STUDY_MUNGE"})
+  unseal_keys < <(echo "$HPCC_STUDY_SEALED")
+  echo "${key[secret]}" >"$HPCC_STUDY_SECRET_FILE"
+)
+
 # The version that was read on the login node is only that of the tool's client.
 describe_daemon() {
   local version
@@ -119,6 +128,7 @@ up)
   fi
   export TMPDIR=$HPCC_STUDY_TMP
   cd "$HPCC_STUDY_RESULTS/logs" || exit
+  [[ ! ${HPCC_STUDY_SEALED:-} ]] || keep_secret || exit
   describe
   list_cpus >"$HPCC_STUDY_TMP/cpus" && check_topology || exit
   for runtime in "${@:2}"; do (make_ready "$runtime"); done

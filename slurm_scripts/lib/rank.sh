@@ -38,6 +38,11 @@ if [[ -e $HPCC_STUDY_TMP/$1.choice ]]; then
   # shellcheck source=/dev/null
   source "$HPCC_STUDY_TMP/$1.choice"
 fi
+if ((${#fixtures[@]})); then
+  # shellcheck source=slurm_scripts/lib/fixture.sh
+  source "${BASH_SOURCE[0]%/*}/fixture.sh"
+  join_fixtures
+fi
 restore_library_path
 read -ra own_state </proc/self/stat
 export HPCC_STUDY_ROOT="$$ ${own_state[21]}" HPCC_STUDY_IMAGE_FORM=none

@@ -7,7 +7,7 @@ source "${BASH_SOURCE[0]%/*}/leftovers.sh"
 load_runtime() {
   programs='' timer='' image='' unpacked='' unpack_when='' tether='' probe='' network=''
   host_listing='' hide_library_path='' recorder='' host_program='' applications=()
-  inside=() preload=() library_path=() try_flags=('') probed=() mounted=() read_only=() daemon_version=()
+  inside=() preload=() library_path=() try_flags=('') probed=() mounted=() read_only=() daemon_version=() fixtures=() enter=()
   unset -f prepare_image cleanup load_modules vary
   # shellcheck source=/dev/null
   source "$HPCC_STUDY_RESULTS/slurm_scripts/runtimes/$1.sh" rank
@@ -110,8 +110,8 @@ become() {
   set_command "${start[@]}"
   if [[ $network ]]; then
     load_network
-    network_join taskset --cpu-list "$cpus" "${command[@]}"
+    network_join "${enter[@]}" taskset --cpu-list "$cpus" "${command[@]}"
     exit
   fi
-  exec taskset --cpu-list "$cpus" "${command[@]}"
+  exec "${enter[@]}" taskset --cpu-list "$cpus" "${command[@]}"
 }

@@ -65,7 +65,7 @@ start_in_turns() {
   local began launcher launcher_flags=() network=''
   mkdir "${folders[$1]}" || stop_job "cannot make a launch's folder"
   if ! prepare_launch "${folders[$1]}" "${order[$1]}"; then
-    problem="the network of ${order[$1]} failed"
+    problem="the network or a fixture of ${order[$1]} failed"
     return 1
   fi
   networks[$1]=$network
@@ -83,7 +83,7 @@ start_in_turns() {
   keepers[$1]=$!
   await asleep "$1" || return
   clock
-  outside[$1]=$((now - began)) starting=$((starting + now - began))
+  outside[$1]=$((now - began + fixtures_us)) starting=$((starting + now - began + fixtures_us))
   count_traffic after "$1"
 }
 
@@ -139,7 +139,8 @@ end_in_turns() {
   echo "close $1" >&"$orders"
   await ended "$1" || return
   clock
-  outside[$1]=$((outside[$1] + now - began))
+  cd "${folders[$1]}" && take_down_fixtures
+  outside[$1]=$((outside[$1] + now - began + fixtures_us))
   count_traffic after "$1"
   [[ ! $network ]] || ((statuses[$1])) || note_setup "${order[$1]}"
 }
@@ -178,6 +179,7 @@ block_in_turns() {
     given_up_in_cell[$name]=$((${given_up_in_cell[$name]:-0} + 1))
     for slot in "${!order[@]}"; do
       cd "${folders[slot]}" 2>/dev/null || continue
+      take_down_fixtures
       oversized_output -exec truncate --size=1M {} +
       printf 'gave_up_turns\t%s\n' "$problem" >>launch.txt
     done

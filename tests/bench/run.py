@@ -14,6 +14,7 @@ SCRIPTS = (
     "compare_speed.py",
     "report_speed.py",
     "history_speed.py",
+    "secure_job.py",
     "answering.py",
 )
 

@@ -25,7 +25,7 @@ stat --file-system --format='file system: %T' /work /sys/fs/cgroup
 @pytest.fixture(scope="module")
 def swept():
     with user_home() as home:
-        machine = EmulatedMachine(home, ["nfs-kernel-server"])
+        machine = EmulatedMachine(home)
         shutil.rmtree(results := home / "work-emulated", ignore_errors=True)
         machine.run_natively(f"cd {HOME} && {USER} hpcc-study build {FILES}")  # There is no Slurm here.
         yield results, machine.run(SWEEP, timeout=5400)

@@ -25,7 +25,7 @@ cd {HOME}/work-ipsec
 
 def test_a_capture_shows_the_overlay_to_be_encrypted():
     with user_home() as home:
-        machine = EmulatedMachine(home, ["docker.io", "docker-cli", "uidmap", "hostname"])
+        machine = EmulatedMachine(home)
         (folder := home / "work-ipsec").mkdir()
         for name, text in FILES.items():
             (folder / name).write_text(text)

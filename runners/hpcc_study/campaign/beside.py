@@ -51,7 +51,12 @@ def request_against(new: Results, against: Against | None, options: Options) -> 
                 f"--against: {against.label} has no measurements of the baseline '{baseline}'. Name a runtime "
                 "that both studies have with --baseline."
             )
-        differences = _differences([Setup.read(old), Setup.read(new)])
+        before, now = Setup.read(old), Setup.read(new)
+        if before.date and now.date and before.date > now.date:
+            warn(
+                f"{against.label} is the later study, so a slowdown since the other shows as 'faster'. Swap them."
+            )
+        differences = _differences([before, now])
         metrics = checked_metrics(against.metrics, new)
         yield Request([Other(old, against.label)], differences, metrics, against.swing)
 

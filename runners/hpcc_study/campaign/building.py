@@ -4,7 +4,7 @@ from pathlib import Path
 
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.earlier import open_campaign
-from hpcc_study.campaign.loading import load_study, site_of
+from hpcc_study.campaign.loading import study_at_site
 from hpcc_study.campaign.site import with_launcher
 from hpcc_study.console import say, warn
 from hpcc_study.errors import StudyError
@@ -29,8 +29,7 @@ def _with_scripts(campaign: Campaign) -> tuple[Path, Built]:
 
 def build_study(study_name: str, site_name: str | None, out: Path | None) -> tuple[Path, Built]:
     """The folder of the programs, and all that was built."""
-    study = load_study(study_name)
-    site = site_of(study, site_name)
+    study, site = study_at_site(study_name, site_name)
     try:
         campaign = open_campaign(study_name, site_name, out, planning_only=True)
     except StudyError as error:

@@ -11,7 +11,7 @@ from hpcc_study.campaign import actions, provenance
 from hpcc_study.campaign.blas import serial_blas
 from hpcc_study.campaign.definitions import definitions_of
 from hpcc_study.campaign.ledger import Ledger, folders_budget
-from hpcc_study.campaign.loading import load_study, site_of, with_budget
+from hpcc_study.campaign.loading import study_at_site, with_budget
 from hpcc_study.campaign.locked import LockedSettings, merged
 from hpcc_study.campaign.site import builder_for, kept_probe, with_probe
 from hpcc_study.collect.survey import Survey, survey
@@ -61,12 +61,12 @@ class Campaign:
         budget: Budget | None = None,
     ) -> None:
         """Read and check all input. This writes nothing."""
-        study = load_study(study_name)
+        study, site = study_at_site(study_name, site_name)
         self.results = results = results_of(study, out)
         self._file_budget, self._planning_only = study.spec.budget, planning_only
         budget = budget or folders_budget(results.manifest().spending, study.spec.budget)
         self.study = study = with_budget(study, budget) if budget else study
-        self.site_file = site = site_of(study, site_name)
+        self.site_file = site
         cluster = cluster_for(site, study.runtimes, planning_only=planning_only)
         rate = (cluster.site.link_rate or study.spec.link_rate) if cluster.embedded else None
         self._configured = replace(cluster, site=cluster.site.model_copy(update={"link_rate": rate}))

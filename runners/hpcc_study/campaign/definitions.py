@@ -59,6 +59,11 @@ def runtime_definition(reference: str, runtime: Runtime) -> Definition:
             keys[key] = path.stem if key == "network" else str(path.relative_to(DEFINITIONS))
         elif path.is_absolute() and path.is_file():
             files += [path, *(copied_files(path) if key == "image" and builder_for(path) else [])]
+    for number, path in enumerate(map(Path, spec.fixtures)):
+        if path.is_relative_to(DEFINITIONS):
+            keys["fixtures"][number] = path.stem
+        else:
+            files.append(path)
     if spec.pod and (path := Path(spec.pod.image or "")).is_relative_to(DEFINITIONS):
         keys["pod"]["image"] = str(path.relative_to(DEFINITIONS))
     return Definition(
@@ -74,6 +79,7 @@ def _site(site: LoadedSite, mpi: Mpi | None) -> Iterator[Definition]:
         keys["build"] = site.spec.build.model_dump(exclude_defaults=True)
     if site.spec.kubernetes and site.spec.kubernetes.kubeconfig:
         keys["kubernetes"]["kubeconfig"] = site.spec.kubernetes.kubeconfig
+    keys |= {"secure": site.spec.secure.model_dump(exclude_defaults=True)} if "secure" in keys else {}
     if mpi and not mpi.path.is_relative_to(DEFINITIONS):
         own = mpi.spec.model_dump(exclude_defaults=True, exclude={"extend"})
         yield Definition("mpi", "", mpi.path.name, mpi.path, own)

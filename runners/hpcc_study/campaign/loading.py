@@ -1,5 +1,6 @@
 """Find a study, and read the runtimes, benchmarks and decks that it names."""
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,21 @@ def _locate_study(reference: str) -> tuple[str, Path]:
     return pack.study if pack and path.resolve() == packed else path.stem, path
 
 
-def load_study(reference: str) -> LoadedStudy:
+def study_at_site(study_name: str, site_name: str | None) -> tuple[LoadedStudy, LoadedSite]:
+    """A benchmark whose program the site lacks is replaced by the one that it names for that case."""
+    site = site_of(study := load_study(study_name), site_name)
+    if any(benchmark.otherwise for benchmark in study.benchmarks.values()):
+        study = load_study(study_name, site_environment(site)["PATH"])
+    return study, site
+
+
+def _available(benchmark: Benchmark, search_path: str | None, beside: Path) -> Benchmark:
+    if benchmark.otherwise and search_path and not shutil.which(benchmark.program, path=search_path):
+        return load_benchmark(benchmark.otherwise, beside)
+    return benchmark
+
+
+def load_study(reference: str, search_path: str | None = None) -> LoadedStudy:
     study_name, path = _locate_study(reference)
     if not is_path(reference) and (own := find_file(f"{reference}.toml", Path())) and not own.samefile(path):
         warn(f"'{reference}' is {path}. For the file in this folder, write {own}.")
@@ -68,7 +83,8 @@ def load_study(reference: str) -> LoadedStudy:
     for index, (sweep, written) in enumerate(zip(spec.sweep, source.table()["sweep"], strict=True)):
         with source.blaming(["sweep", index, "benchmarks"]):
             for name in sweep.benchmarks:
-                benchmark = benchmarks[name] = load_benchmark(stored("benchmarks", name), path.parent)
+                benchmark = load_benchmark(stored("benchmarks", name), path.parent)
+                benchmark = benchmarks[name] = _available(benchmark, search_path, path.parent)
                 if any(other.name == benchmark.name and other != benchmark for other in benchmarks.values()):
                     raise InputError(f"two benchmarks are named '{benchmark.name}'. Rename one file.")
             check_metrics_agree(benchmarks.values())

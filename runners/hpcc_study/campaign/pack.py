@@ -22,11 +22,13 @@ from hpcc_study.provision.images import build_image
 from hpcc_study.provision.pack_file import write_pack
 from hpcc_study.provision.pack_suite import python_files, source_files
 from hpcc_study.provision.programs import hpcc_tarball, is_users
+from hpcc_study.provision.services import named_in
 from hpcc_study.provision.toolchain import Toolchain
 from hpcc_study.provision.tools import installable, unpacker_of
 from hpcc_study.resources import DEFINITIONS, default_cache
 from hpcc_study.store.definitions import Definition, store_study
 from hpcc_study.store.folder import Results
+from hpcc_study.workloads.catalog import load_benchmark
 
 # The pack holds what these keys of [build] lead to, so its site file leaves them out.
 _SOURCE_KEYS = ("hpcc_source", "base_image", "openmpi_source", "images")
@@ -101,7 +103,13 @@ def _definitions(study: LoadedStudy, site: LoadedSite) -> Iterator[Definition]:
 
 def tools_of(study: LoadedStudy, images: Images) -> list[str]:
     """The installable tools, whether or not this machine has its own."""
+    benchmarks = [*study.benchmarks.values()]
+    benchmarks += [load_benchmark(b.otherwise, study.source.path.parent) for b in benchmarks if b.otherwise]
+    scripts = [f"{benchmark.build}/build.sh" for benchmark in benchmarks if benchmark.build]
     used = [
+        *named_in(
+            [*scripts, *(file for runtime in study.runtimes for file in runtime.spec.fixtures)], "Tools"
+        ),
         *(runtime.tool for runtime in study.runtimes),
         *map(unpacker_of, images.files.values()),
         "Rscript",
@@ -113,7 +121,7 @@ def left_to_site(study: LoadedStudy) -> list[str]:
     """The programs that the study names, and that no pack can hold."""
     tools = [runtime.tool for runtime in study.runtimes if runtime.tool not in installable()]
     needed = {name for name in tools if name and not ("/" in name and Path(name).is_file())}
-    for benchmark in filter(is_users, study.benchmarks.values()):
+    for benchmark in (b for b in study.benchmarks.values() if is_users(b) and not b.otherwise):
         packed = [path for path in stored_programs(study, benchmark) if Path(path).is_file()]
         on_host = (runtime.file_name for runtime in study.runtimes if runtime.spec.mpi == "host")
         needed |= {benchmark.programs.get(name, benchmark.program) for name in on_host}.difference(

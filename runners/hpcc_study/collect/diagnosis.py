@@ -68,6 +68,9 @@ def diagnose(folder: LaunchFolder, spec: LaunchSpec, bare: Record | None, needs_
     if outcome.cause is Cause.NO_NETWORK:
         result.add("network", outcome.reason, "", "'hpcc-study doctor' names the privilege that it needs.")
         return result
+    if outcome.cause is Cause.FIXTURE:
+        result.add("fixtures", outcome.reason, "", "docs/fixtures.md says what each fixture needs.")
+        return result
     if old := re.search(r"version .(GLIBC_[\d.]+). not found", log):
         result.add(
             "C library", f"the image's glibc is too old: the host's programs need {old[1]}", "", _NEWER_BASE

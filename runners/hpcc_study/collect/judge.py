@@ -57,6 +57,8 @@ def judge(
     elif problem := notes.get("network_problem"):
         reason = f"its network could not be set up: {notes.get('network')} failed {problem}"
         launch.outcome = Outcome("failed", reason, Cause.NO_NETWORK)
+    elif (problem := notes.get("fixture_problem")) is not None:
+        launch.outcome = Outcome("failed", f"a fixture could not be set up: {problem.strip()}", Cause.FIXTURE)
     elif wall is None or status is None:
         why = job_end(launch.job_id) or "its job is still running, or was ended"
         launch.outcome, launch.raw_is_cut = (

@@ -85,6 +85,19 @@ def _with_absolute_paths(source: Source, site: Site) -> Site:
         if not find_file(file, Path()):
             raise source.error(["kubernetes", "kubeconfig"], f"there is no file {file}. Check the path.")
         paths["kubernetes"] = site.kubernetes.model_copy(update={"kubeconfig": file})
+    files = site.secure.model_dump(include={"vault_ca", "nodes_key"}, exclude_none=True)
+    for key, name in files.items():
+        if not site.secure.vault:
+            raise source.error(["secure", key], "this goes with the site's own Vault. Add 'vault'.")
+        if not find_file(absolute(name), Path()):
+            raise source.error(["secure", key], f"there is no file {absolute(name)}. Check the path.")
+    if site.secure.vault and site.secure.nodes:
+        raise source.error(
+            ["secure", "nodes"], "the site's own Vault decides who may read keys. Remove this."
+        )
+    paths |= (
+        {"secure": site.secure.model_copy(update={k: absolute(v) for k, v in files.items()})} if files else {}
+    )
     if site.cache_dir:
         with source.blaming(["cache_dir"]):
             if _VARIABLE.search(site.cache_dir):

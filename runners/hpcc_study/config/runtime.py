@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
 
-from hpcc_study.config.network import Network, find_network
 from hpcc_study.config.pods import Pod
+from hpcc_study.config.scripts import Script, find_script
 from hpcc_study.config.source import Model, Source, by_name, find_file, locate
 from hpcc_study.config.values import PLACEHOLDER, Environment, Line, Lines, Text, one_of
 from hpcc_study.errors import InputError, suggest
@@ -52,7 +52,7 @@ _PLACEHOLDERS = {
     "launcher_flags": ("image", "tag", "workdir", "tmp", "job", "mount_list"),
 }
 _IMAGE_ARGS = ("BLAS", "CFLAGS", "OPENMPI_VERSION")
-_ACCUMULATED = ("flags", "mounts", "launcher_flags", "preload", "tool_unset", "modules")
+_ACCUMULATED = ("flags", "mounts", "launcher_flags", "preload", "tool_unset", "modules", "fixtures")
 _MERGED = ("env", "tool_env", "image_args", "requires")
 _NOT_INHERITED = ("description", "isolates", "based_on", "explains")
 _NOT_MEASURED = {
@@ -96,7 +96,7 @@ class RuntimeFile(Model):
 
     description: Text = ""
     extend: Line | None = None
-    """A runtime to start from. flags, mounts, launcher_flags, preload and env add to its; the rest replace."""
+    """A runtime to start from. flags, mounts, launcher_flags, preload, fixtures and env add to its."""
     based_on: Line | None = None
     """The runtime that `isolates` is measured against. Default: the one that this extends."""
     command: Annotated[list[Text], Field(min_length=1)] = ["{program}"]
@@ -147,6 +147,8 @@ class RuntimeFile(Model):
     """Libraries to preload into the program: paths, or the names of the suite's own."""
     network: Line | None = None
     """A network for the ranks, set up once per job and node: "vxlan", "wireguard", or a script's path."""
+    fixtures: Lines = []
+    """What is set up around each launch, such as "gocryptfs": names, or the paths of scripts."""
     pod: Pod | None = None
     """It runs in Kubernetes pods with these settings."""
     requires: dict[str, Text] = {}
@@ -203,8 +205,12 @@ class Runtime:
         return self.source.path.stem
 
     @cached_property
-    def network(self) -> Network | None:
-        return Network.read(Path(self.spec.network)) if self.spec.network else None
+    def network(self) -> Script | None:
+        return Script.read(Path(self.spec.network)) if self.spec.network else None
+
+    @cached_property
+    def fixtures(self) -> list[Script]:
+        return [Script.read(Path(file)) for file in dict.fromkeys(self.spec.fixtures)]
 
     def hides_shipped(self) -> bool:
         shipped = by_name(_folders()[1:]).get(self.name)
@@ -231,6 +237,7 @@ class Runtime:
         for key in ("command", "flags", "launcher_flags", "load", "cleanup", "preload"):
             keys |= {key: [names.get(word, word) for word in keys[key]]} if key in keys else {}
         keys |= {"network": self.network.key} if self.network else {}
+        keys |= {"fixtures": [fixture.key for fixture in self.fixtures]} if self.fixtures else {}
         if self.spec.pod and self.spec.pod.image:
             keys["pod"]["image"] = Path(self.spec.pod.image).name
         return keys | ({"image": Path(self.spec.image).name} if self.spec.image else {})
@@ -269,6 +276,7 @@ def _with_ancestors(source: Source, children: tuple[Path, ...]) -> dict[str, Any
         "modules",
         "preload",
         "network",
+        "fixtures",
         "pod",
     }:
         raise source.error(["command"], 'this key is required. The simplest is command = ["{program}"].')
@@ -320,7 +328,10 @@ def _files(source: Source, spec: RuntimeFile) -> dict[str, Any]:
         files["embedded_service"] = find("embedded_service", spec.embedded_service)
     if spec.network:
         with source.blaming(["network"]):
-            files["network"] = find_network(spec.network, source.path.parent)
+            files["network"] = find_script("network", spec.network, source.path.parent)
+    if spec.fixtures:
+        with source.blaming(["fixtures"]):
+            files["fixtures"] = [find_script("fixture", name, source.path.parent) for name in spec.fixtures]
     if spec.preload:
         files["preload"] = [find("preload", name) if "/" in name else name for name in spec.preload]
     if "/" in (tool := spec.command[0]) and (source.path.parent / tool).exists():
@@ -394,9 +405,11 @@ def _check_parts(source: Source, spec: RuntimeFile) -> None:
             ["network"],
             "a rank that a daemon starts cannot join a network. Extend a runtime that has no daemon.",
         )
-    if spec.pod and (spec.network or spec.launcher_flags or spec.modules or spec.tether):
+    if spec.fixtures and spec.launcher_flags:
+        raise source.error(["fixtures"], "a rank that the launcher's plug-in starts cannot enter a fixture.")
+    if spec.pod and (spec.network or spec.fixtures or spec.launcher_flags or spec.modules or spec.tether):
         raise source.error(
-            ["pod"], "'network', 'launcher_flags', 'modules' and 'tether' do not work in a pod."
+            ["pod"], "'network', 'fixtures', 'launcher_flags', 'modules' and 'tether' do not work in a pod."
         )
     if spec.pod and (bool(spec.image) != spec.pod.nests_image or spec.pod.nests_image > spec.pod.privileged):
         raise source.error(

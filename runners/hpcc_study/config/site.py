@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from hpcc_study.config.pods import Kubernetes
+from hpcc_study.config.secure import Secure
 from hpcc_study.config.source import KeyProblem, Model
 from hpcc_study.config.values import BitRate, Bytes, Count, Environment, Line, Lines, Seconds, Text, one_of
 from hpcc_study.limits import MAX_NODES, MAX_THREADS
@@ -162,6 +163,7 @@ class Site(Model):
     """The rate of the embedded cluster's links."""
     build: Build = Build()
     kubernetes: Kubernetes | None = None
+    secure: Secure = Secure()
 
     def option(self, name: str) -> str:
         """The value of one of sbatch's options, by its long name, if `sbatch` gives it."""

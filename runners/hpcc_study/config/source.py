@@ -83,6 +83,8 @@ class Source:
             fix = f"Replace the word processor's {odd[0]!r} by a plain quote or space."
         elif re.search(r"= *(True|False|TRUE|FALSE)\b", line):
             fix = "Write true or false in lower case."
+        elif problem.startswith("Unescaped"):
+            fix = "Put a text that has backslashes, such as a pattern, in single quotes."
         elif problem.startswith("Cannot"):
             fix = "Give each key once in a table, and start each sweep with [[sweep]]."
         return InputError(

@@ -51,7 +51,7 @@ def _bytes(value: object) -> int:
     return _quantity(value, _BYTES, '"64GiB" or "512MiB"')
 
 
-def _seconds(value: object) -> int:
+def parse_seconds(value: object) -> int:
     if isinstance(value, str) and (match := _CLOCK.fullmatch(value.strip())):
         days, hours, minutes, seconds = (int(part or 0) for part in match.groups())
         value = f"{((days * 24 + hours) * 60 + minutes) * 60 + seconds}s"
@@ -63,7 +63,7 @@ def parse_budget(value: object) -> Budget:
     if found := _BUDGET.fullmatch(text):
         budget = Budget(int(Decimal(found[1]) * _SECONDS[found[3][0]]), bool(found[2]))
     elif _CLOCK.fullmatch(text):
-        budget = Budget(_seconds(text))
+        budget = Budget(parse_seconds(text))
     else:
         raise ValueError(
             f'{value!r} is not an amount with a known unit. Write it like "10m", "2h" or "50 node-hours".'
@@ -199,7 +199,7 @@ CountsOrAuto = Annotated[list[int] | Literal["auto"], BeforeValidator(_numbers(a
 RanksPerNode = Annotated[list[int | str] | Literal["auto"], BeforeValidator(_ranks), _MANY]
 Sizes = Annotated[list[int], BeforeValidator(_numbers(sizes=True)), _MANY]
 Bytes = Annotated[int, BeforeValidator(_bytes), _typed("string")]
-Seconds = Annotated[int, BeforeValidator(_seconds), _typed("string")]
+Seconds = Annotated[int, BeforeValidator(parse_seconds), _typed("string")]
 Cost = Annotated[Budget, PlainValidator(parse_budget), _typed("string")]
 BitRate = Annotated[int, BeforeValidator(_bit_rate), _typed("string")]
 Fraction = Annotated[float, BeforeValidator(_fraction), _typed("number", "string")]

@@ -170,11 +170,15 @@ def write_script(
         "options": header(script, cluster),
         "shape": _shape(cluster, checks),
         "results": os.path.abspath(results.path),  # noqa: PTH100 (Links are kept, as the nodes may know only them.)
-        "runs": runs,
+        "launches": runs,
         "node_tmp": quote(site.node_tmp) if site.node_tmp else "${TMPDIR:-/tmp}",
         "max_output": MAX_OUTPUT_BYTES,
         "setup": site_setup(site)
-        + [f"export {k}={quote(v)}" for k, v in stated.items() if k not in site.env],
+        + [
+            f"export {k}={quote(v)}"
+            for k, v in (stated | site.secure.variables()).items()
+            if k not in site.env
+        ],
         "launcher": _launcher(site, software) if mpi else "",
         "mpi_setup": _mpi_setup(site, software) if mpi else [],
         "runtimes": sorted({name for job in script.jobs for block in job for name in block.order}),

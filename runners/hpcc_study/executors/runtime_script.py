@@ -143,6 +143,11 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
     lines += ["tether=yes"] if spec.tether else []
     if network := built.runtime.network:
         lines += [f"network={quote(network.key)}", f"joiner={quote(str(built.joiner))}"]
+    if fixtures := built.runtime.fixtures:
+        lines += _array("fixtures", [fixture.key for fixture in fixtures])
+        lines += _array("fixture_builds", built.fixtures.builds)
+        lines.append(f"fixture_path={quote(':'.join(built.fixtures.tool_folders))}")
+    lines += ["wants_secret=yes"] if built.preload else []
     lines += [f"launcher_flags=({_words(spec.launcher_flags)})", "[[ $1 == rank ]] || return 0", ""]
 
     lines += [f"programs={quote(built.programs)}"]

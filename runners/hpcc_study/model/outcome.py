@@ -37,6 +37,7 @@ class Cause(StrEnum):
     STRAY_PROCESS = "stray-process"
     CHANGED_INPUT = "changed-input"
     ROLE = "role"  # One of several roles failed, or never got ready.
+    FIXTURE = "fixture"  # One of its runtime's fixtures could not be set up, or failed its proof.
     OTHER_SETUP = "other-setup"
     NO_TURNS = "no-turns"  # The block's launches could not take turns, and ran again whole.
 

@@ -7,6 +7,7 @@ from hpcc_study.errors import StudyError
 from hpcc_study.model.build import InputFiles
 from hpcc_study.provision.cache import cached, digest, run_logged
 from hpcc_study.provision.input_files import stage_files
+from hpcc_study.provision.services import provide_for
 from hpcc_study.provision.toolchain import Toolchain
 from hpcc_study.store.launch_folder import is_reserved
 from hpcc_study.workloads.base import Benchmark
@@ -21,6 +22,7 @@ def benchmark_files(benchmark: Benchmark, site: Site, toolchain: Toolchain) -> I
         )
     source = Path(benchmark.build)
     key = digest([source, toolchain.compiler, *site.modules])
+    path = toolchain.env["PATH"]
 
     def make(folder: Path) -> None:
         (folder / "made").mkdir()
@@ -29,7 +31,8 @@ def benchmark_files(benchmark: Benchmark, site: Site, toolchain: Toolchain) -> I
             ["bash", source / "build.sh"],
             folder / "build.log",
             cwd=folder / "made",
-            env=toolchain.env,
+            env=toolchain.env
+            | {"PATH": ":".join([path, *provide_for([source / "build.sh"], site.cache, path)])},
             fix=fix,
         )
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hpcc_study.config.network import Network
+from hpcc_study.config.scripts import Script
 from hpcc_study.config.site import Site
 from hpcc_study.provision.cache import cached, digest, run_logged
 from hpcc_study.provision.system import ensure_packages, known_needs
@@ -12,11 +12,11 @@ from hpcc_study.resources import NATIVE
 _SOURCE = NATIVE / "join"
 
 
-def packages_of(network: Network) -> list[str]:
+def packages_of(network: Script) -> list[str]:
     return [need] if (need := f"{network.name}-network") in known_needs() else []
 
 
-def build_joiner(network: Network | None, site: Site, toolchain: Toolchain, embedded: bool) -> Path | None:
+def build_joiner(network: Script | None, site: Site, toolchain: Toolchain, embedded: bool) -> Path | None:
     """`embedded` says that the jobs run on this machine, so that installing a package here helps."""
     if not network:
         return None

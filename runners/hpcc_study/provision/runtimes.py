@@ -15,6 +15,7 @@ from hpcc_study.model.launch import IN_IMAGE
 from hpcc_study.names import check_mountable
 from hpcc_study.provision.benchmark_build import benchmark_files
 from hpcc_study.provision.cache import NotBuiltError, digest, file_hash
+from hpcc_study.provision.fixtures import BuiltFixtures, build_fixtures
 from hpcc_study.provision.formats import unpack_command
 from hpcc_study.provision.hmac_key import hmac_key_file
 from hpcc_study.provision.host_mpi import HostMpi, find_host_mpi
@@ -60,6 +61,7 @@ class BuiltRuntime:
     gpu_flags: list[str] = field(default_factory=list)
     variants: list[Benchmark] = field(default_factory=list)
     pod_image: Image | None = None
+    fixtures: BuiltFixtures = BuiltFixtures()  # noqa: RUF009
 
     def facts(self, hash_of: Callable[[Path], str] = file_hash) -> RuntimeFacts:
         files = [*self.runtime.own_files, *self.preload]
@@ -244,6 +246,7 @@ class Builder:
             choices=choices,
             variants=self.variants,
             pod_image=pod_image,
+            fixtures=build_fixtures(runtime, self.site, env, tool, image),
             gpu_flags=spec.gpu_flags.get(self.site.gpus, []),
             joiner=build_joiner(runtime.network, self.site, self.toolchain, self.embedded),
             site_variables=sorted(self.site.env.keys() - {"PATH", "LD_LIBRARY_PATH"}),

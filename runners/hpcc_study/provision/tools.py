@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from hpcc_study.config.packed import USE_A_PACK, unpacked
+from hpcc_study.console import say
 from hpcc_study.errors import StudyError
 from hpcc_study.provision import conda
 from hpcc_study.provision.cache import NotBuiltError, built_at, cached, check_sizes, digest, frozen
@@ -69,6 +70,8 @@ def _packed(name: str) -> list[Path]:
 
 def install_prefix(prefix: Path, packages: Sequence[str], what: str) -> Path:
     def install(folder: Path) -> None:
+        if notice := _definitions()["notices"].get(what):
+            say(notice)
         try:
             if files := _packed(what):
                 conda.install_files(files, folder)

@@ -63,6 +63,9 @@ class JobFiles:
     def write_network(self, key: str, text: str) -> None:
         write_text(self.scripts / f"networks/{key}.sh", text)
 
+    def write_fixture(self, key: str, text: str) -> None:
+        write_text(self.scripts / f"fixtures/{key}.sh", text)
+
     def write_specs(self, specs: Iterable[LaunchSpec]) -> None:
         """The job copies the second line into each launch's folder, and notes the first."""
         for spec in specs:

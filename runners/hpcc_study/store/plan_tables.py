@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
@@ -48,10 +48,19 @@ def write_labels(
             replace_tables(results, {name: table_text(columns, ([*map(as_text, row)] for row in rows))})
 
 
-def add_labels(results: Results, name: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Append the rows that the table lacks. Its other rows may be the user's."""
+def add_labels(
+    results: Results,
+    name: str,
+    columns: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    outdated: Collection[str] = (),
+) -> None:
+    """Append the rows that the table lacks, and replace the `outdated` ones. Its other rows may be the user's."""
     path, header = results / name, ",".join(columns)
     old = read_text(path, MAX_CONFIG_BYTES, "a table").rstrip() if path.exists() else header
+    old = "\n".join(
+        line for n, line in enumerate(old.split("\n")) if not n or line.split(",")[0] not in outdated
+    )
     first, *lines = old.replace('"', "").split("\n")
     listed = {re.split("[,;\t]", line)[0] for line in lines}
     if not (new := [[*map(as_text, row)] for row in rows if row[0] not in listed]):

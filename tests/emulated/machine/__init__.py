@@ -15,13 +15,15 @@ HERE = Path(__file__).parent
 
 # The kernel's package demands a maker of initial RAM disks. None is used, so this is the quickest one.
 _PACKAGES = ("qemu-system-x86", "virtiofsd", "linux-image-amd64", "tiny-initramfs", "kmod")
+_PACKAGES += ("nfs-kernel-server", "docker.io", "docker-cli", "uidmap", "hostname")
+_PACKAGES += ("cryptsetup-bin", "e2fsprogs", "ecryptfs-utils", "keyutils")
 
 
 class EmulatedMachine:
     """Runs bash scripts as root. They see `home` as /home/researcher, and the folder of all tests as /mnt."""
 
-    def __init__(self, home, more_packages=()):
-        self.root, self.home = site_root([*_PACKAGES, *more_packages]), home
+    def __init__(self, home):
+        self.root, self.home = site_root(_PACKAGES), home
 
     def run(self, script, timeout=1800):
         """Boot, run the script and power off. Returns what the console showed."""

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.check import probe_site
+from hpcc_study.campaign.doctor.fixtures import fixture_findings
 from hpcc_study.campaign.doctor.kubernetes import kubernetes_findings
 from hpcc_study.campaign.doctor.networks import network_findings
 from hpcc_study.campaign.doctor.scheduler import cluster_findings, describe_nodes, job_findings
 from hpcc_study.campaign.doctor.software import software_findings
-from hpcc_study.campaign.loading import load_study, site_of
+from hpcc_study.campaign.loading import study_at_site
 from hpcc_study.campaign.site import find_site, with_launcher
 from hpcc_study.collect.diagnosis import Finding
 from hpcc_study.config.site import Cluster
@@ -80,8 +81,7 @@ def examine(
     study_name: str, site_name: str | None, results: Results, *, will_probe: bool
 ) -> Iterator[Finding]:
     """This submits, builds and installs nothing."""
-    study = load_study(study_name)
-    site, cells = site_of(study, site_name), None
+    (study, site), cells = study_at_site(study_name, site_name), None
     try:
         site, cluster = find_site(site, study.runtimes, mpi=study.uses_mpi)
     except StudyError as error:
@@ -106,6 +106,7 @@ def examine(
         yield from _earlier_launches(study_name, site_name, results)
     yield from software_findings(study, site, cluster, cells)
     yield from network_findings(study.runtimes, bool(cluster and cluster.embedded))
+    yield from fixture_findings(study, site.spec, bool(cluster and cluster.embedded))
     if cluster and not cluster.embedded and not will_probe:
         yield Finding("warning", "not tried", NOT_TRIED)
 

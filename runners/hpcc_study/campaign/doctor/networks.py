@@ -14,13 +14,18 @@ def network_findings(runtimes: Sequence[Runtime], embedded: bool) -> Iterator[Fi
     for network, name in {runtime.network: runtime.name for runtime in runtimes}.items():
         if not network:
             continue
-        item, needs = f"network {network.name}", f"needs {network.needs or 'whatever its script uses'}"
+        item, needs = (
+            f"network {network.name}",
+            f"needs {network.says('Needs') or 'whatever its script uses'}",
+        )
         trial = f"'hpcc-study runtimes check {name}' tries it"
         if not embedded:
             fix = (
                 f"Ask an administrator to install the prolog and epilog in {DEFINITIONS / 'networks' / 'site'} "
                 f'(see docs/networks.md), and put sbatch = ["--comment=private-network"] in the site file. {trial}.'
             )
+            if f"\nprepare {network.name} " not in (DEFINITIONS / "networks/site/prolog.sh").read_text():
+                fix = f"Ask an administrator for that, or leave {name} out. {trial}."
             yield Finding(
                 "warning", item, f"on each compute node it {needs}. Only the site can give that", fix
             )

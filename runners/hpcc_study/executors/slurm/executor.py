@@ -17,6 +17,7 @@ from hpcc_study.executors.slurm.refusals import try_headers
 from hpcc_study.model.job import Job
 from hpcc_study.plan.blocks import Block
 from hpcc_study.plan.jobs import Script, Timing, pack
+from hpcc_study.provision.fixtures import why_refused_here
 from hpcc_study.provision.runtimes import Built
 from hpcc_study.provision.toolchain import output_of
 from hpcc_study.resources import SLURM_SCRIPTS
@@ -37,12 +38,14 @@ class SlurmExecutor:
         for reason, test in runtime.spec.requires.items() if self.cluster.embedded else ():
             if subprocess.run(["bash", "-c", test], stdin=subprocess.DEVNULL, capture_output=True).returncode:
                 return reason
-        return ""
+        return why_refused_here(runtime) if self.cluster.embedded else ""
 
     def write_runtimes(self, built: Built, single_copy: Mapping[str, bool]) -> None:
         for name, runtime in built.runtimes.items():
             if network := runtime.runtime.network:
                 self.files.write_network(network.key, network.script)
+            for fixture in runtime.runtime.fixtures:
+                self.files.write_fixture(fixture.key, fixture.script)
             self.files.write_runtime(name, runtime_script(runtime, built.toolchain.mpi, single_copy[name]))
 
     def write_jobs(

@@ -1,10 +1,11 @@
-"""A network: a script that a job runs on each of its nodes, and that a runtime's ranks join."""
+"""The scripts that a runtime names: a network, which lasts for a job, and fixtures, which last for a launch."""
 
 import hashlib
 import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from hpcc_study.config.source import Source, find_file
 from hpcc_study.errors import InputError, suggest
@@ -13,12 +14,12 @@ from hpcc_study.resources import DEFINITIONS
 
 
 @dataclass(frozen=True)
-class Network:
+class Script:
     name: str
     script: str
 
     @classmethod
-    def read(cls, path: Path) -> "Network":
+    def read(cls, path: Path) -> Self:
         return cls(check_name(path.stem, str(path)), Source.read(path).text)
 
     @property
@@ -30,23 +31,25 @@ class Network:
     def sha256(self) -> str:
         return hashlib.sha256(self.script.encode()).hexdigest()
 
-    @property
-    def needs(self) -> str:
-        """The privileges that the script says it needs."""
-        return found[1] if (found := re.search(r"^# Needs: (.+)", self.script, re.MULTILINE)) else ""
+    def says(self, topic: str) -> str:
+        """What its comments of the form "# TOPIC: ..." say."""
+        return " ".join(re.findall(rf"^# {topic}: (.+)", self.script, re.MULTILINE))
+
+    def defines(self, function: str) -> bool:
+        return bool(re.search(rf"^\s*(function\s+{function}\b|{function}\s*\(\))", self.script, re.MULTILINE))
 
 
-def find_network(reference: str, beside: Path) -> str:
-    """The absolute path of the script for a name or a path."""
+def find_script(kind: str, reference: str, beside: Path) -> str:
+    """The absolute path of a network's or a fixture's script, from its name or its path."""
     if "/" in reference or reference.endswith(".sh"):
         if not (path := find_file(reference, beside)):
             raise InputError(f"there is no file {reference} beside this one or in the working folder.")
     else:
-        folders = (DEFINITIONS / "networks", Path("definitions/networks"))
+        folders = (DEFINITIONS / f"{kind}s", Path(f"definitions/{kind}s"))
         known = {file.stem: file for folder in folders for file in sorted(folder.glob("*.sh"))}
         if not (path := known.get(reference)):
             raise InputError(
-                f"there is no network '{reference}'. {suggest(reference, known)} Or give a script's path."
+                f"there is no {kind} '{reference}'. {suggest(reference, known)} Or give a script's path."
             )
-    Network.read(path)
+    Script.read(path)
     return os.path.abspath(path)  # noqa: PTH100

@@ -1,0 +1,1 @@
+"""A user's own job, with encrypted data, image and script, a signature, and keys that can be fetched once."""

@@ -1,0 +1,60 @@
+"""A secure job's folder, which holds only ciphertext, and the record that its user keeps of it."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from hpcc_study.campaign.secure.tools import Shell, gpg_key, own_keys
+from hpcc_study.errors import InputError
+from hpcc_study.store.files import read_raw
+
+
+class Record(BaseModel):
+    """It is encrypted to the user's own key, and stays with that."""
+
+    output_key: str
+    path: str  # of the keys in Vault
+    expiry: int
+    vault: str = ""  # the site's server, if that holds the keys
+    authority: str = ""
+
+
+@dataclass(frozen=True)
+class JobFolder:
+    path: Path
+
+    @property
+    def script(self) -> Path:
+        return self.path / "job.sbatch"
+
+    @property
+    def job_id(self) -> str:
+        return read_raw(self.path / "job-id.txt").strip()
+
+    @property
+    def outcomes(self) -> list[str]:
+        """A line for each time that its script ran: the job's id, and what became of it."""
+        return read_raw(self.path / "outcome.txt").splitlines()
+
+    def _record_file(self) -> Path:
+        if not re.fullmatch("[0-9a-f]{16}", name := read_raw(self.path / "name.txt").strip()):
+            raise InputError(
+                f"{self.path} is no secure job's folder. Name the --out of 'hpcc-study secure submit'."
+            )
+        return own_keys() / "jobs" / f"{name}.gpg"
+
+    def keep_record(self, shell: Shell, record: Record) -> None:
+        (file := self._record_file()).parent.mkdir(exist_ok=True)
+        script = 'gpg_with "$1" --recipient-file "$1/public.gpg" --output "$2" --encrypt'
+        shell.run(script, gpg_key(shell, "user"), file, secret=record.model_dump_json())
+
+    def record(self, shell: Shell) -> Record:
+        if not (file := self._record_file()).is_file():
+            raise InputError(
+                f"The key of {self.path} is not in {file.parent}. Fetch it where it was submitted."
+            )
+        return Record.model_validate_json(
+            shell.run('gpg_with "$1" --decrypt "$2"', own_keys() / "user", file)
+        )

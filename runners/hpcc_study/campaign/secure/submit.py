@@ -1,0 +1,166 @@
+"""Encrypt a job, sign it, leave its keys in Vault, and submit it."""
+
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from hpcc_study.campaign.secure.folder import JobFolder, Record
+from hpcc_study.campaign.secure.script import UsersScript, signed_body
+from hpcc_study.campaign.secure.tools import Shell, gpg_key, own_keys
+from hpcc_study.campaign.secure.vault import Vault, fetch_client, vault_for
+from hpcc_study.config.load import LoadedSite
+from hpcc_study.console import say
+from hpcc_study.errors import InputError, StudyError
+from hpcc_study.executors import embedded
+from hpcc_study.executors.slurm.commands import Slurm
+from hpcc_study.executors.slurm.discover import find_cluster
+from hpcc_study.names import check_mountable
+
+
+@dataclass(frozen=True)
+class SecureJob:
+    script: Path
+    image: Path
+    input: Path | None
+    folder: JobFolder
+    seconds: int
+    mpi: str
+    submits: bool
+    waits: bool
+
+
+def _check(job: SecureJob, site: LoadedSite) -> None:
+    out = job.folder.path
+    if not job.image.exists():
+        raise InputError(f"--image: there is no file {job.image}. Name a .sif file, or an image's folder.")
+    if job.input and not job.input.is_dir():
+        raise InputError(f"--input: {job.input} is no folder. Name the folder that holds the job's data.")
+    if job.input and out.resolve().is_relative_to(job.input.resolve()):
+        raise InputError(f"--out: {out} is inside the input folder. Choose a place outside it.")
+    if out.exists():
+        raise InputError(f"--out: {out} exists. Each job needs a folder of its own: choose another.")
+    if not (job.submits or site.spec.secure.vault):
+        raise InputError(
+            "--no-submit needs a Vault that outlasts this command. Name one under [secure] in a site file."
+        )
+    check_mountable(str(out))
+
+
+def _encrypt(job: SecureJob, shell: Shell) -> dict[str, str]:
+    """Returns the keys."""
+    folder = job.folder.path
+    keys = {name: secrets.token_hex(32) for name in ("input", "output", "secret")}
+    (folder / "mounts").mkdir(parents=True)
+    (folder / "name.txt").write_text(f"{secrets.token_hex(8)}\n")
+    for name in ("input", "output"):
+        shell.run('read -r k; make_volume "$1" "$k"', folder / name, secret=keys[name])
+    if job.input:
+        say(f"Encrypting {job.input} ...")
+        copy = 'cp -RL --preserve=mode,timestamps "$1/." "$plain"'
+        shell.in_volume(folder / "input", keys["input"], copy, job.input.absolute())
+    say(f"Encrypting {job.image} ...")
+    return keys | {"image": shell.run('encrypt_image "$@"', job.image.absolute(), folder / "image.sif")}
+
+
+def _sign(
+    job: SecureJob, script: UsersScript, site: LoadedSite, shell: Shell, vault: Vault, path: str
+) -> None:
+    folder, secure, keys = job.folder, site.spec.secure, _encrypt(job, shell)
+    values = {
+        "vault": vault.address,
+        "vault_ca": vault.authority,
+        "own_keys": "" if secure.nodes_key else str(own_keys()),
+        "ciphertext": shell.run("checksum input image.sif output/gocryptfs.conf", cwd=folder.path),
+        "mpi": job.mpi,
+        "tools": ":".join(shell.folders),
+    }
+    user, nodes = gpg_key(shell, "user"), secure.nodes_key or gpg_key(shell, "nodes") / "public.gpg"
+    expiry = int(time.time()) + job.seconds
+    token = vault.store(path, " ".join(f"{name}={key}" for name, key in keys.items()), job.seconds)
+    body, envelope = signed_body(script, site.spec, values), f"{token} {path} {expiry} {script.encoded}\n"
+    folder.script.write_text(shell.run('sign_script "$@"', user, nodes, body, secret=envelope) + "\n")
+    record = Record(output_key=keys["output"], path=path, expiry=expiry)
+    site_vault = {"vault": vault.address, "authority": vault.authority} if secure.vault else {}
+    folder.keep_record(shell, record.model_copy(update=site_vault))
+
+
+def is_queued(slurm: Slurm, job_id: str) -> bool:
+    return (
+        job_id in slurm.run("squeue", "--noheader", "--all", f"--user={os.getuid()}", "--format=%A").split()
+    )
+
+
+def _wait(slurm: Slurm, job_id: str, *, needs_us: bool) -> None:
+    say(f"Waiting for it{', since its Vault ends with this command' * needs_us} ...")
+    try:
+        pause = 0.2
+        while is_queued(slurm, job_id):
+            time.sleep(pause := min(1.2 * pause, slurm.longest_pause))
+    except KeyboardInterrupt:
+        if needs_us:
+            slurm.run("scancel", job_id)
+        raise
+
+
+def _on_embedded_cluster(site: LoadedSite) -> int | None:
+    """Without a Slurm, this command runs again on the login node of one of our own, from which Vault can be reached."""
+    if not (cluster := find_cluster(site)).embedded:
+        return None
+    if site.spec.secure.vault:
+        raise site.source.error(
+            ["secure", "vault"], "there is no Slurm here. Run this on the cluster, or add --no-submit."
+        )
+    with embedded.running(cluster) as inside:
+        again = [
+            *inside.enter,
+            "env",
+            f"--chdir={Path.cwd()}",
+            sys.executable,
+            "-m",
+            "hpcc_study",
+            *sys.argv[1:],
+        ]
+        return subprocess.run(again, env=inside.env).returncode
+
+
+def submit(job: SecureJob, site: LoadedSite) -> int:
+    """Returns the exit status."""
+    _check(job, site)
+    script, shell, folder = UsersScript.read(job.script), Shell.at(site, submits=True), job.folder
+    fetch_client(site.spec.cache)
+    if job.submits and (status := _on_embedded_cluster(site)) is not None:
+        return status
+    # Slurm keeps a job's environment in its spool, in the clear.
+    env = {name: value for name, value in shell.env.items() if not name.startswith(("VAULT_", "BAO_"))}
+    slurm, path = Slurm(env, cluster=site.spec.option("clusters")), secrets.token_hex(16)
+    with vault_for(site.spec, shell, slurm) as vault:
+        try:
+            _sign(job, script, site, shell, vault, path)
+            if not job.submits:
+                say(f"Copy {folder.path} to the cluster, and run 'sbatch {folder.script.name}' inside it.")
+                return 0
+            said = slurm.sbatch(folder.script, "--parsable", f"--chdir={folder.path}")
+        except BaseException:
+            shutil.rmtree(folder.path, ignore_errors=True)
+            with suppress(StudyError):
+                vault.remove(path)
+            raise
+        job_id = said.strip().rpartition("\n")[2].partition(";")[0]
+        (folder.path / "job-id.txt").write_text(f"{job_id}\n")
+        say(f"Submitted job {job_id}. For its output, run: hpcc-study secure fetch {folder.path}")
+        if not job.waits and site.spec.secure.vault:
+            return 0
+        _wait(slurm, job_id, needs_us=not site.spec.secure.vault)
+    return report_outcome(folder)
+
+
+def report_outcome(folder: JobFolder) -> int:
+    for line in folder.outcomes or [f"{folder.job_id} left no outcome: it was cancelled, or its node failed"]:
+        say("Job " + " ".join(line.split()).replace(" refused:", " was refused:", 1) + ".")
+    return 0 if any(line.endswith(" ended: exit status 0") for line in folder.outcomes) else 1

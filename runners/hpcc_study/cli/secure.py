@@ -1,0 +1,86 @@
+"""hpcc-study secure submit, fetch and key"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hpcc_study.cli.arguments import SiteOption
+from hpcc_study.errors import InputError
+from hpcc_study.limits import MAX_TOKEN_DAYS
+
+app = typer.Typer(no_args_is_help=True, help="Run your own job with encrypted data, image and script.")
+
+
+def _lifetime(text: str) -> int:
+    from hpcc_study.config.values import parse_seconds
+
+    try:
+        seconds = parse_seconds(text)
+    except ValueError as error:
+        raise InputError(f"--lifetime: {error}") from None
+    if seconds > MAX_TOKEN_DAYS * 86400:
+        raise InputError(f"--lifetime: Vault's tokens last at most {MAX_TOKEN_DAYS} days. Give less.")
+    return seconds
+
+
+@app.command()
+def submit(
+    script: Annotated[Path, typer.Argument(help="The job script. Each task runs it, inside the image.")],
+    image: Annotated[Path, typer.Option(metavar="FILE", help="A .sif file, or an image's folder.")],
+    data: Annotated[
+        Path | None, typer.Option("--input", metavar="DIR", help="The folder that the job sees as /input.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The job's folder, which the nodes must see. Default: SCRIPT-job."),
+    ] = None,
+    lifetime: Annotated[
+        str,
+        typer.Option(metavar="TIME", help="How long the token lasts. It must outlast the wait in the queue."),
+    ] = "24h",
+    mpi: Annotated[str, typer.Option(metavar="PLUGIN", help="srun's --mpi, such as pmix.")] = "",
+    site: SiteOption = None,
+    submits: Annotated[
+        bool,
+        typer.Option(
+            "--submit/--no-submit", help="With --no-submit, copy the folder and sbatch it yourself."
+        ),
+    ] = True,
+    wait: Annotated[bool, typer.Option("--wait", help="Return only when the job has ended.")] = False,
+) -> None:
+    """Encrypt the input, the image and the script, sign it, put the keys in Vault, and submit."""
+    from hpcc_study.campaign.secure import submit as run
+    from hpcc_study.campaign.secure.folder import JobFolder
+    from hpcc_study.config.load import load_site
+
+    folder = JobFolder((out or Path(f"{script.stem}-job")).absolute())
+    job = run.SecureJob(script, image, data, folder, _lifetime(lifetime), mpi, submits, wait)
+    raise typer.Exit(run.submit(job, load_site(site)))
+
+
+@app.command()
+def fetch(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The job's folder.")],
+    to: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="A new folder for the plain text. Default: DIR-output, here."),
+    ] = None,
+    site: SiteOption = None,
+) -> None:
+    """Decrypt a job's output, and say how the job ended."""
+    from hpcc_study.campaign.secure import fetch as run
+    from hpcc_study.campaign.secure.folder import JobFolder
+    from hpcc_study.config.load import load_site
+
+    job = JobFolder(folder.resolve())
+    raise typer.Exit(run.fetch(job, to or Path(f"{job.path.name}-output"), load_site(site)))
+
+
+@app.command()
+def key(site: SiteOption = None) -> None:
+    """Print the path of your public key, which an administrator of the secure nodes must have."""
+    from hpcc_study.campaign.secure.tools import Shell, gpg_key
+    from hpcc_study.config.load import load_site
+
+    typer.echo(gpg_key(Shell.at(load_site(site), submits=False), "user") / "public.gpg")

@@ -1,0 +1,50 @@
+"""The table [secure] of a site file."""
+
+import re
+from base64 import b64encode
+from ipaddress import ip_network
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from hpcc_study.config.source import Model
+from hpcc_study.config.values import Line, OneOrMore
+
+
+def _address(text: str) -> str:
+    if not re.fullmatch(r"https://[\w.:\[\]-]+/?", text):
+        raise ValueError(f'{text!r} is no address with TLS. Write it like "https://vault.example.org:8200".')
+    return text.rstrip("/")
+
+
+def _network(text: str) -> str:
+    try:
+        return str(ip_network(text, strict=False))
+    except ValueError:
+        raise ValueError(f'{text!r} is no IP address or network. Write it like "10.1.2.0/24".') from None
+
+
+class Secure(Model):
+    """Secure jobs."""
+
+    vault: Annotated[Line, AfterValidator(_address)] | None = None
+    """The site's Vault or OpenBao. Default: a server that is started for the job."""
+    vault_ca: Line | None = None
+    """The certificate of the authority that signed that server's. Default: the system's authorities."""
+    nodes_key: Line | None = None
+    """The secure nodes' public key, where the site runs the prolog. Default: the job does the prolog's steps."""
+    nodes: Annotated[list[Annotated[Line, AfterValidator(_network)]], OneOrMore] = []
+    """The addresses that may read keys from a server that is started for the job. Default: the partition's nodes."""
+
+    @property
+    def authority(self) -> str:
+        return b64encode(Path(self.vault_ca).read_bytes()).decode() if self.vault_ca else ""
+
+    @property
+    def tools_of_the_site(self) -> list[str]:
+        return ["vault"] if self.vault else []
+
+    def variables(self) -> dict[str, str]:
+        """What a study's job must know."""
+        return {"HPCC_STUDY_VAULT": self.vault, "HPCC_STUDY_VAULT_CA": self.authority} if self.vault else {}

@@ -1,0 +1,73 @@
+# shellcheck shell=bash disable=SC2034
+# A job's keys, which live in the array `key` and pass only through pipes: a here-string may be a file on disk.
+# Each node keeps them in a mount namespace of its own, which the kernel removes with its last process.
+
+declare -gA key
+
+refuse() {
+  echo "$*" >&2
+  exit 1
+}
+
+new_key() { head -c 32 /dev/urandom | base64; }
+
+# Prints all keys as one line of NAME=VALUE.
+print_keys() {
+  local name
+  for name in "${!key[@]}"; do printf '%s=%s ' "$name" "${key[$name]}"; done
+  echo
+}
+
+# take_keys LINE
+take_keys() {
+  local pairs pair
+  read -ra pairs < <(echo "$1")
+  for pair in "${pairs[@]}"; do key[${pair%%=*}]=${pair#*=}; done
+}
+
+# Sets $munge to the options that reach the cluster's MUNGE daemon.
+find_munge() {
+  munge=()
+  [[ ! $(scontrol show config) =~ AuthInfo\ *=[^$'\n']*socket=([^,$'\n']+) ]] || munge=("--socket=${BASH_REMATCH[1]}")
+}
+
+# seal_keys NODES: a line for each node. Slurm does not encrypt what it carries, so MUNGE does, for this user alone.
+seal_keys() {
+  local node
+  if (($1 == 1)); then
+    echo "0 plain $(print_keys)" # It does not leave the node.
+    return
+  fi
+  for ((node = 0; node < $1; node++)); do
+    printf '%s sealed ' "$node"
+    print_keys | munge "${munge[@]}" --restrict-uid="$UID" --cipher=aes128 ||
+      refuse "the keys cannot be sent to the other nodes, as MUNGE does not answer"
+  done
+}
+
+# Reads this node's line of seal_keys.
+unseal_keys() {
+  local node form text
+  while read -r node form text && [[ $node != "${SLURM_NODEID:-0}" ]]; do :; done
+  [[ $form ]] || refuse "the keys did not arrive"
+  [[ $form == plain ]] || text=$(echo "$text" | unmunge "${munge[@]}" --no-output --output=/dev/stdout) ||
+    refuse "MUNGE did not accept the keys"
+  take_keys "$text"
+}
+
+# Sets $private to the command that gives a process its own mounts, and $entry to what nsenter needs to follow it.
+find_private() {
+  private=(unshare --mount --propagation=slave) entry=--mount
+  ! "${private[@]}" true 2>/dev/null || return 0
+  private+=(--map-current-user --keep-caps) entry=--user,--preserve-credentials,--mount
+  "${private[@]}" true || refuse "it needs user namespaces, and this machine allows none"
+}
+
+# note_step NAME: the time since the last step, as a line of the file $steps.
+note_step() {
+  local now=${EPOCHREALTIME:-$(date +%s%6N)}
+  now=${now//[^0-9]/}
+  [[ ! ${1:-} ]] || printf 'metric\tstep_%s_s\t%d.%06d\n' "$1" $(((now - step_began) / 1000000)) \
+    $(((now - step_began) % 1000000)) >>"${steps:-/dev/null}"
+  step_began=$now
+}
