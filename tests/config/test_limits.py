@@ -41,4 +41,5 @@ def test_the_manual_states_every_limit():
     page = (ROOT / "docs/limits.md").read_text()
     stated = {name: value for name, value in vars(limits).items() if name.startswith("MAX_")}
     for name, value in stated.items():
-        assert (f"| {value >> 20:,} MiB" if name.endswith("_BYTES") else f"| {value:,} ") in page, name
+        size = f"{value >> 20:,} MiB" if value >> 20 else f"{value >> 10} KiB"
+        assert (f"| {size}" if name.endswith("_BYTES") else f"| {value:,} ") in page, name
