@@ -14,6 +14,7 @@ FILES = {
     "site.toml": 'cache_dir = "cache"\ncores_per_socket = 2\nmax_nodes = 1\nenv.LUKS_SIZE = "64M"\n',
 }
 AS_ROOT = f"""
+set -o pipefail
 export HOME=/root PATH=$PATH:{HOME}/hpcc-study/.venv/bin PYTHONDONTWRITEBYTECODE=1
 cd {HOME}/work-storage
 """

@@ -17,6 +17,7 @@ FILES = {
     "site.toml": 'modules = ["openmpi/5.0", "openblas/0.3"]\ncache_dir = "cache"\ncores_per_socket = 2\n',
 }
 AS_ROOT = f"""
+set -o pipefail
 export HOME=/root MODULEPATH=/mnt/sites/modulefiles PATH=$PATH:{HOME}/hpcc-study/.venv/bin PYTHONDONTWRITEBYTECODE=1
 source /usr/share/lmod/lmod/init/bash
 cd {HOME}/work-ipsec
