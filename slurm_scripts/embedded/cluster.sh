@@ -66,6 +66,15 @@ PartitionName=embedded Nodes=ALL Default=YES MaxTime=INFINITE
 ${EXTRA_CONF:-}
 END
 
+# Slurm needs no control groups here, but its plug-in for cgroup v2 would not start inside these namespaces.
+# Before 24.05 the plug-in cannot be disabled. That for cgroup v1 does nothing until it is used.
+release=$(slurmd -V | grep -oE '[0-9]+' | head -n 1)
+if ((release >= 24)); then
+  echo CgroupPlugin=disabled >$state/cgroup.conf
+elif ((release >= 22)); then
+  echo CgroupPlugin=cgroup/v1 >$state/cgroup.conf
+fi
+
 (umask 077 && head -c 128 /dev/urandom >$state/munge.key)
 munged --force --key-file=$state/munge.key --socket=$state/munge.socket --pid-file=$state/munge.pid \
   --log-file=$state/munge.log --seed-file=$state/munge.seed >&2
