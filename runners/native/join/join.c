@@ -3,10 +3,11 @@
  * Becomes PROGRAM in the network namespace FOLDER/net. If there is a FOLDER/user, that user namespace is
  * entered first, and if there is a FOLDER/hosts, PROGRAM sees it as /etc/hosts.
  *
- * A launcher's PMIx server listens on the node's loopback, which that namespace cannot reach. So a relay stays
- * outside, and listens on the same port inside. It serves this one port, and ends with PROGRAM.
+ * A launcher's PMIx server listens on the node's loopback or own address, which that namespace cannot reach. So a relay
+ * stays outside, and listens on the same port inside. It serves this one port, and ends with PROGRAM.
  * --admin is for setting the network up: there is no relay, and PROGRAM keeps CAP_NET_ADMIN. */
 #define _GNU_SOURCE
+#include <arpa/inet.h>
 #include <dirent.h>
 #include <err.h>
 #include <fcntl.h>
@@ -45,18 +46,23 @@ static struct cmsghdr *wrap(struct parcel *p) {
   return header;
 }
 
-/* Each version of PMIx has a variable of its own, such as PMIX_SERVER_URI4=name.0;tcp4://127.0.0.1:41234. */
-static int find_server(struct sockaddr_in *server) {
+/* Each version of PMIx has a variable of its own, such as PMIX_SERVER_URI4=name.0;tcp4://10.1.0.7:41234.
+ * They are changed to name the loopback, where the relay listens. */
+static int take_over_server(struct sockaddr_in *server) {
+  int found = 0;
   for (char **entry = environ; *entry; entry++) {
     const char *address = strstr(*entry, ";tcp");
+    char host[INET_ADDRSTRLEN];
     unsigned short port;
     if (strncmp(*entry, "PMIX_SERVER_URI", 15) || !address) continue;
-    if (sscanf(address, ";tcp4://127.0.0.1:%hu", &port) != 1)
-      errx(1, "the PMIx server is at %s, and only 127.0.0.1 can be relayed", address + 1);
-    *server = (struct sockaddr_in){AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}};
-    return 1;
+    *server = (struct sockaddr_in){.sin_family = AF_INET};
+    if (sscanf(address, ";tcp4://%15[0-9.]:%hu", host, &port) != 2 || inet_pton(AF_INET, host, &server->sin_addr) != 1)
+      errx(1, "the PMIx server is at %s, and only IPv4 can be relayed", address + 1);
+    server->sin_port = htons(port);
+    if (asprintf(entry, "%.*s;tcp4://127.0.0.1:%hu", (int)(address - *entry), *entry, port) < 0) err(1, "PMIx's address");
+    found = 1;
   }
-  return 0;
+  return found;
 }
 
 static void copy(int from, int to) {
@@ -123,11 +129,12 @@ static int start_relay(const struct sockaddr_in *server) {
 /* A node's ranks share the port, and any rank's relay may take any rank's call. */
 static void hand_over_listener(int channel, const struct sockaddr_in *server) {
   struct parcel parcel;
+  struct sockaddr_in inside = {AF_INET, server->sin_port, {htonl(INADDR_LOOPBACK)}, {0}};
   int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
   memcpy(CMSG_DATA(wrap(&parcel)), &listener, sizeof listener);
   if (setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) ||
       setsockopt(listener, SOL_SOCKET, SO_REUSEPORT, &on, sizeof on) ||
-      bind(listener, (const struct sockaddr *)server, sizeof *server) || listen(listener, SOMAXCONN) ||
+      bind(listener, (struct sockaddr *)&inside, sizeof inside) || listen(listener, SOMAXCONN) ||
       sendmsg(channel, &parcel.message, 0) != 1)
     err(1, "cannot relay PMIx into the network");
 }
@@ -159,7 +166,7 @@ int main(int argc, char **argv) {
   char *user = path_in(folder, "user"), *hosts = path_in(folder, "hosts");
 
   struct sockaddr_in server;
-  int channel = !admin && find_server(&server) ? start_relay(&server) : -1;
+  int channel = !admin && take_over_server(&server) ? start_relay(&server) : -1;
   if (access(user, F_OK) == 0) enter(user, CLONE_NEWUSER);
   enter(path_in(folder, "net"), CLONE_NEWNET);
   if (channel >= 0) hand_over_listener(channel, &server);
