@@ -4,6 +4,7 @@ program_cautions <- function(view) {
   valid <- filter(view$study$runs, status == "ok")
   hosts <- filter(valid, str_detect(warnings, fixed("so it ran the host's ")))
   static <- filter(valid, str_detect(warnings, fixed("its MPI is linked statically")))
+  unused <- filter(valid, str_detect(warnings, fixed("wrote nothing in the encrypted folder")))
   listed <- function(names) one_line(paste(unique(names), collapse = ", "))
   bind_rows(
     caution(
@@ -15,6 +16,11 @@ program_cautions <- function(view) {
       nrow(static) > 0, "A program has its MPI linked statically.",
       "For ", listed(static$benchmark), ", the size of the world and the libraries are not recorded, ",
       "and the run time includes starting MPI."
+    ),
+    caution(
+      nrow(unused) > 0, "A program wrote nothing in the encrypted folder.",
+      "For ", listed(unused$benchmark), ", the result shows the cost of mounting the folder 'data', ",
+      "and not that of encrypted storage."
     )
   )
 }

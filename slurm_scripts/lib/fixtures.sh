@@ -96,6 +96,7 @@ set_up_fixtures() {
 # In the launch's folder. Sets $fixtures_us.
 take_down_fixtures() {
   local orders=${holder_orders[$PWD]:-} replies=${holder_answers[$PWD]:-} steps=$PWD/extra.txt step_began began problem
+  local reply unused=0
   fixtures_us=0
   if [[ $orders ]]; then
     note_step
@@ -103,7 +104,8 @@ take_down_fixtures() {
     # A holder that still waits for its keys takes the first line for them, and fails.
     for ((problem = 0; problem < nodes; problem++)); do echo "$problem"; done >&"$orders"
     echo down >&"$orders"
-    while read -r -t 60 -u "$replies" _; do :; done
+    while read -r -t 60 -u "$replies" reply; do [[ $reply != unused ]] || unused=$((unused + 1)); done
+    ((unused < nodes)) || printf 'unused_volume\tdata\n' >>launch.txt
     kill "${holder_step[$PWD]}" 2>/dev/null
     exec {orders}>&- {replies}<&-
     unset 'holder_step[$PWD]' 'holder_orders[$PWD]' 'holder_answers[$PWD]'

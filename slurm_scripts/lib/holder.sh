@@ -2,6 +2,7 @@
 # Usage: holder.sh RUNTIME [MUNGE_OPTION], as one task on each node, in a launch's folder, for as long as it lasts.
 # It sets the runtime's fixtures up in a mount namespace that the ranks then enter. Its input is the keys, and then
 # the lines "prove" and "down". It answers each with "ok", or with "failed REASON". The first adds NODE=PID=ENTRY.
+# Before the last it says "unused" if nothing was written in the encrypted folder.
 # shellcheck disable=SC2034,SC2154
 
 # shellcheck source=slurm_scripts/lib/runtime.sh
@@ -50,5 +51,7 @@ echo "ok $node=$$=$entry" >&3
 while read -r -u 4 order _ && [[ $order != down ]]; do
   [[ $order == prove ]] || continue
   each_fixture fixture_prove
+  [[ ! -e launch-volume ]] || touch --date=@1 data
   echo ok >&3
 done
+[[ ! -e launch-volume || $(stat --format=%Y data) != 1 ]] || echo unused >&3

@@ -73,12 +73,13 @@ role() {
   await "$1" '^hpcc-study: address ' "had started"
   address=$(grep -am 1 '^hpcc-study: address ' "${log_of[$1]}")
   export "HPCC_STUDY_ADDRESS_$1=${address##* }"
+  awaited=$3
   [[ ! $3 ]] || await "$1" "$3" "was ready"
-  starting=''
+  starting='' awaited=''
 }
 
 exec {pause}<> <(:)
-trap '[[ ! $starting ]] || fail "$starting" "was not ready within the time limit"; finish 1' TERM
+trap '[[ ! $starting ]] || fail "$starting" "was not ready within the time limit${awaited:+: no line matched $awaited}"; finish 1' TERM
 eval "$roles"
 while [[ ! ${status:-} ]]; do
   wait -n

@@ -45,6 +45,7 @@ def test_the_whole_workflow_surrounds_a_launch_and_counts_in_its_cost(tmp_path):
     ((name, metrics),) = values(results).items()
     assert metrics.keys() >= STEPS and sum(metrics[step] for step in STEPS) < metrics["launch_s"]
     assert not {"data", "launch-volume"} & {file.name for file in (results / "runs" / name).iterdir()}
+    assert "wrote nothing" not in table(results / "runs.csv")[0]["warnings"]
     spec = json.loads((results / "runs" / name / "launch-spec.json").read_text())
     assert [fixture["name"] for fixture in spec["fixtures"]] == WHOLE
 
@@ -58,7 +59,8 @@ def test_fixtures_combine_with_a_daemon_a_network_a_cipher_and_turns(tmp_path):
     shape = {"nodes": 2, "ppn": 1, "threads": 1}
     cells = [shape | {"benchmarks": ["pingpong"], "size": 1024, "rounds": 2}]
     results = sweep(tmp_path, runtimes, *cells, options=())
-    assert {(run["status"], run["warnings"]) for run in table(results / "runs.csv")} == {("ok", "")}
+    unused = "it wrote nothing in the encrypted folder 'data'"
+    assert {(run["status"], run["warnings"]) for run in table(results / "runs.csv")} == {("ok", unused)}
     assert len({row["run_id"] for row in table(results / "rounds.csv")}) == 2
     assert not any("authenticated" in log.read_text() for log in results.glob("runs/*/output.log"))
 

@@ -8,6 +8,7 @@ import pytest
 from as_user import hpcc_study, table
 from hpcc_study.campaign.secure.script import UsersScript
 from hpcc_study.config.load import load_site
+from hpcc_study.config.runtime import load_runtime
 from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_SCRIPT_BYTES
 from outside_slurm import stand_in
@@ -62,12 +63,44 @@ def test_a_wrong_site_is_refused(tmp_path, keys, said):
         (["--input", "."], "inside the input folder"),
         (["--out", "job.sh"], "exists"),
         (["--no-submit"], "needs a Vault"),
+        (["--image", "job.sh"], "is no image"),
+        (["--input", "image"], "link image/gone leads nowhere"),
     ],
 )
 def test_wrong_options_are_refused_and_nothing_is_written(tmp_path, options, said):
     (tmp_path / "job.sh").write_text(SCRIPT)
-    told = hpcc_study("secure", "submit", "job.sh", "--image", "job.sh", *options, cwd=tmp_path, expect=2)
-    assert said in " ".join(told.split()) and [file.name for file in tmp_path.iterdir()] == ["job.sh"]
+    (tmp_path / "image").mkdir()
+    (tmp_path / "image/gone").symlink_to("nothing")
+    told = hpcc_study("secure", "submit", "job.sh", "--image", "image", *options, cwd=tmp_path, expect=2)
+    assert said in " ".join(told.split()) and {file.name for file in tmp_path.iterdir()} == {
+        "job.sh",
+        "image",
+    }
+
+
+def test_plain_text_is_never_fetched_into_the_jobs_folder(tmp_path):
+    told = hpcc_study("secure", "fetch", "job", "--to", "job/plain", cwd=tmp_path, expect=2)
+    assert "inside the job's folder" in " ".join(told.split())
+
+
+@pytest.mark.parametrize(
+    ("key", "script", "said"),
+    [
+        ('fixtures = ["own.sh"]', "fixture_up() { echo hi\n", "own.sh, line 2: syntax error"),
+        ('network = "own.sh"', "network_up() {\n  fi\n}\n", "own.sh, line 2: syntax error"),
+        (
+            'fixtures = ["own.sh"]',
+            "\nfixture_setup() { :; }\n",
+            "own.sh, line 2: nothing calls fixture_setup",
+        ),
+        ('fixtures = ["own.sh"]', "set_up() { :; }\n", "own.sh defines no function of a fixture"),
+    ],
+)
+def test_a_script_that_would_do_nothing_is_refused(tmp_path, key, script, said):
+    (tmp_path / "own.sh").write_text(script)
+    (file := tmp_path / "own.toml").write_text(f"{key}\n")
+    with pytest.raises(InputError, match=said):
+        load_runtime(str(file))
 
 
 @pytest.mark.parametrize(

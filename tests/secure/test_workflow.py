@@ -116,6 +116,12 @@ def test_fetching_a_job_that_never_started_removes_its_keys(site):
     assert "cancelled" in site.command("fetch", job, status=1).said and not site.stored_keys()
 
 
+@LONG
+def test_nobody_waits_for_a_job_that_can_never_start(site):
+    job = site.submit("large", "#SBATCH --nodes=5 --ntasks=5", prolog=False, own_vault=True, status=1)
+    assert "cancelled" in site.command("fetch", job, status=1).said
+
+
 def change_script(site, job, prolog):
     script = job / "job.sbatch"
     script.write_text(script.read_text().replace("\nrun_job\n", "\n: harmless\nrun_job\n"))

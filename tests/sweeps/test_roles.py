@@ -114,8 +114,8 @@ def test_a_server_is_awaited_and_ended_and_its_failures_are_named(tmp_path):
     runs = {run["benchmark"].rpartition(".")[2]: run for run in table(results / "runs.csv")}
     assert (runs["works"]["status"], runs["works"]["warnings"]) == ("ok", "")
     assert runs["crashes"]["reason"] == "the server ended with exit status 1. Its last output: no licence"
-    assert (
-        runs["hangs"]["reason"] == "the server was not ready within the time limit. Its last output: starting"
+    assert runs["hangs"]["reason"] == (
+        "the server was not ready within the time limit: no line matched ^listening. Its last output: starting"
     )
 
 

@@ -9,3 +9,12 @@ test_that("the host's program in an image, and a static MPI, are cautions", {
   )
   expect_match(found$text[1], "hpl under box")
 })
+
+test_that("an encrypted folder that a program left unused is a caution", {
+  launches <- made_up()
+  unused <- "it wrote nothing in the encrypted folder 'data'"
+  runs <- planned(launches, status = "ok", warnings = note_if(runtime == "box", unused))
+  found <- cautions(view_of(launches, runs = runs))
+  expect_equal(found$lead, "A program wrote nothing in the encrypted folder.")
+  expect_match(found$text, "For hpl, ")
+})

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.collect.judge import judge
 from hpcc_study.collect.messages import last_words
+from hpcc_study.console import warn
 from hpcc_study.errors import InputError
 from hpcc_study.model.names import run_id
 from hpcc_study.model.outcome import Cause, Launch, Outcome, Shape
@@ -93,4 +94,8 @@ def try_benchmarks(campaign: Campaign) -> None:
                 f"{f'Its output ends: {said}' if said else where}\nNothing was measured. Correct that: "
                 f"'hpcc-study benchmarks check {benchmark.file}' shows what each pattern matches. "
                 "Or measure anyway with --no-check."
+            )
+        if outcome.status in ("failed", "invalid"):
+            warn(
+                f"The trial of {benchmark.name} gave no valid result, and the study goes on: {outcome.reason}"
             )

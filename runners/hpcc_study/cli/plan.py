@@ -7,7 +7,7 @@ from hpcc_study.cli.arguments import BudgetOption, JsonOption, OutOption, SiteOp
 from hpcc_study.console import out as stdout
 from hpcc_study.console import warn
 from hpcc_study.errors import StudyError
-from hpcc_study.store.folder import INPUTS, PLAN, SCRIPTS
+from hpcc_study.store.folder import INPUTS, MANIFESTS, PLAN, SCRIPTS
 
 
 def plan(
@@ -48,7 +48,8 @@ def plan(
             "" if campaign.probe.topology else " The nodes' shape is Slurm's: 'doctor --probe' looks at one."
         )
         stdout.print(f"Not tried: whether Slurm takes these jobs, which 'doctor' asks.{nodes}")
-    stdout.print(f"Wrote {PLAN}, {SCRIPTS}/ and {INPUTS}/ in {campaign.results.path}.")
+    manifests = f"{MANIFESTS}/, " * bool(campaign.cluster.kubernetes)
+    stdout.print(f"Wrote {PLAN}, {manifests}{SCRIPTS}/ and {INPUTS}/ in {campaign.results.path}.")
 
 
 def build(study: StudyArgument = "quick", site: SiteOption = None, out: OutOption = None) -> None:

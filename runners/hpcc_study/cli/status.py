@@ -29,9 +29,8 @@ def print_outcome(state: "Survey") -> bool:
     if len(bad) > _MOST_LISTED:
         out.print(f"... and {len(bad) - _MOST_LISTED:,} more: see {RUNS}.")
     listed = ", ".join(f"{count:,} {status}" for status, count in counts.most_common())
-    out.print(
-        f"{counts.total():,} launches: {listed}. {state.finished:,} of {state.total:,} blocks are finished."
-    )
+    total = f"{counts.total():,} launch{'es' * (counts.total() != 1)}"
+    out.print(f"{total}: {listed}. {state.finished:,} of {state.total:,} blocks are finished.")
     return state.finished == state.total > 0
 
 

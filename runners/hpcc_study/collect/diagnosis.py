@@ -69,7 +69,12 @@ def diagnose(folder: LaunchFolder, spec: LaunchSpec, bare: Record | None, needs_
         result.add("network", outcome.reason, "", "'hpcc-study doctor' names the privilege that it needs.")
         return result
     if outcome.cause is Cause.FIXTURE:
-        result.add("fixtures", outcome.reason, "", "docs/fixtures.md says what each fixture needs.")
+        result.add(
+            "fixtures",
+            outcome.reason,
+            "",
+            "Remove that cause. docs/fixtures.md lists what the shipped fixtures need.",
+        )
         return result
     if old := re.search(r"version .(GLIBC_[\d.]+). not found", log):
         result.add(

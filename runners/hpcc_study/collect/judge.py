@@ -27,7 +27,8 @@ from hpcc_study.workloads.base import Benchmark
 _NO_INPUT = re.compile(r"cannot open file \S+")
 _KILLED = re.compile(r"oom.kill|out of memory|signal 9 \(Killed\)|: Killed$", re.IGNORECASE | re.MULTILINE)
 WITHOUT_TURNS = "it ran whole, without turns: "  # The report finds such launches by these words.
-HOSTS_PROGRAM = "its image lacks the program, so it ran the host's "  # The same goes for these two.
+HOSTS_PROGRAM = "its image lacks the program, so it ran the host's "  # The same goes for these three.
+UNUSED_VOLUME = "it wrote nothing in the encrypted folder 'data'"
 STATIC_MPI = (
     "its MPI is linked statically, so the size of its world and its libraries are not recorded, "
     "and its run time includes starting MPI"
@@ -278,6 +279,8 @@ class _EndedLaunch:
             outcome.warnings.append(f"{who} left processes behind, which the job then ended: {left[:200]}")
         if program := self.notes.get("hosts_program"):
             outcome.warnings.append(f"{HOSTS_PROGRAM}{program.replace(';', ',')}")
+        if "unused_volume" in self.notes:
+            outcome.warnings.append(UNUSED_VOLUME)
         if self.is_static:
             outcome.warnings.append(STATIC_MPI)
             # Run times are compared only where this is the same, and so not with one that leaves out MPI_Init.

@@ -60,8 +60,8 @@ class Source:
     text: str = ""
 
     @classmethod
-    def read(cls, path: Path) -> "Source":
-        return cls(path, read_text(path, MAX_CONFIG_BYTES, "a TOML file", edited=True))
+    def read(cls, path: Path, what: str = "a TOML file") -> "Source":
+        return cls(path, read_text(path, MAX_CONFIG_BYTES, what, edited=True))
 
     def table(self) -> dict[str, Any]:
         try:

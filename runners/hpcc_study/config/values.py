@@ -55,7 +55,7 @@ def parse_seconds(value: object) -> int:
     if isinstance(value, str) and (match := _CLOCK.fullmatch(value.strip())):
         days, hours, minutes, seconds = (int(part or 0) for part in match.groups())
         value = f"{((days * 24 + hours) * 60 + minutes) * 60 + seconds}s"
-    return _quantity(value, _SECONDS, '"90s", "30m", "12h" or "1-12:00:00"')
+    return _quantity(value, _SECONDS, '"90s", "30m", "12h", "2d" or "1-12:00:00"')
 
 
 def parse_budget(value: object) -> Budget:

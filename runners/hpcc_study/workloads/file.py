@@ -193,7 +193,7 @@ class _Source(Source):
                 key[0] == "roles" and key[-1] in RoleTable.model_fields
             )
             own |= key == ("inputs", "mpi") and isinstance(self.table()["inputs"]["mpi"], str)
-            if len(key) > 1 and key[-1] in BenchmarkFile.model_fields and not own:
+            if len(key) > 1 and {key[0], key[-1]} <= BenchmarkFile.model_fields.keys() and not own:
                 raise super().error(
                     key, "this key does not belong in a table. Move it to the top of the file."
                 )

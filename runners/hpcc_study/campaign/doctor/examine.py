@@ -107,6 +107,8 @@ def examine(
     yield from software_findings(study, site, cluster, cells)
     yield from network_findings(study.runtimes, bool(cluster and cluster.embedded))
     yield from fixture_findings(study, site.spec, bool(cluster and cluster.embedded))
+    if not cluster and needs_kubernetes(site, study.runtimes):
+        yield Finding("warning", "not tried", "rights, quotas, the registry and the runtimes' pods")
     if cluster and not cluster.embedded and not will_probe:
         yield Finding("warning", "not tried", NOT_TRIED)
 

@@ -5,8 +5,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from hpcc_study.campaign.secure.folder import JobFolder
-from hpcc_study.campaign.secure.submit import is_queued, report_outcome
+from hpcc_study.campaign.secure.folder import JobFolder, Record
+from hpcc_study.campaign.secure.submit import queue_reason, report_outcome
 from hpcc_study.campaign.secure.tools import Shell
 from hpcc_study.campaign.secure.vault import Vault, fetch_client
 from hpcc_study.config.load import LoadedSite
@@ -19,20 +19,26 @@ _COPY = 'shopt -s dotglob nullglob; for f in "$plain"/*; do '
 _COPY += '[[ $f == "$plain"/.tmp-* ]] || cp -RP --preserve=mode,timestamps "$f" "$1" || exit; done'
 
 
-def _may_still_run(folder: JobFolder, site: LoadedSite, expiry: int) -> bool:
+def _may_still_run(folder: JobFolder, site: LoadedSite, record: Record) -> bool:
     with suppress(StudyError):
         if folder.job_id:
-            return is_queued(Slurm(cluster=site.spec.option("clusters"), patience=0), folder.job_id)
-    return not folder.outcomes and time.time() < expiry
+            slurm = Slurm(cluster=site.spec.option("clusters"), patience=0)
+            return queue_reason(slurm, folder.job_id) is not None
+    # With no Slurm to ask, only a job whose keys are in a site's Vault can have outlasted `submit`.
+    return not folder.outcomes and time.time() < record.expiry if record.vault else folder.is_awaited
 
 
 def fetch(folder: JobFolder, to: Path, site: LoadedSite) -> int:
     """Returns the exit status."""
+    if to.resolve().is_relative_to(folder.path):
+        raise InputError(
+            f"--to: {to} is inside the job's folder, which the cluster shares. Choose a place outside it."
+        )
     shell = Shell.at(site, submits=False)
     record = folder.record(shell)
     if to.exists():
         raise InputError(f"--to: {to} exists, and nothing is overwritten. Choose another folder.")
-    if _may_still_run(folder, site, record.expiry):
+    if _may_still_run(folder, site, record):
         raise StudyError(f"The job of {folder.path} has not ended. Run this again when it has.")
     if record.vault:  # A job that never started has left its keys there.
         fetch_client(site.spec.cache)

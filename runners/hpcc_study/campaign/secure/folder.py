@@ -1,6 +1,9 @@
 """A secure job's folder, which holds only ciphertext, and the record that its user keeps of it."""
 
+import fcntl
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,6 +47,23 @@ class JobFolder:
                 f"{self.path} is no secure job's folder. Name the --out of 'hpcc-study secure submit'."
             )
         return own_keys() / "jobs" / f"{name}.gpg"
+
+    @contextmanager
+    def awaited(self) -> Iterator[None]:
+        """Show `fetch` that `submit` is still waiting, for as long as this process lives."""
+        with self._record_file().open("r+b") as file:
+            with suppress(OSError):  # Not every file system has locks.
+                fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+    @property
+    def is_awaited(self) -> bool:
+        with self._record_file().open("rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except OSError as error:
+                return isinstance(error, BlockingIOError)
+        return False
 
     def keep_record(self, shell: Shell, record: Record) -> None:
         (file := self._record_file()).parent.mkdir(exist_ok=True)

@@ -33,7 +33,7 @@ class UsersScript:
             raise InputError(
                 f"{file} has over {MAX_SCRIPT_BYTES >> 10} KiB. Put the rest in the input folder."
             )
-        text, options = Source.read(file).text.lstrip(), []
+        text, options = Source.read(file, "a job script").text.lstrip(), []
         if not text.startswith("#!"):
             raise InputError(f"{file}: line 1: a job script starts with its interpreter. Add #!/bin/bash.")
         for number, line in enumerate(text.splitlines(), 1):

@@ -22,6 +22,8 @@ from hpcc_study.executors.slurm.commands import Slurm
 from hpcc_study.executors.slurm.discover import find_cluster
 from hpcc_study.names import check_mountable
 
+_NEVER_STARTS = ("PartitionConfig", "PartitionNodeLimit", "PartitionTimeLimit", "BadConstraints")
+
 
 @dataclass(frozen=True)
 class SecureJob:
@@ -35,14 +37,25 @@ class SecureJob:
     waits: bool
 
 
+def _is_image(file: Path) -> bool:
+    """Apptainer would take any other file for a definition, and build it."""
+    with file.open("rb") as opened:
+        start = opened.read(41)
+    return start.endswith(b"SIF_MAGIC") or start.startswith(b"hsqs")
+
+
 def _check(job: SecureJob, site: LoadedSite) -> None:
     out = job.folder.path
     if not job.image.exists():
         raise InputError(f"--image: there is no file {job.image}. Name a .sif file, or an image's folder.")
+    if job.image.is_file() and not _is_image(job.image):
+        raise InputError(f"--image: {job.image} is no image. Name a .sif file, or an image's folder.")
     if job.input and not job.input.is_dir():
         raise InputError(f"--input: {job.input} is no folder. Name the folder that holds the job's data.")
     if job.input and out.resolve().is_relative_to(job.input.resolve()):
         raise InputError(f"--out: {out} is inside the input folder. Choose a place outside it.")
+    for link in (file for file in job.input.rglob("*") if not file.exists()) if job.input else ():
+        raise InputError(f"--input: the link {link} leads nowhere. Remove it, or restore its target.")
     if out.exists():
         raise InputError(f"--out: {out} exists. Each job needs a folder of its own: choose another.")
     if not (job.submits or site.spec.secure.vault):
@@ -90,19 +103,29 @@ def _sign(
     folder.keep_record(shell, record.model_copy(update=site_vault))
 
 
-def is_queued(slurm: Slurm, job_id: str) -> bool:
-    return (
-        job_id in slurm.run("squeue", "--noheader", "--all", f"--user={os.getuid()}", "--format=%A").split()
+def queue_reason(slurm: Slurm, job_id: str) -> str | None:
+    """Slurm's reason for the job's state; None once it has left the queue."""
+    listed = slurm.run("squeue", "--noheader", "--all", f"--user={os.getuid()}", "--format=%A %r")
+    return next(
+        (line.partition(" ")[2] for line in listed.splitlines() if line.startswith(f"{job_id} ")), None
     )
 
 
 def _wait(slurm: Slurm, job_id: str, *, needs_us: bool) -> None:
     say(f"Waiting for it{', since its Vault ends with this command' * needs_us} ...")
     try:
-        pause = 0.2
-        while is_queued(slurm, job_id):
+        pause, told = 0.2, {"None", "Prolog"}
+        while (reason := queue_reason(slurm, job_id)) is not None:
+            if needs_us and reason in _NEVER_STARTS:
+                raise StudyError(
+                    f"Job {job_id} asks for more than its partition has or allows ({reason}), so it was cancelled. "
+                    "Lower the script's #SBATCH lines, and submit it again with another --out."
+                )
+            if reason not in told:
+                say(f"Slurm's reason for its state is {reason}.")
+                told.add(reason)
             time.sleep(pause := min(1.2 * pause, slurm.longest_pause))
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, StudyError):
         if needs_us:
             slurm.run("scancel", job_id)
         raise
@@ -156,11 +179,15 @@ def submit(job: SecureJob, site: LoadedSite) -> int:
         say(f"Submitted job {job_id}. For its output, run: hpcc-study secure fetch {folder.path}")
         if not job.waits and site.spec.secure.vault:
             return 0
-        _wait(slurm, job_id, needs_us=not site.spec.secure.vault)
+        with folder.awaited():
+            _wait(slurm, job_id, needs_us=not site.spec.secure.vault)
     return report_outcome(folder)
 
 
 def report_outcome(folder: JobFolder) -> int:
     for line in folder.outcomes or [f"{folder.job_id} left no outcome: it was cancelled, or its node failed"]:
         say("Job " + " ".join(line.split()).replace(" refused:", " was refused:", 1) + ".")
-    return 0 if any(line.endswith(" ended: exit status 0") for line in folder.outcomes) else 1
+    statuses = [line.rpartition(" ")[2] for line in folder.outcomes if " ended: exit status " in line]
+    if statuses and "0" not in statuses:
+        say("What each task printed is in task-N.log among its output.")
+    return 0 if "0" in statuses else 1

@@ -24,12 +24,13 @@ _REFUSAL = re.compile(r"(is forbidden|is invalid|denied the request): (.*)")
 def why_refused(kubectl: Kubectl, pod: Pod) -> str:
     """What the cluster's policies and quotas say against such a pod. It makes none."""
     try:
-        kubectl.run("create", "--dry-run=server", "--filename=-", text=trial_pod(pod, kubectl.settings))
+        trial = trial_pod(pod, kubectl.settings)
+        kubectl.run("create", "--dry-run=server", "--validate=false", "--filename=-", text=trial)
     except KubernetesError as error:
         if not (refusal := _REFUSAL.search(str(error))):
             raise KubernetesError(
-                f"Kubernetes does not answer: {error}\nCheck 'kubeconfig' and 'context' under [kubernetes] in the "
-                "site file. Nothing that was measured is lost."
+                f"Kubernetes does not answer: {str(error).rstrip('.?')}. Check 'kubeconfig' and 'context' under "
+                "[kubernetes] in the site file."
             ) from None
         return refusal[2]
     return ""
