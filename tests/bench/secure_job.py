@@ -30,7 +30,7 @@ def timed(site, folder, script):
 def measure(site, pairs):
     site.image, shuffler = image_of("apptainer-bind"), random.Random(1)
     (site.folder / "plain.sh").write_text(
-        f"{TWO_TASKS}srun apptainer exec --userns {site.image} sh -c : && touch ran\n"
+        f"{TWO_TASKS}srun apptainer exec --userns {site.image} sh -c true && touch ran\n"
     )
     for number in range(pairs):
         job = site.submit(f"job-{number}", ":", "--no-submit")
