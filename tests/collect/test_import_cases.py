@@ -112,6 +112,11 @@ def test_a_case_gives_its_figure(folder, case, benchmark, ranks, size, metric, e
     assert values(folder, benchmark=benchmark, ranks=str(ranks), size=str(size), metric=metric) == [expected]
 
 
+def test_a_word_processors_dash_does_not_change_the_kernels_name(folder):
+    assert folder.add(CASES["npb-mz-openmp"].replace(") - BT", ") \u2013 BT")).exit_code == 0
+    assert values(folder, benchmark="npb-bt-mz-a", metric="NPB_Mops") == [18012.4]
+
+
 @pytest.mark.parametrize(
     ("case", "layout"),
     [
