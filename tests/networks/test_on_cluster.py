@@ -80,7 +80,7 @@ def test_all_six_benchmarks_pass_over_each_network(tmp_path):
     named = networks_of(study)
     assert named["apptainer-vxlan"] == "vxlan: VXLAN, MTU 31950"
     assert re.fullmatch(
-        "wireguard: (the kernel's WireGuard|wireguard-go, in user space), MTU 31920",
+        "wireguard: (the kernel's WireGuard|wireguard-go, in user space), MTU 31920, encrypted as a capture shows",
         named["apptainer-wireguard"],
     )
     job_of = {row["run_id"]: row["job_id"] for row in valid}
@@ -99,7 +99,7 @@ def test_srun_starts_several_ranks_a_node_in_each_network(tmp_path):
     study.cells["ppn"] = 2
     study.sweep()
     study.assert_complete(2)
-    assert [networks_of(study)[name][-8:] for name in SHIPPED] == ["MTU 1450", "MTU 1420"]
+    assert [re.findall(r"MTU (\d+)", networks_of(study)[name]) for name in SHIPPED] == [["1450"], ["1420"]]
 
 
 def test_the_wire_shows_payloads_unless_they_are_encrypted(tmp_path):

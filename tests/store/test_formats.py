@@ -13,6 +13,10 @@ from hpcc_study.model.manifest import FORMAT_VERSION
 
 TABLES = ("runs.csv", "measurements.csv", "environment.csv", "comparisons.csv", "summary.csv")
 PROSE = ("note", "reason", "warnings")
+# Format 1 did not read OSU's data type and buffers, and left these cells empty.
+FILLED_IN = {
+    ("1-imported", "environment.csv", "import-0004"): {"work": "type=MPI_CHAR", "tuning": "buffers=H to H"}
+}
 
 
 def same(old, new):
@@ -30,6 +34,7 @@ def test_a_released_format_gives_the_same_tables(tmp_path, version):
         old, new = table(released / name), table(folder / name)
         assert (folder / name).read_text().startswith((released / name).read_text().partition("\n")[0])
         for was, now in zip(old, new, strict=True):
+            was |= FILLED_IN.get((version, name, was.get("run_id")), {})
             assert all(same(was[key], now[key]) for key in was if key not in PROSE), (was, now)
 
 

@@ -38,7 +38,7 @@ class SecureJob:
 
 
 def _is_image(file: Path) -> bool:
-    """Apptainer would take any other file for a definition, and build it."""
+    """The image tool would take any other file for a definition, and build it."""
     with file.open("rb") as opened:
         start = opened.read(41)
     return start.endswith(b"SIF_MAGIC") or start.startswith(b"hsqs")
