@@ -93,6 +93,7 @@ def test_all_six_benchmarks_pass_over_each_network(tmp_path):
     assert not [file for file in study.results.rglob("*") if file.is_file() and key.search(file.read_bytes())]
 
 
+@pytest.mark.long
 def test_srun_starts_several_ranks_a_node_in_each_network(tmp_path):
     study = two_nodes(Machine(), tmp_path, SHIPPED)
     study.site["launcher"] = "srun"

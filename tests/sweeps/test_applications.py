@@ -118,6 +118,7 @@ def test_each_side_runs_its_own_file_at_one_path_and_a_missing_one_is_refused(tm
     assert warned == ["hosts-n1-p1-t2-s0-b1-mine"]
 
 
+@pytest.mark.long
 def test_mpi4py_is_recorded_on_the_host_and_in_an_image_that_installs_its_own(tmp_path):
     image = "Bootstrap: docker\nFrom: debian:bookworm\n%post\n  apt-get update\n"
     image += "  apt-get install -y --no-install-recommends python3-mpi4py python3-numpy"
@@ -141,6 +142,7 @@ def test_mpi4py_is_recorded_on_the_host_and_in_an_image_that_installs_its_own(tm
     )
 
 
+@pytest.mark.long
 def test_a_statically_linked_mpi_is_timed_whole_and_that_is_said(tmp_path):
     source = "#include <mpi.h>\n#include <stdio.h>\nint main(void) { int size; MPI_Init(0, 0);"
     source += 'MPI_Comm_size(MPI_COMM_WORLD, &size); printf("world %d\\n", size); return MPI_Finalize(); }'

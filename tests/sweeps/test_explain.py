@@ -131,6 +131,7 @@ def test_a_planted_cause_ranks_first_and_is_confirmed(tmp_path, cause):
     assert_found_and_confirmed(tmp_path, kind, name)
 
 
+@pytest.mark.long
 def test_a_cause_that_leaves_no_trace_is_not_explained(tmp_path):
     rival = 'for _ in 1 2 3; do (while :; do :; done) & all=\\"$all $!\\"; done; \\"$@\\"; kill $all'
     sweep(tmp_path, f'command = ["sh", "-c", "{rival}", "sh", "{{program}}"]', {}, "syscalls", ONE)
