@@ -13,3 +13,7 @@ def say(message: str) -> None:
 
 def warn(message: str) -> None:
     err.print(f"Warning: {message}", style="yellow")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("es" if noun.endswith("ch") else "s") * (number != 1)

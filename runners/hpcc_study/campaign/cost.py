@@ -10,6 +10,7 @@ from rich.table import Column, Table
 
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.measured_cost import block_costs
+from hpcc_study.console import counted
 from hpcc_study.plan.expected import expected_seconds
 from hpcc_study.plan.jobs import Script, too_long
 from hpcc_study.plan.sizing import in_bytes
@@ -142,10 +143,6 @@ def _some(lines: list[str], console: Console) -> None:
         console.print(f"... and {len(lines) - _MOST_LINES:,} more: see 'hpcc-study plan --json'.")
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("es" if noun.endswith("ch") else "s") * (number != 1)
-
-
 def _cost_lines(summary: dict[str, Any]) -> str:
     most, hours = f"at most {summary['node_hours']:,.2f} node-hours", summary["expected_node_hours"]
     expected = f"{hours:,.0f} node-hours" if hours >= 10 else f"{round(hours, 4):.2g} node-hours"
@@ -179,8 +176,8 @@ def print_cost(summary: dict[str, Any], console: Console) -> None:
         "elsewhere": "the site file's cluster",
     }
     console.print(
-        f"Study {summary['study']} on {where[summary['cluster']]}: {_count(len(summary['cells']), 'cell')}, "
-        f"{_count(len(summary['runtimes']), 'runtime')}, {_count(summary['launches'], 'launch')}.\n"
-        f"To run: {_count(summary['launches_to_run'], 'launch')} in {_count(summary['jobs'], 'job')}, writing about "
+        f"Study {summary['study']} on {where[summary['cluster']]}: {counted(len(summary['cells']), 'cell')}, "
+        f"{counted(len(summary['runtimes']), 'runtime')}, {counted(summary['launches'], 'launch')}.\n"
+        f"To run: {counted(summary['launches_to_run'], 'launch')} in {counted(summary['jobs'], 'job')}, writing about "
         f"{summary['files']:,} files.\n{_cost_lines(summary)}"
     )

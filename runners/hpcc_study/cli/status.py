@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hpcc_study.cli.arguments import FolderArgument, JsonOption
-from hpcc_study.console import out, warn
+from hpcc_study.console import counted, out, warn
 from hpcc_study.errors import InputError, StudyError
 from hpcc_study.store.folder import MEASUREMENTS, RUNS, Results
 
@@ -29,7 +29,7 @@ def print_outcome(state: "Survey") -> bool:
     if len(bad) > _MOST_LISTED:
         out.print(f"... and {len(bad) - _MOST_LISTED:,} more: see {RUNS}.")
     listed = ", ".join(f"{count:,} {status}" for status, count in counts.most_common())
-    total = f"{counts.total():,} launch{'es' * (counts.total() != 1)}"
+    total = counted(counts.total(), "launch")
     out.print(f"{total}: {listed}. {state.finished:,} of {state.total:,} blocks are finished.")
     return state.finished == state.total > 0
 

@@ -1,6 +1,7 @@
 """Read and write the folder's files. A file is written whole or not at all, even on a full disk."""
 
 import csv
+import fcntl
 import io
 import os
 from collections.abc import Iterable, Sequence
@@ -72,3 +73,13 @@ def table_text(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     write_text(path, table_text(columns, rows))
+
+
+def is_locked(path: Path) -> bool:
+    """Whether a process holds an exclusive lock on the file."""
+    try:
+        with path.open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False

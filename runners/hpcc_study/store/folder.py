@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from hpcc_study import __version__
 from hpcc_study.errors import InputError, StudyError
 from hpcc_study.model.manifest import FORMAT_VERSION, Manifest
-from hpcc_study.store.files import read_raw, write_text
+from hpcc_study.store.files import is_locked, read_raw, write_text
 from hpcc_study.store.migrations import migrated
 
 MANIFEST = "manifest.json"
@@ -160,9 +160,4 @@ class Results:
 
     def busy(self) -> bool:
         """Whether a command holds the lock."""
-        try:
-            with (self.path / ".lock").open() as file:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError as error:
-            return isinstance(error, BlockingIOError)
-        return False
+        return is_locked(self.path / ".lock")

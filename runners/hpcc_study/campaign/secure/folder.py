@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from hpcc_study.campaign.secure.tools import Shell, gpg_key, own_keys
 from hpcc_study.errors import InputError
-from hpcc_study.store.files import read_raw
+from hpcc_study.store.files import is_locked, read_raw
 
 
 class Record(BaseModel):
@@ -58,12 +58,7 @@ class JobFolder:
 
     @property
     def is_awaited(self) -> bool:
-        with self._record_file().open("rb") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except OSError as error:
-                return isinstance(error, BlockingIOError)
-        return False
+        return is_locked(self._record_file())
 
     def keep_record(self, shell: Shell, record: Record) -> None:
         (file := self._record_file()).parent.mkdir(exist_ok=True)
