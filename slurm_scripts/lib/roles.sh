@@ -51,7 +51,7 @@ await() {
   local pid=$! runs
   until runs=${name_of[$pid]:-} && grep -aqE -e "$2" "${log_of[$1]}"; do
     [[ $runs ]] || fail "$1" "ended before it $3"
-    read -r -t 0.05 -u "$pause"
+    sleep 0.05 # With `read -t`, a trap would run inside it, where its time-out can cut the trap short.
     check_roles
   done
 }
@@ -78,7 +78,6 @@ role() {
   starting='' awaited=''
 }
 
-exec {pause}<> <(:)
 trap '[[ ! $starting ]] || fail "$starting" "was not ready within the time limit${awaited:+: no line matched $awaited}"; finish 1' TERM
 eval "$roles"
 while [[ ! ${status:-} ]]; do
