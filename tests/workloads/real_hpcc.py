@@ -21,7 +21,9 @@ ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
-MPIRUN = ["mpirun", "--timeout", "60", "--oversubscribe", "--mca", "mpi_yield_when_idle", "1"]
+# Ranks that outnumber the cores yield at every poll. Linux schedules each session as a group, so in a session
+# of their own they yield to each other, and not to a busy test beside them.
+MPIRUN = ["setsid", "--wait", "mpirun", "--timeout", "120", "--oversubscribe"]
 
 
 class Launch(NamedTuple):

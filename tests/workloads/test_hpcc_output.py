@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from hpcc_study.workloads.hpcc.output import Output
 from workloads.real_hpcc import BENCHMARKS, cell_of, fixture, inputs_of
 
 
@@ -83,6 +84,12 @@ def test_what_is_no_measurement(value):
 
 def test_another_sections_output():
     assert reason("fft", fixture("stream")) == "MPIFFT_Gflops was not measured (-1)"
+
+
+@pytest.mark.parametrize(("done", "cut"), [(524288, False), (524280, False), (524276, True)])
+def test_a_table_that_does_not_divide_evenly_is_not_taken_for_a_cut(done, cut):
+    text = with_value(fixture("randomaccess"), "CommWorldProcs", 3)
+    assert bool(Output(with_value(text, "MPIRandomAccess_ExeUpdates", done)).updates_cut()) == cut
 
 
 def test_warnings():

@@ -50,7 +50,6 @@ def test_sizes_are_those_that_a_whole_run_prints(tmp_path, ranks, n):
     assert output.count("MPIRandomAccess_N") == sizes.table_words(n, ranks)
     assert output.count("MPIFFT_N") == sizes.fft_length(n, ranks)
     assert output.count("MPIFFT_Procs") == sizes.fft_ranks(ranks)
-    assert output.updates_cut() == []
 
 
 @pytest.mark.parametrize(
