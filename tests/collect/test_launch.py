@@ -14,7 +14,7 @@ from hpcc_study.model.outcome import Cause, Launch, Outcome, Shape
 from hpcc_study.plan.specs import mpi_spec
 from hpcc_study.store.launch_folder import LaunchFolder
 from hpcc_study.workloads.described import Described
-from hpcc_study.workloads.file import BenchmarkFile
+from hpcc_study.workloads.file_keys import BenchmarkFile
 from hpcc_study.workloads.probe import PROBE
 
 MPI = mpi_spec(default_mpi(), "mpirun")

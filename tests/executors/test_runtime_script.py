@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hpcc_study.config.mpi import default_mpi
-from hpcc_study.config.runtime import Mount, Runtime, RuntimeFile, load_runtime
+from hpcc_study.config.runtime import Runtime, load_runtime
+from hpcc_study.config.runtime_keys import Mount, RuntimeFile
 from hpcc_study.config.source import Source
 from hpcc_study.executors.runtime_script import runtime_script
 from hpcc_study.provision.images import Image

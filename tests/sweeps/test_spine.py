@@ -95,7 +95,9 @@ def test_a_block_runs_in_one_job_in_the_planned_order_and_alike(results):
         assert len({tuple(seen[run["run_id"]].values()) for run in block}) == 1
         assert {seen[run["run_id"]]["threads"] for run in block} == {block[0]["threads"]}
     # HPCC cuts RandomAccess short when the machine is busy, and the warning is then right.
-    assert [run["warnings"] for run in runs if not re.fullmatch(r"(RandomAccess did [\w ]+)?", run["warnings"])] == []
+    assert [
+        run["warnings"] for run in runs if not re.fullmatch(r"(RandomAccess did [\w ]+)?", run["warnings"])
+    ] == []
 
 
 def test_bind_loads_the_hosts_mpi_and_hybrid_nothing_of_the_hosts(results):

@@ -16,7 +16,7 @@ from hpcc_study.workloads.catalog import (
     stored_benchmark,
 )
 from hpcc_study.workloads.described import Described
-from hpcc_study.workloads.file import BenchmarkFile
+from hpcc_study.workloads.file_keys import BenchmarkFile
 from hpcc_study.workloads.tables import shipped_benchmarks
 
 CELL = Cell("mine", 2, 3, 4, "explicit", 64)

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import tomli_w
 
 from hpcc_study.campaign.campaign import Campaign
+from hpcc_study.campaign.launches import write_launches
+from hpcc_study.campaign.resuming import resume
 from hpcc_study.campaign.sweep import build_all
 from hpcc_study.campaign.trial import Trial, run_once
 from hpcc_study.collect.diagnosis import Finding
@@ -137,9 +139,9 @@ def check_benchmark(
         for warning in ignored_programs(campaign.study):
             warn(warning)
         with campaign.results.locked():
-            campaign.resume()
+            resume(campaign)
             campaign.write_plan()
-            campaign.write_launches(build_all(campaign))
+            write_launches(campaign, build_all(campaign))
             executor, names = campaign.executor, [runtime.name for runtime in campaign.runtimes]
             with executor.started(campaign.runtimes):
                 try:

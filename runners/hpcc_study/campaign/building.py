@@ -4,7 +4,9 @@ from pathlib import Path
 
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.earlier import open_campaign
+from hpcc_study.campaign.launches import build_runtimes, write_jobs, write_launches
 from hpcc_study.campaign.loading import study_at_site
+from hpcc_study.campaign.resuming import resume
 from hpcc_study.campaign.site import with_launcher
 from hpcc_study.console import say, warn
 from hpcc_study.errors import StudyError
@@ -18,11 +20,11 @@ def _with_scripts(campaign: Campaign) -> tuple[Path, Built]:
     builder, built = campaign.builder, None
     if campaign.results.is_sweep:
         with campaign.results.locked():
-            campaign.resume()
+            resume(campaign)
             if not campaign.is_older_format:
                 campaign.write_plan()
-                campaign.write_launches(built := campaign.build())
-                campaign.write_jobs(campaign.to_run())
+                write_launches(campaign, built := build_runtimes(campaign))
+                write_jobs(campaign, campaign.to_run())
                 say(f"The scripts in {campaign.results / SCRIPTS} are ready for sbatch.")
     return builder.folder, built or builder.build(campaign.runtimes, campaign.study.spec.skip_unavailable)
 

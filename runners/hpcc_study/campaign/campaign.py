@@ -12,7 +12,7 @@ from hpcc_study.campaign.blas import serial_blas
 from hpcc_study.campaign.definitions import definitions_of
 from hpcc_study.campaign.ledger import Ledger, folders_budget
 from hpcc_study.campaign.loading import study_at_site, with_budget
-from hpcc_study.campaign.locked import LockedSettings, merged
+from hpcc_study.campaign.locked import LockedSettings
 from hpcc_study.campaign.site import builder_for, kept_probe, with_probe
 from hpcc_study.collect.survey import Survey, survey
 from hpcc_study.config.mpi import default_mpi, load_mpi, shipped_mpis
@@ -20,28 +20,26 @@ from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.study import PILOT_BLOCKS
 from hpcc_study.console import warn
 from hpcc_study.errors import InputError
-from hpcc_study.executors.base import Batch, Executor, Software
+from hpcc_study.executors.base import Executor, Software
 from hpcc_study.executors.choose import cluster_for, executor_for
 from hpcc_study.model.additions import Additions, count_key
 from hpcc_study.model.budget import Budget
 from hpcc_study.model.job import Job, JobTime
 from hpcc_study.model.launch import LaunchSpec
 from hpcc_study.model.manifest import FORMAT_VERSION, Probe, Unavailable
-from hpcc_study.model.outcome import Cause
 from hpcc_study.names import check_mountable
 from hpcc_study.plan.blocks import Block, pilot_first, plan_blocks, plan_rows
 from hpcc_study.plan.cells import PlannedCell, plan_cells
 from hpcc_study.plan.ignored import ignored_keys, ignored_under
 from hpcc_study.plan.jobs import Script, Timing, pack
-from hpcc_study.plan.specs import launch_specs, mpi_spec, shared_settings, stated_settings
+from hpcc_study.plan.specs import launch_specs, mpi_spec, shared_settings
 from hpcc_study.plan.study import LoadedStudy
-from hpcc_study.provision.runtimes import Builder, Built
+from hpcc_study.provision.runtimes import Builder
 from hpcc_study.provision.toolchain import find_toolchain
 from hpcc_study.store.definitions import store_study
-from hpcc_study.store.folder import MANIFEST, Results
+from hpcc_study.store.folder import Results
 from hpcc_study.store.job_times import job_times, left_out_by
 from hpcc_study.store.jobs import JobFiles
-from hpcc_study.store.launch_folder import LaunchFolders
 from hpcc_study.store.plan_tables import write_labels, write_plan
 from hpcc_study.workloads.tables import shipped_metrics
 
@@ -63,7 +61,7 @@ class Campaign:
         """Read and check all input. This writes nothing."""
         study, site = study_at_site(study_name, site_name)
         self.results = results = results_of(study, out)
-        self._file_budget, self._planning_only = study.spec.budget, planning_only
+        self.file_budget, self._planning_only = study.spec.budget, planning_only
         budget = budget or folders_budget(results.manifest().spending, study.spec.budget)
         self.study = study = with_budget(study, budget) if budget else study
         self.site_file = site
@@ -76,7 +74,7 @@ class Campaign:
             raise InputError(
                 f"{results.path} already holds {taken}, which no sweep wrote. Choose another --out."
             )
-        self._plan_for(kept_probe(cluster) or results.manifest().probe)
+        self.plan_for(kept_probe(cluster) or results.manifest().probe)
         self.software = Software(load_mpi(site.spec.mpi) if site.spec.mpi else default_mpi())
 
         self.unavailable: dict[str, str] = {}  # the reason, by runtime
@@ -89,7 +87,7 @@ class Campaign:
         self.is_older_format = False
         self.active_offsets = [0]  # of the additions that this sweep may run blocks of
 
-    def _plan_for(self, probe: Probe) -> None:
+    def plan_for(self, probe: Probe) -> None:
         self.probe = probe
         self.site, self.cluster = with_probe(self.site_file, self._configured, probe, mpi=self.study.uses_mpi)
         self.cells = plan_cells(self.study, self.cluster)
@@ -99,7 +97,7 @@ class Campaign:
     def adopt(self, probe: Probe) -> None:
         """Plan again, for what a job has found. No launch may have been measured yet."""
         launcher = self.site.spec.launcher
-        self._plan_for(probe)
+        self.plan_for(probe)
         if self.site.spec.launcher != launcher:
             del self.builder
         self.change_plan()
@@ -146,70 +144,7 @@ class Campaign:
     def to_run(self) -> list[Block]:
         return actions.to_run(self.plan, self.stored, self.queue)
 
-    def resume(self) -> None:
-        """Continue from what the folder holds, or refuse to. The caller holds the folder's lock."""
-        results, spec, manifest = self.results, self.study.spec, self.results.manifest()
-        if JobFiles(results).scripts.exists():  # The user may have submitted them by hand.
-            self.queue = self.executor.jobs()
-        self.state = survey(results) if results.is_sweep or results.lost_manifest else Survey()
-        self.executor.record_ends({launch.job_id for launch in self.state.current() if not launch.ok})
-        for launch in (x for x in self.state.launches() if x.outcome.cause is Cause.UNREADABLE):
-            raise InputError(
-                f"{launch.run_id}: {launch.outcome.reason}. Fix that, or the launch would run twice."
-            )
-        queued = actions.queued_blocks(self.queue)
-        self.locked = locked = LockedSettings.of(results.path, manifest.identity or {}, self.state, queued)
-        if locked.blocks and not results.lost_manifest and manifest.probe != self.probe:
-            self._plan_for(manifest.probe)  # New launches must be placed and started as the old ones were.
-        if results.lost_manifest:
-            if any(not launch.identity for _, launch in self.state.valid()):
-                raise InputError(
-                    f"{results / MANIFEST} is missing, and some launches do not record their own settings, so it "
-                    "cannot be written again. Restore it from a copy. 'compare' and 'report' work without it."
-                )
-            warn(f"{results / MANIFEST} is missing. It is written again from the study and the launches.")
-            manifest = manifest.model_copy(
-                update={"extra_blocks": locked.blocks if spec.precision or spec.budget else {}}
-            )
-        if locked.blocks and spec.skip_unavailable:
-            self.unavailable = {entry.name: entry.reason for entry in manifest.unavailable}
-        self._leave_out_the_unable()
-        if spec.budget:
-            self.extra_blocks = {
-                n: total for n, total in manifest.extra_blocks.items() if n in self.cells.cells
-            }
-            cells = [planned.cell for planned in self.cells.cells.values()]
-            self.ledger = Ledger.open(
-                manifest.spending, spec, spec.budget, self._file_budget, cells, self.additions.offsets
-            )
-        elif locked.blocks:
-            # Blocks that were added for precision and have not run are dropped if the study no longer asks for it.
-            most = spec.max_repetitions if spec.precision else 0
-            self.extra_blocks = {
-                name: min(total, max(most, locked.blocks.get(name, 0)))
-                for name, total in manifest.extra_blocks.items()
-            }
-        self.is_older_format = bool(locked.blocks) and manifest.format_version < FORMAT_VERSION
-        self.active_offsets = self.additions.offsets
-        locked.check(self.specs(self._measured_cells()), built=False)
-        self._plan_blocks()
-        self.read_times()
-        waiting = [*self.to_run(), *(block for block in self.blocks if block.key in queued)]
-        if waiting and not self.plan.has_open_budget:
-            self.active_offsets = sorted(set(map(self.additions.offset_of, (b.number for b in waiting))))
-        if self.is_older_format and not self.queue and self.to_run():
-            raise self._older_format()
-
-    def _leave_out_the_unable(self) -> None:
-        for runtime in self.runtimes if not self.locked.blocks else ():
-            if reason := self.executor.why_unable(runtime):
-                if not self.study.spec.skip_unavailable or runtime is self.study.runtimes[0]:
-                    raise self.study.source.error(
-                        ["runtimes"], f"{runtime.name} cannot run here: {reason}. Remove it."
-                    )
-                self.unavailable[runtime.name] = reason
-
-    def _measured_cells(self) -> list[PlannedCell]:
+    def measured_cells(self) -> list[PlannedCell]:
         measured = self.locked.cells
         return [planned for name, planned in self.cells.cells.items() if name in measured]
 
@@ -223,9 +158,9 @@ class Campaign:
             unrun |= set() if ledger.affords_a_job else {block.key for block in self.blocks}
             attempts = self.stored.attempts
             ledger.skip(key for key in unrun - actions.queued_blocks(self.queue) if not attempts.get(key))
-            self._plan_blocks()
+            self.arrange_blocks()
 
-    def _older_format(self) -> InputError:
+    def older_format_refusal(self) -> InputError:
         version = self.results.manifest().suite_version
         return self.locked.refusal(
             f"hpcc-study {version} ran them, and this release builds the programs with another recorder. "
@@ -251,7 +186,7 @@ class Campaign:
         mpi = mpi_spec(software.mpi, self.cluster.site.launcher, software.version)
         return launch_specs(cells, self.active_runtimes, mpi, shared, software.built, single_copy)
 
-    def _plan_blocks(self) -> None:
+    def arrange_blocks(self) -> None:
         additions, seed = self.additions, self.study.spec.seed
         counts = {offset: self.counts_at(offset) for offset in additions.offsets}
         self.locked.check_plan(additions, counts)
@@ -282,7 +217,7 @@ class Campaign:
     def change_plan(self, unavailable: Mapping[str, str] = {}, extra_blocks: Mapping[str, int] = {}) -> None:
         self.unavailable |= unavailable
         self.extra_blocks |= extra_blocks
-        self._plan_blocks()
+        self.arrange_blocks()
         self.write_plan()
         self.state = survey(self.results)
 
@@ -312,7 +247,7 @@ class Campaign:
             added=self.additions.added,
         )
         # A program or an input that has changed is refused only after building, and its copy must outlast that.
-        self._store_definitions(keep_copies=measured)
+        self.store_definitions(keep_copies=measured)
         used = {benchmark.name: benchmark for benchmark in study.benchmarks.values()}.values()
         metrics = {
             m.metric: m for benchmark in used for m in benchmark.metrics if m.metric not in shipped_metrics()
@@ -328,7 +263,7 @@ class Campaign:
         write_plan(results, plan_rows(self.blocks))
         files.remove_unsubmitted()
 
-    def _store_definitions(self, *, keep_copies: bool = False) -> None:
+    def store_definitions(self, *, keep_copies: bool = False) -> None:
         definitions = definitions_of(
             self.study, self.site, self.software.mpi if self.study.uses_mpi else None
         )
@@ -349,42 +284,6 @@ class Campaign:
         return builder_for(
             self.cluster, self.site.spec, tools, self.study.benchmarks.values(), self.study.pod_image
         )
-
-    def build(self) -> Built:
-        if self.is_older_format:
-            raise self._older_format()
-        optional = self.study.spec.skip_unavailable and not self.locked.blocks
-        built = self.builder.build(self.active_runtimes, optional, self.results.manifest().probed_libraries)
-        self.software = replace(self.software, built=built.facts)
-        if built.unavailable:
-            self.change_plan(unavailable=built.unavailable)
-        self.locked.check(self.specs(self._measured_cells(), self._single_copy()), built=True)
-        return built
-
-    def write_launches(self, built: Built) -> None:
-        """Write all that a job needs beyond its script: each runtime's command, and each launch's spec."""
-        old, single_copy = self.results.manifest(), self._single_copy()
-        specs = list(self.specs(self.cells.cells.values(), single_copy))
-        resting = [old.identity or {}] if len(self.active_runtimes) < len(self.runtimes) else []
-        self.results.update_manifest(
-            **provenance.built_records(built, single_copy, self.executor.versions(), old),
-            identity=merged([*resting, *(spec.settings for spec in specs)]),
-            settings=stated_settings(self.cluster, built.toolchain.mpi),
-            mpi=built.toolchain.mpi and built.toolchain.mpi.name,
-        )
-        self._store_definitions()  # The MPI is known now.
-        self.executor.write_runtimes(built, single_copy)
-        JobFiles(self.results).write_specs(specs)
-
-    def _single_copy(self) -> dict[str, bool]:
-        manifest = self.results.manifest()
-        # Without a check, only a runtime that starts the program directly is known to allow them.
-        able = {r.name: manifest.check.single_copy.get(r.name, not r.tool) for r in self.runtimes}
-        if (rule := self.study.spec.single_copy) != "each":
-            able = dict.fromkeys(able, rule == "same" and all(able.values()))
-        if not self.locked.blocks:
-            return able
-        return able | manifest.single_copy | merged(self.locked.recorded).get("single-copy transfers of", {})
 
     def precision_node_hours(self) -> float:
         """The most that the precision rule can add to the cost of the plan."""
@@ -420,10 +319,3 @@ class Campaign:
 
     def pack(self, blocks: Sequence[Block]) -> list[Script]:
         return pack(blocks, self.cluster, self.timing(blocks))
-
-    def write_jobs(self, blocks: Sequence[Block]) -> list[Batch]:
-        folders = LaunchFolders(self.results)
-        for block in (self.state.blocks.get(block.key) for block in blocks if self.state.blocks):
-            for launch in (launch for launch in (block.launches if block else ()) if not launch.traced):
-                folders.reserve(launch.run_id)
-        return self.executor.write_jobs(blocks, self.timing(blocks), self.software)

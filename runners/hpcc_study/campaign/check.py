@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from hpcc_study.campaign.campaign import Campaign
+from hpcc_study.campaign.launches import build_runtimes
 from hpcc_study.campaign.site import keep_probe, may_choose_launcher
 from hpcc_study.campaign.trial import try_benchmarks
 from hpcc_study.collect.diagnosis import PROGRAM, Diagnosis, diagnose, note_programs, note_users_image
@@ -208,7 +209,7 @@ def check_campaign(campaign: Campaign) -> None:
     results, spec = campaign.results, campaign.study.spec
 
     def setup() -> str:
-        built, site = campaign.build(), campaign.cluster.site
+        built, site = build_runtimes(campaign), campaign.cluster.site
         runtimes = [
             (r.runtime.spec, r.tool, r.version, r.image, r.mounts, r.preload) for r in built.runtimes.values()
         ]
@@ -235,7 +236,7 @@ def check_campaign(campaign: Campaign) -> None:
         for finding in (finding for finding in diagnosis.findings if finding.level == "warning"):
             warn(f"{name}: {finding.item}: {finding.detail}.")
     results.update_manifest(probed_libraries=probed)
-    campaign.build()
+    build_runtimes(campaign)
     try_benchmarks(campaign)
     able = manifest.check.single_copy if manifest.added else {}
     able = able | {name: diagnosis.single_copy for name, diagnosis in found.items()}

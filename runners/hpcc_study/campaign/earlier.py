@@ -6,6 +6,7 @@ from pathlib import Path
 from hpcc_study import __version__
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.locked import NotComparableError
+from hpcc_study.campaign.resuming import resume
 from hpcc_study.console import warn
 from hpcc_study.model.budget import Budget
 from hpcc_study.model.manifest import FORMAT_VERSION
@@ -28,7 +29,7 @@ def open_campaign(
         return campaign
     with results.locked():
         try:
-            campaign.resume()
+            resume(campaign)
             return campaign
         except NotComparableError:
             if campaign.queue:

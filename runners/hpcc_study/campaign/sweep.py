@@ -9,6 +9,7 @@ from dataclasses import replace
 from hpcc_study.campaign.actions import CheckPrecision, Done, PlanStage, Prepare, Submit, Wait, next_actions
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.check import check_campaign
+from hpcc_study.campaign.launches import build_runtimes, write_jobs, write_launches
 from hpcc_study.collect.messages import last_words
 from hpcc_study.collect.pipeline import collect
 from hpcc_study.console import say, warn
@@ -53,7 +54,7 @@ def run_sweep(
                             most = approve()
                         done = replace(done, prepared=True)
                     case Submit(new):
-                        held = campaign.executor.submit(campaign.write_jobs(new))
+                        held = campaign.executor.submit(write_jobs(campaign, new))
                         done = Done(True, done.submitted | {block.key for block in new})
                         if detach and held:
                             warn(f"{held} job(s) did not fit in the queue. The next 'sweep' submits them.")
@@ -77,7 +78,7 @@ def build_all(campaign: Campaign) -> Built:
     if campaign.cluster.embedded:  # Ask for all the packages at once.
         needs = host_needs(campaign.site.spec, mpi=campaign.study.uses_mpi, embedded=True)
         ensure_packages(needs, site_environment(campaign.site))
-    return campaign.build()
+    return build_runtimes(campaign)
 
 
 def _make_ready(campaign: Campaign, check: bool) -> None:
@@ -89,7 +90,7 @@ def _make_ready(campaign: Campaign, check: bool) -> None:
             campaign.executor.wait(lambda _: None)
             campaign.read_progress()
         check_campaign(campaign)
-    campaign.write_launches(campaign.build())
+    write_launches(campaign, build_runtimes(campaign))
     campaign.read_times()
     for name, reason in campaign.unavailable.items():
         warn(f"{name} is left out, as it cannot run here: {reason}")

@@ -20,21 +20,23 @@ def plan(
     """Write plan.csv, the job scripts and the decks, and show the cost. Builds and submits nothing."""
     from hpcc_study.campaign.cost import cost, print_cells, print_cost
     from hpcc_study.campaign.earlier import open_campaign
+    from hpcc_study.campaign.launches import build_runtimes, write_jobs, write_launches
+    from hpcc_study.campaign.resuming import resume
     from hpcc_study.provision.cache import frozen
     from hpcc_study.store.jobs import JobFiles
 
     campaign = open_campaign(study, site, out, planning_only=True, budget=budget)
     with campaign.results.locked():
-        campaign.resume()
+        resume(campaign)
         campaign.write_plan()
         if not campaign.queue:  # A job must not run with the specs of an earlier plan.
             JobFiles(campaign.results).remove_specs()
         if campaign.cluster.kind != "elsewhere":
             # Where everything is built already, the scripts are made ready for sbatch.
             with frozen(), suppress(StudyError):
-                campaign.write_launches(campaign.build())
+                write_launches(campaign, build_runtimes(campaign))
         if not campaign.is_older_format:
-            campaign.write_jobs(campaign.to_run())
+            write_jobs(campaign, campaign.to_run())
     summary = cost(campaign)
     if as_json:
         print(json.dumps(summary, indent=1))

@@ -76,11 +76,11 @@ def doctor(
 def schema(kind: Annotated[Kind, typer.Argument(help="The kind of file.")]) -> None:
     """Print the JSON Schema of a kind of file, for editors and validators."""
     from hpcc_study.config.mpi import MpiFile
-    from hpcc_study.config.runtime import RuntimeFile
+    from hpcc_study.config.runtime_keys import RuntimeFile
     from hpcc_study.config.site import Site
     from hpcc_study.config.source import Model
     from hpcc_study.config.study import Study
-    from hpcc_study.workloads.file import BenchmarkFile
+    from hpcc_study.workloads.file_keys import BenchmarkFile
 
     models: dict[Kind, type[Model]] = {
         Kind.study: Study,

@@ -50,6 +50,7 @@ def sweep(
     """Build, submit, wait, collect and report. Run it again to resume, retry or top up."""
     from hpcc_study.campaign.cost import cost, print_cost
     from hpcc_study.campaign.earlier import open_campaign
+    from hpcc_study.campaign.resuming import resume
     from hpcc_study.campaign.sweep import run_sweep
     from hpcc_study.collect.pipeline import collect
     from hpcc_study.executors.base import CancelledError
@@ -69,7 +70,7 @@ def sweep(
 
     with results.locked():
         results.cancel_request.unlink(missing_ok=True)
-        campaign.resume()
+        resume(campaign)
         most = approve()
         campaign.write_plan()
         try:

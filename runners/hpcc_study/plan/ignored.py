@@ -5,7 +5,8 @@ from pathlib import Path
 
 from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.mpi import Mpi
-from hpcc_study.config.runtime import Mount, Runtime, known_runtimes
+from hpcc_study.config.runtime import Runtime, known_runtimes
+from hpcc_study.config.runtime_keys import Mount
 from hpcc_study.config.site import Cluster
 from hpcc_study.errors import suggest
 from hpcc_study.names import SECRET_NAME

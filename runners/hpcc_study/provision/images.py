@@ -11,7 +11,8 @@ from pathlib import Path
 from shlex import quote
 
 from hpcc_study.config.mpi import default_mpi
-from hpcc_study.config.runtime import Runtime, is_hybrid_definition
+from hpcc_study.config.runtime import Runtime
+from hpcc_study.config.runtime_checks import is_hybrid_definition
 from hpcc_study.config.site import Site
 from hpcc_study.errors import StudyError
 from hpcc_study.provision.base_image import DEFAULT_BASE, bootstrapped_base, has_base

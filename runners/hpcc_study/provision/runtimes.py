@@ -7,7 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 
-from hpcc_study.config.runtime import Mount, Runtime, is_hybrid_definition
+from hpcc_study.config.runtime import Runtime
+from hpcc_study.config.runtime_checks import is_hybrid_definition
+from hpcc_study.config.runtime_keys import Mount
 from hpcc_study.config.site import Site
 from hpcc_study.errors import InputError, StudyError
 from hpcc_study.model.build import BuildFacts, Program, RuntimeFacts

@@ -11,7 +11,8 @@ from hpcc_study.errors import InputError, suggest
 from hpcc_study.names import check_name
 from hpcc_study.workloads.base import Benchmark
 from hpcc_study.workloads.described import Described
-from hpcc_study.workloads.file import FOLDERS, BenchmarkFile, read_benchmark_file
+from hpcc_study.workloads.file import FOLDERS, read_benchmark_file
+from hpcc_study.workloads.file_keys import BenchmarkFile
 from hpcc_study.workloads.hpcc.suite import hpcc_benchmarks
 
 

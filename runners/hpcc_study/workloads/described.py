@@ -8,7 +8,7 @@ from pathlib import Path
 from hpcc_study.model.cell import Cell, Metric, Tuning
 from hpcc_study.model.outcome import Cause, Outcome
 from hpcc_study.workloads.base import Benchmark, Part
-from hpcc_study.workloads.file import BenchmarkFile
+from hpcc_study.workloads.file_keys import BenchmarkFile
 from hpcc_study.workloads.patterns import (
     SlowPatternError,
     figure,

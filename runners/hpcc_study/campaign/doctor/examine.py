@@ -12,7 +12,9 @@ from hpcc_study.campaign.doctor.kubernetes import kubernetes_findings
 from hpcc_study.campaign.doctor.networks import network_findings
 from hpcc_study.campaign.doctor.scheduler import cluster_findings, describe_nodes, job_findings
 from hpcc_study.campaign.doctor.software import software_findings
+from hpcc_study.campaign.launches import build_runtimes
 from hpcc_study.campaign.loading import study_at_site
+from hpcc_study.campaign.resuming import resume
 from hpcc_study.campaign.site import find_site, with_launcher
 from hpcc_study.collect.diagnosis import Finding
 from hpcc_study.config.site import Cluster
@@ -60,7 +62,7 @@ def _earlier_launches(study_name: str, site_name: str | None, results: Results) 
         campaign = Campaign(study_name, site_name, results.path, planning_only=False)
         if results.is_sweep or results.lost_manifest:
             with results.locked():
-                campaign.resume()
+                resume(campaign)
     except StudyError as error:
         yield Finding("FAILED", "results", str(error))
 
@@ -114,9 +116,9 @@ def examine(
 
 
 def _probe(campaign: Campaign) -> Iterator[Finding]:
-    campaign.resume()
+    resume(campaign)
     campaign.write_plan()
-    campaign.build()
+    build_runtimes(campaign)
     with campaign.executor.started(campaign.runtimes):
         try:
             found, _ = probe_site(campaign)

@@ -1,0 +1,165 @@
+"""The keys of a benchmark file: a program, its arguments, and how to read its output."""
+
+import math
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, PlainValidator, WithJsonSchema
+
+from hpcc_study.config.source import Model
+from hpcc_study.config.values import Count, Line, Lines, OneOrMore, Seconds, Text, one_of
+from hpcc_study.config.vary import as_word
+from hpcc_study.limits import MAX_ROLES
+from hpcc_study.store.launch_folder import RESERVED
+from hpcc_study.workloads.patterns import check_figure_pattern, check_pattern
+from hpcc_study.workloads.roles import RoleTable
+
+
+def _file_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9._+-]{0,127}", name):
+        raise ValueError(
+            f"{name!r} must be a plain file name, with no folder. Use letters, digits and . _ + -."
+        )
+    if name in RESERVED:
+        raise ValueError(f"the suite writes {name} itself. Choose another name.")
+    return name
+
+
+def _output_name(name: str) -> str:
+    _file_name(name.replace("*", "x"))
+    return name
+
+
+def _paths(given: object) -> list[str] | dict[str, str]:
+    files = [given] if isinstance(given, str) else given
+    if isinstance(files, list | dict):
+        texts = [*files, *files.values()] if isinstance(files, dict) else files
+        if all(isinstance(text, str) and text and text.isprintable() for text in texts):
+            return files
+    raise ValueError('this must be a list of paths, such as ["solve.py", "mesh"].')
+
+
+Files = Annotated[
+    list[str] | dict[str, str],
+    PlainValidator(_paths, json_schema_input_type=str | list[str] | dict[str, str]),
+]
+Parameter = Annotated[str, PlainValidator(as_word, json_schema_input_type=str | float)]
+Pattern = Annotated[Line, AfterValidator(check_pattern)]
+Patterns = Annotated[
+    list[Pattern], OneOrMore, WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}})
+]
+
+
+class MetricTable(Model):
+    """How to read one metric. A metric of the suite's own table needs only `pattern`."""
+
+    pattern: Annotated[Line, AfterValidator(check_figure_pattern)]
+    """A regular expression with {number} where the figure stands."""
+    label: Line | None = None
+    unit: Line | None = None
+    better: Annotated[Literal["higher", "lower"], one_of("higher", "lower")] | None = None
+    pick: Annotated[Literal["only", "first", "last"], one_of("only", "first", "last")] = "only"
+    """Which match counts. With "only", a second match makes the launch invalid."""
+
+
+class RanksTable(Model):
+    """The numbers of ranks that the program can use. Other cells are left out of the plan."""
+
+    min: Count = 1
+    max: Count | None = None
+    form: (
+        Annotated[Literal["even", "square", "power-of-two"], one_of("even", "square", "power-of-two")] | None
+    ) = None
+
+    def unmet(self, ranks: int) -> str:
+        forms = {
+            "even": (ranks % 2 == 0, "an even number of"),
+            "square": (math.isqrt(ranks) ** 2 == ranks, "a square number of"),
+            "power-of-two": (ranks.bit_count() == 1, "a power of two of"),
+        }
+        needs = [
+            (ranks >= self.min, f"at least {self.min}"),
+            (ranks <= (self.max or ranks), f"at most {self.max}"),
+        ]
+        needs += [forms[self.form]] if self.form else []
+        return next((f"it needs {words} ranks" for met, words in needs if not met), "")
+
+
+class SizesTable(Model):
+    """The sizes that the program can use. Other cells are left out of the plan."""
+
+    min: Count = 1
+    max: Count | None = None
+    multiple_of: Count = 1
+
+    def unmet(self, size: int) -> str:
+        needs = [
+            (size >= self.min, f"of at least {self.min}"),
+            (size <= (self.max or size), f"of at most {self.max}"),
+            (size % self.multiple_of == 0, f"that is a multiple of {self.multiple_of}"),
+        ]
+        return next((f"it needs a size {words}" for met, words in needs if not met), "")
+
+
+class BuffersTable(Model):
+    """How many messages of {size} bytes a rank holds: `fixed`, and `per_rank` for each rank of the launch."""
+
+    fixed: Annotated[int, Field(ge=0)] = 0
+    per_rank: Annotated[int, Field(ge=0)] = 0
+
+
+class BenchmarkFile(Model):
+    """An hpcc-study benchmark file."""
+
+    extend: Line | None = None
+    """A benchmark file to start from. Each key given here replaces its."""
+    label: Line | None = None
+    """The name in the report. Default: the file's name."""
+    level: Text = ""
+    """What it stresses, such as "network"."""
+    program: Line | None = None
+    """One of the suite's programs, a name on the site's PATH, or a path from this file's folder."""
+    programs: dict[str, Line] = Field(default={})
+    """The program of a runtime, by its name, where that differs."""
+    otherwise: Line | None = None
+    """The benchmark that a study runs in its place where the site has no such program."""
+    from_host: Lines = Field(default=[])
+    """Programs that are the host's in every image. Those given by a path from this file's folder always are."""
+    files: Files = Field(default=[])
+    """Files and folders, from this file's folder, that the program finds in its working folder."""
+    build: Line | None = None
+    """A folder whose build.sh is run once in an empty folder. What it leaves there joins `files`."""
+    roles: Annotated[list[RoleTable], Field(max_length=MAX_ROLES)] = Field(default=[])
+    """Several programs that run together, in place of `program` and `arguments`."""
+    packages: Lines = Field(default=[])
+    """The entries of definitions/packages.toml that the host needs for it."""
+    mpi: bool = True
+    """False for a program that does not use MPI. Each rank is then a plain process."""
+    has_rounds: bool = False
+    """True if a program without MPI may be started again in the same folder, once for each round."""
+    shares_a_file: bool = False
+    """True if the ranks write to one file, which some fixtures cannot take from several nodes."""
+    arguments: list[Text] = Field(default=[])
+    """These, inputs and patterns may hold {size}, {nodes}, {ppn}, {ranks}, {threads}, {grid_p} and {grid_q}."""
+    parameters: dict[str, Parameter] = Field(default={})
+    """Further placeholders for arguments and inputs, each with its value. [sweep.vary] can give others."""
+    size_unit: Annotated[Literal["N", "bytes"], one_of("N", "bytes")] | None = None
+    """What {size} counts. Required if it is used."""
+    inputs: dict[Annotated[str, AfterValidator(_file_name)], Text] = Field(default={})
+    """The text of files to put in the launch's folder, by name."""
+    output: Annotated[str, AfterValidator(_output_name)] | None = None
+    """The file to read, in which * stands for any text. Default: what the program prints."""
+    metrics: dict[str, MetricTable] = Field(default={})
+    headline: Line | None = None
+    """The metric that is pooled over cells. Default: the only one, or elapsed_s if there is none."""
+    passed: Patterns = Field(default=[])
+    """A launch is invalid unless its output holds each of these."""
+    failed: Patterns = Field(default=[])
+    """A launch is invalid if its output holds any of these."""
+    work: Pattern | None = None
+    """Matches the words that say how much work was done, if that can vary."""
+    ranks: RanksTable = RanksTable()
+    sizes: SizesTable = SizesTable()
+    buffers: BuffersTable = BuffersTable()
+    estimate: Seconds = 60
+    """A generous guess at one launch's run time, for time limits."""
