@@ -57,17 +57,18 @@ await() {
 }
 
 role() {
-  local address
+  local address arguments=("${@:6}")
+  local command=("${rank_command[@]}" "$5" "${arguments[@]/#/+}")
   starting=$1 log_of[$1]=launch-role-$1.log
   export HPCC_STUDY_PLACE=$2
   if [[ $4 == timed ]]; then
     log_of[$1]=output.log
-    HPCC_STUDY_ROLE=$1 bash "$step" "$2" "${rank_command[@]}" "${@:5}" &
+    HPCC_STUDY_ROLE=$1 bash "$step" "$2" "${command[@]}" &
     timed=$!
   else
     node_of[$1]=$2
     : >"${log_of[$1]}"
-    HPCC_STUDY_ROLE=$1 HPCC_STUDY_HELPS=yes bash "$step" "$2" "${rank_command[@]}" "${@:5}" >>"${log_of[$1]}" 2>&1 &
+    HPCC_STUDY_ROLE=$1 HPCC_STUDY_HELPS=yes bash "$step" "$2" "${command[@]}" >>"${log_of[$1]}" 2>&1 &
   fi
   name_of[$!]=$1
   await "$1" '^hpcc-study: address ' "had started"

@@ -17,6 +17,18 @@ total = sum(int(file.read_text()) for file in Path("mesh").iterdir())
 Path("mesh/0").write_text("1000")
 print("total", total + Path("data/table").stat().st_size)
 """
+ECHO = r"""
+#include <mpi.h>
+#include <stdio.h>
+int main(int count, char **words) {
+  int size;
+  MPI_Init(0, 0);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  printf("world %d\n", size);
+  for (int i = 1; i < count; i++) printf("<%s>", words[i]);
+  return MPI_Finalize();
+}
+"""
 TOTAL = """
 [metrics.total]
 pattern = '^total {number}'
@@ -144,12 +156,10 @@ def test_mpi4py_is_recorded_on_the_host_and_in_an_image_that_installs_its_own(tm
 
 @pytest.mark.long
 def test_a_statically_linked_mpi_is_timed_whole_and_that_is_said(tmp_path):
-    source = "#include <mpi.h>\n#include <stdio.h>\nint main(void) { int size; MPI_Init(0, 0);"
-    source += 'MPI_Comm_size(MPI_COMM_WORLD, &size); printf("world %d\\n", size); return MPI_Finalize(); }'
     write(
         tmp_path,
         {
-            "solver.c": source,
+            "solver.c": ECHO,
             "solver.toml": "program = './solver'\npassed = '^world {ranks}'",
             "site.toml": '[build]\nmpicc = "mpicc.mpich"',
         },
@@ -165,6 +175,30 @@ def test_a_statically_linked_mpi_is_timed_whole_and_that_is_said(tmp_path):
     (run,) = table(tmp_path / "out/runs.csv")
     assert run["status"] == "ok" and "linked statically" in run["warnings"]
     assert facts(tmp_path, "mpi") == {("native", "")}
+
+
+@pytest.mark.long
+def test_a_program_with_a_shared_mpich_is_recorded(tmp_path):
+    files = {"solver.c": ECHO, "solver.toml": "program = './solver'\npassed = '^world {ranks}'"}
+    write(tmp_path, files | {"site.toml": '[build]\nmpicc = "mpicc.mpich"'})
+    subprocess.run(["mpicc.mpich", "solver.c", "-o", "solver"], cwd=tmp_path, check=True)
+    sweep(tmp_path, ["native"], ["solver.toml"], "--site", "site.toml", "--no-check", cell="ppn = 2")
+    (run,) = table(tmp_path / "out/runs.csv")
+    assert (run["status"], run["ranks"], run["warnings"]) == ("ok", "2", "")
+    assert [mpi.split()[0] for _, mpi in facts(tmp_path, "mpi")] == ["MPICH"]
+
+
+def test_words_that_mean_something_to_a_launcher_reach_the_program(tmp_path):
+    words = [":", "", "--mca", "a b", "+x", "-n", ":"]
+    printf = f"program = '/usr/bin/printf'\narguments = {['<%s>', *words]}"
+    files = {"plain.toml": f"mpi = false\n{printf}", "role.toml": f"[[roles]]\nname = 'only'\n{printf}"}
+    write(tmp_path, files | {"mpi.toml": f"program = './echo'\narguments = {words}", "echo.c": ECHO})
+    subprocess.run(["mpicc", "echo.c", "-o", "echo"], cwd=tmp_path, check=True)
+    sweep(tmp_path, ["native"], ["mpi.toml", "plain.toml", "role.toml"], "--no-check")
+    printed = [file.read_text() for file in tmp_path.glob("out/runs/*/output.log")]
+    assert len(printed) == 3
+    for text in printed:
+        assert "<:><><--mca><a b><+x><-n><:>" in text
 
 
 def test_a_runtime_has_its_own_modules_and_variables(tmp_path, monkeypatch):
