@@ -52,7 +52,8 @@ def _runtime_finding(
     except StudyError as error:
         return Finding("FAILED", name, "its modules do not load", str(error))
     if not runtime.tool:
-        return Finding("ok", name, f"available. {about}")
+        state = "needs no tool here, and runs on Kubernetes" if runtime.spec.pod else "available"
+        return Finding("ok", name, f"{state}. {about}")
     if tool := runtime_tool(runtime, site.spec.cache, env, install=False):
         if problem := wrong_tool(runtime, tool, env):
             return Finding("FAILED", name, "cannot run here", problem)
