@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from as_user import hpcc_study
+from as_user import hpcc_study, table
 from hpcc_study.campaign.one_command import OneCommand, write_study
 
 
@@ -96,6 +96,16 @@ def test_a_new_benchmark_runs_and_a_pattern_that_matches_nothing_is_shown_and_re
     (tmp_path / "study.toml").write_text('runtimes = ["native"]\n[[sweep]]\nbenchmarks = ["solver.toml"]')
     assert "set ppn = 1" in hpcc_study("sweep", "study.toml", cwd=tmp_path, expect=2)
     assert not list(tmp_path.glob("results/study/runs/*"))
+
+
+@pytest.mark.slow
+def test_a_trial_that_fails_is_said_and_the_study_goes_on(tmp_path):
+    (tmp_path / "broken.toml").write_text('mpi = false\nprogram = "/bin/false"\npassed = "^done"')
+    study = 'runtimes = ["native"]\nrepetitions = 1\n[[sweep]]\nbenchmarks = ["broken.toml"]\nppn = 1'
+    (tmp_path / "study.toml").write_text(study)
+    said = hpcc_study("sweep", "study.toml", "--no-report", cwd=tmp_path, expect=1)
+    assert "The trial of broken gave no valid result, and the study goes on" in said
+    assert [run["status"] for run in table(tmp_path / "results/study/runs.csv")] == ["failed"]
 
 
 def test_the_benchmarks_are_listed_and_a_shipped_name_is_not_taken(tmp_path):

@@ -33,6 +33,7 @@ def test_each_role_gets_its_place_and_the_addresses():
 @pytest.mark.parametrize(
     ("text", "said"),
     [
+        (SERVER.replace("roles", "role"), "line 1: key 'role': .*Did you mean 'roles'"),
         (SERVER * 2, "line 5: key 'roles.name': 'server' is another role"),
         (f'{SERVER}arguments = ["{{client}}"]\n{CLIENT}', "line 4: .* the client starts later"),
         (f'{SERVER}arguments = ["{{servr}}"]\n', "line 4: .*Did you mean 'server'"),
