@@ -23,5 +23,5 @@ def test_doctor_calls_no_pod_available_without_a_cluster(tmp_path):
         site = f'[kubernetes]\nkubeconfig = "config"\nregistry = "{address}/team"'
         (tmp_path / "site.toml").write_text(site)
         said = " ".join(hpcc_study("doctor", study, "--site", "site.toml", cwd=tmp_path, expect=1).split())
-    assert "FAILED Kubernetes" in said and "not tried rights, quotas" in said
+    assert "FAILED Kubernetes" in said and "not tried: rights, quotas" in said
     assert "runs on Kubernetes" in said and "available" not in said
