@@ -65,7 +65,10 @@ def test_an_added_runtime_runs_alone_and_changes_no_earlier_result(tmp_path):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("keys", [{"budget": "30s"}, {"precision": "0.01%", "max_repetitions": 11}])
+@pytest.mark.parametrize(
+    "keys",
+    [pytest.param({"budget": "30s"}, marks=pytest.mark.alone), {"precision": "0.01%", "max_repetitions": 11}],
+)
 def test_it_gets_its_own_budget_or_precision(tmp_path, keys):
     out, runtimes = tmp_path / "out", ["native", runtime(tmp_path, "first", "")]
     sweep(tmp_path, out, runtimes, control=True, **keys)
