@@ -199,11 +199,9 @@ prepare_launch() {
 
 # start_launcher RUNTIME LIMIT: sets $child. A limit of 0 is none.
 start_launcher() {
-  local arguments=("${program[@]:1}")
   # The launcher is marked as its ranks are, since its daemons can outlive it too.
   HPCC_STUDY_RANK_OF=$HPCC_STUDY_MARK timeout --foreground --kill-after=10 "$2" "${launcher[@]}" "${launcher_flags[@]}" \
-    bash "$lib/rank.sh" "$1" "$ppn" "$threads" "$masks" "${program[@]:0:1}" "${arguments[@]/#/+}" \
-    >output.log 2>&1 </dev/null {silence}<&- &
+    bash "$lib/rank.sh" "$1" "$ppn" "$threads" "$masks" "${program[@]/#/+}" >output.log 2>&1 </dev/null {silence}<&- &
   child=$!
 }
 

@@ -1,10 +1,10 @@
 #!/bin/bash
-# Usage: rank.sh RUNTIME PPN THREADS MASKS PROGRAM [+ARGUMENT...]
+# Usage: rank.sh RUNTIME PPN THREADS MASKS +PROGRAM [+ARGUMENT...]
 # Pins one rank, then becomes the runtime, so that binding never depends on a launcher's defaults.
 #
 # MASKS holds a range FIRST-LAST for each rank, and repeats if there are more ranks. The ranges count
 # the node's hardware threads socket by socket and core by core; node.sh has listed their real numbers.
-# Each argument comes with a + before it, as a launcher would take words such as `:` and `--mca` for its own.
+# The program and each argument come with a + before them, as a launcher would take words such as `:` and `--mca` for its own.
 
 # Under mpirun, Slurm's variable numbers the launcher's daemons, so the MPI's own variables come first.
 for variable in ${HPCC_STUDY_RANK_VARIABLES:-} SLURM_PROCID; do
@@ -54,8 +54,8 @@ export HPCC_STUDY_ROOT="$$ ${own_state[21]}" HPCC_STUDY_IMAGE_FORM=none
 [[ ! -e $HPCC_STUDY_TMP/$1.modules ]] || source "$HPCC_STUDY_TMP/$1.modules"
 
 # The suite's MPI programs record themselves. The timer starts any other.
-program=("${@:6}")
-program=("$5" "${program[@]#+}")
+program=("${@:5}")
+program=("${program[@]#+}")
 if [[ ${HPCC_STUDY_APPLICATION:-} ]]; then
   application "$HPCC_STUDY_APPLICATION"
   program[0]=$host_program
@@ -69,6 +69,6 @@ elif [[ ${HPCC_STUDY_APPLICATION:-} ]]; then
   export HPCC_STUDY_RECORDER=$recorder
   program=("$timer" "${program[@]}")
 else
-  program[0]=$programs/$5
+  program[0]=$programs/${program[0]}
 fi
 become "${program[@]}"

@@ -57,8 +57,8 @@ await() {
 }
 
 role() {
-  local address arguments=("${@:6}")
-  local command=("${rank_command[@]}" "$5" "${arguments[@]/#/+}")
+  local address program=("${@:5}")
+  local command=("${rank_command[@]}" "${program[@]/#/+}")
   starting=$1 log_of[$1]=launch-role-$1.log
   export HPCC_STUDY_PLACE=$2
   if [[ $4 == timed ]]; then
