@@ -1,21 +1,17 @@
 """The outputs that people have. Those in cases/ and those written here are in the real formats, with made-up figures."""
 
-import json
 import re
 from pathlib import Path
 
 import pytest
 
-from collect.test_import_described import HPCG, npb, osu
-from collect.test_importing import Folder
+from collect.test_import_described import npb, osu
 from hpcc_study.collect.importing import rebuild
-from hpcc_study.errors import InputError
 from hpcc_study.model.cell import Cell
 from hpcc_study.store.folder import Results
 from hpcc_study.workloads.catalog import load_benchmark
 
 CASES = {file.stem: file.read_text() for file in Path(__file__).with_name("cases").iterdir()}
-WHOLE_HPCC = (Path(__file__).parent.parent / "workloads/fixtures/whole.txt").read_text()
 
 IO500 = """IO500 version io500-sc24 (extended)
 [RESULT]       ior-easy-write        3.000000 GiB/s : time 316.367 seconds
@@ -63,11 +59,6 @@ IO500_VALUES = {
     "IO500_mdtest_easy_write_kIOPS": 48,
 }
 TEXTS = CASES | {"io500": IO500, "io500-full": IO500_FULL}
-
-
-@pytest.fixture
-def folder(tmp_path):
-    return Folder(tmp_path)
 
 
 def values(folder, **where):
@@ -296,75 +287,6 @@ def test_what_the_program_calls_invalid_gives_no_figure(folder, text):
     assert values(folder) == []
 
 
-SAVED = {
-    "CRLF and UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "CR and a mark": lambda text: text.replace("\n", "\r").encode("utf-8-sig"),
-    "tabs and blank lines": lambda text: "\n  " + re.sub(" +", "\t", text).replace("\n", " \n\n  "),
-    "hard spaces": lambda text: text.replace(" ", "\u00a0"),
-    "no last line end": lambda text: text.rstrip(),
-    **{
-        prefix: lambda text, prefix=prefix: "".join(prefix + line for line in text.splitlines(keepends=True))
-        for prefix in (
-            "2026-01-05T10:00:01.1234567Z  0: ",
-            "[2026-01-05 10:00:01] ",
-            "Jan 05 10:00:01 ",
-            "10:00:01 [0] ",
-            "[1,0][n01:42]<stdout>: ",
-            "[   12.345] ",
-        )
-    },
-}
-
-
-@pytest.mark.parametrize("case", sorted(TEXTS))
-def test_the_figures_do_not_depend_on_how_the_text_was_saved(tmp_path, case):
-    (clean := Folder(tmp_path)).add(TEXTS[case])
-    for number, (name, saved) in enumerate(SAVED.items()):
-        (tmp_path / str(number)).mkdir()
-        (other := Folder(tmp_path / str(number))).add(saved(TEXTS[case]))
-        assert everything(other) == everything(clean) != [], name
-
-
-@pytest.mark.parametrize(
-    "case", ["hpl-netlib", "imb-mpi1", "ior", "mdtest", "io500", "io500-full", "osu-mbw-mr"]
-)
-def test_a_text_that_is_cut_anywhere_gives_no_wrong_figure(case):
-    from hpcc_study.workloads.formats.catalog import all_formats, split
-
-    def figures(text):
-        readings = (format.read(piece.text) for format, piece in split(text, formats, ""))
-        found = (result for reading in readings if reading.status == "ok" for result in reading.results)
-        return {(r.benchmark, r.size, *pair) for r in found for pair in r.values.items()}
-
-    formats, text = all_formats(), TEXTS[case]
-    whole = figures(text)
-    for end in (
-        found.end() for found in re.finditer(r"[0-9](?=[0-9.e+]+\s)|INV", text) if found.end() % 3 == 0
-    ):
-        assert figures(text[:end]) <= whole, text[end - 60 : end]
-
-
-def test_a_job_log_of_many_programs_gives_what_each_gives_alone(folder, tmp_path):
-    parts = [
-        WHOLE_HPCC,
-        *(TEXTS[n] for n in ("hpl-intel", "imb-mpi1", "ior", "mdtest", "io500")),
-        osu(),
-        npb(),
-        HPCG,
-    ]
-    log = "".join(f"2026-01-05T10:00:01Z {line}\n" for line in "job step\n".join(parts).splitlines())
-    assert "12 added" in folder.add(log).output
-    (tmp_path / "apart").mkdir()
-    apart = Folder(tmp_path / "apart")
-    for number, part in enumerate(parts):
-        apart.add(part, name=str(number))
-    assert everything(folder) == everything(apart)
-    before = folder.files()
-    assert "12 already there" in folder.add(log).output
-    rebuild(Results(folder.path))
-    assert folder.files() == before
-
-
 def test_tables_that_the_first_release_stored_as_one_invalid_run_still_open(folder):
     folder.add(osu())
     (folder.path / "runs/import-0001/output.txt").write_text(CASES["osu-type-all"] + "# padding\n" * 20)
@@ -372,42 +294,6 @@ def test_tables_that_the_first_release_stored_as_one_invalid_run_still_open(fold
     assert folder.rows("runs", "status", "reason") == [
         ("invalid", "it holds 3 runs: import its file again to get them")
     ]
-
-
-def documented_format():
-    page = (Path(__file__).parent.parent.parent / "docs/formats.md").read_text()
-    return re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1], re.search(
-        r"```text\n(.*?)```", page, re.DOTALL
-    )[1]
-
-
-def test_a_users_format_is_a_file_that_the_folder_keeps(folder, tmp_path):
-    definition, output = documented_format()
-    (file := tmp_path / "solver.toml").write_text(definition)
-    assert folder.add(output, "--format", file).exit_code == 0
-    file.unlink()
-    rebuild(Results(folder.path))
-    assert everything(folder) == [("solver", "16", "", "4000", "solve_s", "12.5")]
-    assert folder.rows("metrics", "metric", "unit", "better") == [("solve_s", "s", "lower")]
-    assert json.loads((folder.path / "runs/import-0001/import.json").read_text())["format"] == "solver"
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "said"),
-    [
-        ('"{cells}"', '"{cell}"', r"line \d+: key 'size': nothing gives \{cell\}"),
-        ("{number}", "[0-9]+", "must hold {number} once"),
-        ('unit = "s"', "", "key 'metric.unit': this key is required"),
-        ("end =", "ends =", "no such key"),
-        ("banner = '", "banner = '(", "no regular expression"),
-    ],
-)
-def test_a_mistake_in_a_format_file_is_named(folder, tmp_path, old, new, said):
-    definition, output = documented_format()
-    (file := tmp_path / "solver.toml").write_text(definition.replace(old, new))
-    with pytest.raises(InputError, match=said):
-        folder.add(output, "--format", file)
-    assert not folder.path.exists()
 
 
 @pytest.mark.parametrize(

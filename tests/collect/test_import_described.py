@@ -39,11 +39,6 @@ HPCG = (
 )
 
 
-@pytest.fixture
-def folder(tmp_path):
-    return Folder(tmp_path)
-
-
 @pytest.mark.parametrize(
     "saved",
     [

@@ -42,11 +42,6 @@ class Folder:
         return {path.relative_to(self.path): path.read_bytes() for path in self.path.rglob("*.*")}
 
 
-@pytest.fixture
-def folder(tmp_path):
-    return Folder(tmp_path)
-
-
 def printed(text, key):
     return re.search(rf"(?m)^{key}=(.*)$", text)[1]
 
