@@ -13,7 +13,7 @@ ask_for_description() {
 
 is_harmless() {
   local prefix
-  [[ ! ${1,,} =~ key|token|secret|credential|passw|passphrase|pass=|auth|cookie|://.*@ ]] || return 1
+  [[ ! ${1,,} =~ key|token|secret|credential|passw|passphrase|pass=|auth|cookie|jwt|_pwd=|://.*@ ]] || return 1
   for prefix in ${HPCC_STUDY_SETTINGS:-} {OMP,GOMP,KMP,OPENBLAS,MKL,BLIS,MALLOC,UCX,FI,LC}_ \
     {GLIBC_TUNABLES,LD_PRELOAD,LD_LIBRARY_PATH,LD_BIND_NOW,PATH,LANG,TZ}=; do
     [[ $1 != "$prefix"* ]] || return 0

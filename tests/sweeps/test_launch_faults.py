@@ -13,7 +13,10 @@ from outside_slurm import toml
 pytestmark = pytest.mark.slow
 
 TOOK = {"pattern": "took {number}", "unit": "s", "better": "lower", "pick": "last"}
-SECRETS = dict.fromkeys(("UCX_api_token", "OMP_Secret", "OMPI_MCA_btl_Key", "UCX_my_pass"), "hunter2")
+SECRET_NAMES = (
+    "UCX_api_token OMP_Secret OMPI_MCA_btl_Key UCX_my_pass UCX_my_jwt OMP_AUTH OMP_Cookie OMP_db_pwd"
+)
+SECRETS = dict.fromkeys(SECRET_NAMES.split(), "hunter2")
 
 # The daemon leaves the launch's session and clears its environment. `watching` says if one is still alive.
 SCRIPTS = {

@@ -103,7 +103,8 @@ static int starts_with_any(const char *text, const char *prefixes) {
 
 /* In a value, "pass" alone is harmless, as in OMP_WAIT_POLICY=passive. */
 static int is_secret(const char *entry) {
-  static const char *const words[] = {"key", "token", "secret", "credential", "passw", "passphrase", "pass="};
+  static const char *const words[] = {"key", "token", "secret", "credential", "passw", "passphrase", "pass=",
+                                      "auth", "cookie", "jwt", "_pwd="};
   for (size_t i = 0; i < COUNT(words); i++)
     if (strcasestr(entry, words[i])) return 1;
   const char *pass = strcasestr(entry, "pass");
