@@ -10,6 +10,8 @@ export HPCC_STUDY_TMP=$HPCC_STUDY_STORE/job-$SLURM_JOB_ID
 ((${#node_tmp} <= 32)) || HPCC_STUDY_TMP=/tmp/hpcc-study-$UID/job-$SLURM_JOB_ID
 export HPCC_STUDY_MARK=$((10 ** 9 + SLURM_JOB_ID))
 export SLURM_EXPORT_ENV=ALL
+# The default PMIx barrier of some Slurm versions waits for no other node, and MPI_Init then crashes now and then.
+export SLURM_PMIX_FENCE=${SLURM_PMIX_FENCE:-ring}
 # Inherited from a submitting shell, these would override the placement on the launcher's line.
 unset SLURM_CPU_BIND SLURM_HINT SLURM_DISTRIBUTION SRUN_CPUS_PER_TASK OMP_PLACES GOMP_CPU_AFFINITY OMP_THREAD_LIMIT
 unset SLURM_CPUS_PER_TASK SLURM_TRES_PER_TASK

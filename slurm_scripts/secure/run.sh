@@ -84,6 +84,7 @@ run_job() {
   PATH=$PATH:$tools
   unset "${!APPTAINER_@}" "${!SINGULARITY_@}" BASH_ENV
   export SLURM_EXPORT_ENV=ALL SLURM_PMIX_TMPDIR=/dev/shm # MPI's session files must go where the image can write.
+  export SLURM_PMIX_FENCE=${SLURM_PMIX_FENCE:-ring} # Slurm's default PMIx barrier may wait for no other node.
   [[ -d mounts ]] || refuse "it must be submitted from inside its own folder"
   note_step
   admit_job

@@ -231,7 +231,7 @@ def test_damaged_output_is_not_fetched(site):
 
 @LONG
 def test_an_mpi_program_runs_with_a_vault_that_is_started_for_it(site):
-    body = "#SBATCH --ntasks=4\nexec /opt/hpcc-study/bin/allgather 1024"
+    body = "#SBATCH --ntasks=4\n[ $SLURM_PMIX_FENCE = ring ] && exec /opt/hpcc-study/bin/allgather 1024"
     options = "--mpi", "pmix", "--image", image_of("apptainer-hybrid")
     site.cluster.env["OMPI_MCA_mpi_yield_when_idle"] = "1"
     job = site.submit("mpi", body, *options, prolog=False, own_vault=True)
