@@ -9,9 +9,11 @@ in_namespace() { "$joiner" --admin "$state" "$@"; }
 
 # await COMPLAINT COMMAND...: until the command succeeds, for as long as the helpers live.
 await() {
-  local deadline=$((SECONDS + 20))
+  local patience=20
+  local deadline=$((SECONDS + patience))
   until "${@:2}"; do
-    if ((SECONDS > deadline)) || ! kill -0 "${helpers[-1]:-$$}" 2>/dev/null; then refuse "$1"; fi
+    kill -0 "${helpers[-1]:-$$}" 2>/dev/null || refuse "$1"
+    ((SECONDS <= deadline)) || refuse "$1 within $patience s"
     sleep 0.01
   done
 }

@@ -8,7 +8,8 @@ from as_user import table
 from emulated.machine import EmulatedMachine
 from sites.cluster import HOME, user_home
 
-pytestmark = [pytest.mark.slow, pytest.mark.long]
+# Beside other tests, the emulated machine is too slow to start a container in the time that a network is given.
+pytestmark = [pytest.mark.slow, pytest.mark.long, pytest.mark.alone]
 
 FILES = {
     "study.toml": 'runtimes = ["native", "ipsec.toml"]\nrepetitions = 1\ntimeout = "10m"\n'
