@@ -66,6 +66,7 @@ def networks_of(study):
     return {entry["name"]: entry["network"] for entry in study.manifest()["runtimes"]}
 
 
+@pytest.mark.long
 def test_all_six_benchmarks_pass_over_each_network(tmp_path):
     with outside_slurm(2) as slurm:
         # Jumbo frames: b_eff sends gigabytes at any size, and wireguard-go's cost is by the packet.

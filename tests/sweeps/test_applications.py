@@ -89,6 +89,7 @@ def test_a_launch_that_writes_into_a_shared_input_is_invalid(tmp_path):
     assert (tmp_path / "big").stat().st_size == 2_000_000
 
 
+@pytest.mark.long
 def test_each_side_runs_its_own_file_at_one_path_and_a_missing_one_is_refused(tmp_path):
     solver, only_here = Path("/usr/bin/env"), tmp_path / "tools/only-here"
     image = f"""Bootstrap: docker\nFrom: debian:12\n%post
