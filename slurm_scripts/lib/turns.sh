@@ -182,6 +182,7 @@ block_in_turns() {
       take_down_fixtures
       oversized_output -exec truncate --size=1M {} +
       printf 'gave_up_turns\t%s\n' "$problem" >>launch.txt
+      if ((${statuses[slot]:-0})); then printf 'crashed\t%s\n' "${statuses[slot]}" >>launch.txt; fi
     done
     clean_up_after_launch 1
     return 1
