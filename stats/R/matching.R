@@ -42,3 +42,19 @@ match_launches <- function(measurements, baseline) {
     )
   )
 }
+
+# The first launch of each benchmark and runtime that did other work than the baseline, with its `reason`.
+other_work_launches <- function(runs) {
+  distinct(filter(runs, cause == "other-work"), benchmark, runtime, .keep_all = TRUE)
+}
+
+# Takes away every estimate of a benchmark in which the runtime did other work, in whichever cell. Its other
+# cells would otherwise give it a pooled verdict.
+without_other_work <- function(estimates, runs) {
+  found <- other_work_launches(runs)
+  is_other <- paste(estimates$benchmark, estimates$runtime) %in% paste(found$benchmark, found$runtime)
+  blanked <- str_subset(names(estimates), "(^|_)(estimate|se|df|t)$")
+  estimates[is_other, blanked] <- NA
+  estimates$problem[is_other] <- "other_work"
+  estimates
+}

@@ -2,6 +2,7 @@
 
 problem_notes <- c(
   no_runtime = "no valid launch of this runtime",
+  other_work = "it did other work than the baseline",
   no_baseline = "no valid launch of the baseline",
   no_partner = "no block has both this runtime and the baseline",
   no_direction = "no known direction: say in metrics.csv whether higher or lower is better",
@@ -59,9 +60,16 @@ elsewhere_notes <- function(judged, study) {
   replace(character(nrow(judged)), absent$row, paste0(absent$runtime, " ran only ", absent$where))
 }
 
+other_work_notes <- function(judged, study) {
+  key <- c("benchmark", "runtime")
+  reason <- left_join(judged[key], other_work_launches(study$runs), by = key)$reason
+  note_if(judged$headline & !is.na(reason), reason)
+}
+
 comparison_notes <- function(judged, study) {
   join_notes(
     verdict_notes(judged, study$settings),
+    other_work_notes(judged, study),
     elsewhere_notes(judged, study),
     note_if(
       judged$n > 0 & judged$unmatched > 0,
