@@ -35,7 +35,7 @@ table_types <- list(
   runs = c(
     launch_types,
     attempt = "i", job_id = "c", nodelist = "c", status = "c", reason = "c", warnings = "c", started = "d",
-    cause = "c", identity = "c", raw_bytes = "d", traced = "l"
+    cause = "c", identity = "c", raw_bytes = "d", traced = "l", warning_codes = "c"
   ),
   environment = set_names(rep("c", length(fact_columns) + 1), c("run_id", fact_columns)),
   resources = c(
