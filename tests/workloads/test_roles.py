@@ -25,7 +25,7 @@ def test_each_role_gets_its_place_and_the_addresses():
         ("consumer", 0, True),
         ("producer", 0, False),
     ]
-    assert parts[2].arguments == ("produce", "%address:broker%:19092", "600", "100", "20")
+    assert parts[2].arguments == ("produce", "%address:broker%:19092", "600", "100", "20", "2000")
     assert stored_benchmark("kafka", definition_of(kafka)).parts(cell) == parts
     assert "only 2 node(s)" in kafka.unsupported(cell._replace(nodes=3))
 

@@ -1,4 +1,4 @@
-/* Usage: client produce BROKER MESSAGES BATCH INTERVAL_MS
+/* Usage: client produce BROKER MESSAGES BATCH INTERVAL_MS [WARM_UP_BATCHES]
  *        client consume BROKER MESSAGES
  * Each message carries the time at which it was due, by the node's monotonic clock. The producer keeps to that
  * schedule whatever the broker does, so a stall counts for every message that it holds up. */
@@ -10,7 +10,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { PARTS = 6, PATIENCE_MS = 30000, QUIET_MS = 300 };
+enum { PARTS = 6, PATIENCE_MS = 30000, QUIET_MS = 300, WARM_UP = -2 };
 static const char TOPIC[] = "delay";
 
 struct message {
@@ -53,7 +53,26 @@ static rd_kafka_topic_t *open_topic(rd_kafka_t *client) {
   errx(1, "the broker did not offer the topic in %d s", PATIENCE_MS / 1000);
 }
 
-static void produce(const char *broker, long count, long batch, double interval_ms) {
+static void send_message(rd_kafka_topic_t *topic, struct message *message) {
+  if (rd_kafka_produce(topic, 0, RD_KAFKA_MSG_F_COPY, message, sizeof *message, NULL, 0, NULL))
+    errx(1, "cannot send: %s", rd_kafka_err2str(rd_kafka_last_error()));
+}
+
+static void await_delivery(rd_kafka_t *client) {
+  if (rd_kafka_flush(client, PATIENCE_MS)) errx(1, "the broker did not take all the messages");
+}
+
+/* Java compiles a method once it has run often enough, and until then the delay keeps falling. These batches take
+ * the same path as the timed ones, each as soon as the last is answered, and the consumer drops them. */
+static void warm_up(rd_kafka_t *client, rd_kafka_topic_t *topic, long batches, long batch) {
+  struct message message = {.number = WARM_UP};
+  for (long sent = 0; sent < batches; sent++) {
+    for (long i = 0; i < batch; i++) send_message(topic, &message);
+    await_delivery(client);
+  }
+}
+
+static void produce(const char *broker, long count, long batch, double interval_ms, long warm_up_batches) {
   /* A batch leaves once it is whole. The queue has room for all, so that sending never waits for the broker. */
   char size[32];
   snprintf(size, sizeof size, "%ld", batch);
@@ -61,6 +80,7 @@ static void produce(const char *broker, long count, long batch, double interval_
                                   (const char *[]){"acks", "1", "retries", "0", "linger.ms", "5", "batch.num.messages",
                                                    size, "queue.buffering.max.messages", "10000000", NULL});
   rd_kafka_topic_t *topic = open_topic(client);
+  warm_up(client, topic, warm_up_batches, batch);
   int64_t start = now_ns() + 200000000;
   for (long number = 0; number < count; number++) {
     struct message message = {number, start + (int64_t)(number / batch * interval_ms * 1e6), "HPCC-STUDY-PAYLOAD"};
@@ -69,10 +89,9 @@ static void produce(const char *broker, long count, long batch, double interval_
       struct timespec due = {message.due_ns / 1000000000, message.due_ns % 1000000000};
       while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL)) continue;
     }
-    if (rd_kafka_produce(topic, 0, RD_KAFKA_MSG_F_COPY, &message, sizeof message, NULL, 0, NULL))
-      errx(1, "cannot send: %s", rd_kafka_err2str(rd_kafka_last_error()));
+    send_message(topic, &message);
   }
-  if (rd_kafka_flush(client, PATIENCE_MS)) errx(1, "the broker did not take all the messages");
+  await_delivery(client);
 }
 
 static int ascending(const void *a, const void *b) {
@@ -114,6 +133,8 @@ static void consume(const char *broker, long count) {
     if (!got->err && got->len == sizeof message) memcpy(&message, got->payload, sizeof message);
     if (got->err) {
       warnx("%s", rd_kafka_message_errstr(got));
+    } else if (message.number == WARM_UP) {
+      /* It is not timed. */
     } else if (message.number < 0 || message.number >= count || seen[message.number]) {
       extra++;
     } else {
@@ -131,11 +152,12 @@ static void consume(const char *broker, long count) {
 
 int main(int argc, char **argv) {
   long count = argc > 3 ? atol(argv[3]) : 0;
-  if (count >= PARTS && argc == 6 && !strcmp(argv[1], "produce") && atol(argv[4]) > 0 && atof(argv[5]) > 0)
-    produce(argv[2], count, atol(argv[4]), atof(argv[5]));
+  if (count >= PARTS && (argc == 6 || argc == 7) && !strcmp(argv[1], "produce") && atol(argv[4]) > 0 &&
+      atof(argv[5]) > 0)
+    produce(argv[2], count, atol(argv[4]), atof(argv[5]), argc == 7 ? atol(argv[6]) : 0);
   else if (count >= PARTS && argc == 4 && !strcmp(argv[1], "consume"))
     consume(argv[2], count);
   else
-    errx(2, "usage: client produce BROKER MESSAGES BATCH INTERVAL_MS, or client consume BROKER MESSAGES");
+    errx(2, "usage: client produce BROKER MESSAGES BATCH INTERVAL_MS [WARM_UP_BATCHES], or client consume BROKER MESSAGES");
   return 0;
 }
