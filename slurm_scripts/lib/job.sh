@@ -268,7 +268,7 @@ block() {
   has_time "${block_took[$name]:-0}" || return 0
   began=$now
   name_folders "$1"
-  if [[ $rounds == 1 ]] || ! block_in_turns "$1"; then
+  if [[ $rounds == 1 ]] || ! block_in_turns; then
     name_folders "$1"
     for slot in "${!order[@]}"; do
       mkdir "${folders[slot]}" || stop_job "cannot make a launch's folder"

@@ -5,9 +5,9 @@
 declare -A given_up_in_cell
 given_up_in_a_row=0 block_serial=0 keepers=()
 
-# rounds COUNT|auto SEED PERMILLE: the current cell's launches take turns. SEED shuffles each round, and a waiting
-# launch may use PERMILLE thousandths of a core.
-rounds() { rounds=$1 seed=$2 permille=$3; }
+# rounds COUNT|auto PERMILLE: the current cell's launches take turns. A waiting launch may use PERMILLE thousandths
+# of a core.
+rounds() { rounds=$1 permille=$2; }
 
 start_relays() {
   local pipes step=()
@@ -94,16 +94,6 @@ count_traffic() {
   return 0
 }
 
-# Fisher and Yates's shuffle of $shuffled, by a generator that is the same in every version of bash.
-shuffle() {
-  local last other kept
-  for ((last = ${#shuffled[@]} - 1; last > 0; last--)); do
-    random=$(((random * 1103515245 + 12345) % 2 ** 31))
-    other=$(((random >> 12) % (last + 1))) kept=${shuffled[last]}
-    shuffled[last]=${shuffled[other]} shuffled[other]=$kept
-  done
-}
-
 take_turn() {
   local began
   ((round > 1)) || count_traffic before "$1"
@@ -146,14 +136,16 @@ end_in_turns() {
 }
 
 run_turns() {
-  local slot round=0 shuffled=("${!order[@]}") random=$(((seed + $1 * 2654435761) % 2 ** 31)) starting=0 in_turns=0
+  local slot round=0 slots=("${!order[@]}") cycle starting=0 in_turns=0
+  read -ra cycle <<<"${turn_orders[${#order[@]}]}"
   [[ ${relays:-} ]] || start_relays
   echo "block $((++block_serial)) $ppn $permille" >&"$orders"
   for slot in "${!order[@]}"; do start_in_turns "$slot" || return; done
   while ((round == 0)) || wants_round; do
     round=$((round + 1))
-    shuffle
-    for slot in "${shuffled[@]}"; do take_turn "$slot" || return; done
+    # The first round is judged apart, so it has the block's own order, and the cycle begins after it.
+    ((round == 1)) || IFS=, read -ra slots <<<"${cycle[(round - 2) % ${#cycle[@]}]}"
+    for slot in "${slots[@]}"; do take_turn "$slot" || return; done
   done
   for slot in "${!order[@]}"; do end_in_turns "$slot" || return; done
 }
@@ -165,7 +157,7 @@ end_keepers() {
   keepers=()
 }
 
-# block_in_turns NUMBER: the launches of $order, in $folders. It fails if they must run whole, and $problem says why.
+# block_in_turns: the launches of $order, in $folders. It fails if they must run whole, and $problem says why.
 block_in_turns() {
   local slot failed=0 networks=() statuses=() outside=() inside=() turn_times=()
   if ((given_up_in_a_row >= 3 || ${given_up_in_cell[$name]:-0} >= 2)); then
@@ -173,7 +165,7 @@ block_in_turns() {
     return 1
   fi
   problem=''
-  if ! run_turns "$1"; then
+  if ! run_turns; then
     end_keepers
     last_problem=$problem given_up_in_a_row=$((given_up_in_a_row + 1))
     given_up_in_cell[$name]=$((${given_up_in_cell[$name]:-0} + 1))

@@ -65,8 +65,8 @@ def test_every_block_has_every_runtime_and_every_order_is_as_likely(desk):
 
 
 def test_the_order_depends_on_the_seed_alone(desk):
-    first = orders(desk, study(runtimes=THREE, repetitions=8))
-    grown = orders(desk, study(sweep(size=[3000, 2000]), runtimes=THREE, repetitions=12))
+    first = orders(desk, study(runtimes=THREE, repetitions=8, seed=1))
+    grown = orders(desk, study(sweep(size=[3000, 2000]), runtimes=THREE, repetitions=12, seed=1))
     assert first.items() < grown.items()
     assert orders(desk, study(runtimes=THREE, repetitions=8, seed=2)) != first
     assert [block for _, block in grown][:4] == ["1", "1", "2", "2"]

@@ -13,6 +13,7 @@ from hpcc_study.campaign.definitions import definitions_of
 from hpcc_study.campaign.ledger import Ledger, folders_budget
 from hpcc_study.campaign.loading import study_at_site, with_budget
 from hpcc_study.campaign.locked import LockedSettings
+from hpcc_study.campaign.seed import choose_seed
 from hpcc_study.campaign.site import builder_for, kept_probe, with_probe
 from hpcc_study.collect.survey import Survey, survey
 from hpcc_study.config.mpi import default_mpi, load_mpi, shipped_mpis
@@ -63,7 +64,9 @@ class Campaign:
         self.results = results = results_of(study, out)
         self.file_budget, self._planning_only = study.spec.budget, planning_only
         budget = budget or folders_budget(results.manifest().spending, study.spec.budget)
-        self.study = study = with_budget(study, budget) if budget else study
+        study = with_budget(study, budget) if budget else study
+        self.seed = choose_seed(study.spec.seed, results)
+        self.study = study = replace(study, spec=study.spec.model_copy(update={"seed": self.seed}))
         self.site_file = site
         cluster = cluster_for(site, study.runtimes, planning_only=planning_only)
         rate = (cluster.site.link_rate or study.spec.link_rate) if cluster.embedded else None
@@ -187,7 +190,7 @@ class Campaign:
         return launch_specs(cells, self.active_runtimes, mpi, shared, software.built, single_copy)
 
     def arrange_blocks(self) -> None:
-        additions, seed = self.additions, self.study.spec.seed
+        additions, seed = self.additions, self.seed
         counts = {offset: self.counts_at(offset) for offset in additions.offsets}
         self.locked.check_plan(additions, counts)
         self.blocks = [
@@ -315,7 +318,7 @@ class Campaign:
         attempts = self.stored.attempts
         slack = 1 + max((attempts.get(block.key, 0) for block in blocks if attempts), default=0)
         spec, stage = self.study.spec, self.ledger.stage(blocks) if self.ledger else None
-        return Timing(spec.timeout, self.cluster.max_time, observed, slack, stage, spec.seed, spec.margin / 5)
+        return Timing(spec.timeout, self.cluster.max_time, observed, slack, stage, spec.margin / 5)
 
     def pack(self, blocks: Sequence[Block]) -> list[Script]:
         return pack(blocks, self.cluster, self.timing(blocks))

@@ -114,8 +114,8 @@ class Study(Model):
     """The accepted rate of false verdicts."""
     margin: Fraction = 0.05
     """The overhead that still counts as equivalent."""
-    seed: int = 1
-    """Sets the order of the runtimes in each block."""
+    seed: int | None = None
+    """Sets the order of the runtimes in each block. Default: a new one for each folder, which keeps it."""
     timeout: Seconds | None = None
     """The time limit of one launch. Default: estimated for each cell."""
     max_attempts: Count = 3

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import cache
 from math import ceil
 from shlex import join, quote
-from zlib import crc32
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
@@ -20,6 +19,7 @@ from hpcc_study.model.build import BuildFacts
 from hpcc_study.plan.blocks import Block
 from hpcc_study.plan.cells import PlannedCell
 from hpcc_study.plan.jobs import Script, Timing
+from hpcc_study.plan.orders import balanced_orders
 from hpcc_study.plan.specs import stated_settings
 from hpcc_study.provision.toolchain import site_setup
 from hpcc_study.resources import SLURM_SCRIPTS
@@ -67,11 +67,16 @@ def _program_lines(
 
 
 def _cell_lines(planned: PlannedCell, cluster: Cluster, built: BuildFacts, timing: Timing) -> list[str]:
-    name, lines = planned.cell.name, _program_lines(planned, cluster, built, timing.limit(planned))
+    lines = _program_lines(planned, cluster, built, timing.limit(planned))
     if (rounds := timing.rounds(planned)) != 1:
-        seed = crc32(f"{timing.seed} {name}".encode())
-        lines.append(f"rounds {rounds} {seed} {ceil(1000 * timing.idle_share)}")
+        lines.append(f"rounds {rounds} {ceil(1000 * timing.idle_share)}")
     return lines
+
+
+def _turn_orders(script: Script) -> dict[int, str]:
+    """Return the orders of a block's rounds as lib/turns.sh reads them, by the number of its launches."""
+    counts = sorted({len(block.order) for job in script.jobs for block in job})
+    return {n: " ".join(",".join(map(str, order)) for order in balanced_orders(n)) for n in counts}
 
 
 def _warm_up(planned: PlannedCell) -> PlannedCell:
@@ -163,6 +168,7 @@ def write_script(
         "has_roles": any(block.planned.benchmark.has_roles for job in script.jobs for block in job),
         "relay": software.built.relay,
         "has_rounds": any(lines[-1].startswith("rounds ") for lines in cell_lines.values()),
+        "turn_orders": _turn_orders(script),
         "allowances": [script.allowances[job[0].key] for job in script.jobs] if timing.stage else [],
         "pace": ceil(1e6 * timing.stage.pace) if timing.stage else 0,
         "file_name": files.script(name).name,

@@ -1,12 +1,12 @@
-"""Blocks: one launch of a cell under every runtime, in a seeded shuffled order."""
+"""Blocks: one launch of a cell under every runtime, in a balanced order."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from random import Random
 
 from hpcc_study.model.names import block_key, run_id
 from hpcc_study.plan.cells import PlannedCell
+from hpcc_study.plan.orders import block_order
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,8 @@ def plan_blocks(
     for number in range(offset + 1, offset + max(counts.values()) + 1):
         for name, planned in cells.items():
             if number <= offset + counts[name]:
-                # random() is the one method that is stable across Python versions.
-                draw = Random(f"{seed} {name} {number}").random
-                blocks.append(Block(planned, number, tuple(sorted(runtimes, key=lambda _: draw()))))
+                order = block_order(runtimes, number - offset - 1, f"{seed} {name} {offset}")
+                blocks.append(Block(planned, number, order))
     return blocks
 
 

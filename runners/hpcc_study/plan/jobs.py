@@ -57,7 +57,6 @@ class Timing:
     observed: Mapping[str, float]
     slack: float = 1  # It grows with each attempt, since the last job may have run out of time.
     stage: Stage | None = None
-    seed: int = 1
     idle_share: float = 0.01  # of a core, which a launch may use while it waits for its turn
 
     def rounds(self, planned: PlannedCell) -> Rounds:
@@ -139,7 +138,8 @@ def _share_out(scripts: Sequence[Script], timing: Timing, stage: Stage) -> None:
 
 def first_jobs(study: Study, runtimes: Sequence[str], cells: Cells, cluster: Cluster) -> list[Script]:
     """The jobs of a study of which nothing has run yet."""
-    blocks = plan_blocks(cells.cells, runtimes, dict.fromkeys(cells.cells, study.first_blocks), study.seed)
+    counts = dict.fromkeys(cells.cells, study.first_blocks)
+    blocks = plan_blocks(cells.cells, runtimes, counts, seed=0)  # The order does not change the cost.
     stage = Stage(study.budget) if study.budget else None
     return pack(blocks, cluster, Timing(study.timeout, cluster.max_time, {}, stage=stage))
 
