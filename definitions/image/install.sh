@@ -23,6 +23,9 @@ need() { dpkg -s "$@" &>/dev/null || { apt_get update && apt_get install "$@"; }
 download() { need curl ca-certificates && curl -fsSL -o "$1" "$2"; }
 
 need "${keep[@]}" "${temporary[@]}"
+if [[ -d /etc/openmpi ]]; then
+  cp openmpi-mca-params.conf /etc/openmpi/
+fi
 
 if [[ ${OPENMPI_VERSION:-} ]]; then
   [[ -e openmpi.tar ]] || download openmpi.tar \

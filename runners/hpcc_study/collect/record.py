@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from hpcc_study.model.inside import Root
 from hpcc_study.model.launch import MpiMessages
 
 
@@ -43,6 +44,7 @@ class Record:
     round_seconds: tuple[float, ...]  # A launch that ran whole has one round.
     ranks: list[Rank]
     process: Process
+    roots: tuple[Root, ...] = ()  # by rank; the records of formats 1 and 2 have none
 
 
 @lru_cache(maxsize=4096)
@@ -95,11 +97,13 @@ def _parse(text: str, messages: MpiMessages | None) -> Record | None:
     head, _, rest = text.partition("\nmpi\t")
     try:
         first, elapsed, *lines = head.split("\n")
-        ranks = [Rank(*line.split("\t")[1:]) for line in lines if not line.startswith("usage\t")]
+        rows = [line.split("\t") for line in lines]
+        ranks = [Rank(*row[1:]) for row in rows if row[0] not in ("usage", "root")]
+        roots = tuple(Root(row[1], row[2], tuple(row[3:])) for row in rows if row[0] == "root")
         world = int(first.removeprefix("world\t")) if messages else 1
         seconds = tuple(map(float, elapsed.partition("\t")[2].split("\t")))
-        record = Record(world, seconds, ranks, _process(f"mpi\t{rest}", messages))
-    except (ValueError, TypeError):
+        record = Record(world, seconds, ranks, _process(f"mpi\t{rest}", messages), roots)
+    except (ValueError, TypeError, IndexError):
         return None
     whole = rest.endswith("\nend\n") and "\nworld\t" not in rest and len(ranks) == world
     return record if whole else None
@@ -114,7 +118,8 @@ def parse_record(texts: Sequence[str], messages: MpiMessages | None) -> Record |
         return None
     ranks = [record.ranks[0] for record in records]
     seconds = tuple(map(max, zip(*(record.round_seconds for record in records), strict=False)))
-    return Record(len(ranks), seconds, ranks, records[0].process)
+    roots = tuple(root for record in records for root in record.roots)
+    return Record(len(ranks), seconds, ranks, records[0].process, roots)
 
 
 def _folded(values: list[str]) -> str:

@@ -21,6 +21,7 @@ class RuntimeFacts(NamedTuple):
     files: dict[str, str]
     preloaded: tuple[str, ...]
     programs: Mapping[str, Program] = {}  # by benchmark, for those that the site or the user provides
+    witnesses: Mapping[str, str] = {}  # the stamps of a few of the image's files, by path
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define MAX_CPUS 8192
@@ -71,6 +73,55 @@ static void print_gpus(FILE *out) {
   list = list ? list : "all";
   fprintf(out, "\t%d\t%.*s", is_amd ? usable_devices("/dev/dri", "renderD") : usable_devices("/dev", "nvidia"),
           (int)strcspn(list, "\t\n"), list);
+}
+
+/* Whether something is mounted over the file, or over a folder on its path other than the root. */
+static inline int is_covered(const char *path, const char *mounts) {
+  char mark[PATH_MAX + 2];
+  for (size_t end = 1; end <= strlen(path); end++) {
+    if (path[end] && path[end] != '/') continue;
+    snprintf(mark, sizeof mark, " %.*s ", (int)end, path);
+    if (strstr(mounts, mark)) return 1;
+  }
+  return 0;
+}
+
+/* Prints the file's size and the FNV-1a hash of its first 4 KiB, as model/inside.py does. "-" is no file. */
+static inline void print_stamp(FILE *out, const char *path) {
+  int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (file < 0) {
+    fputc('-', out);
+    return;
+  }
+  unsigned char head[4096];
+  ssize_t length = read(file, head, sizeof head);
+  uint32_t hash = UINT32_C(2166136261);
+  for (ssize_t i = 0; i < length; i++) hash = (hash ^ head[i]) * UINT32_C(16777619);
+  fprintf(out, "%lld:%08" PRIx32, (long long)lseek(file, 0, SEEK_END), hash);
+  close(file);
+}
+
+/* Prints the line that shows where this process runs: the node's root folder, its own, and a stamp of each file
+ * that the job names to tell the image by. A "+" follows the stamp of a file that is under a mount. */
+static inline void print_root(FILE *out) {
+  struct stat root = {0};
+  syscall(SYS_newfstatat, AT_FDCWD, "/", &root, 0); /* Old C libraries have no function `stat`. */
+  fprintf(out, "root\t%s\t%llu:%llu", variable("HPCC_STUDY_NODE_ROOT"), (unsigned long long)root.st_dev,
+          (unsigned long long)root.st_ino);
+  const char *named = variable("HPCC_STUDY_WITNESSES");
+  char *paths = *named == '/' ? strdup(named) : NULL, *mounts = NULL;
+  FILE *table = paths ? fopen("/proc/self/mounts", "re") : NULL;
+  size_t room = 0;
+  int has_mounts = table && getdelim(&mounts, &room, 0, table) > 0;
+  for (char *rest = paths, *path; (path = strsep(&rest, ":"));) {
+    fputc('\t', out);
+    print_stamp(out, path);
+    if (has_mounts && is_covered(path, mounts)) fputc('+', out);
+  }
+  fputc('\n', out);
+  if (table) fclose(table);
+  free(mounts);
+  free(paths);
 }
 
 static void print_memlock(FILE *out) {
