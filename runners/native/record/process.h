@@ -133,14 +133,19 @@ static void print_memlock(FILE *out) {
     fprintf(out, "memlock\t%llu KiB\n", (unsigned long long)limit.rlim_cur / 1024);
 }
 
-/* The hash is FNV-1a, which is enough to tell two builds apart. */
-static void print_executable(FILE *out, const char *path) {
-  uint64_t hash = UINT64_C(14695981039346656037);
+#define EMPTY_HASH UINT64_C(14695981039346656037)
+
+/* Adds the rest of the file to the hash, which is FNV-1a. That is enough to tell two builds apart. */
+static inline uint64_t add_to_hash(uint64_t hash, FILE *file) {
+  for (int byte; (byte = getc_unlocked(file)) != EOF;) hash = (hash ^ (unsigned)byte) * UINT64_C(1099511628211);
+  return hash;
+}
+
+static inline void print_executable(FILE *out, const char *path) {
   FILE *file = fopen(path, "rb");
   if (!file) return;
-  for (int byte; (byte = getc_unlocked(file)) != EOF;) hash = (hash ^ (unsigned)byte) * UINT64_C(1099511628211);
+  fprintf(out, "executable\t%016" PRIx64 "\n", add_to_hash(EMPTY_HASH, file));
   fclose(file);
-  fprintf(out, "executable\t%016" PRIx64 "\n", hash);
   char real[PATH_MAX];
   if (realpath(path, real)) fprintf(out, "program\t%.*s\n", (int)strcspn(real, "\n"), real);
 }
