@@ -1,3 +1,3 @@
 """Measure what a container runtime costs on a Slurm cluster."""
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"

@@ -11,6 +11,7 @@ from typing import Any
 
 import tomli_w
 
+from hpcc_study.config.image_names import runtime_names
 from hpcc_study.config.source import is_path
 from hpcc_study.errors import InputError
 from hpcc_study.model.budget import Budget
@@ -92,15 +93,9 @@ def _files(command: OneCommand) -> dict[Path, dict[str, Any]]:
     written = {Path(f"{name}.toml"): benchmark}
     shipped = tomllib.loads((DEFINITIONS / "run.toml").read_text())
     runtimes = list(dict.fromkeys(["native", *command.runtimes]))
-    for image in dict.fromkeys(command.images):
-        if ":" not in image and not Path(image).exists():
-            raise InputError(
-                f"--image: there is no file {image}. Give an image, or a definition file to build."
-            )
-        file = Path(f"in-{_name_from(Path(image).stem)}.toml")
-        if written.setdefault(file, {"extend": shipped["for_images"], "image": image})["image"] != image:
-            raise InputError(f"--image: {image} and {written[file]['image']} have one name. Rename one.")
-        written[file]["description"] = f"The software of {Path(image).name}"
+    for image, short in runtime_names(command.images).items():
+        file, description = Path(f"in-{short}.toml"), f"The software of {Path(image).name or short}"
+        written[file] = {"extend": shipped["for_images"], "image": image, "description": description}
         runtimes.append(str(file))
     if len(runtimes) == 1:
         runtimes.append(shipped["default"])

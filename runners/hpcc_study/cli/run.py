@@ -20,7 +20,10 @@ def run(
     ] = None,
     image: Annotated[
         list[str] | None,
-        typer.Option(help="Your own .sif, folder or definition file, to run with its own software."),
+        typer.Option(
+            help="An image with the command's software: a .sif, .def, Dockerfile, docker:// or oras:// reference, "
+            "archive, .sqsh or folder."
+        ),
     ] = None,
     file: Annotated[
         list[str] | None,

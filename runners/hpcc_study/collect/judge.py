@@ -20,14 +20,14 @@ from hpcc_study.collect.record import (
 from hpcc_study.collect.rounds import judge_rounds, split_rounds
 from hpcc_study.collect.usage import usage_of
 from hpcc_study.model.launch import LaunchSpec, MpiMessages
-from hpcc_study.model.outcome import Cause, Launch, Measurement, Outcome
+from hpcc_study.model.outcome import Cause, Launch, Measurement, Outcome, WarningCode
 from hpcc_study.store.launch_folder import RECORD, LaunchFolder, Raw
 from hpcc_study.workloads.base import Benchmark
 
 _NO_INPUT = re.compile(r"cannot open file \S+")
 _KILLED = re.compile(r"oom.kill|out of memory|signal 9 \(Killed\)|: Killed$", re.IGNORECASE | re.MULTILINE)
-WITHOUT_TURNS = "it ran whole, without turns: "  # The report finds such launches by these words.
-HOSTS_PROGRAM = "its image lacks the program, so it ran the host's "  # The same goes for these three.
+WITHOUT_TURNS = "it ran whole, without turns: "
+HOSTS_PROGRAM = "its image lacks the program, so it ran the host's "
 UNUSED_VOLUME = "it wrote nothing in the encrypted folder 'data'"
 STATIC_MPI = (
     "its MPI is linked statically, so the size of its world and its libraries are not recorded, "
@@ -210,7 +210,7 @@ class _EndedLaunch:
             return Outcome("incomplete", reason, Cause.NO_RECORD)
         reason = (
             f"it left no whole {RECORD}. If the program does not use MPI, set mpi = false in its file. "
-            "If it does: does it call MPI_Finalize, is it static and started by a script, or is the disk full?"
+            "If it does: does it call MPI_Finalize, or is the disk full?"
         )
         return Outcome("incomplete", reason, Cause.NO_RECORD)
 
@@ -272,21 +272,25 @@ class _EndedLaunch:
 
     def _completed(self, outcome: Outcome, record: Record) -> Outcome:
         if self.status:
-            outcome.warnings.append(f"exit status {self.status} after a complete run")
-        outcome.warnings += filter(None, (wrong_mask(record), wrong_threads(record, self.cell.threads)))
+            outcome.warn(WarningCode.EXIT_STATUS, f"exit status {self.status} after a complete run")
+        if mask := wrong_mask(record):
+            outcome.warn(WarningCode.CPU_MASK, mask)
+        if threads := wrong_threads(record, self.cell.threads):
+            outcome.warn(WarningCode.THREADS, threads)
         if left := self.notes.get("left_behind"):
             who = "its block" if outcome.rounds else "it"
-            outcome.warnings.append(f"{who} left processes behind, which the job then ended: {left[:200]}")
+            text = f"{who} left processes behind, which the job then ended: {left[:200]}"
+            outcome.warn(WarningCode.LEFT_PROCESSES, text)
         if program := self.notes.get("hosts_program"):
-            outcome.warnings.append(f"{HOSTS_PROGRAM}{program.replace(';', ',')}")
+            outcome.warn(WarningCode.HOSTS_PROGRAM, f"{HOSTS_PROGRAM}{program.replace(';', ',')}")
         if "unused_volume" in self.notes:
-            outcome.warnings.append(UNUSED_VOLUME)
+            outcome.warn(WarningCode.UNUSED_VOLUME, UNUSED_VOLUME)
         if self.is_static:
-            outcome.warnings.append(STATIC_MPI)
+            outcome.warn(WarningCode.STATIC_MPI, STATIC_MPI)
             # Run times are compared only where this is the same, and so not with one that leaves out MPI_Init.
             outcome.work = f"{outcome.work} timed with MPI's start".strip()
         if why := self.notes.get("without_turns"):
-            outcome.warnings.append(f"{WITHOUT_TURNS}{why.replace(';', ',')}")
+            outcome.warn(WarningCode.WITHOUT_TURNS, f"{WITHOUT_TURNS}{why.replace(';', ',')}")
         if outcome.rounds:
             running = (_number(self.notes, "turns_us") or 0) / 1e6
         else:

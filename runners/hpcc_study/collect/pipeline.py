@@ -64,11 +64,16 @@ def refreshed(results: Results, *, read_only: bool) -> Iterator[Results]:
     If the folder must stay as it is, the new tables go to a temporary one.
     """
     state, launches = _read(results)
-    known = {name: (row["status"], row["traced"] != "false") for name, row in Collected(results).runs.items()}
+    rows = Collected(results).runs
+    known = {name: (row["status"], row["traced"] != "false") for name, row in rows.items()}
     news = any(
         known.get(launch.run_id) != (launch.outcome.status, launch.traced or not launch.ok)
         for launch in launches
         if launch.outcome.status != "pending"
+    )
+    # The tables of formats 1 and 2 have no warning codes.
+    news |= any(
+        launch.outcome.codes and not rows.get(launch.run_id, {}).get("warning_codes") for launch in launches
     )
     news |= not (results / ROUNDS).exists() and any(launch.outcome.rounds for launch in launches)
     with ExitStack() as stack:

@@ -43,6 +43,7 @@ class StoredSpecs:
                 )
             mpi = shipped_mpis().get(self.manifest.mpi or "") or default_mpi()
             spec = LaunchSpec(
+                format_version=1,
                 cell=cell,
                 roles=(Role(benchmark.program, inputs=self._inputs.get(cell.name, {})),),
                 runtime=RuntimeSpec(""),

@@ -54,6 +54,7 @@ def from_tables(row: Row, collected: Collected) -> Launch:
     outcome = Outcome(
         cast(Status, row["status"]), text("reason"), cause, warnings=[*filter(None, [text("warnings")])]
     )
+    outcome.codes = text("warning_codes").split()
     shape = Shape(text("benchmark"), *layout, number("size"), number("ranks"))
     launch = Launch(
         row["run_id"], text("runtime"), shape, outcome, number("block"), split_attempt(row["run_id"])[1]

@@ -46,6 +46,10 @@ class Role:
     files: dict[str, str] = field(default_factory=dict)  # the hashes of the benchmark's `files`
     settings: dict[str, str] = field(default_factory=dict)  # those of [sweep.vary]
 
+    @property
+    def is_built_by_suite(self) -> bool:
+        return "/" not in self.program and not self.sha256.startswith(IN_IMAGE)
+
 
 @dataclass(frozen=True)
 class RuntimeSpec:
@@ -108,7 +112,7 @@ class LaunchSpec(BaseModel):
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
-    format_version: int = 1
+    format_version: int = 2  # Results formats 1 and 2 have specs of version 1.
     cell: Cell
     roles: tuple[Role, ...]
     runtime: RuntimeSpec
@@ -118,12 +122,19 @@ class LaunchSpec(BaseModel):
     shared: Settings = {}  # the keys of the site and the study that affect every launch
     rounds: Rounds = 1  # as the study asks; a launch that cannot take turns has one
 
+    @property
+    def needs_proof(self) -> bool:
+        """Whether the launch must show that it did the baseline's work in its own image. Earlier ones did not."""
+        return self.format_version > 1
+
     @cached_property
     def settings(self) -> Settings:
         """All that two launches must share to count as repetitions of one measurement."""
         runtime, cell, definition = self.runtime, self.cell, self.expectations.definition or {}
         keys = {
-            key: value.rpartition("/")[2] if key == "program" else value for key, value in definition.items()
+            key: value.rpartition("/")[2] if key == "program" else value
+            for key, value in definition.items()
+            if key != "same_output"  # It may be set after measuring.
         }
         of_runtime = {
             "runtime": runtime.keys,
@@ -148,7 +159,7 @@ class LaunchSpec(BaseModel):
         for role in (role for role in self.roles if role.settings):
             settings["setting of"] = {cell.benchmark: role.settings}
         for role in (role for role in self.roles if role.sha256):
-            if "/" not in role.program and not role.sha256.startswith(IN_IMAGE):
+            if role.is_built_by_suite:
                 settings.setdefault("program", {})[role.program] = role.sha256
                 continue
             name = f"{cell.benchmark} under {runtime.name}"
@@ -161,4 +172,6 @@ class LaunchSpec(BaseModel):
 
     @cached_property
     def identity(self) -> str:
-        return fingerprint(json.dumps(self.settings, sort_keys=True))
+        """A hash of the settings. The seed is left out: it orders the launches, and changes none of them."""
+        study = {key: value for key, value in self.settings.get("study key", {}).items() if key != "seed"}
+        return fingerprint(json.dumps(self.settings | {"study key": study}, sort_keys=True))

@@ -40,6 +40,26 @@ class Cause(StrEnum):
     FIXTURE = "fixture"  # One of its runtime's fixtures could not be set up, or failed its proof.
     OTHER_SETUP = "other-setup"
     NO_TURNS = "no-turns"  # The block's launches could not take turns, and ran again whole.
+    CRASH = "crash"  # It ended badly while it took turns.
+    STAGE = "stage"  # A command in its shell line crashed, or ended otherwise than the baseline's.
+    BACKGROUND = "background"  # Its program ended while its work went on.
+    OTHER_WORK = "other-work"  # Its runtime printed or wrote something else than the baseline.
+
+
+class WarningCode(StrEnum):
+    """A warning on a valid launch in one word, as `Cause` is for a reason."""
+
+    OUTPUT = "output"  # something in the program's own output
+    EXIT_STATUS = "exit-status"
+    CPU_MASK = "cpu-mask"
+    THREADS = "threads"
+    LEFT_PROCESSES = "left-processes"
+    HOSTS_PROGRAM = "hosts-program"
+    UNUSED_VOLUME = "unused-volume"
+    STATIC_MPI = "static-mpi"
+    WITHOUT_TURNS = "without-turns"
+    DRIFTS_APART = "drifts-apart"
+    ANY_OUTPUT = "any-output"
 
 
 class Round(NamedTuple):
@@ -58,6 +78,17 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     work: str = ""  # how much work was done, where the program may cut it short
     rounds: list[Round] = field(default_factory=list)  # It is empty unless the launch took turns.
+    codes: list[str] = field(default_factory=list)  # of the warnings that `warn` added
+
+    def warn(self, code: WarningCode, text: str) -> None:
+        self.warnings.append(text)
+        self.codes.append(code)
+
+    @property
+    def warning_codes(self) -> list[str]:
+        """A warning that has no code of its own came from reading the output."""
+        from_output = [WarningCode.OUTPUT] if len(self.warnings) > len(self.codes) else []
+        return list(dict.fromkeys([*from_output, *self.codes]))
 
 
 class Measurement(NamedTuple):
@@ -109,3 +140,12 @@ class Launch:
     @property
     def ok(self) -> bool:
         return self.outcome.status == "ok"
+
+    @property
+    def did_other_work(self) -> bool:
+        return not self.ok and self.outcome.cause is Cause.OTHER_WORK
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether it need not run again. One that did other work counts as soon as the user accepts that."""
+        return self.ok or self.did_other_work

@@ -8,7 +8,7 @@ LAUNCH = ("run_id", "block", "runtime", *CELL)
 PLAN = (*LAUNCH, "p", "q", "overcommitted", "also")
 RUNS = (
     *(*LAUNCH, "attempt", "job_id", "nodelist", "status", "reason", "warnings", "started", "ranks"),
-    *("cause", "identity", "raw_bytes", "traced", "program"),
+    *("cause", "identity", "raw_bytes", "traced", "program", "warning_codes"),
 )
 MEASUREMENTS = (*LAUNCH, "metric", "value", "unit", "ranks")
 ROUNDS = (*LAUNCH, "round", "metric", "value", "unit", "ranks", "started")
@@ -77,9 +77,31 @@ VERDICT_NUMBERS = (
         "blocks_needed",
     ),
     *("cells", "cells_slower", "cells_faster", "alpha", "margin"),
+    *("bound_pct", "typical_pct", "total_pct", "rounds_seen", "rounds_needed", "watched_s"),
+    *(
+        "cells_above",
+        "cells_suspect",
+        "worst_nodes",
+        "worst_ppn",
+        "worst_threads",
+        "worst_size",
+        "worst_ranks",
+    ),
+    *("worst_pct", "worst_ci_low_pct", "worst_ci_high_pct"),
+    *("first_round_pct", "first_round_ci_low_pct", "first_round_ci_high_pct"),
 )
-CHANGE_FLAGS = ("paired", "headline", "counts", "is_lost")
-CHANGE_NUMBERS = (*VERDICT_NUMBERS, "change_pct", "old_overhead_pct", "new_overhead_pct", "swing_pct")
+CHANGE_FLAGS = ("paired", "headline", "counts", "is_lost", "method_changed")
+CHANGE_NUMBERS = (
+    *VERDICT_NUMBERS,
+    *(
+        "change_pct",
+        "old_overhead_pct",
+        "new_overhead_pct",
+        "swing_pct",
+        "baseline_change_pct",
+        "own_change_pct",
+    ),
+)
 
 # A setting of [sweep.vary] gets a column in all these tables, so it cannot have one of their names.
 COLUMN_NAMES = frozenset(
@@ -94,5 +116,6 @@ COLUMN_NAMES = frozenset(
         "verdict",
         "confounders",
         "note",
+        *("judged_by", "doubt", "worst_threading", "worst_verdict", "first_round_verdict"),
     )
 )

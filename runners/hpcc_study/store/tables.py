@@ -138,6 +138,7 @@ def write_launches(results: Results, launches: Iterable[Launch], *, over_edits: 
                 launch.raw_bytes,
                 traced,
                 text(launch.facts.get("program", "")),
+                " ".join(outcome.warning_codes),
             )
         )
         if launch.ok:
