@@ -5,11 +5,14 @@ import subprocess
 
 import pytest
 
-from hpcc_study.collect.differences import compare_facts, rule_for
+from hpcc_study.collect.differences import compare_facts, differences, rule_for
+from hpcc_study.collect.process_choice import choose_programs
 from hpcc_study.collect.process_facts import read_facts
 from hpcc_study.collect.record import Rank
 from hpcc_study.collect.usage import usage_of
+from hpcc_study.model.outcome import Launch, Outcome, Shape
 from hpcc_study.resources import NATIVE
+from hpcc_study.store.launch_folder import FACTS
 
 
 def differing(own, base):
@@ -33,6 +36,51 @@ def test_a_limit_that_cannot_be_seen_is_no_difference_and_the_nearest_one_counts
     assert differing(own, "cgroup\tcpu.max\tmax 100000\n") == {
         ("cgroup", "cpu.max"): ("30000 100000", "none")
     }
+
+
+def test_a_library_that_may_have_been_missed_is_not_called_absent():
+    own = "worker\t/p\nloads\t/a.so\tearly\nloads\t/b.so\tlate\nlibrary\t/a.so\taa\nlibrary\t/b.so\tbb\n"
+    assert differing(own, "worker\t/p\n") == {("library", "a.so"): ("sha256:aa", "not loaded")}
+    assert differing(own, "worker\t?\n") == {}
+    assert ("library", "b.so") in differing(own, own.replace("bb", "cc"))
+
+
+def described(folder, runtime, block, text="", **facts):
+    (folder := folder / f"{runtime}-{block}").mkdir()
+    (folder / FACTS).write_text(text)
+    shape = Shape("mine", 1, 1, 1, "", None, 1)
+    return Launch(folder.name, runtime, shape, Outcome("ok"), block, facts=facts, described_in=str(folder))
+
+
+def test_a_runtime_that_is_added_after_three_jobs_gets_its_confounders(tmp_path):
+    launches = []
+    for block in (1, 2, 3, 4, 10001, 10002):
+        runtime = "first" if block < 10000 else "added"
+        text = "variable\tMINE\t=1\n" + "variable\tBY_CHANCE\t=1\n" * (block % 2)
+        launches += [described(tmp_path, "native", block), described(tmp_path, runtime, block, text)]
+    assert [(d.runtime, d.name) for d in differences(launches, "native")] == [
+        ("added", "MINE"),
+        ("first", "MINE"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("base", "own", "expected"),
+    [
+        ("1 /bin/sort\t2 /bin/gzip", "2 /usr/bin/gzip\t1 /usr/bin/sort", []),
+        ("1 /bin/sort\t2 /bin/gzip", "2 /bin/gzip\t3 /bin/sort", ["executable"]),
+        ("1 /bin/app", "4 /bin/conda\t1 /bin/app", []),
+        ("1 /bin/fast\t2 /bin/gzip", "3 /bin/slow\t2 /bin/gzip", ["fast.so", "slow.so", "executable"]),
+    ],
+)
+def test_like_programs_are_compared_where_several_share_the_work(tmp_path, base, own, expected):
+    launches = []
+    for runtime, workers in (("native", base), ("mine", own)):
+        paths = [entry.split()[1] for entry in workers.split("\t")]
+        text = "".join(f"worker\t{p}\nloads\t{p}.so\tearly\nlibrary\t{p}.so\t0\n" for p in paths)
+        launches.append(described(tmp_path, runtime, 1, text, workers=workers))
+    choose_programs(launches)
+    assert [d.name for d in differences(launches, "native")] == expected
 
 
 def test_what_no_rule_names_is_a_confounder():

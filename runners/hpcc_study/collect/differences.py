@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from hpcc_study.collect.process_facts import UNKNOWN, Facts, read_facts
+from hpcc_study.collect.process_choice import described_facts
+from hpcc_study.collect.process_facts import LATE, UNKNOWN, UNSEEN_LIBRARIES, Facts
 from hpcc_study.model.difference import Difference, Rule
-from hpcc_study.model.outcome import Launch
+from hpcc_study.model.outcome import Launch, Shape
 from hpcc_study.resources import DEFINITIONS
-from hpcc_study.store.launch_folder import LaunchFolder
 
-_MOST_BLOCKS = 3  # of a cell. A fact must differ in each, so that one that varies by chance is left out.
+# For each cell and runtime. A fact must differ in each, so that one that varies by chance is left out.
+_MOST_BLOCKS = 3
 # Where one side has no such fact, that is itself a finding. A missing fact of another kind could not be read.
 _MAY_BE_ABSENT = {"library": "not loaded", "variable": "unset"}
 
@@ -37,16 +38,24 @@ def rule_for(kind: str, name: str) -> Rule:
 
 
 def _facts(launch: Launch) -> Facts:
-    facts = read_facts(LaunchFolder(launch.described_in).facts())
-    facts["placement", "CPU masks"] = launch.facts.get("cpu_masks") or UNKNOWN
+    facts = described_facts(launch)
+    facts.setdefault(("placement", "CPU masks"), launch.facts.get("cpu_masks") or UNKNOWN)
     facts["program", "executable"] = launch.facts.get("executable") or UNKNOWN
     return facts
+
+
+def _when_absent(key: tuple[str, str], own: Facts, base: Facts) -> str:
+    """What it means that one side lacks the fact."""
+    kind, name = key
+    if kind == "library" and any(UNSEEN_LIBRARIES in side or (LATE, name) in side for side in (own, base)):
+        return UNKNOWN
+    return _MAY_BE_ABSENT.get(kind, UNKNOWN)
 
 
 def compare_facts(own: Facts, base: Facts) -> dict[tuple[str, str], tuple[str, str]]:
     found = {}
     for key in own.keys() | base.keys():
-        absent = _MAY_BE_ABSENT.get(key[0], UNKNOWN)
+        absent = _when_absent(key, own, base)
         values = own.get(key, absent), base.get(key, absent)
         # A file or a value that could not be hashed still differs from none at all.
         if values[0] != values[1] and (UNKNOWN not in values or (absent != UNKNOWN and absent in values)):
@@ -63,19 +72,18 @@ def _rule(kind: str, name: str, value: str) -> Rule:
 
 
 def differences(launches: Sequence[Launch], baseline: str) -> Iterator[Difference]:
-    blocks: dict[object, dict[int | None, dict[str, Launch]]] = defaultdict(lambda: defaultdict(dict))
-    for launch in (launch for launch in launches if launch.ok and launch.described_in):
-        blocks[launch.shape][launch.block][launch.runtime] = launch
-    for of_cell in blocks.values():
-        lasting: dict[str, dict[tuple[str, str], tuple[str, str]]] = {}
-        for block in [block for block in of_cell.values() if baseline in block][:_MOST_BLOCKS]:
-            base, shape = _facts(block[baseline]), block[baseline].shape
-            for runtime in sorted(block.keys() - {baseline}):
-                found = compare_facts(_facts(block[runtime]), base)
-                lasting[runtime] = {
-                    key: found[key] for key in lasting.get(runtime, found).keys() & found.keys()
-                }
-        for runtime, found in lasting.items():
-            for (kind, name), (value, baseline_value) in sorted(found.items()):
-                if (rule := _rule(kind, name, value)).category != "ignored":
-                    yield Difference(runtime, baseline, shape, kind, name, value, baseline_value, rule)
+    described = [launch for launch in launches if launch.ok and launch.described_in]
+    bases = {(launch.shape, launch.block): launch for launch in described if launch.runtime == baseline}
+    pairs: dict[tuple[Shape, str], list[tuple[Launch, Launch]]] = defaultdict(list)
+    for launch in described:
+        if launch.runtime != baseline and (base := bases.get((launch.shape, launch.block))):
+            pairs[launch.shape, launch.runtime].append((launch, base))
+    cells = {shape: place for place, shape in enumerate(dict.fromkeys(shape for shape, _ in pairs))}
+    for shape, runtime in sorted(pairs, key=lambda key: (cells[key[0]], key[1])):
+        found = [
+            compare_facts(_facts(own), _facts(base)) for own, base in pairs[shape, runtime][:_MOST_BLOCKS]
+        ]
+        for kind, name in sorted(set(found[0]).intersection(*found)):
+            value, baseline_value = found[-1][kind, name]
+            if (rule := _rule(kind, name, value)).category != "ignored":
+                yield Difference(runtime, baseline, shape, kind, name, value, baseline_value, rule)

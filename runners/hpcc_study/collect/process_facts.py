@@ -1,11 +1,15 @@
-"""Read what the kernel and the loader said about a launch's first process."""
+"""Read what the kernel and the loader said about the process that did rank 0's work."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 Facts = dict[tuple[str, str], str]  # by kind and name
 
 UNKNOWN = "?"
+UNSEEN_LIBRARIES = ("library", "*")  # It is UNKNOWN if the program ended before its libraries could be seen.
+LATE = (
+    "late"  # the kind that marks a library which came so late that another launch may have loaded it unseen
+)
 _FILE_SYSTEMS = {
     "ef53": "ext4", "58465342": "xfs", "9123683e": "btrfs", "2fc12fc1": "zfs", "1021994": "tmpfs", "6969": "nfs",
     "794c7630": "overlay", "65735546": "fuse", "73717368": "squashfs", "bd00bd0": "lustre", "47504653": "gpfs",
@@ -32,8 +36,33 @@ def _rows(text: str) -> Iterator[tuple[str, str, str]]:
         yield kind, name, value
 
 
-def read_facts(text: str) -> Facts:
-    rows, facts = list(_rows(text)), Facts()
+def _libraries(rows: list[tuple[str, str, str]], programs: Collection[str]) -> Facts:
+    """The libraries of the named programs, or else of the busiest. Without any `worker`, all that are listed."""
+    workers = [name for kind, name, _ in rows if kind == "worker"]
+    if workers == [UNKNOWN]:
+        return {UNSEEN_LIBRARIES: UNKNOWN}
+    worker, loaded, early = "", set(), set()
+    for kind, name, value in rows:
+        if kind == "worker":
+            worker = name
+        elif kind == "loads" and worker in (programs or workers[:1]):
+            loaded.add(name)
+            if value != LATE:
+                early.add(library_name(name))
+    facts = Facts()
+    for kind, path, value in rows:
+        if kind == "library" and (path in loaded or not workers):
+            name = library_name(path)
+            facts[kind, name] = value if value == UNKNOWN else f"sha256:{value}"
+            if workers and name not in early:
+                facts[LATE, name] = "yes"
+    return facts
+
+
+def read_facts(text: str, programs: Collection[str] = ()) -> Facts:
+    """Read a launch's facts. Where several programs shared the work, `programs` says whose libraries count."""
+    rows = list(_rows(text))
+    facts = _libraries(rows, programs)
     of_job = {name for kind, name, _ in rows if kind == "job-namespace"}
     for kind, name, value in rows:
         if kind == "namespace":
@@ -43,10 +72,8 @@ def read_facts(text: str) -> Facts:
         elif kind == "cgroup":  # The nearest group that has a limit comes first.
             if facts.get((kind, name), "none") == "none":
                 facts[kind, name] = "none" if _NO_LIMIT.fullmatch(value) else value
-        elif kind == "library":
-            facts[kind, library_name(name)] = value if value == UNKNOWN else f"sha256:{value}"
         elif kind == "variable":
             facts[kind, name] = value.removeprefix("=") if value != "=" else '""'
-        elif kind != "job-namespace":
+        elif kind not in ("job-namespace", "library", "worker", "loads"):
             facts[kind, name] = value
     return facts

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from hpcc_study.collect.differences import rule_for
-from hpcc_study.collect.process_facts import UNKNOWN, Facts, read_facts
+from hpcc_study.collect.process_choice import described_facts
+from hpcc_study.collect.process_facts import UNKNOWN, Facts
 from hpcc_study.model.outcome import Launch
-from hpcc_study.store.launch_folder import LaunchFolder
 
 _MOST_LAUNCHES = 6  # of a benchmark and runtime
 
@@ -25,7 +25,7 @@ def process_rows(launches: Sequence[Launch]) -> Iterator[tuple[str, str, str, st
     found: dict[str, dict[str, list[Facts]]] = defaultdict(lambda: defaultdict(list))
     for launch in (launch for launch in launches if launch.ok and launch.described_in):
         if len(own := found[launch.runtime][launch.shape.benchmark]) < _MOST_LAUNCHES:
-            own.append(read_facts(LaunchFolder(launch.described_in).facts()))
+            own.append(described_facts(launch))
     for runtime, described in sorted(found.items()):
         by_benchmark = {benchmark: _agreed(own) for benchmark, own in sorted(described.items())}
         shared = set.intersection(*(set(facts.items()) for facts in by_benchmark.values()))

@@ -106,6 +106,7 @@ static void print_rank(FILE *out) {
   fprintf(out, "\t%d\t%d", team.threads, blas_threads());
   print_gpus(out);
   fputc('\n', out);
+  print_root(out);
   /* A user's program runs under the timer, which is no helper of the runtime. */
   print_usage(out, 1, atoi(variable("HPCC_STUDY_TIMER")) ?: getpid());
 }
@@ -137,15 +138,14 @@ static void print_libraries(FILE *out) {
   FILE *maps = fopen("/proc/self/maps", "r");
   if (!maps) return;
   FILE *description = describe_process("/proc/self/exe");
-  char line[PATH_MAX + 128], access[8], device[16];
+  char line[PATH_MAX + 128], device[16];
   unsigned long inode;
-  for (int path; fgets(line, sizeof line, maps);)
-    if (sscanf(line, "%*s %7s %*s %15s %lu %n", access, device, &inode, &path) == 3 && access[2] == 'x' &&
-        strstr(line + path, ".so")) {
-      fprintf(out, "library\t%s\t%lu\t%s", device, inode, line + path);
-      line[strcspn(line, "\n")] = 0;
-      if (description) describe_file(description, line + path);
-    }
+  while (fgets(line, sizeof line, maps)) {
+    const char *path = mapped_library(line);
+    if (!path || sscanf(line, "%*s %*s %*s %15s %lu", device, &inode) != 2) continue;
+    fprintf(out, "library\t%s\t%lu\t%s\n", device, inode, path);
+    if (description) describe_file(description, path);
+  }
   fclose(maps);
   if (description) fclose(description);
 }
@@ -162,6 +162,14 @@ static void print_devices(FILE *out) {
   closedir(folder);
 }
 
+static void print_own_program(FILE *out) {
+  char operand[PATH_MAX];
+  FILE *script = read_first_operand(0, operand, sizeof operand) ? open_script(operand) : NULL;
+  print_hash(out, hash_program("/proc/self/exe", script));
+  if (script) fclose(script);
+  print_program(out, "/proc/self/exe");
+}
+
 static void print_process(FILE *out) {
   char version[MPI_MAX_LIBRARY_VERSION_STRING];
   int length;
@@ -170,7 +178,7 @@ static void print_process(FILE *out) {
   const char *(*libc_version)(void) = dlsym(RTLD_DEFAULT, "gnu_get_libc_version");
   fprintf(out, "libc\t%s\n", libc_version ? libc_version() : "");
   print_memlock(out);
-  print_executable(out, "/proc/self/exe");
+  print_own_program(out);
   print_blas(out);
   print_settings(out);
   print_devices(out);

@@ -1,8 +1,11 @@
 #!/bin/bash
 # Usage: build.sh OUTDIR
-# Builds OUTDIR/timer. It is static where the system has a static C library, so that it runs in any image.
+# Builds every C file here into a program of its name in OUTDIR.
+# Each is static where the system has a static C library, so that it runs in any image.
 set -euo pipefail
 
 mkdir -p "$1"
-compile=(cc -O2 -Wall -Wextra -Werror -o "$1/timer" "$(dirname "${BASH_SOURCE[0]}")/timer.c")
-"${compile[@]}" -static || "${compile[@]}"
+for source in "$(dirname "${BASH_SOURCE[0]}")"/*.c; do
+  compile=(cc -O2 -Wall -Wextra -Werror -pthread -o "$1/$(basename "$source" .c)" "$source")
+  "${compile[@]}" -static || "${compile[@]}"
+done
