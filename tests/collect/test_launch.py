@@ -81,7 +81,7 @@ def test_faults(tmp_path, edits, status, reason):
 def test_failed_single_copy_transfers_are_no_measurement(tmp_path):
     warning = ("probe: world", "not available due to different user namespaces.\nprobe: world")
     outcome = judged(tmp_path, warning, ("rank\tn2", "rank\tn1"), cell=CELL._replace(nodes=1, ppn=2)).outcome
-    assert (outcome.status, "single_copy" in outcome.reason) == ("invalid", True)
+    assert (outcome.status, "single-copy" in outcome.reason) == ("invalid", True)
 
 
 def test_a_record_cut_anywhere_is_never_read():

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from hpcc_study.collect.extra import add_metrics, off_network
+from hpcc_study.collect.inside import why_outside
 from hpcc_study.collect.messages import last_words, matches, without_cut_figures, world_advice
 from hpcc_study.collect.record import (
     Record,
@@ -110,7 +111,12 @@ class _EndedLaunch:
         self.record = parse_record(self.raw.records, recorded)
 
     def outcome(self) -> Outcome:
-        if stopped := self._stopped() or self._wrong_world() or self._changed_input():
+        if (
+            stopped := self._stopped()
+            or self._wrong_world()
+            or self._outside_image()
+            or self._changed_input()
+        ):
             return stopped
         outcome = self._parse_rounds() if "turns_us" in self.notes else self._parse(self.raw.output)
         # An MPI program has done its work once it writes its record. For any other, only its status tells.
@@ -163,6 +169,11 @@ class _EndedLaunch:
         advice = world_advice(self.spec.mpi, library_of(text))
         reason = f"{self.cell.ranks} ranks were asked for, but the program saw {seen}: {advice}"
         return Outcome("invalid", reason, Cause.NO_WORLD)
+
+    def _outside_image(self) -> Outcome | None:
+        if self.record and (reason := why_outside(self.spec.expectations.inside, self.record)):
+            return Outcome("invalid", reason, Cause.OUTSIDE_IMAGE)
+        return None
 
     def _changed_input(self) -> Outcome | None:
         if (name := self.notes.get("changed_file")) is None:
@@ -234,7 +245,7 @@ class _EndedLaunch:
             reason = "MPI tried single-copy transfers between ranks that cannot read each other's memory"
             return Outcome(
                 "invalid",
-                f'{reason}: set single_copy = "off" in the study, for a new folder',
+                f"{reason}: measure into a new folder, and let the check run, which turns them off for this runtime",
                 Cause.SINGLE_COPY,
             )
         if absent := self._not_preloaded(record):

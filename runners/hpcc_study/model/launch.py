@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from hpcc_study.model.cell import Cell
+from hpcc_study.model.inside import Inside
 
 # Values by kind and name, such as {"image of": {"my-runtime": "3f9a..."}}. No value holds a path.
 Settings = dict[str, dict[str, Any]]
@@ -105,6 +106,7 @@ class Expectations:
     definition: dict[str, Any] | None = None  # the benchmark file's keys; None for one of HPCC's
     tuning: str = ""  # a fingerprint of the sweep's deck and block size
     preloaded: tuple[str, ...] = ()
+    inside: Inside | None = None  # None without an image, and in formats 1 and 2
 
 
 class LaunchSpec(BaseModel):

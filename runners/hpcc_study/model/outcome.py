@@ -40,6 +40,7 @@ class Cause(StrEnum):
     FIXTURE = "fixture"  # One of its runtime's fixtures could not be set up, or failed its proof.
     OTHER_SETUP = "other-setup"
     NO_TURNS = "no-turns"  # The block's launches could not take turns, and ran again whole.
+    OUTSIDE_IMAGE = "outside-image"  # Nothing proves that it ran in its runtime's image.
     CRASH = "crash"  # It ended badly while it took turns.
     STAGE = "stage"  # A command in its shell line crashed, or ended otherwise than the baseline's.
     BACKGROUND = "background"  # Its program ended while its work went on.

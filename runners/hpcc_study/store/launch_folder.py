@@ -16,6 +16,8 @@ SPEC = "launch-spec.json"
 FACTS = "launch-facts.txt"
 PROCESS = "launch-process-{rank}.txt"
 PROCESS_OUTPUT = "launch-process-{rank}.log"
+STATUSES = "launch-process-statuses.txt"  # of the commands in a shell line that ended badly
+NO_TURNS = "launch-no-turns.txt"  # why the next round could not start from the same files
 
 _PREFIXES = (PROCESS.partition("{")[0], "launch-role-")
 
@@ -23,7 +25,7 @@ RESERVED = (NOTES, LOG, RECORD)
 
 
 def is_reserved(name: str) -> bool:
-    return name in (*RESERVED, EXTRA, SPEC, FACTS) or name.startswith(_PREFIXES)
+    return name in (*RESERVED, EXTRA, SPEC, FACTS, NO_TURNS) or name.startswith(_PREFIXES)
 
 
 class Raw(NamedTuple):

@@ -48,6 +48,7 @@ static void write_record(const char *program, const double *elapsed, int rounds,
     fprintf(out, "\t%s\t0", variable("OMP_NUM_THREADS"));
     print_gpus(out);
     fputc('\n', out);
+    print_root(out);
     print_usage(out, 0, getpid());
     fputs("\nmpi\t\n", out);
     print_memlock(out);
