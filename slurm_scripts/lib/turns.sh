@@ -48,6 +48,10 @@ await() {
       [[ $1 != ended || $slot != "$2" ]] || return 0
       problem="${order[slot]} ended with exit status $more"
       ((more)) || problem="${order[slot]} did not wait for its turn: its program has no rounds, or cannot see {tmp}"
+      # The timer leaves this file when the next round would not start from the same files. That is no crash.
+      if ((more)) && [[ -s ${folders[slot]}/launch-no-turns.txt ]]; then
+        problem="${order[slot]} $(<"${folders[slot]}/launch-no-turns.txt")" statuses[slot]=0
+      fi
     elif [[ $more == -1 ]]; then
       problem="the daemon $process used $percent% of a core in every turn"
     elif [[ $more ]]; then
