@@ -2,7 +2,8 @@
 # forecast calls it hundreds of times.
 #
 # `rows` has a pooled result for each benchmark and runtime: b (the benchmark's number), estimate, se, df,
-# level (alpha at the end of the budget) and open (not yet settled). `used` is what each benchmark's blocks
+# level (alpha at the end of the budget) and open (not yet settled). For the bound on total time it has
+# `total`, `total_se` and `least_growth`, by which its rounds must grow. `used` is what each benchmark's blocks
 # have cost.
 
 even_part <- 0.3 # Every open benchmark gets blocks, so that none stops just because it looks settled.
@@ -29,8 +30,18 @@ chance_of_verdict <- function(rows, growth, level, settings) {
   se <- rows$se / sqrt(growth)
   spread <- sqrt(rows$se^2 - se^2 + (se / 3)^2) # The last term stands for the error of the standard error.
   gap <- undecided_between(se, (rows$df + 1) * growth - 1, level, settings)
-  within <- function(centre) pmax(0, pnorm(gap$high, centre, spread) - pnorm(gap$low, centre, spread))
-  matrix(1 - within(rows$estimate) - within(-rows$estimate), length(rows$se))
+  below <- function(size) pnorm(size, rows$estimate, spread) - pnorm(-size, rows$estimate, spread)
+  chance <- 1 - below(pmax(gap$low, gap$high)) + below(gap$low) * chance_of_bound(rows, growth, level, settings)
+  matrix(chance, length(rows$se))
+}
+
+# The chance that the total time is then bounded within the margin. Further rounds are expected to be like
+# the typical one, so they thin out a hiccup.
+chance_of_bound <- function(rows, growth, level, settings) {
+  se <- rows$total_se / sqrt(growth)
+  expected <- rows$estimate + (rows$total - rows$estimate) / growth
+  highest <- log1p(settings$margin) - rough_qt(level, (rows$df + 1) * growth - 1) * se
+  (growth >= rows$least_growth) * pnorm(highest, expected, se * sqrt(1 - 1 / growth + 1 / 9))
 }
 
 # The least growth at which each row has this chance.
@@ -109,7 +120,9 @@ best_rounds <- function(rounds, blocks, variance, within, start_cost, round_cost
 forecast <- function(rows, used, left, spent, looks, stage_cost, settings, draws = 200) {
   settled <- function(rows, level) {
     gap <- undecided_between(rows$se, rows$df, level, settings)
-    abs(rows$estimate) < gap$low | abs(rows$estimate) > gap$high
+    bound <- rows$total + rough_qt(level, rows$df) * rows$total_se
+    is_bounded <- bound < log1p(settings$margin) & rows$least_growth <= 1
+    if_else(abs(rows$estimate) < gap$low, is_bounded, abs(rows$estimate) > gap$high)
   }
   play <- function(rows, used, left, spent, looks) {
     truth <- rnorm(length(rows$se), rows$estimate, rows$se)
@@ -117,8 +130,12 @@ forecast <- function(rows, used, left, spent, looks, stage_cost, settings, draws
       last <- is_last_stage(left, spent, looks <- looks + 1, stage_cost)
       amounts <- share_out(rows, used, left - stage_cost, last, settings)
       growth <- 1 + (amounts / used)[rows$b]
-      rows$estimate <-
-        (rows$estimate + rnorm(length(truth), truth * (growth - 1), rows$se * sqrt(growth - 1))) / growth
+      added <- rnorm(length(truth), truth * (growth - 1), rows$se * sqrt(growth - 1))
+      hiccups <- rnorm(length(truth), sd = sqrt(pmax(0, rows$total_se^2 - rows$se^2) * (growth - 1)))
+      rows$estimate <- (rows$estimate + added) / growth
+      rows$total <- (rows$total + added + hiccups) / growth
+      rows$total_se <- rows$total_se / sqrt(growth)
+      rows$least_growth <- rows$least_growth / growth
       rows$se <- rows$se / sqrt(growth)
       rows$df <- (rows$df + 1) * growth - 1
       rows$open <- rows$open & !settled(rows, rows$level * early_part / final_part)

@@ -18,47 +18,69 @@ add_names <- function(table, study) {
   in_study_order(table, study)
 }
 
+# Gives the `rows` their verdicts and bounds. `run_times` are the rows of elapsed_s that match them in `by`.
+judge_with_stalls <- function(rows, run_times, by, settings, ...) {
+  with_upper_values(rows, run_times, by) |>
+    allow_for_stalls(run_times, by, settings) |>
+    judge(settings, ...) |>
+    bound_total_time(settings)
+}
+
 judge_cells <- function(estimates, settings) {
-  allow_for_stalls(
-    estimates,
-    filter(estimates, metric == "elapsed_s"),
-    c(cell_columns, "runtime"),
-    settings
-  ) |>
-    judge(settings)
+  run_times <- filter(estimates, metric == "elapsed_s")
+  judge_with_stalls(estimates, run_times, c(cell_columns, "runtime"), settings) |>
+    with_standing(settings)
 }
 
-judge_pooled <- function(estimates, settings) {
+judge_pooled <- function(estimates, single, settings, ...) {
   run_times <- pool_cells(mutate(estimates, headline = metric == "elapsed_s"))
-  allow_for_stalls(pool_cells(estimates), run_times, c("benchmark", "runtime"), settings) |>
-    judge(settings)
+  judge_with_stalls(pool_cells(estimates), run_times, c("benchmark", "runtime"), settings, ...) |>
+    with_worst_cells(single, settings)
 }
 
-compare_cells <- function(estimates, confounders, study) {
+# The pooled first rounds are a third Holm family, with this part of alpha.
+first_rounds_part <- 1 / 4
+
+# The verdicts of the `single` cells, of the `pooled` headline metrics and of the pooled `first_rounds`.
+judge_study <- function(estimates, settings) {
+  single <- judge_cells(estimates, settings)
+  pooled <- judge_pooled(estimates, single, settings)
+  first_rounds <- filter(estimates, metric == "first_round_s") |>
+    mutate(headline = TRUE) |>
+    judge_pooled(single, settings, part = first_rounds_part)
+  if (!settings$released_method) single <- with_pooled_tests(single, bind_rows(pooled, first_rounds))
+  list(single = single, pooled = pooled, first_rounds = first_rounds)
+}
+
+compare_cells <- function(single, confounders, study) {
   settings <- study$settings
-  cells <- judge_cells(estimates, settings) |>
+  cells <- single |>
     mutate(p_worse_welch = pt(welch_t, pmin(welch_df, settings$max_df), lower.tail = FALSE)) |>
     add_confounders(confounders, c(cell_columns, "runtime")) |>
     add_names(study)
   mutate(cells, note = comparison_notes(cells, study), blocks_needed = more_blocks(cells, settings))
 }
 
-compare_pooled <- function(estimates, single, confounders, study) {
+compare_pooled <- function(pooled, judged, confounders, study) {
   settings <- study$settings
-  counts <- filter(single, headline) |>
+  first_rounds <- judged$first_rounds |>
+    select(benchmark, runtime, pct = overhead_pct, ci_low_pct, ci_high_pct, verdict) |>
+    rename_with(\(name) paste0("first_round_", name), !c(benchmark, runtime))
+  counts <- judged$single |>
     summarise(
       cells_slower = sum(verdict == "slower"),
       cells_faster = sum(verdict == "faster"),
-      .by = c(benchmark, runtime)
+      .by = all_of(series_columns)
     )
-  pooled <- judge_pooled(estimates, settings) |>
-    left_join(counts, by = c("benchmark", "runtime")) |>
+  pooled <- left_join(pooled, counts, by = series_columns) |>
+    left_join(first_rounds, by = c("benchmark", "runtime")) |>
     add_confounders(confounders, c("benchmark", "runtime")) |>
     add_names(study)
   mutate(
     pooled,
     note = summary_notes(pooled, settings),
     blocks_needed = more_blocks(pooled, settings, pooled$cells),
+    first_round_verdict = coalesce(first_round_verdict, ""),
     control = runtime %in% settings$control,
     alpha = settings$alpha,
     margin = settings$margin
@@ -73,19 +95,21 @@ block_ratios <- function(matched, estimates, study) {
       started = study$runs$started[match(run_id, study$runs$run_id)],
       d = worse_sign(metric, study$metrics) * log(value / baseline_value) + to_trimmed
     ) |>
-    select(-to_trimmed, -to_total, -within, -with_control) |>
+    select(-to_trimmed, -to_total, -within, -with_control, -any_of(scatter_columns)) |>
     in_study_order(study)
 }
 
 estimate_study <- function(study) {
   baseline <- study$settings$baseline
+  released <- study$settings$released_method
   facts <- recorded_facts(study)
   matched <- match_launches(study$measurements, baseline)
   if (nrow(study$rounds) > 0) {
-    matched <- with_rounds(matched, study$rounds, study$metrics, study$settings$control)
+    matched <- with_rounds(matched, study$rounds, study$metrics, study$settings$control, released)
   }
-  measured <- estimate_cells(matched, study$metrics, unequal_work(facts, baseline))
-  estimates <- mark_headlines(bind_rows(measured, absent_cells(study, measured)), study$benchmarks)
+  measured <- estimate_cells(matched, study$metrics, unequal_work(facts, baseline), released)
+  estimates <- mark_headlines(bind_rows(measured, absent_cells(study, measured)), study$benchmarks) |>
+    without_other_work(study$runs)
   list(facts = facts, matched = matched, estimates = estimates)
 }
 
@@ -96,12 +120,14 @@ analyse_part <- function(study) {
   baseline <- study$settings$baseline
   confounders <- find_confounders(found$facts, baseline)
   confounders <- bind_rows(confounders, process_confounders(study$differences, baseline, confounders))
-  single <- compare_cells(estimates, confounders, study)
-  pooled <- compare_pooled(estimates, single, confounders, study)
+  judged <- judge_study(estimates, study$settings)
+  single <- compare_cells(judged$single, confounders, study)
+  pooled <- compare_pooled(judged$pooled, judged, confounders, study)
   pairs <- block_ratios(matched, estimates, study)
   list(
     comparisons = single[comparison_columns],
     summary = pooled[summary_columns],
+    first_rounds = compare_pooled(judged$first_rounds, judged, confounders, study)[summary_columns],
     varied = varied_settings(study$manifest),
     pairs = select(pairs, -id),
     diagnostics = diagnose(single, pooled, pairs, matched, study$settings),

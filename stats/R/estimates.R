@@ -14,7 +14,8 @@ positive_log <- function(x) log(if_else(x > 0, x, NA_real_))
 # and `problem`, which is "" or says why there can be no test. For launches in rounds, `estimate` comes from
 # their trimmed means. The same from their total times is in total_estimate, total_se and total_df; gap_se is
 # the standard error of the difference between the two, and `within` the rounds' part of a block's variance.
-estimate_cells <- function(matched, metrics, unequal_work = NULL) {
+# The columns of series_scatter() and `watched_s`, the runtime's run time in the cell, are there too.
+estimate_cells <- function(matched, metrics, unequal_work = NULL, released_method = FALSE) {
   series <- matched$series
   count <- nrow(series)
   sign <- worse_sign(series$metric, metrics)
@@ -24,10 +25,21 @@ estimate_cells <- function(matched, metrics, unequal_work = NULL) {
   own_log <- moments(matched$own, positive_log)
   base_log <- moments(matched$base, positive_log)
   pairs <- matched$pairs
+  pairs[setdiff(scatter_columns, names(pairs))] <- NA_real_
   ratio <- positive_log(pairs$value) - positive_log(pairs$baseline_value)
   direction <- coalesce(sign, 1)[pairs$id]
   d <- group_moments(ratio + direction * pairs$to_trimmed, pairs$id, count)
-  total <- group_moments(direction * ratio + pairs$to_total, pairs$id, count)
+  total <- if (released_method) {
+    group_moments(direction * ratio + pairs$to_total, pairs$id, count)
+  } else {
+    weight <- if_else(pairs$rounds > 0, pairs$base_time, pairs$baseline_value^direction)
+    ratio_of_sums(direction * ratio + pairs$to_total, weight, pairs$id, count)
+  }
+  mean_time <- function(side) group_moments(side$value^coalesce(sign, 1)[side$id], side$id, count)
+  unpaired_total <- log_ratio_of_means(mean_time(matched$own), mean_time(matched$base))
+  summed <- if_else(
+    series$paired, group_sums(pairs$value * pmax(1, pairs$rounds), pairs$id, count), own$mean * own$n
+  )
   gap <- group_moments(pairs$to_total - pairs$to_trimmed, pairs$id, count)
   known <- is.finite(pairs$within)
   of_rounds <- group_moments(pairs$within[known], pairs$id[known], count)
@@ -37,7 +49,7 @@ estimate_cells <- function(matched, metrics, unequal_work = NULL) {
     semi_join(filter(series, metric == "elapsed_s"), unequal_work, by = c(cell_columns, "runtime"))$id
   }
 
-  series |>
+  bind_cols(series, series_scatter(pairs, count)) |>
     mutate(
       n = if_else(paired, d$n, own$n * (base$n > 0)),
       n_baseline = base$n,
@@ -61,17 +73,25 @@ estimate_cells <- function(matched, metrics, unequal_work = NULL) {
       estimate = if_else(problem %in% c("", "one_launch", "no_variance"), estimate, NA_real_),
       se = if_else(problem == "", se, NA_real_),
       df = if_else(problem == "", df, NA_real_),
-      total_estimate = if_else(paired & problem == "", total$mean, estimate),
-      total_se = if_else(paired & problem == "", sqrt(total$spread), se),
+      total_estimate = if_else(problem == "", if_else(paired, total$mean, unpaired_total$mean), estimate),
+      total_se = if_else(problem == "", sqrt(if_else(paired, total$spread, unpaired_total$spread)), se),
       total_df = df,
       plain_estimate = sign * logs$mean,
-      in_rounds = group_sums(pairs$rounds, pairs$id, count) > 0,
+      in_rounds = rounds > 0,
+      watched_s = run_time_of_cell(series, summed),
       with_control = group_sums(pairs$with_control, pairs$id, count) > 0,
       gap_se = coalesce(sqrt(gap$spread), 0),
       within = of_rounds$mean,
       welch_t = if_else(!is.na(estimate) & logs$se >= least_se, sign * raw$mean / raw$se, NA_real_),
       welch_df = if_else(is.na(welch_t), NA_real_, raw$df)
     )
+}
+
+# For each series, the value in `summed` of the elapsed_s of its cell and runtime.
+run_time_of_cell <- function(series, summed) {
+  cell <- group_numbers(series, c(cell_columns, "runtime"))
+  is_run_time <- series$metric == "elapsed_s"
+  summed[is_run_time][match(cell, cell[is_run_time])]
 }
 
 mark_headlines <- function(estimates, benchmarks) {

@@ -25,3 +25,8 @@ welch_difference <- function(a, b) {
     df = spread^2 / (a$spread^2 / (a$n - 1) + b$spread^2 / (b$n - 1))
   )
 }
+
+# log(mean(a) / mean(b)) and its variance by the delta method, from two results of group_moments().
+log_ratio_of_means <- function(a, b) {
+  list(mean = positive_log(a$mean / b$mean), spread = a$spread / a$mean^2 + b$spread / b$mean^2)
+}

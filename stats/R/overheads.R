@@ -1,7 +1,5 @@
 # Takes from a study what is needed to set it beside studies of other days.
 
-series_columns <- c("benchmark", "metric", "runtime")
-
 # The standard deviation of a runtime's own speed from day to day, unless the user gives another.
 usual_swing <- 0.015
 # A launch's start depends on file caches and on the scheduler, and moves more than a benchmark does.

@@ -2,8 +2,7 @@
 # Inverse-variance weights would favour cells whose few blocks happen to agree.
 
 # Takes and returns rows like those of estimate_cells(). `cells` counts those pooled, `cells_left_out` the
-# rest, and `n` the blocks of all pooled cells. The absolute values are geometric means, so that their ratio
-# is the overhead.
+# rest, and `n` the blocks of all pooled cells. The absolute values are geometric means.
 pool_cells <- function(estimates) {
   rows <- filter(estimates, headline)
   id <- group_numbers(rows, c("benchmark", "metric", "runtime"))
@@ -43,6 +42,12 @@ pool_cells <- function(estimates) {
     total_se = pooled_se(rows$total_se),
     total_df = pooled_df(rows$total_se),
     gap_se = pooled_se(rows$gap_se),
+    rounds = total(rows$rounds),
+    rounds_se = pooled_se(rows$rounds_se),
+    # The cells tell together how long a stall is. One weighs most in the cell with the fewest rounds.
+    stall_step = stall_size(total(rows$squares), total(rows$cubes)) *
+      total(if_else(rows$rounds > 0, 1 / rows$rounds, 0)) / pmax(1, k)^2,
+    watched_s = if_else(k > 0, total(rows$watched_s), NA_real_),
     problem = case_when(
       tested ~ "",
       any_testable ~ "no_variance",

@@ -9,6 +9,7 @@ first_stage_blocks <- 10
 wide_cells <- function(estimates, launched, settings) {
   wide <- estimates |>
     filter(headline, paired, problem %in% c("", "one_launch")) |>
+    mutate(se = if_else(rounds > 0, pmax(se, total_se, rounds_se), se)) |>
     mutate(excess = half_width(se, df, settings) / log1p(settings$precision)) |>
     filter(is.na(excess) | excess > 1) |>
     mutate(more = pmax(1, if_else(n < first_stage_blocks, first_stage_blocks, ceiling(n * excess^2)) - n)) |>

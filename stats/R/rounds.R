@@ -30,8 +30,20 @@ round_ratios <- function(own, base, id, count) {
 # Against the mean of two launches, a log ratio has this part of the variance that it has against one.
 part_with_control <- 0.75
 
-# As round_ratios(), for the rounds in `paired`, with `time`, `base` and `pair`. The trimmed mean takes in
-# those of `again` too, whose `base` is the control.
+# For each block, the baseline's summed time, and the sums of the first three powers of the rounds' ratios. A
+# round's excess over the block's `typical` ratio counts by its time, as it does in the total.
+round_scatter <- function(own, base, id, typical) {
+  count <- length(typical)
+  total <- function(x) group_sums(x, id, count)
+  base_time <- total(base)
+  ratio <- typical[id] + (own - typical[id] * base) / (base_time / tabulate(id, count))[id]
+  tibble(base_time, sum_1 = total(ratio), sum_2 = total(ratio^2), sum_3 = total(ratio^3))
+}
+
+scatter_columns <- c("base_time", "sum_1", "sum_2", "sum_3")
+
+# As round_ratios() and round_scatter(), for the rounds in `paired`, with `time`, `base`, `pair` and `round`.
+# The trimmed mean takes in those of `again` too, whose `base` is the control, and so does `total_of_both`.
 ratios_with_control <- function(paired, again, count) {
   ratios <- round_ratios(paired$time, paired$base, paired$pair, count)
   ratios$with_control <- tabulate(again$pair, count) > 0
@@ -39,14 +51,20 @@ ratios_with_control <- function(paired, again, count) {
     both <- bind_rows(paired, again)
     ratios$trimmed <- round_ratios(both$time, both$base, both$pair, count)$trimmed
   }
-  mutate(ratios, within = within * part_with_control^with_control)
+  key <- function(rounds) rounds$round * as.numeric(count) + rounds$pair
+  base <- (paired$base + coalesce(again$base[match(key(paired), key(again))], paired$base)) / 2
+  bind_cols(ratios, round_scatter(paired$time, base, paired$pair, exp(ratios$trimmed))) |>
+    mutate(
+      within = within * part_with_control^with_control,
+      total_of_both = log(group_sums(paired$time, paired$pair, count) / base_time)
+    )
 }
 
 # Adds to the pairs of match_launches(): `to_trimmed` and `to_total`, which turn the log ratio of the
-# launches' own values into those of round_ratios(), and `rounds` and `within`. The first round of a launch is
-# never among them. The `control` is the baseline again, so a round is also paired with the control's, and
-# `with_control` says so.
-with_rounds <- function(matched, rounds, metrics, control = NULL) {
+# launches' own values into those of round_ratios(), and `rounds`, `within` and the `scatter_columns`. The
+# first round of a launch is never among them. The `control` is the baseline again, so a round is also paired
+# with the control's, and `with_control` says so.
+with_rounds <- function(matched, rounds, metrics, control = NULL, released_method = FALSE) {
   pairs <- matched$pairs
   pairs$metric <- matched$series$metric[pairs$id]
   warm <- filter(rounds, round > 1, value > 0) |>
@@ -69,10 +87,12 @@ with_rounds <- function(matched, rounds, metrics, control = NULL) {
   # In measurements.csv, the run time is the rounds' arithmetic mean, and any other metric their geometric
   # mean.
   given <- if_else(pairs$metric == "elapsed_s", ratios$total, ratios$geometric)
+  total <- if (released_method) ratios$total else ratios$total_of_both
+  matched$pairs[scatter_columns] <- ratios[scatter_columns]
   matched$pairs <- mutate(
     matched$pairs,
     to_trimmed = coalesce(ratios$trimmed - given, 0),
-    to_total = coalesce(ratios$total - given, 0),
+    to_total = coalesce(total - given, 0),
     rounds = ratios$rounds,
     within = ratios$within,
     with_control = ratios$with_control

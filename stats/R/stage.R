@@ -1,24 +1,37 @@
 # Plans the next stage of a study with a budget, from its results so far and what each cell costs.
 
-# `pooled` comes from judge(). Few blocks say little about a variance, so a benchmark's runtimes share theirs.
+# `pooled` comes from judge_pooled(). Few blocks say little about a variance, so a benchmark's runtimes share
+# theirs. A row that only a single cell holds back is not `open`, since blocks of the others would not help.
 open_rows <- function(pooled, benchmarks, settings) {
-  filter(pooled, !is.na(se), benchmark %in% benchmarks) |>
-    mutate(se = sqrt((se^2 + mean(se^2)) / 2), .by = benchmark) |>
+  rows <- filter(pooled, !is.na(se), benchmark %in% benchmarks)
+  rows$total_se <- se_if_true(rows, log1p(settings$margin))
+  if (settings$released_method) rows <- mutate(rows, upper_estimate = estimate, total_se = se, rounds = 0)
+  mutate(rows, across(c(se, total_se), \(own) sqrt((own^2 + mean(own^2)) / 2)), .by = benchmark) |>
     transmute(
       benchmark, runtime,
       b = match(benchmark, benchmarks), estimate, se, df, level = settings$alpha * next_share,
-      open = verdict == "inconclusive"
+      total = upper_estimate, total_se,
+      least_growth = if_else(rounds > 0, rounds_for_bound(settings$alpha, share) / rounds, 0),
+      open = verdict == "inconclusive" & !doubt %in% c("slower_cell", "suspect_cell"),
+      awaits_cell = verdict == "inconclusive" & doubt == "suspect_cell"
     )
 }
 
 # Adds to `costs` the blocks and variances of each cell that can be tested, and its rounds and cost from now
-# on.
-measured_cells <- function(estimates, costs) {
+# on. In rounds these are the variances of the total time, which decide a verdict. `is_suspect` marks the cells
+# among `suspects`.
+measured_cells <- function(estimates, costs, suspects) {
   keys <- c("benchmark", "nodes", "ppn", "threads", "size")
   filter(estimates, headline, problem == "") |>
+    mutate(
+      se = if_else(rounds > 0, pmax(se, total_se), se),
+      within = if_else(rounds > 1, rounds_se^2 * n, within)
+    ) |>
     summarise(variance = mean(se^2 * n), within = mean(within), n = max(0L, n), .by = all_of(keys)) |>
     inner_join(costs, by = keys) |>
+    left_join(mutate(distinct(suspects[keys]), is_suspect = TRUE), by = keys) |>
     mutate(
+      is_suspect = coalesce(is_suspect, FALSE),
       used = n * weight * (start_s + rounds * round_s),
       rounds = if_else(fixed, rounds, 1 + best_rounds(rounds - 1, n, variance, within, start_s, round_s)),
       block_s = start_s + rounds * round_s,
@@ -27,15 +40,23 @@ measured_cells <- function(estimates, costs) {
     )
 }
 
+# A suspect cell gets twice the blocks that it has, or four times in the last stage, as far as `amount` goes.
+follow_up_blocks <- function(cells, amount, last) {
+  wanted <- cells$is_suspect * cells$n * if (last) 4 else 2
+  cost <- sum(wanted * cells$weight * cells$block_s)
+  ceiling(wanted * max(0, min(1, amount / max(cost, 1e-9))))
+}
+
 # The last stage plans a little more than fits, since its jobs leave out the blocks for which they have no
 # time.
 stage_blocks <- function(cells, rows, used, left, last, settings) {
+  blocks <- follow_up_blocks(cells, left / (1 + any(rows$open)) / (2 - last), last)
+  left <- left - sum(blocks * cells$weight * cells$block_s)
   amounts <- share_out(rows, used, left * (1 + 0.2 * last), last, settings)
-  blocks <- numeric(length(cells$b))
   for (b in which(amounts > 0)) {
     own <- cells$b == b
-    blocks[own] <- further_blocks(
-      cells$n[own], cells$variance[own], (cells$weight * cells$block_s)[own], amounts[b]
+    blocks[own] <- blocks[own] + further_blocks(
+      cells$n[own] + blocks[own], cells$variance[own], (cells$weight * cells$block_s)[own], amounts[b]
     )
   }
   blocks
@@ -53,8 +74,9 @@ cost_to_settle <- function(rows, used, settings) {
 
 next_stage <- function(study, costs, left, spent, looks, stage_cost) {
   estimates <- study_estimates(study)
-  pooled <- judge_pooled(estimates, study$settings)
-  cells <- measured_cells(estimates, costs)
+  single <- judge_cells(estimates, study$settings)
+  pooled <- judge_pooled(estimates, single, study$settings)
+  cells <- measured_cells(estimates, costs, suspect_cells(single, pooled, study$settings))
   benchmarks <- unique(cells$benchmark)
   cells$b <- match(cells$benchmark, benchmarks)
   rows <- open_rows(pooled, benchmarks, study$settings)
@@ -67,9 +89,11 @@ next_stage <- function(study, costs, left, spent, looks, stage_cost) {
     set.seed(1)
     ahead <- forecast(as.list(rows), used, left, spent, looks, stage_cost, settings)
   }
+  follow_up <- sum(2 * cells$used[cells$is_suspect])
   list(
     cells = cells[intersect(c("cell", "benchmark", "blocks", "rounds", "block_s"), names(cells))],
-    verdicts = mutate(rows[c("benchmark", "runtime", "open")], chance = ahead$chance),
-    is_last = last, further_cost = ahead$cost, to_settle = cost_to_settle(rows, used, settings)
+    verdicts = transmute(rows, benchmark, runtime, open = open | awaits_cell, chance = ahead$chance),
+    is_last = last, further_cost = ahead$cost + follow_up,
+    to_settle = cost_to_settle(rows, used, settings) + follow_up
   )
 }

@@ -8,12 +8,14 @@ start_up_metrics <- c("launch_s", "first_round_s")
 stall_signs <- function(rows, settings) {
   bound <- log1p(settings$margin)
   gap <- rows$total_estimate - rows$estimate
-  matters <- rows$total_estimate > bound & gap > bound / 4
-  beyond <- function(level) gap > qt(level, rows$total_df, lower.tail = FALSE) * rows$gap_se
+  matters <- rows$rounds > 0 & rows$total_estimate > bound & gap > bound / 4
+  # It can be the baseline that stalls.
+  gains <- !settings$released_method & rows$rounds > 0 & rows$total_estimate < -bound & gap < -bound / 4
+  beyond <- function(level) abs(gap) > qt(level, rows$total_df, lower.tail = FALSE) * rows$gap_se
   # One hiccup can make the total of very short timings large, so this goes by the launches' own values.
   large <- rows$plain_estimate > 2 * bound & rows$plain_estimate > rows$estimate + bound
   list(
-    shown = coalesce(matters & beyond(0.005), FALSE),
+    shown = coalesce((matters | gains) & beyond(0.005), FALSE),
     suspected = coalesce(matters & (beyond(0.05) | large), FALSE)
   )
 }
@@ -36,10 +38,12 @@ allow_for_stalls <- function(rows, run_times, by, settings) {
 }
 
 stall_notes <- function(judged, settings) {
-  held_back <- !is.na(judged$suspected_total) & judged$p_noninferior < settings$alpha
+  held_back <- !is.na(judged$suspected_total) & judged$typical_estimate < log1p(settings$margin) &
+    !judged$stalls
+  who <- if_else(judged$estimate > judged$typical_estimate, "it", "the baseline")
   longer <- sprintf("%.0f%%", as_percent(judged$suspected_total))
   join_notes(
-    note_if(judged$stalls, "it stalls in some rounds, so the overhead is that of the total time"),
+    note_if(judged$stalls, paste(who, "stalls in some rounds, so the overhead is that of the total time")),
     note_if(held_back, paste("it may stall: some rounds were so slow that all took", longer, "longer"))
   )
 }

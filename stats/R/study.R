@@ -33,6 +33,8 @@ study_settings <- function(manifest = list(), baseline = NULL, alpha = NULL, mar
     repetitions = stated[["repetitions"]],
     max_repetitions = stated[["max_repetitions"]],
     spending = manifest[["spending"]],
+    # A folder of the first two formats keeps the verdicts that its release gave.
+    released_method = isTRUE(manifest[["format_version"]] %in% 1:2),
     max_df = if (stopped_on_width) first_stage_blocks - 1 else Inf
   )
 }

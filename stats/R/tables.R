@@ -3,6 +3,7 @@
 
 # These columns identify a cell. `ranks` separates imported runs whose nodes and ppn are unknown.
 cell_columns <- c("benchmark", "nodes", "ppn", "threads", "threading", "size", "ranks")
+series_columns <- c("benchmark", "metric", "runtime")
 fact_columns <- c(
   "executable", "mpi", "blas", "cpu_masks", "threads", "mpi_settings", "transport", "memlock", "work",
   "tuning", "gpus"
@@ -13,14 +14,19 @@ result_columns <- c(
   "ci_high_pct", "p_worse", "p_worse_welch", "p_adjusted", "p_equivalent", "p_noninferior", "verdict",
   "confounders"
 )
+bound_columns <- c(
+  "bound_pct", "typical_pct", "total_pct", "judged_by", "doubt", "rounds_seen", "rounds_needed", "watched_s"
+)
 comparison_columns <- c(
   setdiff(cell_columns, "ranks"), result_columns,
-  "ranks", "unit", "note", "blocks_needed", "paired", "headline", "stopped_early"
+  "ranks", "unit", "note", "blocks_needed", "paired", "headline", "stopped_early", bound_columns
 )
 summary_columns <- c(
   "benchmark", setdiff(result_columns, "p_worse_welch"),
   "unit", "note", "blocks_needed", "paired", "cells", "cells_slower", "cells_faster", "control", "alpha",
-  "margin", "stopped_early"
+  "margin", "stopped_early", bound_columns, "cells_above", "cells_suspect",
+  paste0("worst_", c(cell_columns[-1], "pct", "ci_low_pct", "ci_high_pct", "verdict")),
+  paste0("first_round_", c("pct", "ci_low_pct", "ci_high_pct", "verdict"))
 )
 
 # Column types: c text, i integer, d double, l logical.
@@ -140,10 +146,11 @@ write_whole_file <- function(content, file) {
 }
 
 write_study_table <- function(table, file) {
+  whole <- c("size", "worst_size", "blocks", "blocks_needed", "rounds_seen", "raw_bytes", "offset")
   table |>
     mutate(
       across(where(is.character), with_formula_guard),
-      across(any_of(c("size", "blocks", "blocks_needed", "raw_bytes", "offset")), format_whole),
+      across(any_of(whole), format_whole),
       across(where(is.logical), \(x) tolower(as.character(x)))
     ) |>
     format_csv(na = "") |>

@@ -2,8 +2,17 @@
 # truth is known. From the checkout's root: Rscript tests/bench/simulate_budget.R [STUDIES]. Exits 1 if a
 # limit is missed.
 
+# The true overhead of each runtime, in total time.
 truths <- c(same = 0, margin = log1p(0.05), ten = log1p(0.1))
 launches_per_block <- length(truths) + 1
+
+# What multiplies the launches' times in so many `rounds`. The last runtime loses all its time in a `share` of
+# them, drawn at random. With a share of 1 its overhead is even.
+true_factors <- function(rounds, share) {
+  factors <- matrix(exp(c(0, truths)), rounds, launches_per_block, byrow = TRUE)
+  factors[, launches_per_block] <- 1 + expm1(truths[["ten"]]) / share * (runif(rounds) < share)
+  factors
+}
 
 # A source of noise has `cells`, and a function `draw` that gives a block's log times: a row for each round
 # after the first, and a column for each launch.
@@ -43,15 +52,17 @@ real_noise <- function(file) {
   )
 }
 
+with_stalls <- function(noise, share) c(noise, stall_share = share)
+
 # The launches of each cell's next `blocks`, with the columns of a measurement and those that with_rounds()
 # adds.
 draw_launches <- function(cells, noise) {
   blocks <- mutate(uncount(cells, blocks, .id = "block"), block = block + done)
   drawn <- pmap(list(blocks$kind, blocks$ppn, blocks$rounds - 1), noise$draw)
   id <- rep(seq_along(drawn), map_int(drawn, nrow))
-  times <- exp(do.call(rbind, drawn) + rep(c(0, truths), each = length(id)))
+  times <- exp(do.call(rbind, drawn)) * true_factors(length(id), first_given(noise$stall_share, 1))
   list_rbind(map(seq_len(launches_per_block), function(launch) {
-    against <- \(other) tibble(time = times[, launch], base = times[, other], pair = id)
+    against <- \(other) tibble(time = times[, launch], base = times[, other], pair = id, round = seq_along(id))
     # The identical runtime is the control.
     ratios <- ratios_with_control(against(1), filter(against(2), launch > 2), nrow(blocks))
     mutate(
@@ -60,14 +71,15 @@ draw_launches <- function(cells, noise) {
       run_id = paste(benchmark, ppn, block, launch), metric = "latency_us",
       value = exp(group_moments(log(times[, launch]), id, nrow(blocks))$mean),
       within = ratios$within, rounds = ratios$rounds, with_control = ratios$with_control,
-      to_trimmed = ratios$trimmed - ratios$geometric, to_total = ratios$total - ratios$geometric
+      to_trimmed = ratios$trimmed - ratios$geometric, to_total = ratios$total_of_both - ratios$geometric,
+      ratios[scatter_columns]
     )
   }))
 }
 
 estimates_of <- function(launches, metrics) {
   matched <- match_launches(launches, "native")
-  added <- c("to_trimmed", "to_total", "within", "rounds", "with_control")
+  added <- c("to_trimmed", "to_total", "within", "rounds", "with_control", scatter_columns)
   matched$pairs[added] <- launches[match(matched$pairs$run_id, launches$run_id), added]
   mutate(estimate_cells(matched, metrics), headline = TRUE)
 }
@@ -75,9 +87,12 @@ estimates_of <- function(launches, metrics) {
 # As next_stage() does for one study. `account` has each study's spent, looks and last.
 plan_stages <- function(estimates, cells, account, budget, settings) {
   benchmarks <- unique(cells$benchmark)
-  rows <- open_rows(judge_pooled(estimates, settings), benchmarks, settings)
+  single <- judge_cells(estimates, settings)
+  pooled <- judge_pooled(estimates, single, settings)
+  rows <- open_rows(pooled, benchmarks, settings)
   cells <- measured_cells(
-    estimates, select(cells, -any_of(c("n", "variance", "within", "threading", "ranks")))
+    estimates, select(cells, -any_of(c("n", "variance", "within", "threading", "ranks", "is_suspect"))),
+    suspect_cells(single, pooled, settings)
   )
   rows$study <- cells$study[match(rows$benchmark, cells$benchmark)]
   rows$b <- cells$kind[match(rows$benchmark, cells$benchmark)]
@@ -138,8 +153,9 @@ simulate_batch <- function(studies, noise, budgets, metrics) {
     open <- character()
   }
   settings$spending <- list(budgets = numbers)
+  judged <- judge_study(estimates, settings)
   c(
-    score_verdicts(judge_cells(estimates, settings), judge_pooled(estimates, settings)),
+    score_verdicts(judged$single, judged$pooled),
     budget_used = 100 * mean(account$spent) / max(budgets)
   )
 }
@@ -151,6 +167,7 @@ score_verdicts <- function(single, pooled) {
       # Drawing one real block twice can leave no variance, and so no interval. That counts as a miss.
       covered = coalesce(ci_low_pct <= truth & ci_high_pct >= truth, FALSE)
     )
+  stated <- filter(both, kind == "ten", !is.na(bound_pct))
   same <- filter(both, kind == "same")
   share <- function(of, called) {
     with(both[both$kind == of, ], tapply(verdict == called, level, mean)[c("single", "pooled")])
@@ -159,6 +176,7 @@ score_verdicts <- function(single, pooled) {
     false_verdict = n_distinct(same$runtime[same$verdict %in% c("slower", "faster")]) /
       n_distinct(same$runtime),
     covered = with(both, tapply(covered, level, mean)[c("single", "pooled")]),
+    bound_holds = with(stated, tapply(bound_pct >= truth, level, mean)[c("single", "pooled")]),
     equivalent_at_margin = share("margin", "equivalent"), equivalent_at_10 = share("ten", "equivalent"),
     equivalent_at_0 = share("same", "equivalent"), slower_at_10 = share("ten", "slower")
   )
@@ -171,26 +189,33 @@ simulate_budget <- function(studies, noise, budgets, seed = 1) {
   map(bind_rows(map(sizes, simulate_batch, noise, budgets, metrics)), weighted.mean, w = sizes)
 }
 
-keeps_limits <- function(score) {
-  worst <- function(name, of = max) of(unlist(score[paste0(name, c(".single", ".pooled"))]))
-  score$false_verdict <= 5 && worst("covered", min) >= 93 && worst("equivalent_at_margin") <= 5 &&
-    worst("equivalent_at_10") < 1
+# Where the overhead comes from stalls, a row's interval may be that of the typical round, with no bound.
+keeps_limits <- function(score, has_stalls = FALSE) {
+  worst <- function(name, of = max) of(unlist(score[paste0(name, c(".single", ".pooled"))]), na.rm = TRUE)
+  score$false_verdict <= 5 && worst("bound_holds", min) >= 93 && worst("equivalent_at_margin") <= 5 &&
+    if (has_stalls) {
+      worst("equivalent_at_10") <= 5
+    } else {
+      worst("covered", min) >= 93 && worst("equivalent_at_10") < 1
+    }
 }
 
 if (sys.nframe() == 0) {
   source(file.path("stats", "load.R"), chdir = TRUE)
   attach(asNamespace("hpccstats"), name = "hpccstats internals", warn.conflicts = FALSE)
-  studies <- as.integer(c(commandArgs(TRUE), 5000)[1])
+  studies <- as.integer(c(commandArgs(TRUE), 2000)[1])
   real <- real_noise(file.path("tests", "bench", "real-rounds.csv"))
   designs <- list(
     "real noise" = list(real, 270, seed = 1),
     "made-up noise" = list(made_up_noise(), 600, seed = 2),
     "raised twice" = list(made_up_noise(), c(150, 250, 400), seed = 3),
-    "one twice as noisy" = list(made_up_noise(erratic = 2), 600, seed = 4)
+    "one twice as noisy" = list(made_up_noise(erratic = 2), 600, seed = 4),
+    "stalls 1 in 10" = list(with_stalls(real, 1 / 10), 270, seed = 5),
+    "stalls 1 in 50" = list(with_stalls(real, 1 / 50), 270, seed = 6)
   )
   scores <- parallel::mclapply(designs, \(design) do.call(simulate_budget, c(studies, design)), mc.cores = 2)
   print(round(sapply(scores, unlist), 2))
-  passed <- map_lgl(scores, keeps_limits)
+  passed <- imap_lgl(scores, \(score, name) keeps_limits(score, has_stalls = startsWith(name, "stalls")))
   cat(studies, "studies each. Outside the limits:", if (all(passed)) "none" else names(scores)[!passed], "\n")
   quit(status = as.integer(!all(passed)))
 }

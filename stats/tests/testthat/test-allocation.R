@@ -2,6 +2,7 @@ settings <- list(margin = 0.05, alpha = 0.05, family = 3)
 outlook <- function(se, open = TRUE) {
   list(
     b = seq_along(se), estimate = se * 0, se = se, df = se * 0 + 8, level = se * 0 + 0.04,
+    total = se * 0, total_se = se, least_growth = se * 0,
     open = open & se > 0
   )
 }

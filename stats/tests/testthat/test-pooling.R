@@ -23,10 +23,12 @@ test_that("a cell of one block is left out, and that is said", {
 
 test_that("a pooled verdict does not hide a slower cell", {
   pooled <- analysis_of(bind_rows(
-    launches(native = base_values, box = base_values * wobble / 1.3),
-    launches(native = base_values, box = base_values * wobble * 1.3, ppn = 2L)
+    launches(native = base_values, box = base_values * wobble * 1.3),
+    launches(native = base_values, box = base_values * wobble / 1.3, ppn = 2L)
   ))$summary
-  expect_identical(c(pooled$verdict, pooled$note), c("equivalent", "slower in 1 single cell"))
+  expect_identical(c(pooled$verdict, pooled$doubt), c("inconclusive", "slower_cell"))
+  expect_equal(c(pooled$worst_ppn, pooled$cells_above), c(2, 1))
+  expect_equal(pooled$worst_pct, 30, tolerance = 0.01)
 })
 
 test_that("runtimes in rounds share their variance, but a noisy one keeps some or all of its own", {

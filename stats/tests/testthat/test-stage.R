@@ -1,6 +1,6 @@
-stage_of <- function(sd, left = 200, fixed = FALSE) {
+stage_of <- function(sd, left = 200, fixed = FALSE, rounds = 81) {
   set.seed(1)
-  parts <- imap(sd, \(one, name) in_rounds(noisy(3, sd = one), noisy(3, sd = one), "latency_us", name))
+  parts <- imap(sd, \(one, name) in_rounds(noisy(3, rounds, one), noisy(3, rounds, one), "latency_us", name))
   spending <- list(budgets = map(sd, \(one) 1), open_benchmarks = as.list(names(sd)))
   study <- study_of(
     list_rbind(map(parts, "measurements")),
@@ -8,8 +8,8 @@ stage_of <- function(sd, left = 200, fixed = FALSE) {
   )
   costs <- tibble(
     cell = names(sd), benchmark = names(sd), nodes = 1, ppn = 1, threads = 1, size = 1000,
-    start_s = 1, round_s = 0.1,
-    rounds = 21, fixed, weight = 1
+    start_s = 1, round_s = 0.025,
+    rounds, fixed, weight = 1
   )
   next_stage(study, costs, left, spent = 20, looks = 0, stage_cost = 2)
 }
@@ -24,7 +24,7 @@ test_that("a settled benchmark stops, and an open one gets blocks within the bud
 })
 
 test_that("the rounds that a study gives are kept", {
-  expect_equal(stage_of(c(bcast = 0.1), fixed = TRUE)$cells$rounds, 21)
+  expect_equal(stage_of(c(bcast = 0.1), fixed = TRUE)$cells$rounds, 81)
 })
 
 test_that("nothing is planned once all is settled, or if nothing can be tested", {

@@ -20,7 +20,8 @@ test_that("one long stall in the whole study prevents `equivalent`", {
 test_that("stalls that both sides have seldom cost the verdict", {
   set.seed(1)
   verdicts <- map_chr(1:10, function(trial) {
-    analyse(study_in_rounds(stalling(noisy(), 0.05, 2), stalling(noisy(), 0.05, 2)))$summary$verdict
+    both <- map(1:2, \(side) stalling(noisy(rounds = 81), 0.05, 2))
+    analyse(study_in_rounds(both[[1]], both[[2]]))$summary$verdict
   })
   expect_gte(sum(verdicts == "equivalent"), 9)
 })
