@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from hpcc_study.collect.differences import differences
 from hpcc_study.collect.jobs import node_reports
+from hpcc_study.collect.process_choice import choose_programs
 from hpcc_study.collect.processes import process_rows
 from hpcc_study.collect.survey import Survey, survey
 from hpcc_study.collect.untraced import untraced_warning
@@ -30,6 +31,7 @@ def write_tables(results: Results, launches: Sequence[Launch], *, over_edits: bo
         warn(warning)
     if any(launch.measurements and not (launch.ok or launch.traced) for launch in launches):
         back_up_values(results)  # A retry has replaced them, and their values could not be collected again.
+    choose_programs(launches)
     write_launches(results, launches, over_edits=over_edits)
     baseline = (analysis.baseline if (analysis := results.manifest().analysis) else None) or ""
     write_process_tables(

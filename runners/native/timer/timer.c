@@ -14,8 +14,11 @@
 #include "../record/describe.h"
 #include "../record/turns.h"
 #include "../record/usage.h"
+#include "background.h"
 #include "executable.h"
+#include "files.h"
 #include "role.h"
+#include "worker.h"
 
 static double now(void) {
   struct timespec time;
@@ -23,14 +26,27 @@ static double now(void) {
   return time.tv_sec + time.tv_nsec / 1e9;
 }
 
+static int processes_a_node(void) {
+  int ppn = atoi(variable("HPCC_STUDY_PPN"));
+  return ppn > 0 ? ppn : 1;
+}
+
+/* Wait until all of this node's processes have called this as often as we have. */
+static void meet(int barrier) {
+  static long meetings;
+  if (barrier < 0 || write(barrier, "x", 1) != 1) return;
+  long arrivals = ++meetings * processes_a_node();
+  for (double deadline = now() + 60; lseek(barrier, 0, SEEK_END) < arrivals && now() < deadline;) usleep(200);
+}
+
 /* Wait until all of this node's processes are here, as MPI_Init does. They then load the node together, and
  * none ends before the last has joined a namespace that they share. Returns a file that each holds a lock on. */
 static int start_together(void) {
   char name[4096];
   snprintf(name, sizeof name, "%s/barrier-%s", variable("HPCC_STUDY_TMP"), variable("HPCC_STUDY_STEP"));
-  int file = open(name, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600), ppn = atoi(variable("HPCC_STUDY_PPN"));
-  if (file < 0 || flock(file, LOCK_SH) || write(file, "x", 1) != 1) return -1;
-  for (double deadline = now() + 60; lseek(file, 0, SEEK_END) < ppn && now() < deadline;) usleep(200);
+  int file = open(name, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+  if (file < 0 || flock(file, LOCK_SH)) return -1;
+  meet(file);
   return file;
 }
 
@@ -52,13 +68,8 @@ static void write_record(const char *program, const double *elapsed, int rounds,
     print_usage(out, 0, getpid());
     fputs("\nmpi\t\n", out);
     print_memlock(out);
-    if (!strcmp(variable("HPCC_STUDY_RANK"), "0")) {
-      print_executable(out, program);
-      if (getenv("HPCC_STUDY_RECORDER") && has_static_mpi(program)) fputs("static_mpi\tyes\n", out);
-      FILE *description = describe_process(program);
-      if (description) describe_libraries(description, program), fclose(description);
-    }
-    print_settings(out);
+    print_background(out);
+    print_worker(out, program);
     fputs("end\n", out);
   }
   if (!out || fclose(out)) perror("hpcc-study: cannot write this process's record");
@@ -73,24 +84,36 @@ static int open_output(void) {
 
 static int last_signal;
 
+/* Wait until `child` has ended, and leave it unreaped. Orphans that end before it are reaped, as init would. */
+static int await_end(pid_t child) {
+  siginfo_t ended;
+  while (!waitid(P_ALL, 0, &ended, WEXITED | WNOWAIT)) {
+    if (ended.si_pid == child) return 1;
+    waitpid(ended.si_pid, NULL, 0);
+  }
+  return 0;
+}
+
 /* Returns the program's exit status. `output` is -1 if the program prints where we do. */
 static int run(char **command, int output, double *elapsed) {
+  start_watching();
   start_usage(0, 0);
   double started = now();
   pid_t child = fork();
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    signal(SIGPIPE, SIG_DFL); /* Some runtimes leave it ignored, and a pipeline would then end otherwise. */
     if (output >= 0) dup2(output, STDOUT_FILENO), dup2(output, STDERR_FILENO);
     execvp(*command, command);
     perror(*command);
     _exit(127);
   }
-  siginfo_t ended;
-  if (child < 0 || waitid(P_PID, child, &ended, WEXITED | WNOWAIT)) {
+  if (child < 0 || !await_end(child)) {
     perror("hpcc-study: cannot start the program");
     exit(1);
   }
   *elapsed = now() - started;
+  stop_watching(child);
   char name[16];
   snprintf(name, sizeof name, "%d", child);
   double waited = queue_wait(name); /* It can be read only until the child is reaped. */
@@ -135,14 +158,21 @@ int main(int argc, char **argv) {
   if (getenv("HPCC_STUDY_ROLE")) begin_role(argv + 1);
   if (getenv("HPCC_STUDY_HELPS")) return help(argv + 1);
   static double elapsed[MAX_ROUNDS];
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
   int barrier = start_together(), rounds = 0, status = 0, output;
-  if (turns_are_asked() && open_turns() && (output = open_output()) >= 0) {
+  int keeps_files = atoi(variable("HPCC_STUDY_RANK")) % processes_a_node() == 0; /* one process of each node */
+  if (turns_are_asked() && open_turns() && (output = open_output()) >= 0 && (!keeps_files || remember_files())) {
     while (!status && await_turn() && rounds < MAX_ROUNDS) {
+      meet(barrier);
+      if (keeps_files && rounds && !restore_files()) return 1;
+      meet(barrier);
       dprintf(output, ROUND_LINE, rounds + 1);
       status = run(argv + 1, output, &elapsed[rounds++]);
+      await_background(now);
     }
   } else {
     status = run(argv + 1, -1, &elapsed[rounds++]);
+    await_background(now);
   }
   write_record(argv[1], elapsed, rounds, status);
   if (barrier >= 0 && !status) flock(barrier, LOCK_EX); /* This waits, using no CPU, until the others are done. */
