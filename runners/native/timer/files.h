@@ -5,7 +5,7 @@
 #include <ftw.h>
 #include <search.h>
 
-struct entry {
+struct given_file {
   char *path;
   struct stat state;
   int seen_in; /* the last walk that found it */
@@ -17,7 +17,7 @@ static dev_t folders_device;
 static char obstacle[PATH_MAX]; /* an entry that is not as it was, and cannot be put back */
 
 static int by_path(const void *first, const void *second) {
-  return strcmp(((const struct entry *)first)->path, ((const struct entry *)second)->path);
+  return strcmp(((const struct given_file *)first)->path, ((const struct given_file *)second)->path);
 }
 
 static int is_the_suites(const char *path) {
@@ -29,9 +29,9 @@ static int remember(const char *path, const struct stat *state, int kind, struct
   (void)kind;
   if (!place->level) folders_device = state->st_dev;
   if (is_the_suites(path)) return 0;
-  struct entry *entry = malloc(sizeof *entry);
+  struct given_file *entry = malloc(sizeof *entry);
   if (!entry) return 1;
-  *entry = (struct entry){strdup(path), *state, 0};
+  *entry = (struct given_file){strdup(path), *state, 0};
   return !entry->path || !tsearch(entry, &first_files, by_path);
 }
 
@@ -46,7 +46,7 @@ static void note_obstacle(const char *path) { snprintf(obstacle, sizeof obstacle
 static int put_back(const char *path, const struct stat *state, int kind, struct FTW *place) {
   (void)kind, (void)place;
   if (is_the_suites(path)) return 0;
-  struct entry wanted = {.path = (char *)path}, **found = tfind(&wanted, &first_files, by_path);
+  struct given_file wanted = {.path = (char *)path}, **found = tfind(&wanted, &first_files, by_path);
   if (found) {
     (*found)->seen_in = walks;
     if (is_unchanged(&(*found)->state, state)) return 0;
@@ -59,7 +59,7 @@ static int put_back(const char *path, const struct stat *state, int kind, struct
 
 static void note_if_gone(const void *node, VISIT visit, int depth) {
   (void)visit, (void)depth;
-  const struct entry *entry = *(struct entry *const *)node;
+  const struct given_file *entry = *(struct given_file *const *)node;
   if (entry->seen_in != walks) note_obstacle(entry->path);
 }
 
