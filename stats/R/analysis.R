@@ -15,6 +15,9 @@ in_study_order <- function(table, study) {
 add_names <- function(table, study) {
   table$baseline <- rep(study$settings$baseline, nrow(table))
   table$unit <- study$metrics$unit[match(table$metric, study$metrics$metric)]
+  # The baseline's mean, changed by the overhead. A ratio of two means is not the mean of the paired ratios.
+  factor <- (1 + table$overhead_pct / 100)^worse_sign(table$metric, study$metrics)
+  table$runtime_estimate <- coalesce(table$baseline_mean * factor, table$runtime_mean)
   in_study_order(table, study)
 }
 
@@ -76,6 +79,7 @@ compare_pooled <- function(pooled, judged, confounders, study) {
     left_join(first_rounds, by = c("benchmark", "runtime")) |>
     add_confounders(confounders, c("benchmark", "runtime")) |>
     add_names(study)
+  if (!settings$released_method) pooled$runtime_mean <- pooled$runtime_estimate
   mutate(
     pooled,
     note = summary_notes(pooled, settings),

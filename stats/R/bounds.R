@@ -1,8 +1,9 @@
 # Bounds a runtime's total time from above. The typical round is more precise, but says nothing of stalls.
 
-# No sample rules out stalls of any rarity. The bound covers those that come in this share of the rounds, or
-# more often.
-rarest_stall <- 1 / 50
+# No sample rules out stalls of any rarity. The bound covers those that come once in so many rounds, or more
+# often.
+stall_period <- 50
+calm_chance <- 1 - 1 / stall_period
 
 # The log ratio of the summed times, with the jackknife's variance over the blocks. `ratio` is each block's
 # log ratio, and `weight` the baseline's time in it. The result has the form of group_moments().
@@ -67,7 +68,7 @@ upper_limit <- function(rows, critical) {
 share_for_rounds <- function(share) pmax(share, 1 / 4)
 
 # The fewest rounds in which the rarest stall is all but sure to show.
-rounds_for_bound <- function(alpha, share) floor(log(alpha * share_for_rounds(share), 1 - rarest_stall)) + 1
+rounds_for_bound <- function(alpha, share) floor(log(alpha * share_for_rounds(share), calm_chance)) + 1
 
 # Takes the rows of judge(), with those of with_upper_values(). Adds `bound_pct` and the reason for `doubt`,
 # and makes the verdict agree with them. In rounds, the interval and the p-values allow for the total too.
@@ -100,7 +101,7 @@ bound_total_time <- function(judged, settings) {
   }
   high <- as_percent(upper_limit(judged, qt(1 - 0.025 * judged$share, df)))
   p_total <- pt((judged$upper_estimate - limit) / se_if_true(judged, limit), df) / judged$share
-  p_unseen <- (1 - rarest_stall)^judged$rounds / share_for_rounds(judged$share)
+  p_unseen <- calm_chance^judged$rounds / share_for_rounds(judged$share)
   p_bound <- if_else(in_rounds, pmin(1, pmax(p_total, p_unseen)), 0)
   mutate(
     judged,

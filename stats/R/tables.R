@@ -15,7 +15,8 @@ result_columns <- c(
   "confounders"
 )
 bound_columns <- c(
-  "bound_pct", "typical_pct", "total_pct", "judged_by", "doubt", "rounds_seen", "rounds_needed", "watched_s"
+  "bound_pct", "typical_pct", "total_pct", "judged_by", "doubt", "rounds_seen", "rounds_needed",
+  "watched_s", "runtime_estimate"
 )
 comparison_columns <- c(
   setdiff(cell_columns, "ranks"), result_columns,
