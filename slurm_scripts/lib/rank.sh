@@ -28,7 +28,8 @@ if [[ ${HPCC_STUDY_ROLE:-} && ! ${HPCC_STUDY_NODE_ADDRESS:-} ]]; then
   export HPCC_STUDY_NODE_ADDRESS
 fi
 export HPCC_STUDY_NODE=${HPCC_STUDY_HOST:-$HPCC_STUDY_NODE} HPCC_STUDY_CPUS=$cpus HPCC_STUDY_PPN=$2 HPCC_STUDY_RANK=$rank
-export OMP_NUM_THREADS=$3 OPENBLAS_NUM_THREADS=$3 MKL_NUM_THREADS=$3 BLIS_NUM_THREADS=$3
+read -r HPCC_STUDY_NODE_ROOT <"$HPCC_STUDY_TMP/node-root"
+export HPCC_STUDY_NODE_ROOT
 
 # shellcheck source=slurm_scripts/lib/runtime.sh
 source "${BASH_SOURCE[0]%/*}/runtime.sh"
@@ -45,6 +46,19 @@ if ((${#fixtures[@]})); then
   join_fixtures
 fi
 restore_library_path
+
+# A user's program gets none of the settings of the suite's own. Unless the study names its threads, the count is
+# only a default, which gives way to an image's, and which the BLAS libraries follow.
+export OMP_NUM_THREADS=$3
+if [[ ! ${HPCC_STUDY_APPLICATION:-} ]]; then
+  for setting in ${HPCC_STUDY_FOR_OWN_PROGRAMS:-}; do export "${setting?}"; done
+fi
+if [[ ! ${HPCC_STUDY_APPLICATION:-} || ${HPCC_STUDY_SWEEPS_THREADS:-} == yes ]]; then
+  export {OPENBLAS,MKL,BLIS}_NUM_THREADS="$3" MKL_DYNAMIC="${MKL_DYNAMIC:-false}"
+  # shellcheck disable=SC2034
+  [[ ! $image ]] || thread_counts=({OMP,OPENBLAS,MKL,BLIS}_NUM_THREADS="$3")
+fi
+
 read -ra own_state </proc/self/stat
 export HPCC_STUDY_ROOT="$$ ${own_state[21]}" HPCC_STUDY_IMAGE_FORM=none
 [[ ! $image ]] || HPCC_STUDY_IMAGE_FORM=unpacked
@@ -64,6 +78,7 @@ if [[ ${HPCC_STUDY_APPLICATION:-} ]]; then
 fi
 if [[ ${HPCC_STUDY_KIND:-} == plain ]]; then
   unset HPCC_STUDY_SETTINGS
+  export HPCC_STUDY_TOOLS=${timer%/*}
   program=("$timer" "${program[@]}")
 elif [[ ${HPCC_STUDY_APPLICATION:-} ]]; then
   export HPCC_STUDY_RECORDER=$recorder

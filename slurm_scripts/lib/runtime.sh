@@ -6,8 +6,9 @@ source "${BASH_SOURCE[0]%/*}/leftovers.sh"
 
 load_runtime() {
   programs='' timer='' image='' unpacked='' unpack_when='' tether='' probe='' network=''
-  host_listing='' hide_library_path='' recorder='' host_program='' applications=()
+  host_listing='' hide_library_path='' has_images_library_path='' recorder='' host_program='' applications=()
   inside=() preload=() library_path=() try_flags=('') probed=() mounted=() read_only=() daemon_version=() fixtures=() enter=()
+  launcher_flags=() thread_counts=()
   unset -f prepare_image cleanup load_modules vary
   # shellcheck source=/dev/null
   source "$HPCC_STUDY_RESULTS/slurm_scripts/runtimes/$1.sh" rank
@@ -38,6 +39,8 @@ make_job_folder() {
     echo "hpcc-study: $folder on $(uname -n) is not yours; set node_tmp in the site file" >&2
     return 1
   done
+  # A rank that sees this same root folder has not entered its image.
+  stat -c %d:%i / >"$HPCC_STUDY_TMP/node-root"
 }
 
 # Several MPIs use UCX, which has single-copy transfers of its own. In its list, "sm" and "shm" include them.
@@ -56,7 +59,13 @@ no_single_copy_in_ucx() {
 # so that every launcher loads the same libraries. The launcher's follows on bare metal, and is kept from images.
 restore_library_path() {
   local own=${HPCC_STUDY_LIBRARY_PATH-${LD_LIBRARY_PATH:-}} launchers=${LD_LIBRARY_PATH:-}
-  unset HPCC_STUDY_LIBRARY_PATH LD_LIBRARY_PATH
+  unset HPCC_STUDY_LIBRARY_PATH
+  # A plug-in of srun may have put us inside the image already. A path other than the job's is then the image's.
+  if [[ ${launcher_flags[*]} && $launchers != "$own" && $(stat -c %d:%i /) != "$HPCC_STUDY_NODE_ROOT" ]]; then
+    has_images_library_path=yes
+    return
+  fi
+  unset LD_LIBRARY_PATH
   [[ $image || ! $launchers || $launchers == "$own" ]] || own=${own:+$own:}$launchers
   [[ ! $own ]] || export LD_LIBRARY_PATH=$own
 }
@@ -83,20 +92,56 @@ locked_memory() {
   if [[ $memlock == unlimited ]]; then memlock=-1; else memlock=$((memlock * 1024)); fi
 }
 
+# This runs in the image's sh, since only there are the image's own paths known. Its arguments are the host's
+# library path, which it takes out, our folders and our libraries, which it puts first, and then those of `env`.
+# shellcheck disable=SC2016
+extend_paths=(
+  'set -- ":${LD_LIBRARY_PATH-}:" "$@";'
+  'case $1 in *":$2:"*) LD_LIBRARY_PATH=${1%%":$2:"*}:${1#*":$2:"};'
+  'LD_LIBRARY_PATH=${LD_LIBRARY_PATH#:}; LD_LIBRARY_PATH=${LD_LIBRARY_PATH%:};'
+  '[ -n "$LD_LIBRARY_PATH" ] || unset LD_LIBRARY_PATH;; esac;'
+  '_folders=$3 _libraries=$4; shift 4;'
+  'exec env ${_folders:+"LD_LIBRARY_PATH=$_folders${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"}'
+  '${_libraries:+"LD_PRELOAD=$_libraries${LD_PRELOAD:+:$LD_PRELOAD}"} "$@"'
+)
+
+# Sets $setter to the words that give the program its variables. The loader's two lists are extended, never replaced.
+set_variables() {
+  local entry others=() hosts_path=none IFS=:
+  local -A given=()
+  for entry in "${thread_counts[@]}" "${inside[@]}"; do
+    case $entry in
+    LD_LIBRARY_PATH=* | LD_PRELOAD=*) given[${entry%%=*}]=${entry#*=} ;;
+    *) others+=("$entry") ;;
+    esac
+  done
+  ((${#preload[@]} == 0)) || library_path+=("$programs")
+  library_path+=(${given[LD_LIBRARY_PATH]:+"${given[LD_LIBRARY_PATH]}"})
+  preload+=(${given[LD_PRELOAD]:+"${given[LD_PRELOAD]}"})
+  local folders=${library_path[*]} libraries=${preload[*]}
+  unset IFS
+  # A list that is given as empty is cleared.
+  [[ $folders || ! ${given[LD_LIBRARY_PATH]+set} ]] || others+=(LD_LIBRARY_PATH=)
+  [[ $libraries || ! ${given[LD_PRELOAD]+set} ]] || others+=(LD_PRELOAD=)
+
+  # Some tools pass every variable on, and an image's programs would then load the host's libraries.
+  # The tool itself may need them, so the path stays, with a last entry that tells it from an image's.
+  if [[ $image && ${LD_LIBRARY_PATH:-} && ! $has_images_library_path ]]; then
+    export LD_LIBRARY_PATH=$LD_LIBRARY_PATH:/end-of-the-hosts-path
+    hosts_path=$LD_LIBRARY_PATH
+  fi
+  setter=()
+  if [[ $folders || $libraries || $hosts_path != none ]]; then
+    setter=(sh -c "${extend_paths[*]}" sh "$hosts_path" "$folders" "$libraries" "${others[@]}")
+  elif ((${#others[@]})); then
+    setter=(env "${others[@]}")
+  fi
+}
+
 # become PROGRAM [ARGUMENT...]: replace this process with the runtime's command.
 become() {
-  local IFS=: start=("$@")
-  if ((${#preload[@]})); then
-    inside+=("LD_PRELOAD=${preload[*]}")
-    library_path+=("$programs")
-  fi
-  if ((${#library_path[@]})); then
-    [[ $image ]] || library_path+=(${LD_LIBRARY_PATH:+"$LD_LIBRARY_PATH"})
-    inside+=("LD_LIBRARY_PATH=${library_path[*]}")
-  fi
-  unset IFS
-  [[ ! $hide_library_path ]] || inside=(-u LD_LIBRARY_PATH "${inside[@]}")
-  ((${#inside[@]} == 0)) || start=(env "${inside[@]}" "${start[@]}")
+  set_variables
+  local start=("${setter[@]}" "$@")
 
   # A daemon starts the rank outside Slurm's control. Our process holds a lock for as long as it lives,
   # and a watcher in the container ends the rank once it can take that lock, even after a SIGKILL here.

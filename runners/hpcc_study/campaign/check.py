@@ -227,9 +227,7 @@ def check_campaign(campaign: Campaign) -> None:
     if broken and (not optional or campaign.runtimes[0].name in broken):
         listed = "\n".join("\n".join([f"{name}:", *map(str, failures)]) for name, failures in broken.items())
         is_input = all(failure.item == PROGRAM for failures in broken.values() for failure in failures)
-        raise (InputError if is_input else StudyError)(
-            f"{listed}\nNothing was measured. Fix that, or measure anyway with --no-check."
-        )
+        raise (InputError if is_input else StudyError)(f"{listed}\nNothing was measured. Fix that first.")
     if broken:
         campaign.change_plan(unavailable={name: failures[0].detail for name, failures in broken.items()})
     for name, diagnosis in found.items():

@@ -45,11 +45,14 @@ def write_launches(campaign: Campaign, built: Built) -> None:
 
 
 def _single_copy(campaign: Campaign) -> dict[str, bool]:
+    """Say for each runtime whether MPI's single-copy transfers are left on."""
     manifest = campaign.results.manifest()
-    # Without a check, only a runtime that starts the program directly is known to allow them.
-    able = {r.name: manifest.check.single_copy.get(r.name, not r.tool) for r in campaign.runtimes}
-    if (rule := campaign.study.spec.single_copy) != "each":
-        able = dict.fromkeys(able, rule == "same" and all(able.values()))
+    rule, checked = campaign.study.spec.single_copy, manifest.check.single_copy
+    if rule == "each":  # With no check they stay on, and a launch in which they fail is invalid.
+        able = {r.name: checked.get(r.name, True) for r in campaign.runtimes}
+    else:  # Without a check, only a runtime that starts the program directly is known to allow them.
+        all_able = all(checked.get(r.name, not r.tool) for r in campaign.runtimes)
+        able = {r.name: rule == "same" and all_able for r in campaign.runtimes}
     if not campaign.locked.blocks:
         return able
     return able | manifest.single_copy | merged(campaign.locked.recorded).get("single-copy transfers of", {})

@@ -92,8 +92,7 @@ def try_benchmarks(campaign: Campaign) -> None:
             raise InputError(
                 f"{benchmark.file}: in a trial under {launch.runtime}, {outcome.reason}. "
                 f"{f'Its output ends: {said}' if said else where}\nNothing was measured. Correct that: "
-                f"'hpcc-study benchmarks check {benchmark.file}' shows what each pattern matches. "
-                "Or measure anyway with --no-check."
+                f"'hpcc-study benchmarks check {benchmark.file}' shows what each pattern matches."
             )
         if outcome.status in ("failed", "invalid"):
             warn(

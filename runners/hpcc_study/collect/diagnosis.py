@@ -63,7 +63,8 @@ def diagnose(folder: LaunchFolder, spec: LaunchSpec, bare: Record | None, needs_
     result, log = Diagnosis(record=parse_record(raw.records, mpi.messages if mpi else None)), raw.log
     starts = re.findall(r"probe: launcher=(\w+) input=(\w+) output=(\w+)", log)
     worlds = re.findall(r"probe: world=(\d+) single_copy=(\w+)", log)
-    result.single_copy = [copy for _, copy in worlds] == ["yes"]
+    neighbours = re.findall(r"probe: neighbour=(\w+)", log)  # from the probe without MPI
+    result.single_copy = [copy for _, copy in worlds] == ["yes"] or neighbours == ["yes"] * cell.ranks
 
     if outcome.cause is Cause.NO_NETWORK:
         result.add("network", outcome.reason, "", "'hpcc-study doctor' names the privilege that it needs.")
@@ -134,12 +135,12 @@ def note_users_image(result: Diagnosis, own_benchmarks: Sequence[str]) -> None:
         result.add("programs", problem, "", 'Measure only your own programs in it, or set mpi = "host".')
         return
     problem = (
-        "the image lacks the suite's MPI probe, so single-copy transfers stay off (see 'single_copy'). "
-        "Each launch still checks that its ranks form one world"
+        "the image lacks the suite's MPI probe, so only the launches check that their ranks form one world"
     )
     result.add(
         "MPI", problem, "", "None is needed. 'hpcc-study benchmarks check' tries your program.", "warning"
     )
+    _note_single_copy(result)
 
 
 def note_programs(
@@ -147,7 +148,10 @@ def note_programs(
 ) -> None:
     """Each row has a runtime, a benchmark and its program."""
     for runtime, benchmark, program in sorted(map(tuple, missing)):
-        fix = f'Give its path in the image, in the file of {benchmark}: under [programs], "{runtime}" = "/its/path".'
+        fix = (
+            f'Give its path in the image, in the file of {benchmark}: under [programs], "{runtime}" = "/its/path". '
+            f'To run the host\'s program in the image, add from_host = ["{program}"] there.'
+        )
         found[runtime].add(PROGRAM, f"the image has no program {program} for {benchmark}", "", fix)
     for runtime, benchmark, program in sorted(map(tuple, hosts)):
         problem = f"the image lacks the program of {benchmark}, so the host's {program} runs in it"
@@ -157,7 +161,7 @@ def note_programs(
 def _compare_placement(result: Diagnosis, record: Record, cell: Cell) -> None:
     fix = "Do not pin in the command. If a daemon starts the rank, hand it {cpus}."
     result.add("CPU masks", wrong_mask(record), "as on bare metal", fix)
-    fix = "Let OMP_NUM_THREADS through, and do not set it in the image or in 'env'."
+    fix = "Let OMP_NUM_THREADS through, and do not set it in 'command' or 'env'."
     result.add("threads", wrong_threads(record, cell.threads), "as on bare metal", fix)
     if counts := {rank.gpus for rank in record.ranks} - {""}:
         fix = "Check 'gres' and 'gpu_vendor' in the site file, and the runtime's 'gpu_flags'."
@@ -185,6 +189,10 @@ def _compare_libraries(result: Diagnosis, record: Record, bare: Record, needs_gl
     problem = f"{own['transport']} here, {host['transport']} on bare metal" * differs
     fix = "Give the image UCX and the verbs providers, and pass in /dev/infiniband."
     result.add("MPI transport", problem, own["transport"], fix, "warning")
+    _note_single_copy(result)
+
+
+def _note_single_copy(result: Diagnosis) -> None:
     problem = "" if result.single_copy else "ranks cannot read each other's memory, so MPI must copy twice"
-    fix = "None is needed: the sweep turns them off (see 'single_copy'). Sharing user and PID namespaces allows them."
+    fix = "None is needed: that is measured as part of its cost. Sharing user and PID namespaces allows them."
     result.add("single-copy transfers", problem, "possible", fix, "warning")

@@ -29,6 +29,9 @@ class PlannedCell:
     placement: Placement
     also: list[str] = field(default_factory=list)  # other threadings that give the same cell
     turns: Turns = Turns()  # noqa: RUF009
+    sweeps_threads: bool = (
+        False  # Its sweep names `threads` or `threading`, which then beat an image's count.
+    )
 
     def inputs(self) -> dict[str, str]:
         return self.benchmark.inputs(self.cell, self.tuning)
@@ -133,6 +136,7 @@ class _Sweep:
         )
         self.sizes = self.spec.size or (deck.sizes if deck and not self.spec.memory else [])
         self.threadings: list[str | int] = [*(self.spec.threads or self.spec.threading or ["divided"])]
+        self.names_threads = bool(self.spec.threads or self.spec.threading)
         self.nodes, self.ppn = self._nodes(), self._ppn()
         if max(self.spec.threads or [1]) > MAX_THREADS:
             raise self._error("threads", f"the limit is {MAX_THREADS} threads a rank. Give fewer.")
@@ -303,11 +307,17 @@ class _Sweep:
                 )
             if cell.threading not in (twin.cell.threading, *twin.also):
                 twin.also.append(cell.threading)
+            twin.sweeps_threads |= self.names_threads
             return
         if memory and needed > memory:
             raise self._too_large(benchmark, cell, needed, memory)
         for caution in filter(None, (*self._cautions(benchmark, cell, needed), turns.why_whole)):
             result.cautions[caution] = None
         result.cells[cell.name] = PlannedCell(
-            cell, benchmark, self.tuning, place(cell, self.cluster), turns=turns
+            cell,
+            benchmark,
+            self.tuning,
+            place(cell, self.cluster),
+            turns=turns,
+            sweeps_threads=self.names_threads,
         )

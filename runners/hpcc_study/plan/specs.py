@@ -21,6 +21,14 @@ from hpcc_study.model.launch import (
 from hpcc_study.plan.cells import PlannedCell
 from hpcc_study.workloads.catalog import definition_of
 
+# The suite's own MPI programs must be idle between their turns. lib/rank.sh keeps these from a user's program.
+_FOR_OWN_PROGRAMS = {
+    "OMP_DYNAMIC": "false",
+    "OMP_PROC_BIND": "false",
+    "OMP_WAIT_POLICY": "passive",
+    "MKL_DYNAMIC": "false",  # Otherwise MKL uses fewer threads than a cell asks for.
+}
+
 
 def _fingerprints(values: Mapping[str, object]) -> dict[str, str]:
     return {key: fingerprint(value) for key, value in values.items()}
@@ -51,11 +59,12 @@ def shared_settings(study: Study, cluster: Cluster) -> Settings:
 
 def stated_settings(cluster: Cluster, mpi: Mpi | None) -> dict[str, str]:
     """The variables that every launch of every runtime is given. The site's `env` can replace their values."""
-    settings = {"OMP_DYNAMIC": "false", "OMP_PROC_BIND": "false", "OMP_WAIT_POLICY": "passive"}
-    if mpi:
-        settings["MKL_DYNAMIC"] = "false"  # Otherwise MKL uses fewer threads than a cell asks for.
-        settings |= mpi.spec.env | (mpi.spec.embedded_env if cluster.embedded else {})
-    return {name: cluster.site.env.get(name, value) for name, value in settings.items()}
+    env = cluster.site.env
+    settings = mpi.spec.env | (mpi.spec.embedded_env if cluster.embedded else {}) if mpi else {}
+    own = " ".join(f"{name}={value}" for name, value in _FOR_OWN_PROGRAMS.items() if name not in env)
+    return {name: env.get(name, value) for name, value in settings.items()} | {
+        "HPCC_STUDY_FOR_OWN_PROGRAMS": own
+    }
 
 
 def mpi_spec(mpi: Mpi, launcher: str, version: str = "") -> MpiSpec:

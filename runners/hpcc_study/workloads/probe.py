@@ -13,11 +13,15 @@ if [ -r probe.in ]; then input=yes; (: >probe.out) 2>/dev/null && output=yes; fi
 echo "probe: launcher=yes input=$input output=$output"
 [ ! -x /opt/hpcc-study/bin/probe ] || echo "probe: the image has the programs"
 """
+_NEIGHBOUR = '"$HPCC_STUDY_TOOLS/neighbour"'
 
 
 class Probe(Benchmark):
     def arguments(self, cell: Cell) -> list[str]:
-        return [] if self.mpi else ["-c", "; ".join(_WITHOUT_MPI.strip().splitlines())]
+        return [] if self.mpi else ["-c", "; ".join(self._script().strip().splitlines())]
+
+    def _script(self) -> str:
+        return _WITHOUT_MPI + (_NEIGHBOUR if self.name == SHELL_PROBE.name else "")
 
     def inputs(self, cell: Cell, tuning: Tuning) -> dict[str, str]:
         return {"probe.in": "The probe looks for this file, as a benchmark looks for its deck.\n"}
