@@ -120,8 +120,8 @@ class Study(Model):
     """The time limit of one launch. Default: estimated for each cell."""
     max_attempts: Count = 3
     """How often a block is tried, over all runs of `sweep`."""
-    single_copy: Annotated[Literal["same", "each", "off"], one_of("same", "each", "off")] = "same"
-    """Where a runtime cannot do single-copy transfers: off for all (same), for it alone (each), or always."""
+    single_copy: Annotated[Literal["same", "each", "off"], one_of("same", "each", "off")] = "each"
+    """Where a runtime cannot do single-copy transfers: off for it alone (each), for bare metal too (same), or always."""
     site: Line | None = None
     """The site to use when none is given."""
     link_rate: BitRate | None = None

@@ -63,6 +63,7 @@ def _program_lines(
         lines.append(join(["role", *place, part.program, *part.arguments]))
     if files := built.files.get(benchmark.name):
         lines.append(join(["user_program", benchmark.name, *filter(None, [files.folder])]))
+        lines.append(f"export HPCC_STUDY_SWEEPS_THREADS={'yes' if planned.sweeps_threads else 'no'}")
     return lines
 
 
