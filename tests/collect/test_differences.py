@@ -83,6 +83,17 @@ def test_like_programs_are_compared_where_several_share_the_work(tmp_path, base,
     assert [d.name for d in differences(launches, "native")] == expected
 
 
+def test_a_launch_that_was_not_watched_has_its_jobs_program_unless_it_knows_its_own(tmp_path):
+    launches = [
+        described(tmp_path, "wrapped", 1, workers="1 /bin/app", program="/bin/sh"),
+        described(tmp_path, "wrapped", 2, program="/bin/sh"),
+        described(tmp_path, "direct", 1, workers="1 /bin/app", program="/bin/app"),
+        described(tmp_path, "direct", 2, executable="rebuilt", program="/bin/app"),
+    ]
+    choose_programs(launches)
+    assert [launch.facts["executable"] for launch in launches] == ["1", "1", "1", "rebuilt"]
+
+
 def test_what_no_rule_names_is_a_confounder():
     assert (
         rule_for("status", "Some_new_field").category == rule_for("variable", "MINE").category == "confounder"

@@ -218,7 +218,7 @@ static void look_at(struct sighting *process) {
   worker->last_seen = watch.elapsed;
   /* Of several processes of one executable, such as a shell, this keeps the one that works. */
   if (worker->work > 4 * worker->work_when_noted) note_process(worker, process->pid);
-  if (watch.is_describing || watch.has_mpi) note_libraries(worker, process->pid);
+  note_libraries(worker, process->pid);
 }
 
 static void look(void) {

@@ -7,26 +7,29 @@
 #define FEWEST_LOOKS 3  /* With fewer, the watch may have seen only a wrapper. */
 #define LEAST_SHARE 0.1 /* of the busiest program's work, for another to be listed */
 
-static int is_watching, has_watched;
+static int is_watching, has_begun;
 static char name_if_alone[32]; /* what the started process was called when it ended, if it had no child */
 
 static int is_rank_0(void) { return !strcmp(variable("HPCC_STUDY_RANK"), "0"); }
 
-/* Call it before the clock starts. Only the first round is watched. */
+/* Call it before the clock starts. Only the first round is watched, and only in a launch that the job wants
+ * described. An MPI program is always watched until its library shows, since a static one has no other record. */
 static inline void start_watching(void) {
-  if (is_rank_0() && !has_watched) is_watching = begin_watch();
-  has_watched = 1;
+  int is_wanted = description_is_asked() || getenv("HPCC_STUDY_RECORDER");
+  if (is_rank_0() && is_wanted && !has_begun) is_watching = begin_watch();
+  has_begun = 1;
 }
 
 /* Call it after the clock has stopped, and before `child` is reaped. */
 static inline void stop_watching(int child) {
-  if (!is_watching) return;
-  end_watch();
+  if (is_watching) end_watch();
   is_watching = 0;
+  if (!is_rank_0()) return;
   char text[1024];
   read_file(file_of(child, "stat"), text, sizeof text);
   const char *first = strchr(text, '('), *last = strrchr(text, ')');
   unsigned long childrens_faults;
+  *name_if_alone = 0;
   if (first && last && sscanf(last, ") %*c %*s %*s %*s %*s %*s %*s %*s %lu", &childrens_faults) == 1 && !childrens_faults)
     snprintf(name_if_alone, sizeof name_if_alone, "%.*s", (int)(last - first - 1), first + 1);
 }
@@ -110,7 +113,7 @@ static void print_watched(FILE *out, int count) {
   environ = own;
 }
 
-/* The program ended too soon to be seen, or nothing can be seen here. A wrapper's file must not stand in for it. */
+/* The program was not watched, or ended too soon to be seen. A wrapper's file must not stand in for it. */
 static void print_unwatched(FILE *out, const char *program) {
   int is_known = worked_alone(program);
   if (is_known) print_hash(out, hash_program(program, NULL));
