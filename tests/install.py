@@ -7,8 +7,8 @@ from hpcc_study.provision.system import ensure_packages, known_needs
 from hpcc_study.provision.tools import rscript
 
 known_needs()["tests"] = {
-    "test": "for c in chromium pgrep setpriv fc-list gfortran pdftotext slirp4netns; do command -v $c || exit; done"
-    "; ls /usr/lib/*/blas/libblas.so.3",
+    "test": "for c in chromium pgrep setpriv fc-list gfortran pdftotext slirp4netns busybox docker-registry"
+    "; do command -v $c || exit; done; ls /usr/lib/*/blas/libblas.so.3",
     "apt": [
         "chromium",
         "procps",
@@ -19,6 +19,8 @@ known_needs()["tests"] = {
         "poppler-utils",
         "slirp4netns",
         "libblas3",
+        "busybox-static",
+        "docker-registry",
     ],
 }
 

@@ -27,11 +27,13 @@ look_in_image() {
   # shellcheck disable=SC2016
   local script=('echo looked; [ ! -d "$2" ] || echo has-folder; name=$1; set -- "$1"; IFS=:;'
     '[ -z "${name##/*}" ] || { set --; for folder in $PATH; do set -- "$@" "$folder/$name"; done; };'
-    'for file; do if [ -f "$file" ] && [ -x "$file" ]; then printf "found=%s\n" "$file"; break; fi; done')
+    'for file; do if [ -f "$file" ] && [ -x "$file" ]; then printf "found=%s\n" "$file"; ls -Lid "$file"; break; fi; done')
   said=$(timeout --kill-after=5 120 bash "${BASH_SOURCE[0]%/*}/node.sh" inside "$1" \
     sh -c "${script[*]}" sh "$image_program" "${host_program%/*}" 2>/dev/null)
   [[ $said == *looked* ]] || return 1
   found=$(sed -n 's/^found=//p' <<<"$said")
+  # A tool may mount the host's folders, such as the home folder. A file that is seen through one is not the image's.
+  if [[ ${is_own_image:-} && -f $found && $said =~ (^|[[:space:]])$(stat -Lc %i "$found")" $found" ]]; then found=''; fi
   [[ $said != *has-folder* ]] || has_folder=yes
 }
 

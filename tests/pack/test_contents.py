@@ -88,7 +88,7 @@ def test_each_runtime_gets_its_own_image_at_the_site(desk):
     assert site.read(found["site"]["build"]["images"]["hybrid.def"]) == "hybrid.def {} openmpi4"
     assert "reference" in site.read(found["runtimes"]["slow"]["image"])
     assert site.read(found["runtimes"]["own"]["image"]).startswith("own.def")
-    assert len(list(site.folder.glob("packed/images/*/*"))) == 3
+    assert len(list(site.folder.glob("packed/images/*/*.sif"))) == 3
     assert {file.name for file in site.folder.glob("packed/tools/*")} == {"apptainer", "r-base"}
     assert site.show("study/study.toml")["name"] == "mine"
 

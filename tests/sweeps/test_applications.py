@@ -103,7 +103,8 @@ def test_each_side_runs_its_own_file_at_one_path_and_a_missing_one_is_refused(tm
             "mine.toml": 'extend = "apptainer-hybrid"\nimage = "mine.def"',
             "same.toml": f'mpi = false\nprogram = "/usr/bin/factor"\narguments = ["5"]\n{metric}',
             "other.toml": 'extend = "same"\n[programs]\nmine = "/opt/other"',
-            "hosts.toml": 'extend = "same"\nprogram = "only-here"',
+            "hosts.toml": 'extend = "same"\nprogram = "only-here"\nfrom_host = ["only-here"]',
+            "lacking.toml": 'extend = "same"\nprogram = "only-here"',
             "wrong.toml": 'extend = "same"\n[programs]\nmine = "/opt/nothing"',
             "tools/only-here": "#!/bin/sh\necho total 9",
             "site.toml": f'[env]\nPATH = "{only_here.parent}:/usr/sbin:/usr/bin"',
@@ -114,9 +115,7 @@ def test_each_side_runs_its_own_file_at_one_path_and_a_missing_one_is_refused(tm
     assert "the image has no program /opt/nothing" in said and "[programs]" in said
     assert not list(tmp_path.glob("out/runs/*"))
 
-    said = sweep(
-        tmp_path, ["native", "mine.toml"], ["same.toml", "other.toml", "hosts.toml"], "--site", "site.toml"
-    )
+    sweep(tmp_path, ["native", "mine.toml"], ["same.toml", "other.toml", "hosts.toml"], "--site", "site.toml")
     rows = table(tmp_path / "out/measurements.csv")
     found = {
         (row["benchmark"], row["runtime"]): float(row["value"]) for row in rows if row["metric"] == "total"
@@ -126,9 +125,15 @@ def test_each_side_runs_its_own_file_at_one_path_and_a_missing_one_is_refused(tm
         ("hosts", "native"): 9, ("hosts", "mine"): 9,
     }  # fmt: skip
     assert ("mine", "/opt/other") in facts(tmp_path, "program")
+
+    said = sweep(
+        tmp_path, ["native", "apptainer-python"], ["lacking.toml"], "--site", "site.toml", "--out", "shipped"
+    )
     assert f"the host's {only_here} runs in it" in said
-    warned = [row["run_id"] for row in table(tmp_path / "out/runs.csv") if "the host's" in row["warnings"]]
-    assert warned == ["hosts-n1-p1-t2-s0-b1-mine"]
+    warned = [
+        row["run_id"] for row in table(tmp_path / "shipped/runs.csv") if "the host's" in row["warnings"]
+    ]
+    assert warned == ["lacking-n1-p1-t2-s0-b1-apptainer-python"]
 
 
 @pytest.mark.long

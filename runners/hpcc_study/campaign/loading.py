@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hpcc_study.campaign.varying import with_variants
+from hpcc_study.config.image_names import split_local
 from hpcc_study.config.load import LoadedSite, load_site, locate_site
 from hpcc_study.config.packed import PACKED_STUDY, image_settings, unpacked
 from hpcc_study.config.runtime import load_runtime
@@ -100,8 +101,8 @@ def load_study(reference: str, search_path: str | None = None) -> LoadedStudy:
 
 
 def _pod_image(source: Source, spec: Study) -> str | None:
-    if not (name := spec.pod_image) or ":" in name:
-        return name
+    if not (name := split_local(spec.pod_image or "")[1]):
+        return spec.pod_image
     if not (found := find_file(name, source.path.parent) or find_file(name, DEFINITIONS)):
         raise source.error(
             ["pod_image"], f"there is no file {name} beside this one or in the working folder."

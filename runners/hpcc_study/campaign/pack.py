@@ -18,6 +18,8 @@ from hpcc_study.errors import InputError, StudyError
 from hpcc_study.names import check_name
 from hpcc_study.plan.study import LoadedStudy
 from hpcc_study.provision import conda, hpcc_source
+from hpcc_study.provision.formats import builder_for
+from hpcc_study.provision.image_settings import record_beside
 from hpcc_study.provision.images import build_image
 from hpcc_study.provision.pack_file import write_pack
 from hpcc_study.provision.pack_suite import python_files, source_files
@@ -25,7 +27,7 @@ from hpcc_study.provision.programs import hpcc_tarball, is_users
 from hpcc_study.provision.services import named_in
 from hpcc_study.provision.toolchain import Toolchain
 from hpcc_study.provision.tools import installable, unpacker_of
-from hpcc_study.resources import DEFINITIONS, default_cache
+from hpcc_study.resources import default_cache
 from hpcc_study.store.definitions import Definition, store_study
 from hpcc_study.store.folder import Results
 from hpcc_study.workloads.catalog import load_benchmark
@@ -38,6 +40,7 @@ _SOURCE_KEYS = ("hpcc_source", "base_image", "openmpi_source", "images")
 class Images:
     files: dict[str, Path] = field(default_factory=dict)  # by the path under packed/
     shipped: dict[str, str] = field(default_factory=dict)  # that path, by the shipped definition
+    settings: dict[str, str] = field(default_factory=dict)  # the text of each image's record, by its path
     runtimes: list[Runtime] = field(default_factory=list)  # those with another image now name the packed file
 
 
@@ -75,15 +78,22 @@ def gather_images(study: LoadedStudy, site: LoadedSite) -> Images:
         if not (file := Path(image.reference)).exists():
             warn(
                 f"{runtime.name} pulls {image.reference} when it runs, which cannot be packed. "
-                "If the site cannot reach it, save it as a file, and name that as the runtime's 'image'."
+                "If the site cannot reach it, give the runtime's 'image' as a file, or as docker://NAME."
             )
             continue
         name = names.setdefault(file, f"images/{len(names) + 1}/{file.name}")
         images.files[name] = file
         definition = Path(runtime.spec.image or "")
-        if definition.parent == DEFINITIONS and not runtime.spec.image_args:
+        builder = builder_for(definition)
+        if (
+            not runtime.has_own_image
+            and not runtime.spec.image_args
+            and builder
+            and builder.suffix == file.suffix
+        ):
             images.shipped[definition.name] = name
         else:
+            images.settings[str(record_beside(Path(name)))] = image.settings.record(image.sha256)
             stored = {"image": f"../../../{PACKED.name}/{name}", "image_args": {}}
             images.runtimes[-1] = replace(runtime, spec=runtime.spec.model_copy(update=stored))
     return images
@@ -156,6 +166,9 @@ def pack_study(study_name: str, site_name: str | None, out: Path | None) -> tupl
     downloads = default_cache() / "downloads"
     with tempfile.TemporaryDirectory(prefix="hpcc-study-") as folder:
         scratch, tools = Path(folder), {}
+        for number, (name, text) in enumerate(images.settings.items()):
+            files[name] = scratch / f"settings-{number}"
+            files[name].write_text(text)
         try:
             for name in tools_of(study, images):
                 say(f"Downloading {name} ...")

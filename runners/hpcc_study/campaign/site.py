@@ -1,6 +1,6 @@
 """The site as it really is: its file, what Slurm says, and what a short job has found there."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -71,9 +71,10 @@ def builder_for(
     tools: Toolchain,
     benchmarks: Iterable[Benchmark],
     pod_image: str | None = None,
+    measured_images: Collection[str] = (),
 ) -> Builder:
     pods = PodDefaults(pod_image, cluster.allows_host_pods) if cluster.kubernetes else None
-    return Builder(site, tools, benchmarks, cluster.embedded, pods)
+    return Builder(site, tools, benchmarks, cluster.embedded, pods, measured_images)
 
 
 def find_site(

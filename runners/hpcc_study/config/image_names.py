@@ -7,6 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hpcc_study.errors import InputError
+from hpcc_study.resources import DEFINITIONS
+
+_SHIPPED = ("applications", "bind", "hybrid", "kafka", "kafka-mpi", "python", "secure")
 
 # Each of these prefixes stands before a path, and perhaps a tag after it.
 _LOCAL = re.compile(r"(?s)(oci-archive:|docker-archive:|oci:)(?://)?([^:]*)(.*)")
@@ -18,6 +21,23 @@ def split_local(image: str) -> tuple[str, str, str]:
         return found[1], found[2] or ".", found[3]
     is_reference = re.search("[:#]", image) and not os.path.exists(image)  # noqa: PTH110 (never raises)
     return "", "" if is_reference else image, ""
+
+
+def is_shipped(image: str) -> bool:
+    """Whether it is one of the suite's definitions. A user may keep others in the same folder."""
+    path = Path(image)
+    return path.parent == DEFINITIONS and path.stem in _SHIPPED and path.suffix in (".def", ".Dockerfile")
+
+
+def has_transport(reference: str) -> bool:
+    """Whether a reference says where to get the image. A plain name leaves that to the tool."""
+    return "://" in reference or reference.startswith("docker-daemon:")
+
+
+def with_transport(reference: str) -> str:
+    """Spell a reference as Apptainer does. Enroot has a # after the registry."""
+    reference = reference.replace("#", "/")
+    return reference if has_transport(reference) else f"docker://{reference}"
 
 
 def runtime_names(images: Iterable[str]) -> dict[str, str]:

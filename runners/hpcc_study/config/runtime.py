@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from hpcc_study.config.image_names import has_transport, is_shipped, split_local
 from hpcc_study.config.runtime_checks import check_runtime
 from hpcc_study.config.runtime_keys import Mount, RuntimeFile
 from hpcc_study.config.scripts import Script, find_script
@@ -28,8 +29,11 @@ _NOT_MEASURED = {
     "daemon_version",
     "between_nodes",
     "requires",
+    "pull",
     "gpu_flags",  # They count only where the site asks for GPUs.
 }
+_READ_SIF = ("apptainer", "singularity")
+_HAVE_A_STORE = ("docker", "podman", "podman-hpc", "nerdctl", "shifter", "sarus")
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,41 @@ class Runtime:
     def file_name(self) -> str:
         """A control has that of the baseline."""
         return self.source.path.stem
+
+    @property
+    def has_own_image(self) -> bool:
+        """Whether its image is the user's, and not one of the suite's."""
+        return bool(self.spec.image) and not is_shipped(self.spec.image or "")
+
+    @property
+    def image_format(self) -> str | None:
+        """The format that its tool needs. With None, a node hands it a SIF, or else the unpacked folder."""
+        spec = self.spec
+        if spec.image_format:
+            return spec.image_format
+        if spec.pod or spec.load:
+            return "tar"
+        if spec.launcher_flags and "{image}" in " ".join(spec.launcher_flags):
+            # Pyxis would fetch a reference anew for every launch.
+            return (
+                "sqsh"
+                if any(flag.startswith("--container-image") for flag in spec.launcher_flags)
+                else "as-is"
+            )
+        return "sif" if Path(spec.command[0]).name in _READ_SIF else None
+
+    @property
+    def keeps_reference(self) -> bool:
+        """Whether its image is a reference that goes to a tool with an image store of its own."""
+        spec = self.spec
+        if not spec.image or split_local(spec.image)[1]:
+            return False
+        if self.image_format == "as-is":
+            return True
+        if spec.image_format or spec.unpack or self.image_format in ("sif", "sqsh"):
+            return False
+        has_store = Path(spec.command[0]).name in _HAVE_A_STORE or "{tag}" in spec.command
+        return not has_transport(spec.image) or (has_store and not self.image_format)
 
     @cached_property
     def network(self) -> Script | None:
@@ -161,11 +200,17 @@ def _files(source: Source, spec: RuntimeFile) -> dict[str, Any]:
             raise source.error([key], f"there is no file {name} beside this one or in the working folder.")
         return os.path.abspath(found)  # noqa: PTH100 (Links are kept, as the nodes may know only them.)
 
+    def find_image(key: str, image: str) -> str:
+        prefix, path, tag = split_local(image)
+        if not path:
+            return image
+        return prefix + find(key, path) + tag if tag else find(key, path)  # Its contents tell its format.
+
     files: dict[str, Any] = {}
-    if spec.image and ":" not in spec.image and "#" not in spec.image:
-        files["image"] = find("image", spec.image)
-    if spec.pod and spec.pod.image and ":" not in spec.pod.image:
-        files["pod"] = spec.pod.model_dump(exclude_unset=True) | {"image": find("pod", spec.pod.image)}
+    if spec.image:
+        files["image"] = find_image("image", spec.image)
+    if spec.pod and spec.pod.image:
+        files["pod"] = spec.pod.model_dump(exclude_unset=True) | {"image": find_image("pod", spec.pod.image)}
     if spec.embedded_service:
         files["embedded_service"] = find("embedded_service", spec.embedded_service)
     if spec.network:

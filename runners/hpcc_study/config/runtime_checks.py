@@ -41,6 +41,7 @@ _PLACEHOLDERS = {
     "device_flag": ("path",),
     "tool_env": ("tmp", "job", "uid"),
     "load": ("tool", "image", "tag", "tmp", "job", "uid"),
+    "pull": ("tool", "image", "tmp", "job", "uid"),
     "cleanup": ("tool", "tag", "tmp", "job", "uid"),
     "daemon_version": ("tool",),
     "launcher_flags": ("image", "tag", "workdir", "tmp", "job", "mount_list"),

@@ -56,7 +56,9 @@ class RuntimeFile(Model):
     launcher: Annotated[Literal["mpirun", "srun"], one_of("mpirun", "srun")] | None = None
     """The only launcher that this runtime works under."""
     image: Line | None = None
-    """A definition file or Dockerfile to build, a ready .sif, .tar or folder, or a reference."""
+    """A definition file or Dockerfile to build; a .sif, .sqsh, archive or folder; or a reference."""
+    image_format: Annotated[str, one_of("sif", "tar", "sqsh", "as-is")] | None = None
+    """What the tool takes as {image}. Default: worked out from the tool and the other keys."""
     image_args: Environment = {}
     """Settings of the shipped definitions, such as BLAS = "reference"."""
     mpi: Annotated[Literal["host", "image"], one_of("host", "image")] = "host"
@@ -67,6 +69,8 @@ class RuntimeFile(Model):
     """Unpack if the tool prints this text when it starts the image file."""
     load: list[Text] = []
     """A command that loads {image} as {tag} on a node."""
+    pull: list[Text] = []
+    """A command that brings a plain reference, {image}, into the tool's own store on a node."""
     mounts: Lines = []
     """Further folders to mount: "PATH", "SOURCE:TARGET" or "SOURCE:TARGET:ro"."""
     mount_flag: list[Text] = []

@@ -7,6 +7,7 @@ from hpcc_study.config.mpi import Mpi
 from hpcc_study.config.values import PLACEHOLDER
 from hpcc_study.config.vary import FLAGS
 from hpcc_study.provision.cache import digest
+from hpcc_study.provision.own_image import Variables
 from hpcc_study.provision.runtimes import BuiltRuntime
 from hpcc_study.provision.toolchain import module_lines
 
@@ -60,12 +61,25 @@ def _words(texts: Iterable[str]) -> str:
     return " ".join(map(shell_word, texts))
 
 
+def _image_variables(variables: Variables) -> list[str]:
+    """They are set first of all in the container, as a tool would, so that the study's own variables win."""
+    if not variables.plain and not variables.secrets:
+        return []
+    lines = [f"command+=(env {join(variables.plain)})"]
+    if variables.secrets:  # A pod does not see the cache.
+        file = quote(str(variables.secrets))
+        lines.append(
+            f"""if [[ -r {file} ]]; then while IFS= read -rd '' entry; do command+=("$entry"); done <{file}; fi"""
+        )
+    return lines
+
+
 def _set_command(built: BuiltRuntime, mpi: Mpi | None) -> list[str]:
     spec, flags = built.runtime.spec, built.runtime.spec.flags + built.gpu_flags
     mpi_variables = [f'"${{!{prefix}@}}"' for prefix in (mpi.spec.variables if mpi else ())]
     read_only = f'for mount in "${{read_only[@]}}"; do command+=({_words(spec.read_only_flag)}); done'
     slots = {
-        "{program}": ['command+=("$@")'],
+        "{program}": [*_image_variables(built.image_variables), 'command+=("$@")'],
         "{flags}": [f'command+=("${{probed[@]}}" {_words(flags)})'.replace(" )", ")")],
         "{mounts}": [
             "job_folders",
@@ -147,6 +161,7 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
         lines += _array("fixtures", [fixture.key for fixture in fixtures])
         lines += _array("fixture_builds", built.fixtures.builds)
         lines.append(f"fixture_path={quote(':'.join(built.fixtures.tool_folders))}")
+    lines += ["is_own_image=yes"] if built.runtime.has_own_image and not spec.pod else []
     lines += ["wants_secret=yes"] if built.preload else []
     lines += [f"launcher_flags=({_words(spec.launcher_flags)})", "[[ $1 == rank ]] || return 0", ""]
 
@@ -173,7 +188,9 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
     lines += _array("try_flags", [join(flags) for flags in spec.try_flags])
     lines += [f"unpack_when={quote(spec.unpack_when)}"] if spec.unpack_when else []
 
-    prepare = built.unpack or (spec.load if image and image.file else [])
+    prepare = built.unpack or (
+        spec.load if image and image.file else spec.pull if built.runtime.keeps_reference else []
+    )
     if (image or spec.try_flags or built.pod_image) and not spec.launcher_flags:
         mountable = image and image.reference.endswith(".sif") and not spec.unpack and not spec.load
         lines.append(f"probe={'as-is' if mountable or not prepare else 'prepared'}")

@@ -16,7 +16,7 @@ from hpcc_study.plan.study import LoadedStudy
 def ignored_by(runtime: Runtime) -> list[str]:
     """A warning for each key of a runtime that has no effect."""
     spec, launcher = runtime.spec, " ".join(runtime.spec.launcher_flags)
-    unpacked = bool(spec.image and ":" not in spec.image and not (spec.load or launcher))
+    unpacked = bool(spec.image and not runtime.keeps_reference and not (spec.load or launcher))
     read_only = any(Mount.parse(mount).read_only for mount in spec.mounts)
     ignored = {
         "device_flag": ("{devices}" not in spec.command, 'Add "{devices}" to the command.'),
@@ -25,7 +25,8 @@ def ignored_by(runtime: Runtime) -> list[str]:
             not spec.image or bool(launcher),
             "It needs an 'image', and no 'launcher_flags'.",
         ),
-        "load": (not spec.image or ":" in spec.image, "It needs an 'image' that is a file."),
+        "load": (not spec.image or runtime.keeps_reference, "It needs an 'image' that is a file."),
+        "image_format": (not spec.image and not spec.pod, "It needs an 'image'."),
         "try_flags": (bool(launcher), "Flags are not tried for a runtime with 'launcher_flags'."),
         "mounts": (not spec.mount_flag and "{mount_list}" not in launcher, "Use {mount_list}."),
         "read_only_flag": (not spec.mount_flag, "It needs 'mount_flag' too."),

@@ -6,6 +6,9 @@ import json
 import os
 import shutil
 import subprocess
+import tempfile
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -14,6 +17,7 @@ from pathlib import Path
 from hpcc_study.console import say
 from hpcc_study.errors import StudyError, last_lines
 
+_PROGRESS_SECONDS = 10
 _frozen = ContextVar("frozen", default=False)
 
 
@@ -135,6 +139,36 @@ def cached(
     return folder
 
 
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """Give a temporary folder in which to build an image."""
+    if os.statvfs(folder := tempfile.gettempdir()).f_flag & os.ST_NOEXEC:
+        raise StudyError(
+            f"Images are built in {folder}, where no program may run (noexec). Set TMPDIR to another folder."
+        )
+    with tempfile.TemporaryDirectory(prefix="hpcc-study-", ignore_cleanup_errors=True) as work:
+        yield Path(work)
+
+
+@contextmanager
+def _showing_progress(log: Path) -> Iterator[None]:
+    """Print the time and the last line of `log` now and then."""
+    began, ended = time.monotonic(), threading.Event()
+
+    def show() -> None:
+        while not ended.wait(_PROGRESS_SECONDS):
+            lines = log.read_text(errors="replace").strip().splitlines() or [""]
+            last = "".join(filter(str.isprintable, lines[-1]))[:100]
+            say(f"  {time.monotonic() - began:.0f} s  {last}".rstrip())
+
+    (thread := threading.Thread(target=show, daemon=True)).start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
+
+
 def run_logged(
     command: Sequence[str | Path],
     log: Path,
@@ -144,7 +178,7 @@ def run_logged(
     env: Mapping[str, str] | None = None,
 ) -> None:
     """Run one step of a build. If it fails, show the end of its log and the likely `fix`."""
-    with log.open("a") as file:
+    with log.open("a") as file, _showing_progress(log):
         status = subprocess.run(
             command, stdin=subprocess.DEVNULL, stdout=file, stderr=file, cwd=cwd, env=env, check=False
         ).returncode

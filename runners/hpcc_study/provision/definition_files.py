@@ -3,6 +3,7 @@
 import glob
 import io
 import json
+import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -11,13 +12,30 @@ from pathlib import Path
 _VARIABLE = re.compile(r"\$\{[^}]*\}|\$\w+|\{\{.*?\}\}")
 
 
+def definition_kind(file: Path) -> str:
+    """Tell a "def" from a "Dockerfile", by the name or else by the text. It is empty for any other file."""
+    if file.suffix == ".def":
+        return "def"
+    if not file.is_file() or not os.access(file, os.R_OK):
+        return ""
+    with file.open("rb") as opened:
+        start = opened.read(1 << 16)
+    if b"\0" in start:
+        return ""
+    if re.search("Dockerfile|Containerfile", file.name):
+        return "Dockerfile"
+    if re.search(rb"(?im)^\s*Bootstrap\s*:", start):
+        return "def"
+    return "Dockerfile" if re.search(rb"(?m)^\s*FROM\s", start) else ""
+
+
 def copied_files(definition: Path) -> list[Path]:
     """The files and folders that exist. Names count from the definition's folder, as they do in the build.
 
     A variable in a name is read as *, so the list can hold more than the build takes.
     """
     text = definition.read_text(encoding="utf-8-sig", errors="replace")
-    names = _apptainer_sources(text) if definition.suffix == ".def" else _docker_sources(text)
+    names = _apptainer_sources(text) if definition_kind(definition) == "def" else _docker_sources(text)
     patterns = (re.sub(r"\[\^", "[!", _VARIABLE.sub("*", name)) for name in names)
     found = {
         definition.parent / match

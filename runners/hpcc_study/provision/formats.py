@@ -1,5 +1,6 @@
 """The builders of image formats: a definition file gives a SIF, a Dockerfile a root file system tarball."""
 
+import json
 import os
 import re
 import subprocess
@@ -7,6 +8,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from hpcc_study.errors import StudyError, last_lines
 from hpcc_study.provision import single_id
@@ -16,13 +18,16 @@ from hpcc_study.provision.base_image import (
     has_many_ids,
 )
 from hpcc_study.provision.cache import run_logged
-from hpcc_study.provision.own_base import def_with_header, dockerfile_with_base
+from hpcc_study.provision.definition_files import definition_kind
+from hpcc_study.provision.own_base import base_of, def_with_header, dockerfile_with_base
+from hpcc_study.provision.registries import logged_in
 from hpcc_study.provision.sif_tools import sif_tool
 from hpcc_study.provision.system import advice, ensure_packages, unmet
 from hpcc_study.provision.toolchain import output_of
 from hpcc_study.provision.tools import Tool, find_tool
 
 _CAP_SYS_RESOURCE = 1 << 24
+_BASE_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 NO_SUBUID = (
     "Podman builds an image only as root, or with a range for you in /etc/subuid. Without either, extend the "
     f'runtime with image = "hybrid.def" or "bind.def" if it unpacks its image, or {BUILD_ELSEWHERE}'
@@ -46,6 +51,13 @@ def _no_root(reason: str) -> str:
     )
 
 
+def build_environment(tool: Tool, env: Mapping[str, str], work: Path) -> dict[str, str]:
+    """The environment in which Apptainer or SingularityCE builds, with all its files in `work`."""
+    names = (f"{name}_{kind}DIR" for name in ("APPTAINER", "SINGULARITY") for kind in ("TMP", "CACHE"))
+    kept = {k: v for k, v in tool.environment(env).items() if not _NOT_FOR_BUILDS.fullmatch(k)}
+    return kept | dict.fromkeys(names, str(work))
+
+
 class SifBuilder:
     suffix = ".sif"
 
@@ -53,14 +65,7 @@ class SifBuilder:
         tool = sif_tool(cache, env)
         assert tool
         self.tool, self.work, self.log = tool, work, log
-        scratch = {
-            f"{name}_{kind}DIR": str(work)
-            for name in ("APPTAINER", "SINGULARITY")
-            for kind in ("TMP", "CACHE")
-        }
-        self.env = {
-            k: v for k, v in tool.environment(env).items() if not _NOT_FOR_BUILDS.fullmatch(k)
-        } | scratch
+        self.env = build_environment(tool, env, work)
         self.command = self._working_command()
 
     @classmethod
@@ -115,7 +120,9 @@ class SifBuilder:
         quick = "--mksquashfs-args" in output_of([self.tool.path, "build", "--help"], self.env)
         flags = ["--mksquashfs-args=-comp gzip -Xcompression-level 1"] * quick
         command = [*self.command, *flags, out, definition]
-        run_logged(command, self.log, fix=IF_IT_FAILS, cwd=context, env=self.env)
+        # As root of a user namespace, the tool would look for the logins in root's home folder.
+        with logged_in(base if isinstance(base, str) and base else base_of(text), self.env) as env:
+            run_logged(command, self.log, fix=IF_IT_FAILS, cwd=context, env=env)
 
 
 class TarBuilder:
@@ -130,6 +137,7 @@ class TarBuilder:
             self.tool = ["podman", "--root", work / "store", "--storage-driver=vfs", "--events-backend=none"]
             self.tool += ["--runtime=runc", "--cgroup-manager=cgroupfs"]
         self.name = f"localhost/hpcc-study-build-{os.getpid()}"
+        self.config: dict[str, Any] = {}  # that of the image that it has built, which an export leaves out
 
     @classmethod
     def ready(cls, cache: Path, env: dict[str, str], work: Path) -> "TarBuilder | None":
@@ -166,27 +174,31 @@ class TarBuilder:
         images = [f"{self.name}:image", f"{self.name}:base"] if self.has_daemon else ["--all"]
         with self._removing(["rm", "--force", container], ["rmi", "--force", *images]):
             if isinstance(base, Path):
-                self._run("import", base, f"{self.name}:base")
+                self._run("import", f"--change=ENV PATH={_BASE_PATH}", base, f"{self.name}:base")
                 base = f"{self.name}:base"
             (file := self.work / "Dockerfile").write_text(dockerfile_with_base(text, base) if base else text)
-            plain = [] if self.has_daemon else ["--isolation=chroot", "--layers=false"]
+            # In its own format, Podman ignores SHELL.
+            plain = [] if self.has_daemon else ["--isolation=chroot", "--layers=false", "--format=docker"]
             self._run(
                 "build", *plain, "--network=host", "--tag", f"{self.name}:image", "--file", file, context
             )
             self._run("create", "--network=none", "--name", container, f"{self.name}:image", "true")
             self._run("export", "--output", out, container)
+            inspect = [*self.tool, "image", "inspect", "--format={{json .Config}}", f"{self.name}:image"]
+            self.config = json.loads(subprocess.check_output(inspect, env=self.env))
 
 
 def builder_for(definition: Path) -> type[SifBuilder] | type[TarBuilder] | None:
-    if definition.suffix == ".def":
+    kind = definition_kind(definition)
+    if kind == "def":
         return SifBuilder
-    return TarBuilder if re.search("Dockerfile|Containerfile", definition.name) else None
+    return TarBuilder if kind else None
 
 
-def _sif_build(tool: Tool) -> list[str]:
+def sif_build(tool: Tool, *, quiet: bool = True) -> list[str]:
     # Root in a container lacks capabilities that it has in a user namespace.
     either = ["sh", "-c", '"$0" "$@" || unshare --map-root-user "$0" "$@"']
-    return [*either, str(tool.path), "--quiet", "build", "--force"]
+    return [*either, str(tool.path), *(["--quiet"] if quiet else []), "build", "--force"]
 
 
 def _unpacks(tool: Tool, env: Mapping[str, str]) -> bool:
@@ -194,12 +206,12 @@ def _unpacks(tool: Tool, env: Mapping[str, str]) -> bool:
         packed, image, unpacked = (Path(scratch, name) for name in ("packed", "image.sif", "unpacked"))
         packed.mkdir()
         (packed / "file").touch()
-        output_of([*_sif_build(tool), image, packed], env)
-        output_of([*_sif_build(tool), "--sandbox", unpacked, image], env)
+        output_of([*sif_build(tool), image, packed], env)
+        output_of([*sif_build(tool), "--sandbox", unpacked, image], env)
         return (unpacked / "file").exists()
 
 
-def _sif_unpacker(cache: Path, env: Mapping[str, str]) -> Tool:
+def sif_unpacker(cache: Path, env: Mapping[str, str]) -> Tool:
     """The site's tool, unless it fails to unpack, as a SingularityCE does that finds no unsquashfs."""
     tool = sif_tool(cache, env)
     assert tool
@@ -213,8 +225,8 @@ def unpack_command(
 ) -> tuple[list[str], Tool | None]:
     """The command that unpacks {image} into {folder}, and the tool that it needs."""
     if image.suffix == ".sif":
-        tool = _sif_unpacker(cache, {**env, "PATH": path})
-        return [*_sif_build(tool), "--sandbox", "{folder}", "{image}"], tool
+        tool = sif_unpacker(cache, {**env, "PATH": path})
+        return [*sif_build(tool), "--sandbox", "{folder}", "{image}"], tool
     if ".tar" in image.suffixes or image.suffix == ".tgz":
         script = 'mkdir -p "$1/dev" && tar --no-same-owner --exclude="./dev/*" -xf "$0" -C "$1"'
         return ["sh", "-c", script, "{image}", "{folder}"], None

@@ -2,14 +2,12 @@
 
 import os
 import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from pathlib import Path
 from shlex import quote
 
+from hpcc_study.config.image_names import is_shipped
 from hpcc_study.config.mpi import default_mpi
 from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.runtime_checks import is_hybrid_definition
@@ -18,10 +16,13 @@ from hpcc_study.errors import StudyError
 from hpcc_study.provision.base_image import DEFAULT_BASE, bootstrapped_base, has_base
 from hpcc_study.provision.base_packages import NO_ARCHIVE, why_unreachable
 from hpcc_study.provision.base_release import Release, release_for_host, release_for_mpi
-from hpcc_study.provision.cache import NotBuiltError, cached, digest, file_hash, frozen
+from hpcc_study.provision.cache import NotBuiltError, cached, digest, file_hash, frozen, scratch
 from hpcc_study.provision.definition_files import copied_files
 from hpcc_study.provision.formats import SifBuilder, TarBuilder, builder_for
+from hpcc_study.provision.image_files import Hashed, folder_hash, hashed
+from hpcc_study.provision.image_settings import Settings, add_docker_settings, record_beside
 from hpcc_study.provision.own_base import base_of, installs_packages, release_of
+from hpcc_study.provision.own_image import OwnImage
 from hpcc_study.provision.programs import SOURCES, hpcc_tarball
 from hpcc_study.provision.toolchain import Toolchain
 from hpcc_study.resources import DEFINITIONS
@@ -35,24 +36,12 @@ _HYBRID_SOURCES = [DEFINITIONS / "image", *SOURCES]
 class Image:
     reference: str  # a path, or what the runtime's tool is to pull
     sha256: str = ""  # of a file
-    contents: str = ""  # the hash of a folder
+    contents: str = ""  # the hash of a folder that a tool takes as it is
+    settings: Settings = field(default_factory=Settings, repr=False, compare=False)
 
     @property
     def file(self) -> Path | None:
         return Path(self.reference) if self.sha256 else None
-
-
-@cache
-def _ready(reference: str) -> Image:
-    path = Path(reference)
-    if not path.is_dir():
-        return Image(reference, file_hash(path) if path.is_file() else "")
-    # Runtimes add empty files as mount points, and a root file system has files that only root may read.
-    files = (file for file in sorted(path.rglob("*")) if not file.is_symlink() and file.is_file())
-    readable = (file for file in files if file.stat().st_size and os.access(file, os.R_OK))
-    return Image(
-        reference, contents=digest(f"{file.relative_to(path)} {file_hash(file)}" for file in readable)
-    )
 
 
 @dataclass(frozen=True)
@@ -73,11 +62,16 @@ class _Recipe:
     def needs_base(self) -> bool:
         return not self.chosen_base and bool(self.reference)
 
+    @property
+    def is_own_dockerfile(self) -> bool:
+        return self.builder is TarBuilder and not is_shipped(str(self.definition))
+
     def folder(self, site: Site) -> Path:
         files = [*_HYBRID_SOURCES, *self.sources.values()] if self.hybrid else copied_files(self.definition)
         places = [] if self.hybrid else [os.path.relpath(file, self.definition.parent) for file in files]
         base = self.chosen_base or self.release.reference
-        key = digest([self.text, base, repr(sorted(self.settings.items())), *files, *places])
+        marks = ["with ENV and ENTRYPOINT"] if self.is_own_dockerfile else []
+        key = digest([self.text, base, repr(sorted(self.settings.items())), *files, *places, *marks])
         return site.cache / "images" / f"{self.definition.stem}-{key}"
 
 
@@ -121,14 +115,40 @@ def _recipe(runtime: Runtime, site: Site, toolchain: Toolchain) -> _Recipe | str
     return _Recipe(definition, builder, text, hybrid, settings, sources, chosen, release, reference)
 
 
-def build_image(runtime: Runtime, site: Site, toolchain: Toolchain) -> Image | None:
-    recipe = _recipe(runtime, site, toolchain)
-    if not isinstance(recipe, _Recipe):
-        return _ready(recipe) if recipe else None
+def build_image(
+    runtime: Runtime, site: Site, toolchain: Toolchain, measured: Collection[str] = ()
+) -> Image | None:
+    """Build, fetch or convert the runtime's image. `measured` has the hashes of those that a study began with."""
+    if not (recipe := _recipe(runtime, site, toolchain)):
+        return None
+    own = OwnImage(runtime, site, toolchain, measured)
+    if isinstance(recipe, _Recipe):
+        file = _build(recipe, site, toolchain)
+    elif runtime.keeps_reference:
+        return Image(recipe, settings=own.settings_in_store(recipe) if runtime.spec.pull else Settings())
+    elif runtime.image_format == "as-is" or not runtime.has_own_image:
+        if Path(recipe).is_dir():
+            return Image(recipe, contents=folder_hash(Path(recipe)))
+        if not Path(recipe).is_file():
+            return Image(recipe)
+        file = hashed(Path(recipe))
+    else:
+        file = own.fetch(recipe)
+
+    # The suite's images have no settings, and a node unpacks one for a tool that cannot start the file.
+    fits = runtime.image_format in (None, "sif", file.path.suffix[1:])
+    if runtime.image_format == "as-is" or (fits and not runtime.has_own_image):
+        return Image(str(file.path), file.sha256)
+    converted = own.for_runtime(file)
+    settings = own.settings(file) if runtime.has_own_image else Settings()
+    return Image(str(converted.path), converted.sha256, settings=settings)
+
+
+def _build(recipe: _Recipe, site: Site, toolchain: Toolchain) -> Hashed:
     name = recipe.definition.stem + recipe.builder.suffix
 
     def make(folder: Path) -> None:
-        with _scratch() as work:
+        with scratch() as work:
             context = recipe.definition.parent
             if recipe.hybrid:
                 context = work / "context"
@@ -144,10 +164,15 @@ def build_image(runtime: Runtime, site: Site, toolchain: Toolchain) -> Image | N
                     with_apt=installs_packages(recipe.text),
                 )
             builder.build(recipe.text, context, base, image := folder / name)
-        (folder / "sha256").write_text(file_hash(image))
+        settings = None
+        if isinstance(builder, TarBuilder) and recipe.is_own_dockerfile:
+            settings = add_docker_settings(image, builder.config)
+        (folder / "sha256").write_text(sha256 := file_hash(image))
+        if settings:
+            record_beside(image).write_text(settings.record(sha256))
 
     folder = cached(recipe.folder(site), f"Building the image of {recipe.definition.name}", make)
-    return Image(str(folder / name), (folder / "sha256").read_text())
+    return Hashed(folder / name, (folder / "sha256").read_text())
 
 
 def why_unbuildable(runtime: Runtime, site: Site, toolchain: Toolchain) -> str:
@@ -160,7 +185,7 @@ def why_unbuildable(runtime: Runtime, site: Site, toolchain: Toolchain) -> str:
         if isinstance(recipe, _Recipe):
             with frozen():
                 try:
-                    build_image(runtime, site, toolchain)
+                    _build(recipe, site, toolchain)
                 except NotBuiltError:
                     _try_prerequisites(recipe, site, toolchain)
     except NotBuiltError:  # A damaged private tool is installed again by the build.
@@ -171,7 +196,7 @@ def why_unbuildable(runtime: Runtime, site: Site, toolchain: Toolchain) -> str:
 
 
 def _try_prerequisites(recipe: _Recipe, site: Site, toolchain: Toolchain) -> None:
-    with _scratch() as work:
+    with scratch() as work:
         builder = recipe.builder.ready(site.cache, toolchain.env, work)
         if not recipe.needs_base or (not recipe.hybrid and has_base(site.cache, recipe.release)):
             return
@@ -179,16 +204,6 @@ def _try_prerequisites(recipe: _Recipe, site: Site, toolchain: Toolchain) -> Non
         # A hybrid image takes packages from the archive even where its base comes from a registry.
         if problem and (recipe.hybrid or not builder or not builder.can_pull(recipe.reference)):
             raise StudyError(f"The package archive does not answer ({problem}). {NO_ARCHIVE}")
-
-
-@contextmanager
-def _scratch() -> Iterator[Path]:
-    if os.statvfs(folder := tempfile.gettempdir()).f_flag & os.ST_NOEXEC:
-        raise StudyError(
-            f"Images are built in {folder}, where no program may run (noexec). Set TMPDIR to another folder."
-        )
-    with tempfile.TemporaryDirectory(prefix="hpcc-study-", ignore_cleanup_errors=True) as scratch:
-        yield Path(scratch)
 
 
 def _fill_context(context: Path, settings: dict[str, str], sources: dict[str, Path]) -> None:

@@ -1,5 +1,6 @@
 """The runtime that a pod runs, and the pod's image."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -34,9 +35,11 @@ def in_pod(runtime: Runtime, defaults: PodDefaults, *, mpi: bool) -> Runtime:
     return replace(runtime, spec=runtime.spec.model_copy(update=keys))
 
 
-def build_pod_image(runtime: Runtime, site: Site, toolchain: Toolchain) -> Image:
+def build_pod_image(
+    runtime: Runtime, site: Site, toolchain: Toolchain, measured: Collection[str] = ()
+) -> Image:
     """`runtime` comes from `in_pod`."""
-    image = build_image(runtime, site, toolchain)
+    image = build_image(runtime, site, toolchain, measured)
     if not image or image.contents or (image.file and ".tar" not in image.file.suffixes):
         name = Path(runtime.spec.image or "").name
         raise runtime.source.error(

@@ -71,6 +71,11 @@ def build_timer(site: Site, toolchain: Toolchain) -> Path:
     return _build(site, toolchain, "timer", sources, "Building the timer") / "timer"
 
 
+def build_entry(site: Site, toolchain: Toolchain) -> Path:
+    """The program that follows an image's entrypoint."""
+    return _build(site, toolchain, "entry", [NATIVE / "entry"], "Building the probe of entrypoints") / "entry"
+
+
 def build_system_costs(site: Site, toolchain: Toolchain) -> Path:
     return (
         _build(site, toolchain, "system", [NATIVE / "system"], "Building the system benchmarks")

@@ -1,7 +1,7 @@
 """Gather all that a study's runtimes need: their tools, images, programs and mounts."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -21,9 +21,11 @@ from hpcc_study.provision.fixtures import BuiltFixtures, build_fixtures
 from hpcc_study.provision.formats import unpack_command
 from hpcc_study.provision.hmac_key import hmac_key_file
 from hpcc_study.provision.host_mpi import HostMpi, find_host_mpi
+from hpcc_study.provision.image_settings import Settings
 from hpcc_study.provision.images import PROGRAMS_IN_IMAGE, Image, build_image
 from hpcc_study.provision.input_files import SHARED
 from hpcc_study.provision.networks import build_joiner
+from hpcc_study.provision.own_image import Variables, variables_to_set
 from hpcc_study.provision.pods import NESTED_IMAGE, PodDefaults, build_pod_image, in_pod
 from hpcc_study.provision.programs import (
     build_library,
@@ -63,6 +65,7 @@ class BuiltRuntime:
     gpu_flags: list[str] = field(default_factory=list)
     variants: list[Benchmark] = field(default_factory=list)
     pod_image: Image | None = None
+    image_variables: Variables = Variables()  # noqa: RUF009
     fixtures: BuiltFixtures = BuiltFixtures()  # noqa: RUF009
 
     def facts(self, hash_of: Callable[[Path], str] = file_hash) -> RuntimeFacts:
@@ -118,6 +121,11 @@ def may_lack_programs(runtime: Runtime) -> bool:
     return runtime.spec.mpi == "image" and not is_hybrid_definition(Path(runtime.spec.image or ""))
 
 
+def _may_unpack(runtime: Runtime, image: Path) -> bool:
+    """Whether a node may hand the tool a folder in place of the file."""
+    return runtime.spec.unpack or runtime.spec.image_format in (None, "sif") or image.suffix == ".sif"
+
+
 class Builder:
     """`embedded` says that the jobs run on this machine, so that installing a tool here helps."""
 
@@ -128,7 +136,9 @@ class Builder:
         benchmarks: Iterable[Benchmark],
         embedded: bool,
         pods: PodDefaults | None = None,
+        measured_images: Collection[str] = (),
     ) -> None:
+        self.measured_images = measured_images
         self.site, self.toolchain, self.embedded, self.pods = site, toolchain, embedded, pods
         benchmarks = list(benchmarks)
         self.own = {b.name: b.program for b in benchmarks if b.mpi and not is_users(b)}
@@ -203,13 +213,20 @@ class Builder:
             if not benchmark.has_roles
         }
         tool = self._tool(runtime, env)
-        pod_image = build_pod_image(runtime, self.site, toolchain) if spec.pod else None
+        pod_image = build_pod_image(runtime, self.site, toolchain, self.measured_images) if spec.pod else None
         nested = Image(NESTED_IMAGE) if spec.pod and spec.pod.nests_image else None
-        image = nested if spec.pod else build_image(runtime, self.site, toolchain)
+        image = nested if spec.pod else build_image(runtime, self.site, toolchain, self.measured_images)
+        settings = started.settings if (started := pod_image or image) else Settings()
         preload = [self._library(name) for name in spec.preload]
         unpack: list[str] = []
         unpacker = None
-        if image and image.file and not spec.load and not spec.launcher_flags:
+        if (
+            image
+            and image.file
+            and not spec.load
+            and not spec.launcher_flags
+            and _may_unpack(runtime, image.file)
+        ):
             unpack, unpacker = unpack_command(image.file, self.site.cache, env["PATH"], env)
 
         timer = self.timer if self.users or may_lack_programs(runtime) else None
@@ -248,6 +265,7 @@ class Builder:
             choices=choices,
             variants=self.variants,
             pod_image=pod_image,
+            image_variables=variables_to_set(runtime, settings, self.site),
             fixtures=build_fixtures(runtime, self.site, env, tool, image),
             gpu_flags=spec.gpu_flags.get(self.site.gpus, []),
             joiner=build_joiner(runtime.network, self.site, self.toolchain, self.embedded),

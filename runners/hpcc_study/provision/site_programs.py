@@ -58,7 +58,7 @@ def choose_program(benchmark: Benchmark, runtime: Runtime, search_path: str) -> 
     if (program := own or benchmark.program) in benchmark.from_host:
         path = site_program(benchmark, search_path, runtime)
         return Choice(path, is_mounted=not _SYSTEM_FOLDER.fullmatch(str(path.parent)))
-    if own or not shutil.which(program, path=search_path):
+    if own or runtime.has_own_image or not shutil.which(program, path=search_path):
         return Choice(None, program)
     path = site_program(benchmark, search_path, runtime)
     # Only the launcher can start such a runtime, so no node can look into its image or add a mount.
