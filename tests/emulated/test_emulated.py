@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 
 import pytest
@@ -39,7 +40,7 @@ def test_every_launch_is_valid_with_the_results_on_nfs(swept):
     results, said = swept
     assert "file system: nfs" in said and "file system: cgroup2fs" in said
     assert "does not start on" not in "".join(log.read_text() for log in results.glob("logs/*.log"))
-    assert [run["status"] for run in table(results / "runs.csv")] == ["ok"] * 9, said
+    assert [run["status"] for run in table(results / "runs.csv")] == ["ok"] * 12, said
 
 
 def test_the_masks_follow_the_node_and_not_slurm(swept):
@@ -64,3 +65,10 @@ def test_an_image_without_the_verbs_providers_is_flagged(swept):
         has_verbs = run["runtime"] != "no-providers"
         assert ("uverbs" in transports[run["run_id"]]) == has_verbs
         assert ("/rxe0:1" in (results / "runs" / run["run_id"] / "output.log").read_text()) == has_verbs
+
+
+def test_the_hybrid_image_uses_the_fabric_with_no_setting(swept):
+    results, _ = swept
+    (launch,) = results.glob("runs/pingpong-n2-*-as-built")
+    assert "OMPI_MCA_pml" not in (launch / "record.txt").read_text()
+    assert re.search(r"inter-node cfg.* tag\(\w+_verbs/rxe0:1", (launch / "output.log").read_text())

@@ -8,7 +8,7 @@ from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.locked import merged
 from hpcc_study.executors.base import Batch
 from hpcc_study.plan.blocks import Block
-from hpcc_study.plan.specs import stated_settings
+from hpcc_study.plan.specs import recorded_settings
 from hpcc_study.provision.runtimes import Built
 from hpcc_study.store.jobs import JobFiles
 from hpcc_study.store.launch_folder import LaunchFolders
@@ -36,7 +36,9 @@ def write_launches(campaign: Campaign, built: Built) -> None:
     campaign.results.update_manifest(
         **provenance.built_records(built, single_copy, campaign.executor.versions(), old),
         identity=merged([*resting, *(spec.settings for spec in specs)]),
-        settings=stated_settings(campaign.cluster, built.toolchain.mpi),
+        settings=recorded_settings(
+            campaign.cluster, built.toolchain.mpi, has_own_programs=bool(campaign.builder.own)
+        ),
         mpi=built.toolchain.mpi and built.toolchain.mpi.name,
     )
     campaign.store_definitions()  # The MPI is known now.

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from hpcc_study.collect.extra import traffic
+from hpcc_study.collect.inside import find_doubt
 from hpcc_study.collect.judge import judge
 from hpcc_study.collect.messages import last_words, world_advice
 from hpcc_study.collect.record import Record, library_of, parse_record, wrong_mask, wrong_threads
 from hpcc_study.model.cell import Cell
+from hpcc_study.model.inside import Inside
 from hpcc_study.model.launch import LaunchSpec
 from hpcc_study.model.outcome import Cause, Launch, Outcome, Shape
 from hpcc_study.store.launch_folder import LOG, LaunchFolder
@@ -114,6 +116,8 @@ def diagnose(folder: LaunchFolder, spec: LaunchSpec, bare: Record | None, needs_
     result.add("deck", "" if inputs else "the working folder is not visible", "visible", fix)
     written = outputs and folder.has("probe.out")
     result.add("output folder", "" if written else "what the program writes does not arrive", "writable", fix)
+    if result.record and spec.expectations.inside:
+        _note_image(result, result.record, spec.expectations.inside)
     if result.record:
         _compare_placement(result, result.record, cell)
     if result.record and mpi:
@@ -156,6 +160,18 @@ def note_programs(
     for runtime, benchmark, program in sorted(map(tuple, hosts)):
         problem = f"the image lacks the program of {benchmark}, so the host's {program} runs in it"
         found[runtime].add(PROGRAM, problem, "", "Give the image's path under [programs].", "warning")
+
+
+def _note_image(result: Diagnosis, record: Record, expected: Inside) -> None:
+    if doubt := find_doubt(expected, record):
+        result.add("in its image", doubt.problem, "", f"{doubt.fix}.")
+        return
+    problem = (
+        ""
+        if expected.witnesses
+        else "only its tool can read the image, so no launch can tell it from another"
+    )
+    result.add("in its image", problem, "yes", "Give the image as a file, if the tool takes one.", "warning")
 
 
 def _compare_placement(result: Diagnosis, record: Record, cell: Cell) -> None:

@@ -7,7 +7,8 @@ from hpcc_study.config.mpi import Mpi
 from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.site import SHAPE_KEYS, Cluster
 from hpcc_study.config.study import Study
-from hpcc_study.model.build import NOT_BUILT, BuildFacts
+from hpcc_study.model.build import NOT_BUILT, BuildFacts, RuntimeFacts
+from hpcc_study.model.inside import Inside
 from hpcc_study.model.launch import (
     Expectations,
     Fixture,
@@ -57,19 +58,41 @@ def shared_settings(study: Study, cluster: Cluster) -> Settings:
     }
 
 
+def _mpi_settings(cluster: Cluster, mpi: Mpi | None) -> dict[str, str]:
+    if not mpi:
+        return {}
+    return mpi.spec.env | (mpi.spec.embedded_env if cluster.embedded else {})
+
+
 def stated_settings(cluster: Cluster, mpi: Mpi | None) -> dict[str, str]:
-    """The variables that every launch of every runtime is given. The site's `env` can replace their values."""
+    """The variables that a job exports for its launches. The site's `env` can replace their values."""
     env = cluster.site.env
-    settings = mpi.spec.env | (mpi.spec.embedded_env if cluster.embedded else {}) if mpi else {}
     own = " ".join(f"{name}={value}" for name, value in _FOR_OWN_PROGRAMS.items() if name not in env)
-    return {name: env.get(name, value) for name, value in settings.items()} | {
-        "HPCC_STUDY_FOR_OWN_PROGRAMS": own
-    }
+    settings = {name: env.get(name, value) for name, value in _mpi_settings(cluster, mpi).items()}
+    return settings | {"HPCC_STUDY_FOR_OWN_PROGRAMS": own}
+
+
+def recorded_settings(cluster: Cluster, mpi: Mpi | None, *, has_own_programs: bool) -> dict[str, str]:
+    """The same variables one by one, for the manifest."""
+    settings = (_FOR_OWN_PROGRAMS if has_own_programs else {}) | _mpi_settings(cluster, mpi)
+    return {name: cluster.site.env.get(name, value) for name, value in settings.items()}
 
 
 def mpi_spec(mpi: Mpi, launcher: str, version: str = "") -> MpiSpec:
     variables, settings = tuple(mpi.spec.rank_variables), tuple(mpi.spec.settings)
     return MpiSpec(mpi.name, mpi.label, version, mpi.launcher(launcher), variables, settings, mpi.messages)
+
+
+def _proof(runtime: Runtime, facts: RuntimeFacts | None) -> Inside | None:
+    """Say what the runtime's launches must prove. On Kubernetes, even the baseline has an image: its pod's."""
+    spec = runtime.spec
+    if not facts:
+        return None
+    if not facts.image:
+        names_container = any(flag.startswith("--container") for flag in spec.launcher_flags)
+        return Inside() if names_container else None
+    has_own_root = spec.pod.nests_image if spec.pod else bool(spec.image)
+    return Inside(has_own_root, dict(facts.witnesses))
 
 
 def launch_specs(
@@ -91,18 +114,22 @@ def launch_specs(
                 spec, image=facts.image, version=facts.version, files=facts.files, single_copy=copying
             )
         scripts = [("network", runtime.network), *(("fixture", each) for each in runtime.fixtures)]
-        parts.append((spec, tuple(Fixture(kind, s.name, s.sha256) for kind, s in scripts if s), preloaded))
+        fixtures = tuple(Fixture(kind, s.name, s.sha256) for kind, s in scripts if s)
+        parts.append((spec, fixtures, preloaded, _proof(runtime, facts)))
     for planned in cells:
         benchmark, tuning = planned.benchmark, short_hash(planned.tuning.deck or "", str(planned.tuning.nb))
         inputs, definition = planned.inputs(), definition_of(benchmark)
-        for spec, fixtures, preloaded in parts:
+        of_cell: Settings = {}
+        if planned.sweeps_threads and benchmark.name in built.files:  # They then beat an image's count.
+            of_cell["threads of"] = {planned.cell.name: "named by the study"}
+        for spec, fixtures, preloaded, inside in parts:
             yield LaunchSpec(
                 cell=planned.cell,
                 roles=planned.roles(built, inputs, spec.name),
                 runtime=spec,
                 mpi=mpi if benchmark.mpi else None,
                 fixtures=fixtures,
-                expectations=Expectations(definition, tuning, preloaded),
-                shared=shared,
+                expectations=Expectations(definition, tuning, preloaded, inside),
+                shared=shared | of_cell,
                 rounds=planned.turns.asked,
             )
