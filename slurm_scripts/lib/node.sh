@@ -54,9 +54,7 @@ starts() {
       continue
     fi
     [[ $unpack_when && $output == *"$unpack_when"* ]] && return 1
-    # Some tools pass every variable on, and then an image's own programs would load the host's libraries.
-    [[ -z ${LD_LIBRARY_PATH:-} || $output != *"path="*"$LD_LIBRARY_PATH"* ]] || hide_library_path=${image:+yes}
-    { declare -p image probed hide_library_path; } >"$HPCC_STUDY_TMP/$1.choice"
+    declare -p image probed >"$HPCC_STUDY_TMP/$1.choice"
     printf 'runtime\t%s\t%s\t%s\t%s\n' "$node" "$1" "${probed[*]}" "$([[ -d $image ]] && echo unpacked)" |
       tee ${kept:+"$kept.report"}
     [[ ! $kept ]] || cp "$HPCC_STUDY_TMP/$1.choice" "$kept.choice"
@@ -146,7 +144,7 @@ try)
   meeting=$HPCC_STUDY_TMP/$rank.meeting
   mkdir -p "$meeting"
   # shellcheck disable=SC2016
-  trial='printf "%s-is-up path=%s\n" rank "$LD_LIBRARY_PATH"; n=0; true 2>/dev/null >"$1/$2" &&'
+  trial='printf "%s-is-up\n" rank; n=0; true 2>/dev/null >"$1/$2" &&'
   # shellcheck disable=SC2016
   trial+=' until [ -e "$1/0" ] && [ -e "$1/1" ] || [ $((n += 1)) -gt 300 ]; do sleep 0.1; done; sleep 0.3'
   for rank in "$rank-0" "$rank-1"; do

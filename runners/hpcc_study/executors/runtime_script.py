@@ -1,6 +1,6 @@
 """Write each runtime as a piece of bash that builds its argument list. lib/runtime.sh runs it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from shlex import join, quote
 
 from hpcc_study.config.mpi import Mpi
@@ -61,11 +61,12 @@ def _words(texts: Iterable[str]) -> str:
     return " ".join(map(shell_word, texts))
 
 
-def _image_variables(variables: Variables) -> list[str]:
+def _image_variables(variables: Variables, studys: Collection[str]) -> list[str]:
     """They are set first of all in the container, as a tool would, so that the study's own variables win."""
     if not variables.plain and not variables.secrets:
         return []
-    lines = [f"command+=(env {join(variables.plain)})"]
+    plain = [entry for entry in variables.plain if entry.partition("=")[0] not in studys]
+    lines = [f"command+=(env {join(plain)})"]
     if variables.secrets:  # A pod does not see the cache.
         file = quote(str(variables.secrets))
         lines.append(
@@ -74,12 +75,13 @@ def _image_variables(variables: Variables) -> list[str]:
     return lines
 
 
-def _set_command(built: BuiltRuntime, mpi: Mpi | None) -> list[str]:
+def _set_command(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> list[str]:
     spec, flags = built.runtime.spec, built.runtime.spec.flags + built.gpu_flags
     mpi_variables = [f'"${{!{prefix}@}}"' for prefix in (mpi.spec.variables if mpi else ())]
     read_only = f'for mount in "${{read_only[@]}}"; do command+=({_words(spec.read_only_flag)}); done'
+    studys = [*mpi.spec.no_single_copy_env, "UCX_TLS"] if mpi and not single_copy else []
     slots = {
-        "{program}": [*_image_variables(built.image_variables), 'command+=("$@")'],
+        "{program}": [*_image_variables(built.image_variables, studys), 'command+=("$@")'],
         "{flags}": [f'command+=("${{probed[@]}}" {_words(flags)})'.replace(" )", ")")],
         "{mounts}": [
             "job_folders",
@@ -166,6 +168,8 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
     lines += [f"launcher_flags=({_words(spec.launcher_flags)})", "[[ $1 == rank ]] || return 0", ""]
 
     lines += [f"programs={quote(built.programs)}"]
+    if built.witnesses:
+        lines.append(f"export HPCC_STUDY_WITNESSES={quote(':'.join(sorted(built.witnesses)))}")
     lines += [f"timer={quote(str(built.timer))}"] if built.timer else []
     lines += [f"recorder={quote(str(built.recorder))}"] if built.recorder else []
     lines += [f"tool={quote(str(built.tool.path))}"] if built.tool else []
@@ -201,4 +205,4 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
     lines += [f"daemon_version=({_words(spec.daemon_version)})"] if spec.daemon_version else []
     lines += _function("load_modules", module_lines(spec.modules, "return")) if spec.modules else []
     lines += _applications(built) + _variants(built)
-    return "\n".join([*lines, *_function("set_command", _set_command(built, mpi)), ""])
+    return "\n".join([*lines, *_function("set_command", _set_command(built, mpi, single_copy)), ""])

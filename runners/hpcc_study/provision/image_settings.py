@@ -28,7 +28,7 @@ _INSIDE = "/tmp/hpcc-study"
 _NAME = re.compile(r"(?a)[A-Za-z_]\w*")
 # These describe the probe's own container or shell.
 _NOT_THE_IMAGES = re.compile(
-    r"(APPTAINER|SINGULARITY)\w*|HOME|USER|LOGNAME|HOSTNAME|TERM|PS1|PROMPT_COMMAND|PWD|OLDPWD|SHLVL|_"
+    r"(APPTAINER|SINGULARITY|HPCC_STUDY)\w*|HOME|USER|LOGNAME|HOSTNAME|TERM|PS1|PROMPT_COMMAND|PWD|OLDPWD|SHLVL|_"
 )
 _KEEPS_SETTINGS = {".singularity.d/env", ".singularity.d/runscript", "ch/environment", "etc/rc"}
 _ISOLATED = ("--containall", "--no-home", "--no-mount=hostfs", "--net", "--network=none")

@@ -116,8 +116,7 @@ def variables_to_set(runtime: Runtime, settings: Settings, site: Site) -> Variab
     spec = runtime.spec
     words = spec.command + spec.flags + spec.launcher_flags
     told = {part for word in words for part in word.split("=")[:2]}
-    if "{env}" in spec.command:
-        told |= {"TMPDIR", *site.env} - {"PATH", "LD_LIBRARY_PATH"}
+    told |= {"TMPDIR", *site.env} - {"PATH", "LD_LIBRARY_PATH"}
     variables = settings.added if runtime.image_format == "sif" else settings.own | settings.added
     entries = {name: f"{name}={value}" for name, value in variables.items() if name not in told}
     plain = tuple(entry for name, entry in entries.items() if not SECRET_NAME.search(name))

@@ -40,6 +40,7 @@ from hpcc_study.provision.site_programs import Choice, choose_program, needed_pa
 from hpcc_study.provision.system import advice, ensure_packages, known_needs
 from hpcc_study.provision.toolchain import Toolchain, runtime_environment
 from hpcc_study.provision.tools import Tool, find_tool
+from hpcc_study.provision.witnesses import witnesses_of
 from hpcc_study.workloads.base import Benchmark
 
 BARE = "_bare"  # It names plain bare metal in a check. No user's runtime can have this name.
@@ -66,6 +67,7 @@ class BuiltRuntime:
     variants: list[Benchmark] = field(default_factory=list)
     pod_image: Image | None = None
     image_variables: Variables = Variables()  # noqa: RUF009
+    witnesses: dict[str, str] = field(default_factory=dict)  # the stamps of a few of its image's files
     fixtures: BuiltFixtures = BuiltFixtures()  # noqa: RUF009
 
     def facts(self, hash_of: Callable[[Path], str] = file_hash) -> RuntimeFacts:
@@ -85,7 +87,7 @@ class BuiltRuntime:
             known = [IN_IMAGE + in_image] * bool(in_image) + ([hash_of(on_host)] if on_host else [])
             programs[name] = Program(in_image or str(on_host), " or ".join(known))
         preloaded = tuple(file.resolve().name for file in self.preload)
-        return RuntimeFacts(image, self.version, hashes, preloaded, programs)
+        return RuntimeFacts(image, self.version, hashes, preloaded, programs, self.witnesses)
 
 
 @dataclass(frozen=True)
@@ -216,7 +218,10 @@ class Builder:
         pod_image = build_pod_image(runtime, self.site, toolchain, self.measured_images) if spec.pod else None
         nested = Image(NESTED_IMAGE) if spec.pod and spec.pod.nests_image else None
         image = nested if spec.pod else build_image(runtime, self.site, toolchain, self.measured_images)
-        settings = started.settings if (started := pod_image or image) else Settings()
+        settings, witnesses = Settings(), {}
+        if started := pod_image or image:
+            settings, version = started.settings, started.sha256 or started.contents
+            witnesses = witnesses_of(started.reference, version, self.site.cache, env["PATH"])
         preload = [self._library(name) for name in spec.preload]
         unpack: list[str] = []
         unpacker = None
@@ -265,6 +270,7 @@ class Builder:
             choices=choices,
             variants=self.variants,
             pod_image=pod_image,
+            witnesses=witnesses,
             image_variables=variables_to_set(runtime, settings, self.site),
             fixtures=build_fixtures(runtime, self.site, env, tool, image),
             gpu_flags=spec.gpu_flags.get(self.site.gpus, []),
