@@ -284,8 +284,10 @@ class Campaign:
             serial = serial_blas(tools, self.cells)
             for warning in dict.fromkeys(filter(None, [untried * (not mpi.spec.tried), serial, *ignored])):
                 warn(warning)
+        recorded = self.results.manifest().runtimes if self.locked.blocks else None
+        images = {runtime.image_sha256 for runtime in recorded or []}
         return builder_for(
-            self.cluster, self.site.spec, tools, self.study.benchmarks.values(), self.study.pod_image
+            self.cluster, self.site.spec, tools, self.study.benchmarks.values(), self.study.pod_image, images
         )
 
     def precision_node_hours(self) -> float:
