@@ -6,7 +6,7 @@ source "${BASH_SOURCE[0]%/*}/leftovers.sh"
 
 load_runtime() {
   programs='' timer='' image='' unpacked='' unpack_when='' tether='' probe='' network=''
-  host_listing='' hide_library_path='' has_images_library_path='' recorder='' host_program='' applications=()
+  host_listing='' has_images_library_path='' recorder='' host_program='' applications=()
   inside=() preload=() library_path=() try_flags=('') probed=() mounted=() read_only=() daemon_version=() fixtures=() enter=()
   launcher_flags=() thread_counts=()
   unset -f prepare_image cleanup load_modules vary

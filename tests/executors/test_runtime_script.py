@@ -24,6 +24,7 @@ def arguments(home, runtime, variables=(), shown='"$@"', **built):
     """What the runtime's tool is called with when rank.sh starts a rank."""
     (home / "slurm_scripts/runtimes").mkdir(parents=True, exist_ok=True)
     (home / "cpus").write_text(f"{CPU}\n")
+    (home / "node-root").write_text("1:2\n")
     (tool := home / "tool").write_text(f"#!/bin/sh\nprintf '%s\\0' {shown}\n")
     tool.chmod(0o755)
     script = runtime_script(
@@ -54,7 +55,9 @@ def test_apptainer(tmp_path):
     built = {"image": Image("/my image.sif", "0" * 64), "mounts": [Mount("/a b", "/c")]}
     assert arguments(tmp_path, load_runtime("isolate-ipc"), **built) == [
         *("exec", "--ipc", "--bind", "/a b:/c", "--bind", "/:/", "--bind", f"{tmp_path}:{tmp_path}"),
-        *("--pwd", "/", "/my image.sif", "/programs/hpcc", "hpl"),
+        *("--pwd", "/", "/my image.sif", "env"),
+        *(f"{library}_NUM_THREADS=3" for library in ("OMP", "OPENBLAS", "MKL", "BLIS")),
+        *("/programs/hpcc", "hpl"),
     ]
 
 
@@ -71,7 +74,8 @@ def test_apptainer(tmp_path):
 def test_the_jobs_library_path_comes_before_the_launchers(tmp_path, jobs, launchers, with_image, without):
     variables = {"HPCC_STUDY_LIBRARY_PATH": jobs, "LD_LIBRARY_PATH": launchers}
     seen = (tmp_path, load_runtime("apptainer-hybrid"), variables, '"${LD_LIBRARY_PATH-unset}"')
-    assert arguments(*seen, image=Image("/i.sif", "0" * 64)) == [with_image]
+    (tools_path,) = arguments(*seen, image=Image("/i.sif", "0" * 64))
+    assert tools_path.removesuffix(":/end-of-the-hosts-path") == with_image
     assert arguments(*seen) == [without]
 
 

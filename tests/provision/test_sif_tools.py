@@ -50,7 +50,7 @@ def test_singularityce_is_found_behind_apptainers_link(tmp_path):
 
 def sweep(folder, runtimes, site, env=None):
     (folder / "site.toml").write_text(site)
-    study = write_study(folder, ["native", *runtimes])
+    study = write_study(folder, ["native", *runtimes], top='repetitions = 1\nsingle_copy = "same"')
     hpcc_study(
         "sweep",
         study,

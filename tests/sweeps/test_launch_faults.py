@@ -62,7 +62,8 @@ def results(tmp_path_factory):
     subprocess.run(["mpicc", "-xc", "-", "-o", folder / "crashing"], input=CRASH, text=True, check=True)
     files = [*scripts(folder, *SCRIPTS), benchmark(folder, "crashing")]
     leftovers = {"benchmarks": ["daemon.toml", "watching.toml"], "nodes": 2, "ppn": 1}
-    return sweep(folder, {"benchmarks": files, "ppn": 1}, leftovers, expect=1, env=os.environ | SECRETS)
+    env = os.environ | SECRETS | {"OMP_WAIT_POLICY": "passive"}  # That "pass" is no secret.
+    return sweep(folder, {"benchmarks": files, "ppn": 1}, leftovers, expect=1, env=env)
 
 
 def launches(results, name):
