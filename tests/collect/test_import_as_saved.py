@@ -43,7 +43,23 @@ def test_the_figures_do_not_depend_on_how_the_text_was_saved(tmp_path, case):
 
 
 @pytest.mark.parametrize(
-    "case", ["hpl-netlib", "imb-mpi1", "ior", "mdtest", "io500", "io500-full", "osu-mbw-mr"]
+    "case",
+    [
+        "hpl-netlib",
+        "imb-mpi1",
+        "ior",
+        "mdtest",
+        "io500",
+        "io500-full",
+        "osu-mbw-mr",
+        "ior-io500-phase",
+        "stream",
+        "babelstream",
+        "nccl",
+        "lammps",
+        "linpack",
+        "fio-two-groups",
+    ],
 )
 def test_a_text_that_is_cut_anywhere_gives_no_wrong_figure(case):
     from hpcc_study.workloads.formats.catalog import all_formats, split

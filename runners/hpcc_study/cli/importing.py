@@ -18,7 +18,8 @@ def import_(
         list[Path],
         typer.Argument(
             metavar="FILE...",
-            help="Outputs or job logs of HPCC, HPL, HPCG, OSU, IMB, NPB, IO500, IOR or mdtest.",
+            help="Outputs or job logs of HPCC, HPL, LINPACK, HPCG, STREAM, BabelStream, OSU, IMB, nccl-tests, NPB, "
+            "LAMMPS, IO500, IOR, mdtest or fio.",
         ),
     ],
     runtime: Annotated[

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from hpcc_study.collect.import_layout import completed_layout
 from hpcc_study.collect.untraced import collected_rows, from_tables, kept
 from hpcc_study.collect.variants import Run, keep_apart
 from hpcc_study.errors import InputError
@@ -149,7 +150,8 @@ def launches_in(results: Results) -> list[Launch]:
 
 
 def judge(runs: Iterable[ImportedRun]) -> list[JudgedRun]:
-    judged = [_with_layout(run, run.format.read(run.piece.text)) for run in runs]
+    readings = ((run, run.format.read(run.piece.text)) for run in runs)
+    judged = [JudgedRun(run, reading, completed_layout(run.layout, reading)) for run, reading in readings]
     for each in (each for each in judged if each.run.runs_in_text > 1):
         each.reading.status = "invalid"
         each.reading.reason = f"it holds {each.run.runs_in_text} runs: import its file again to get them"
@@ -172,46 +174,6 @@ def judge(runs: Iterable[ImportedRun]) -> list[JudgedRun]:
     return judged
 
 
-def _reject(reading: Reading, reason: str) -> None:
-    if reading.status == "ok":
-        reading.status, reading.reason = "invalid", reason
-
-
-def _wrong_ranks(given: int, seen: int) -> str:
-    alone = " If they are, its ranks ran alone, out of reach of the launcher's PMI." if seen == 1 else ""
-    return (
-        f"--nodes and --ppn give {given} ranks and the run saw {seen}: import it again if those are not "
-        f"right.{alone}"
-    )
-
-
-def _with_layout(run: ImportedRun, reading: Reading) -> JudgedRun:
-    nodes, ppn, threads = run.layout
-    if nodes and reading.nodes not in (None, nodes):
-        _reject(reading, f"--nodes is {nodes} and the run saw {reading.nodes}: import it again")
-    if reading.ranks:
-        ranks = reading.ranks + (reading.idle_ranks or 0)
-        nodes = nodes or (reading.nodes if reading.nodes and ranks % reading.nodes == 0 else None)
-        if nodes and ppn:
-            if nodes * ppn > ranks and reading.idle_ranks is None:
-                reading.warnings.append(f"it used {ranks} of {nodes * ppn} ranks")
-            elif nodes * ppn != ranks:
-                _reject(reading, _wrong_ranks(nodes * ppn, ranks))
-        elif given := nodes or ppn:
-            if ranks % given:
-                option = "--nodes" if nodes else "--ppn"
-                _reject(reading, f"its {ranks} rank(s) do not divide by {option} {given}: import it again")
-            else:
-                nodes, ppn = nodes or ranks // given, ppn or ranks // given
-    elif nodes and ppn:
-        reading.ranks = nodes * ppn
-    elif reading.status == "ok":
-        reading.warnings.append("the output does not say how many ranks ran: give --nodes and --ppn")
-    if threads and reading.threads and threads != reading.threads:
-        _reject(reading, f"--threads is {threads} and the run saw {reading.threads}: import it again")
-    return JudgedRun(run, reading, Layout(nodes, ppn, threads or reading.threads))
-
-
 def _keep_comparable(each: JudgedRun, first: dict[object, tuple[str, Result]]) -> None:
     """One size can hide different problems. A cell keeps the problem of its first run."""
     reading, comparable, left_out = each.reading, [], []
@@ -232,7 +194,7 @@ def _keep_comparable(each: JudgedRun, first: dict[object, tuple[str, Result]]) -
     if comparable:
         reading.warnings += left_out
     else:
-        _reject(reading, "; ".join(left_out))
+        reading.reject("; ".join(left_out))
 
 
 def _warn_of_unknown_layout(each: JudgedRun, alike: dict[Layout, str]) -> None:

@@ -24,6 +24,7 @@ from hpcc_study.workloads.formats.catalog import all_formats, split
 from hpcc_study.workloads.tables import shipped_benchmarks, shipped_metrics
 
 Change = Literal["added", "updated", "known"]
+_Pieces = list[tuple[Format, Piece]]
 
 _MAX_RUNS_IN_FILE = 20_000
 
@@ -95,6 +96,7 @@ def import_files(
     check_name(runtime, "--runtime")
     formats = all_formats(own_formats)
     contents = [(file, _split(file, formats, own_formats)) for file in files]
+    contents = _with_figures(contents)
     _check_ours(results)  # This comes first, or the lock would leave its file in someone else's folder.
     with results.locked():
         _check_ours(results)
@@ -107,7 +109,7 @@ def import_files(
         for file, pieces in contents:
             places = defaultdict[str, Iterator[int]](lambda: count(1))
             runs = [ImportedRun(0, f, p, runtime, layout, file.name, next(places[f.name])) for f, p in pieces]
-            _spare_other_programs(runs, file)
+            _spare_other_programs([run for run in runs if run.piece.measures], file)
             placed += [(file, n, *outcome) for n, outcome in enumerate(known.place_all(runs, file), 1)]
         for run in (*reread, *(run for _, _, change, run in placed if change != "known")):
             run.save(results)
@@ -119,6 +121,19 @@ def import_files(
         imports.runs.sort(key=lambda run: run.number)
         judged = {each.run.number: each for each in _write(results, imports, {run.number for run in reread})}
     return [Found(file, place, change, judged[run.number]) for file, place, change, run in placed]
+
+
+def _with_figures(contents: list[tuple[Path, _Pieces]]) -> list[tuple[Path, _Pieces]]:
+    """Leave out the files whose programs all measure nothing."""
+    measuring = [(file, pieces) for file, pieces in contents if any(piece.measures for _, piece in pieces)]
+    if not measuring:
+        raise InputError(
+            f"{contents[0][0]} holds only the output of a program that prints no figure. Give a benchmark's output."
+        )
+    for file, pieces in contents:
+        for title in dict.fromkeys(piece.start for _, piece in pieces if not piece.measures):
+            warn(f"{file}: {title[:80]!r} prints no figure, and is passed over.")
+    return measuring
 
 
 def _reread(runs: Sequence[ImportedRun], formats: Mapping[str, Format]) -> list[ImportedRun]:
@@ -156,7 +171,7 @@ def _respelt(old: str, new: str) -> bool:
     return old != new and spelling(old) == spelling(new)
 
 
-def _split(file: Path, formats: Sequence[Format], chosen: Sequence[str]) -> list[tuple[Format, Piece]]:
+def _split(file: Path, formats: Sequence[Format], chosen: Sequence[str]) -> _Pieces:
     text = read_text(file, MAX_OUTPUT_BYTES, "a benchmark's output")
     pieces = list(islice(split(text, formats, str(file)), _MAX_RUNS_IN_FILE + 1))
     if len(pieces) > _MAX_RUNS_IN_FILE:
@@ -196,7 +211,7 @@ class _Known:
         for run in self.runs:
             if (run.runtime, run.source) in origins and self.claimed.get(run.number, path) == path:
                 by_place[run.index].append(run)
-        for new in runs:
+        for new in (run for run in runs if run.piece.measures):
             # Separate runs can print the same few figures. They are then told apart by their place in the file.
             candidates = [run for run in by_place[new.index] if run.piece.start == new.piece.start]
             if new.piece.telling:
@@ -207,14 +222,15 @@ class _Known:
 
     def _copied_from(self, runs: list[ImportedRun]) -> list[tuple[str, str]]:
         """The runtime and name of each earlier file that this one copies: three or more runs are the same, in order."""
-        shared = defaultdict(set)
+        shared, passed_over = defaultdict(set), {run.index for run in runs if not run.piece.measures}
         for old in self.runs:
             if 0 < old.index <= len(runs) and old.piece.content == runs[old.index - 1].piece.content:
                 shared[old.runtime, old.source].add(old.index)
         return [
             origin
             for origin, places in shared.items()
-            if max(places) == len(places) and len({runs[n - 1].piece.content for n in places}) >= 3
+            if set(range(1, max(places))) <= places | passed_over
+            and len({runs[n - 1].piece.content for n in places}) >= 3
         ]
 
     def _restored(self, new: ImportedRun) -> int:
@@ -269,7 +285,8 @@ def _find(piece: Piece, candidates: list[ImportedRun], taken: set[int]) -> Impor
             return run
     for run in free:
         shorter, longer = sorted((piece, run.piece), key=lambda each: len(each.content))
-        if piece.start and not shorter.outcome and longer.content.startswith(shorter.content):
+        may_grow = shorter.open_ended or not shorter.outcome
+        if piece.start and may_grow and longer.content.startswith(shorter.content):
             return run
     return None
 

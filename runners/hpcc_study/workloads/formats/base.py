@@ -25,6 +25,7 @@ class Piece(NamedTuple):
     outcome: str  # what tells finished runs apart; empty if the run is cut off
     telling: bool = True  # no other run prints this very text, so a second sight of it is a copy
     open_ended: bool = False  # nothing marks the end, so it may grow even with an outcome
+    measures: bool = True  # False for a program that prints no figure, which is passed over
 
 
 class Result(NamedTuple):
@@ -48,7 +49,9 @@ class Reading:
     size: int | None = None
     ranks: int | None = None
     idle_ranks: int | None = 0  # those that were started and took no part; None if the text cannot say
+    is_serial: bool = False  # The program has no MPI, so its one rank is no sign of a failed launch.
     nodes: int | None = None
+    ppn: int | None = None  # the ranks on its first node; others may have fewer
     threads: int | None = None
     work: dict[str, str] = field(default_factory=dict)  # as a format file's key of that name, like the next
     tuning: dict[str, str] = field(default_factory=dict)
@@ -56,6 +59,11 @@ class Reading:
     results: list[Result] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)  # by the column of the environment table
+
+    def reject(self, reason: str) -> None:
+        """Make the run invalid, unless it has a fault already."""
+        if self.status == "ok":
+            self.status, self.reason = "invalid", reason
 
 
 class Format(Protocol):
@@ -76,6 +84,9 @@ class Format(Protocol):
 
     def starts(self, log: Log) -> list[int]:
         """The lines on which an output begins."""
+
+    def spans(self, log: Log) -> list[range]:
+        """The lines that are sure to belong to each output, from its banner to its end."""
 
     def split(self, text: str, where: str) -> list[Piece]:
         """The runs in a text, in order; none if it is not in this format."""

@@ -12,16 +12,24 @@ from hpcc_study.workloads.formats.fields import NO_FIELDS, Fields, groups
 from hpcc_study.workloads.formats.figures import Figures
 from hpcc_study.workloads.formats.file import FormatFile
 from hpcc_study.workloads.formats.log import Log
-from hpcc_study.workloads.formats.table import UnsoundError, read_rows
+from hpcc_study.workloads.formats.table import Row, UnsoundError, read_rows
 from hpcc_study.workloads.patterns import SlowPatternError, line_at
 from hpcc_study.workloads.tables import shipped_benchmarks
 
-_TELLING_ROWS = 8  # Two runs hardly agree in so many figures.
+_TELLING_FIGURES = 8
+_DECIMAL = re.compile(r"[0-9]+\.[0-9]+")
 
 
 def _lines_of(pattern: str | None, log: Log) -> list[int]:
     matches = NO_FIELDS.find(pattern, log.clean, every=True) if pattern else []
     return [*dict.fromkeys(log.line_at(found.start()) for found in matches)]
+
+
+def _is_telling(rows: list[Row]) -> bool:
+    """Whether two runs could hardly print these rows alike. A steady machine repeats small figures such as 1.20."""
+    figures = {cell for row in rows for cell in row.line.split(" ") if _DECIMAL.fullmatch(cell)}
+    is_fine = any(len(figure.replace(".", "").lstrip("0")) >= 4 for figure in figures)
+    return is_fine and len(figures) >= _TELLING_FIGURES
 
 
 @dataclass(frozen=True)
@@ -41,10 +49,23 @@ class DescribedFormat:
             del banners[(place := bisect_left(banners, line)) : place + 1]
         return banners
 
+    def spans(self, log: Log) -> list[range]:
+        spans = []
+        for first, following in pairwise([*self.starts(log), len(log.lines)]):
+            output = Log(log.text(first, following))
+            ends = Fields.of(self.spec, output.clean).find(self.spec.end or self.spec.banner, output.clean)
+            last = output.line_at(ends[0].end() - 1) if ends else 0
+            spans.append(range(first, first + last + 1))
+        return spans
+
     def split(self, text: str, where: str) -> list[Piece]:
         log = Log(text)
         outputs = (log.text(first, end) for first, end in pairwise([*self.starts(log), len(log.lines)]))
-        return [self._piece(run) for output in outputs for run in self._runs(output)]
+        runs = (run for output in outputs for run in self._runs(output))
+        return [self._piece(run)._replace(measures=self._measures(run)) for run in runs]
+
+    def _measures(self, text: str) -> bool:
+        return not (self.spec.no_figures and NO_FIELDS.find(self.spec.no_figures, Log(text).clean))
 
     def _runs(self, output: str) -> list[str]:
         """Each run's text is whole by itself: it has the output's opening, and the lines that all runs share."""
@@ -71,11 +92,12 @@ class DescribedFormat:
             if spec.identity:
                 return Piece(text, self.name, content, (end and fields.fill(spec.identity)) or "")
             return Piece(text, start, content, content if end else "", telling=bool(unique))
-        rows = [row.line for row in read_rows(spec.table, clean, strict=False).rows] if spec.table else []
-        lines, is_long = [start + unique, *rows], len(rows) >= _TELLING_ROWS
-        outcome = "\n".join(lines[: _TELLING_ROWS + 1]) if is_long else ""
-        content = "\n".join(lines) if rows or not _has_figures(spec, fields, clean) else clean
-        return Piece(text, start, content, outcome, telling=is_long or bool(unique), open_ended=True)
+        rows = read_rows(spec.table, clean, strict=False).rows if spec.table else []
+        content = "".join(f"{line}\n" for line in (start + unique, *(row.line for row in rows)))
+        if not rows and _has_figures(spec, fields, clean):
+            content = clean
+        outcome = content if _is_telling(rows) else ""
+        return Piece(text, start, content, outcome, telling=bool(outcome or unique), open_ended=True)
 
     def read(self, text: str) -> Reading:
         reading = Reading()
@@ -125,8 +147,13 @@ class DescribedFormat:
         for pattern, replacement in spec.rename.items():
             name = re.sub(pattern, replacement, name)
         reading.benchmark = re.sub("[^a-z0-9]+", "-", name).strip("-")[:MAX_NAME_LENGTH]
-        counts = (fields.count(templates) for templates in (spec.ranks, spec.nodes, spec.threads))
-        reading.ranks, reading.nodes, reading.threads = (n if n and n < 2**31 else None for n in counts)
+        counts = (fields.count(templates) for templates in (spec.ranks, spec.nodes, spec.ppn, spec.threads))
+        reading.ranks, reading.nodes, reading.ppn, reading.threads = (
+            n if n and n < 2**31 else None for n in counts
+        )
+        # The 1 is then the format's own, and no count that the program printed.
+        template = next((each for each in spec.ranks if fields.fill(each) is not None), "")
+        reading.is_serial = reading.ranks == 1 and template.startswith("1")
         reading.size = fields.count(spec.size)
         reading.idle_ranks = None if spec.idle_ranks == "any" else fields.count([spec.idle_ranks or ""]) or 0
         reading.work, reading.tuning = fields.each(spec.work), fields.each(spec.tuning)

@@ -23,6 +23,7 @@ class _Figure(NamedTuple):
     words: Mapping[str, str]  # the placeholders of its name and label
     value: float | None
     line: str
+    nth: int = 0  # its place among the columns of its title, if the format leaves open which is meant
 
 
 class Figures:
@@ -54,30 +55,44 @@ class Figures:
                     )
                 return
 
-    def _by_column(self, column: str, text: str) -> Iterator[_Figure]:
+    def _by_column(self, entry: MetricEntry, text: str) -> Iterator[_Figure]:
         if self.spec.table and text not in self._tables:
             self._tables[text] = read_rows(self.spec.table, text)
         for row in self._tables[text].rows:
-            for title, cell in row.cells.items():
-                if titled := re.fullmatch(column, title):
-                    value = next((figure(cell, found, _CELL) for found in NO_FIELDS.find(_CELL, cell)), None)
-                    yield _Figure(row.size or self.size, groups(titled) | {"row": row.name}, value, row.line)
+            for title, cells in row.cells.items():
+                if not (titled := re.fullmatch(entry.column or "", title)):
+                    continue
+                if is_open := len(cells) > 1 and not entry.nth:
+                    self.warnings.append(
+                        f"{len(cells)} columns are titled '{title}', so each is a metric, numbered from the left. "
+                        f"To choose one, give {entry.name} the key 'nth' in the format file"
+                    )
+                words = groups(titled) | {"row": row.name}
+                for nth, cell in enumerate(cells, 1):
+                    if entry.nth in (None, nth):
+                        value = next(
+                            (figure(cell, found, _CELL) for found in NO_FIELDS.find(_CELL, cell)), None
+                        )
+                        yield _Figure(row.size or self.size, words, value, row.line, nth if is_open else 0)
 
-    def _describe(self, entry: MetricEntry, words: Mapping[str, str]) -> str:
-        own = Fields({**self.fields.words, **words})
+    def _describe(self, entry: MetricEntry, found: _Figure) -> str:
+        own = Fields({**self.fields.words, **found.words})
         plain = Fields({key: re.sub("[^a-z0-9]+", "_", word.lower()) for key, word in own.words.items()})
         name = re.sub(r"[^\w.+-]+", "_", plain.fill(entry.name) or entry.name, flags=re.ASCII)
         name = name.strip("_.+-")[:MAX_NAME_LENGTH]
         label = own.fill(entry.label or name) or name
-        self.metrics.setdefault(
-            name, shipped_metrics().get(name) or Metric(name, label, entry.unit or "", entry.better or "")
-        )
+        metric = shipped_metrics().get(name) or Metric(name, label, entry.unit or "", entry.better or "")
+        if found.nth:
+            suffix = f"_{found.nth}"
+            name = name[: MAX_NAME_LENGTH - len(suffix)] + suffix
+            metric = metric._replace(metric=name, label=f"{metric.label}, column {found.nth}")
+        self.metrics.setdefault(name, metric)
         return name
 
     def _add(self, entry: MetricEntry) -> None:
         text, found = self._part(entry), defaultdict(list)
-        for each in self._by_column(entry.column, text) if entry.column else self._by_pattern(entry, text):
-            found[each.size, self._describe(entry, each.words)].append(each)
+        for each in self._by_column(entry, text) if entry.column else self._by_pattern(entry, text):
+            found[each.size, self._describe(entry, each)].append(each)
             if len(found) > _MOST_FIGURES:
                 raise UnsoundError(f"it has over {_MOST_FIGURES:,} figures of one kind: tables are mixed")
         if not (found or entry.optional or entry.column):
@@ -101,7 +116,9 @@ class Figures:
                 raise UnsoundError(f"{name} is not a plain number in '{each.line[:120]}'")
             if each.value != 0 and not is_measurement(each.value):
                 raise UnsoundError(f"{name} is {each.value}, which is no measurement{where}")
-            values.append(each.value)
+            if entry.scale and each.words.get("unit") not in entry.scale:
+                raise UnsoundError(f"{name} has a unit that 'scale' does not list: '{each.line[:120]}'")
+            values.append(each.value * entry.scale.get(each.words.get("unit", ""), 1))
         if all(values):
             self.values[size].setdefault(name, fmean(values))
         elif not entry.optional and (size or not entry.column):  # Nothing is sent at size 0.

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PositiveInt
 
 from hpcc_study.config.source import Key, Model, Source
 from hpcc_study.config.values import PLACEHOLDER, Line, Lines, OneOrMore, Text, one_of
@@ -44,6 +44,10 @@ class MetricEntry(Model):
     """Each has {number} where the figure stands. The first that matches counts."""
     column: Regex | None = None
     """In place of `pattern`, the title of the table's column."""
+    nth: PositiveInt | None = None
+    """Which column it is, from 1, where several have that title."""
+    scale: dict[Line, Annotated[float, Field(gt=0, allow_inf_nan=False)]] = Field(default={})
+    """What the figure is multiplied by, for each text of the group `unit` in its pattern or column."""
     within: Pattern | None = None
     """The part of the run to search."""
     label: Line | None = None
@@ -89,6 +93,8 @@ class FormatFile(Model):
     """Matches where the program's output begins."""
     not_after: Pattern | None = None
     """The next banner after each match belongs to another program."""
+    no_figures: Pattern | None = None
+    """Matches in the output of a program of this family that measures nothing, and is passed over."""
     stop: Pattern | None = None
     """Nothing after this is the program's."""
     section: Pattern | None = None
@@ -122,6 +128,8 @@ class FormatFile(Model):
     idle_ranks: Line | None = None
     """How many further ranks were started and took no part, or "any"."""
     nodes: Templates = Field(default=[])
+    ppn: Templates = Field(default=[])
+    """The ranks on the first node."""
     threads: Templates = Field(default=[])
     executable: Templates = Field(default=[])
     work: dict[Line, Line] = Field(default={})
@@ -135,7 +143,8 @@ class FormatFile(Model):
 
 def _check_templates(source: Source, spec: FormatFile) -> None:
     found = {*_GROUP.findall(" ".join([spec.banner, spec.section or "", *spec.fields])), *spec.values}
-    keys = ["benchmark", "label", "identity", "size", "ranks", "idle_ranks", "nodes", "threads", "executable"]
+    keys = ["benchmark", "label", "identity", "executable", "size", "ranks", "idle_ranks"]
+    keys += ["nodes", "ppn", "threads"]
     texts: list[tuple[Key, object, set[str]]] = [([key], getattr(spec, key), found) for key in keys]
     texts += [
         ([key], getattr(spec, key), found)
@@ -161,6 +170,12 @@ def _check_metric(source: Source, spec: FormatFile, number: int) -> None:
         raise source.error([*key, "column"], "this needs a [table]. Add one, or give a 'pattern'.")
     if any(pattern.count("{number}") != 1 for pattern in metric.pattern):
         raise source.error([*key, "pattern"], "it must hold {number} once, where the figure stands.")
+    if metric.nth and not metric.column:
+        raise source.error([*key, "nth"], "this counts columns. Remove it, or give a 'column'.")
+    if metric.scale and not all("(?P<unit>" in each for each in metric.pattern or [metric.column or ""]):
+        raise source.error(
+            [*key, "scale"], "nothing finds the unit. Add (?P<unit>...) to the pattern or column."
+        )
     known = shipped_metrics().get(metric.name)
     for name in ("unit", "better"):
         if not known and not getattr(metric, name):

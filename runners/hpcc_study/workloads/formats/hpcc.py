@@ -36,6 +36,9 @@ class HpccFormat:
     def starts(self, log: Log) -> list[int]:
         return [log.line_at(found.start()) for found in _BANNER.finditer(log.clean)]
 
+    def spans(self, log: Log) -> list[range]:
+        return [range(start, start + 1) for start in self.starts(log)]
+
     def split(self, text: str, where: str) -> list[Piece]:
         starts = [found.start() for found in _BANNER.finditer(text)]
         if starts and SUMMARY_END in text[: starts[0]]:

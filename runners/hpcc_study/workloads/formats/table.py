@@ -18,7 +18,7 @@ class UnsoundError(ValueError):
 class Row:
     size: int
     name: str  # the first word, in a table that has no sizes
-    cells: dict[str, str]  # by title
+    cells: dict[str, list[str]]  # by title, which several columns may share
     line: str
 
 
@@ -53,13 +53,17 @@ def read_rows(spec: Table, text: str, *, strict: bool = True) -> Rows:
         if is_last and (is_row or line.replace(" ", "").isdecimal()) and _is_cut(spec, words, titles):
             found.warnings.append("the last row is cut off, and left out")
             continue
-        cells = dict(zip(titles, words, strict=False))
-        size = next((cell for title, cell in cells.items() if re.fullmatch(spec.size, title)), "0")
+        cells: dict[str, list[str]] = {}
+        for title, word in zip(titles, words, strict=False):
+            cells.setdefault(title, []).append(word)
+        size, *other_sizes = next((cells[title] for title in cells if re.fullmatch(spec.size, title)), ["0"])
         if not (is_row and size.isdecimal()):
             continue
         # A message may follow on the same line, but a further number may be the rest of a split one.
         if strict and (len(words) < len(titles) or "".join(words[len(titles) :])[:1].isdigit()):
             raise UnsoundError(f"a row has {len(words)} figures under {len(titles)} titles: '{line[:80]}'")
+        if strict and set(other_sizes) - {size}:
+            raise UnsoundError(f"the columns of sizes share a title and disagree: '{line[:80]}'")
         found.is_grouped |= any(spec.group and re.fullmatch(spec.group, title) for title in titles)
         found.rows.append(Row(int(size[:15]), words[0], cells, line))
     for before, after in pairwise(row.size for row in found.rows if spec.doubles):
