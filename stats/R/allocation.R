@@ -3,8 +3,8 @@
 #
 # `rows` has a pooled result for each benchmark and runtime: b (the benchmark's number), estimate, se, df,
 # level (alpha at the end of the budget) and open (not yet settled). For the bound on total time it has
-# `total`, `total_se` and `least_growth`, by which its rounds must grow. `used` is what each benchmark's blocks
-# have cost.
+# `total`, `total_se` and `least_growth`, by which its cost must grow for enough rounds. `used` is what each
+# benchmark's blocks have cost.
 
 even_part <- 0.3 # Every open benchmark gets blocks, so that none stops just because it looks settled.
 most_growth <- 4
@@ -107,11 +107,13 @@ further_blocks <- function(n, variance, cost, amount) {
 # block's `variance`. Both are rough, and blocks count equally, so the number changes by a factor of two at
 # most.
 # While a cell has few `blocks`, more of those also add degrees of freedom, so they stay short.
-best_rounds <- function(rounds, blocks, variance, within, start_cost, round_cost) {
+# A cell that `lacks_rounds` for the bound on total time gets the most.
+best_rounds <- function(rounds, blocks, variance, within, start_cost, round_cost, lacks_rounds = FALSE) {
   of_launches <- (pmax(variance - within, 0) + within / 2) / 2
   best <- sqrt(rounds * within / of_launches * (start_cost + round_cost) / round_cost)
   cheap <- pmin(3, floor(1.5 * start_cost / round_cost)) # Three rounds are the fewest that can be trimmed.
-  most <- pmin(rounds * if_else(blocks < 6, 1.25, 2), 199)
+  most <- pmin(rounds * if_else(blocks < 6 & !lacks_rounds, 1.25, 2), 199)
+  best[lacks_rounds] <- Inf
   round(pmax(pmin(coalesce(best, rounds), most), rounds / 2, pmin(rounds, 4), cheap))
 }
 

@@ -79,8 +79,10 @@ bound_total_time <- function(judged, settings) {
   df <- pmin(judged$upper_df, settings$max_df)
   own_bound <- judged$estimate + qt(level, judged$df, lower.tail = FALSE) * judged$se
   bound <- pmax(own_bound, upper_limit(judged, qt(level, df, lower.tail = FALSE)))
-  needed <- if_else(in_rounds, rounds_for_bound(settings$alpha, judged$share), NA_real_)
-  too_few <- in_rounds & judged$rounds < needed
+  # Where most blocks fell back to whole launches, further rounds are not to be had.
+  counts_rounds <- in_rounds & judged$mostly_rounds
+  needed <- if_else(counts_rounds, rounds_for_bound(settings$alpha, judged$share), NA_real_)
+  too_few <- counts_rounds & judged$rounds < needed
   judged <- mutate(
     judged,
     judged_by = case_when(rounds == 0 ~ "launches", stalls ~ "total", .default = "typical"),
@@ -102,7 +104,7 @@ bound_total_time <- function(judged, settings) {
   high <- as_percent(upper_limit(judged, qt(1 - 0.025 * judged$share, df)))
   p_total <- pt((judged$upper_estimate - limit) / se_if_true(judged, limit), df) / judged$share
   p_unseen <- calm_chance^judged$rounds / share_for_rounds(judged$share)
-  p_bound <- if_else(in_rounds, pmin(1, pmax(p_total, p_unseen)), 0)
+  p_bound <- if_else(in_rounds, pmin(1, pmax(p_total, p_unseen * counts_rounds)), 0)
   mutate(
     judged,
     bound_pct = if_else(too_few, NA_real_, as_percent(bound)),

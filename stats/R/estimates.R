@@ -78,6 +78,7 @@ estimate_cells <- function(matched, metrics, unequal_work = NULL, released_metho
       total_df = df,
       plain_estimate = sign * logs$mean,
       in_rounds = rounds > 0,
+      mostly_rounds = in_rounds & 2 * group_sums(pairs$rounds > 0, pairs$id, count) >= n,
       watched_s = run_time_of_cell(series, summed),
       with_control = group_sums(pairs$with_control, pairs$id, count) > 0,
       gap_se = coalesce(sqrt(gap$spread), 0),

@@ -43,6 +43,7 @@ pool_cells <- function(estimates) {
     total_df = pooled_df(rows$total_se),
     gap_se = pooled_se(rows$gap_se),
     rounds = total(rows$rounds),
+    mostly_rounds = total(rows$mostly_rounds) > 0,
     rounds_se = pooled_se(rows$rounds_se),
     # The cells tell together how long a stall is. One weighs most in the cell with the fewest rounds.
     stall_step = stall_size(total(rows$squares), total(rows$cubes)) *

@@ -1,39 +1,58 @@
 # Plans the next stage of a study with a budget, from its results so far and what each cell costs.
 
+# The rounds that each row of `pooled` lacks for a bound on total time at the end of the budget, where that
+# bound may be what settles it.
+missing_rounds <- function(pooled, settings) {
+  matters <- pooled$verdict == "inconclusive" & !is.na(pooled$rounds_needed) &
+    abs(pooled$estimate) < log1p(settings$margin) + pooled$se & !settings$released_method
+  if_else(matters, pmax(0, rounds_for_bound(settings$alpha, pooled$next_share) - pooled$rounds), 0)
+}
+
+# Too few rounds settle nothing, and jobs leave out their last blocks, so a plan needs a good many more.
+rounds_reserve <- 1.6
+
 # `pooled` comes from judge_pooled(). Few blocks say little about a variance, so a benchmark's runtimes share
 # theirs. A row that only a single cell holds back is not `open`, since blocks of the others would not help.
-open_rows <- function(pooled, benchmarks, settings) {
-  rows <- filter(pooled, !is.na(se), benchmark %in% benchmarks)
+open_rows <- function(pooled, cells, settings) {
+  benchmarks <- unique(cells$benchmark)
+  costs <- summarise(
+    cells,
+    used = sum(used), per_round = sum(weight * block_s) / sum(rounds - 1), .by = benchmark
+  )
+  rows <- inner_join(filter(pooled, !is.na(se)), costs, by = "benchmark")
   rows$total_se <- se_if_true(rows, log1p(settings$margin))
-  if (settings$released_method) rows <- mutate(rows, upper_estimate = estimate, total_se = se, rounds = 0)
+  rows$missing <- missing_rounds(rows, settings)
+  if (settings$released_method) rows <- mutate(rows, upper_estimate = estimate, total_se = se)
   mutate(rows, across(c(se, total_se), \(own) sqrt((own^2 + mean(own^2)) / 2)), .by = benchmark) |>
     transmute(
       benchmark, runtime,
       b = match(benchmark, benchmarks), estimate, se, df, level = settings$alpha * next_share,
       total = upper_estimate, total_se,
-      least_growth = if_else(rounds > 0, rounds_for_bound(settings$alpha, share) / rounds, 0),
+      least_growth = if_else(missing > 0 & is.finite(per_round), 1 + rounds_reserve * missing * per_round / used, 0),
       open = verdict == "inconclusive" & !doubt %in% c("slower_cell", "suspect_cell"),
       awaits_cell = verdict == "inconclusive" & doubt == "suspect_cell"
     )
 }
 
 # Adds to `costs` the blocks and variances of each cell that can be tested, and its rounds and cost from now
-# on. In rounds these are the variances of the total time, which decide a verdict. `is_suspect` marks the cells
-# among `suspects`.
-measured_cells <- function(estimates, costs, suspects) {
+# on. In rounds these are the variances of the total time, which decide a verdict.
+measured_cells <- function(single, pooled, costs, settings) {
   keys <- c("benchmark", "nodes", "ppn", "threads", "size")
-  filter(estimates, headline, problem == "") |>
+  suspects <- mutate(distinct(suspect_cells(single, pooled, settings)[keys]), is_suspect = TRUE)
+  lacking <- pooled$benchmark[missing_rounds(pooled, settings) > 0]
+  filter(single, headline, problem == "") |>
     mutate(
       se = if_else(rounds > 0, pmax(se, total_se), se),
       within = if_else(rounds > 1, rounds_se^2 * n, within)
     ) |>
     summarise(variance = mean(se^2 * n), within = mean(within), n = max(0L, n), .by = all_of(keys)) |>
     inner_join(costs, by = keys) |>
-    left_join(mutate(distinct(suspects[keys]), is_suspect = TRUE), by = keys) |>
+    left_join(suspects, by = keys) |>
     mutate(
       is_suspect = coalesce(is_suspect, FALSE),
       used = n * weight * (start_s + rounds * round_s),
-      rounds = if_else(fixed, rounds, 1 + best_rounds(rounds - 1, n, variance, within, start_s, round_s)),
+      best = best_rounds(rounds - 1, n, variance, within, start_s, round_s, benchmark %in% lacking),
+      rounds = if_else(fixed, rounds, 1 + best),
       block_s = start_s + rounds * round_s,
       # A few blocks can agree by chance, but no block is more precise than its rounds allow.
       variance = pmax(variance, within, na.rm = TRUE)
@@ -47,17 +66,18 @@ follow_up_blocks <- function(cells, amount, last) {
   ceiling(wanted * max(0, min(1, amount / max(cost, 1e-9))))
 }
 
-# The last stage plans a little more than fits, since its jobs leave out the blocks for which they have no
+# The last stage plans this part more than fits, since its jobs leave out the blocks for which they have no
 # time.
+spare_part <- 0.2
+
 stage_blocks <- function(cells, rows, used, left, last, settings) {
+  cost <- cells$weight * cells$block_s
   blocks <- follow_up_blocks(cells, left / (1 + any(rows$open)) / (2 - last), last)
-  left <- left - sum(blocks * cells$weight * cells$block_s)
-  amounts <- share_out(rows, used, left * (1 + 0.2 * last), last, settings)
+  amounts <- share_out(rows, used, (left - sum(blocks * cost)) * (1 + spare_part * last), last, settings)
   for (b in which(amounts > 0)) {
     own <- cells$b == b
-    blocks[own] <- blocks[own] + further_blocks(
-      cells$n[own] + blocks[own], cells$variance[own], (cells$weight * cells$block_s)[own], amounts[b]
-    )
+    blocks[own] <- blocks[own] +
+      further_blocks((cells$n + blocks)[own], cells$variance[own], cost[own], amounts[b])
   }
   blocks
 }
@@ -76,10 +96,10 @@ next_stage <- function(study, costs, left, spent, looks, stage_cost) {
   estimates <- study_estimates(study)
   single <- judge_cells(estimates, study$settings)
   pooled <- judge_pooled(estimates, single, study$settings)
-  cells <- measured_cells(estimates, costs, suspect_cells(single, pooled, study$settings))
+  cells <- measured_cells(single, pooled, costs, study$settings)
   benchmarks <- unique(cells$benchmark)
   cells$b <- match(cells$benchmark, benchmarks)
-  rows <- open_rows(pooled, benchmarks, study$settings)
+  rows <- open_rows(pooled, cells, study$settings)
   settings <- c(study$settings, family = max(1, length(benchmarks)))
   used <- group_sums(cells$used, cells$b, length(benchmarks))
   last <- is_last_stage(left, spent, looks + 1, stage_cost)

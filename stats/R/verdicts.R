@@ -55,7 +55,7 @@ more_blocks <- function(judged, settings, cells = 1) {
     limit <- log1p(settings$margin)
     of_total <- to_resolve(limit - judged$estimate, alpha, 0.8, se_if_true(judged, limit))
     of_rounds <- blocks * rounds_for_bound(settings$alpha, judged$next_share) / judged$rounds
-    equivalent <- pmax(equivalent, of_total, if_else(judged$rounds > 0, of_rounds, 0))
+    equivalent <- pmax(equivalent, of_total, if_else(is.na(judged$rounds_needed), 0, of_rounds))
     # A difference within the margin is never the verdict.
     different[nzchar(judged$doubt)] <- Inf
     open <- (open | judged$doubt == "total") & !judged$doubt %in% c("slower_cell", "suspect_cell")

@@ -1,6 +1,7 @@
 \name{shared}
 \alias{cell_columns}
 \alias{verdict_levels}
+\alias{stall_period}
 \alias{setup_metric}
 \alias{cipher_metric}
 \alias{fact_labels}
@@ -15,12 +16,14 @@
 \title{Names and Helpers Shared with the Figures}
 \description{
 \code{cell_columns} names the columns that identify a cell, and \code{verdict_levels} lists the verdicts.
+The bound on total time covers stalls that come once in \code{stall_period} rounds, or more often.
 \code{setup_metric} and \code{cipher_metric} name the two metrics that are never compared. \code{fact_labels} labels the facts
 that launches record, \code{process_labels} the further differences between processes, and \code{word_facts} names the facts that are compared word by word.
 }
 \usage{
 cell_columns
 verdict_levels
+stall_period
 setup_metric
 cipher_metric
 fact_labels

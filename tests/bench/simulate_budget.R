@@ -86,14 +86,11 @@ estimates_of <- function(launches, metrics) {
 
 # As next_stage() does for one study. `account` has each study's spent, looks and last.
 plan_stages <- function(estimates, cells, account, budget, settings) {
-  benchmarks <- unique(cells$benchmark)
   single <- judge_cells(estimates, settings)
   pooled <- judge_pooled(estimates, single, settings)
-  rows <- open_rows(pooled, benchmarks, settings)
-  cells <- measured_cells(
-    estimates, select(cells, -any_of(c("n", "variance", "within", "threading", "ranks", "is_suspect"))),
-    suspect_cells(single, pooled, settings)
-  )
+  stale <- c("n", "variance", "within", "threading", "ranks", "is_suspect")
+  cells <- measured_cells(single, pooled, select(cells, -any_of(stale)), settings)
+  rows <- open_rows(pooled, cells, settings)
   rows$study <- cells$study[match(rows$benchmark, cells$benchmark)]
   rows$b <- cells$kind[match(rows$benchmark, cells$benchmark)]
   cells$b <- cells$kind

@@ -33,3 +33,9 @@ test_that("nothing is planned once all is settled, or if nothing can be tested",
     expect_equal(c(sum(stage$cells$blocks), stage$further_cost, stage$to_settle), c(0, 0, 0))
   }
 })
+
+test_that("a quiet benchmark with too few rounds for a bound gets them, in longer blocks", {
+  cells <- stage_of(c(pingpong = 0.0001), rounds = 21)$cells
+  expect_equal(cells$rounds, 41)
+  expect_gte(60 + cells$blocks * 40, rounds_for_bound(0.05, early_part))
+})
