@@ -30,6 +30,8 @@ source "$lib/describe.sh" || exit
 source "$lib/files.sh" || exit
 # shellcheck source=slurm_scripts/lib/turns.sh
 source "$lib/turns.sh" || exit
+# shellcheck source=slurm_scripts/lib/sustained.sh
+source "$lib/sustained.sh" || exit
 # shellcheck source=slurm_scripts/lib/fixtures.sh
 source "$lib/fixtures.sh" || exit
 

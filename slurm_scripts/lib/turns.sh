@@ -98,15 +98,21 @@ count_traffic() {
   return 0
 }
 
-take_turn() {
+# wake LAUNCH [SUSTAINED_ROUNDS]: wait until it sleeps again. That takes ${last_turn[LAUNCH]}, and ends $now.
+wake() {
   local began
-  ((round > 1)) || count_traffic before "$1"
   clock
   began=$now
-  echo "turn $1" >&"$orders"
+  echo "turn $1 ${2:-0}" >&"$orders"
   await asleep "$1" || return
   clock
-  turn_times[$1]+=" $began" inside[$1]=$((inside[$1] + now - began)) in_turns=$((in_turns + now - began))
+  last_turn[$1]=$((now - began)) inside[$1]=$((inside[$1] + now - began))
+}
+
+take_turn() {
+  ((round > 1)) || count_traffic before "$1"
+  wake "$1" || return
+  turn_times[$1]+=" $((now - last_turn[$1]))" in_turns=$((in_turns + last_turn[$1]))
   ((round > 1)) || count_traffic after "$1"
 }
 
@@ -146,6 +152,7 @@ run_turns() {
   echo "block $((++block_serial)) $ppn $permille" >&"$orders"
   for slot in "${!order[@]}"; do start_in_turns "$slot" || return; done
   while ((round == 0)) || wants_round; do
+    if ((round == 1)); then run_sustained || return; fi
     round=$((round + 1))
     # The first round is judged apart, so it has the block's own order, and the cycle begins after it.
     ((round == 1)) || IFS=, read -ra slots <<<"${cycle[(round - 2) % ${#cycle[@]}]}"
@@ -164,6 +171,7 @@ end_keepers() {
 # block_in_turns: the launches of $order, in $folders. It fails if they must run whole, and $problem says why.
 block_in_turns() {
   local slot failed=0 networks=() statuses=() outside=() inside=() turn_times=()
+  local last_turn=() sustained_began=() sustained_us=() sustained_rounds=0
   if ((given_up_in_a_row >= 3 || ${given_up_in_cell[$name]:-0} >= 2)); then
     problem=$last_problem
     return 1
@@ -188,6 +196,7 @@ block_in_turns() {
     cd "${folders[slot]}" || stop_job "cannot enter ${folders[slot]}"
     note_changed_files
     note_description "${order[slot]}"
+    note_sustained "$slot"
     printf 'turns_started_us\t%s\nturns_us\t%s\nwall_us\t%s\nexit\t%s\n' "${turn_times[slot]# }" "${inside[slot]}" \
       $((outside[slot] + inside[slot])) "${statuses[slot]}" >>launch.txt || stop_job "cannot write in $PWD"
     failed=$((failed || statuses[slot]))

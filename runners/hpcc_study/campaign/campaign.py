@@ -15,6 +15,7 @@ from hpcc_study.campaign.loading import study_at_site, with_budget
 from hpcc_study.campaign.locked import LockedSettings
 from hpcc_study.campaign.seed import choose_seed
 from hpcc_study.campaign.site import builder_for, kept_probe, with_probe
+from hpcc_study.campaign.sustained import sustained_in_every_block, sustained_within_budget
 from hpcc_study.collect.survey import Survey, survey
 from hpcc_study.config.mpi import default_mpi, load_mpi, shipped_mpis
 from hpcc_study.config.runtime import Runtime
@@ -319,8 +320,11 @@ class Campaign:
             observed[block.cell.name] = max(launch.wall or 0, observed.get(block.cell.name, 0))
         attempts = self.stored.attempts
         slack = 1 + max((attempts.get(block.key, 0) for block in blocks if attempts), default=0)
-        spec, stage = self.study.spec, self.ledger.stage(blocks) if self.ledger else None
-        return Timing(spec.timeout, self.cluster.max_time, observed, slack, stage, spec.margin / 5)
+        spec, stage, sustained = self.study.spec, None, sustained_in_every_block(blocks)
+        if ledger := self.ledger:
+            stage = ledger.stage(blocks)
+            sustained = sustained_within_budget(blocks, self.state, set(ledger.record.sustained), stage.pace)
+        return Timing(spec.timeout, self.cluster.max_time, observed, slack, stage, spec.margin / 5, sustained)
 
     def pack(self, blocks: Sequence[Block]) -> list[Script]:
         return pack(blocks, self.cluster, self.timing(blocks))

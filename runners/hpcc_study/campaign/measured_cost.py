@@ -17,6 +17,7 @@ class BlockCost:
     start_s: float
     round_s: float
     rounds: int
+    sustained_s: float = 0  # Only some blocks have this, so it is no part of `seconds`.
 
     @property
     def seconds(self) -> float:
@@ -32,7 +33,8 @@ def _cost(launches: Sequence[Launch]) -> BlockCost:
     wall = sum(launch.wall or 0 for launch in launches)
     start = sum(m.value for launch in launches for m in launch.measurements if m.metric == "launch_s")
     rounds = max(len(launch.outcome.rounds) for launch in launches) or 1
-    return BlockCost(start, (wall - start) / rounds, rounds)
+    sustained = sum(launch.outcome.sustained_s for launch in launches)
+    return BlockCost(start, (wall - start - sustained) / rounds, rounds, sustained)
 
 
 def block_costs(state: Survey, times: Sequence[JobTime]) -> Mapping[str, BlockCost]:
@@ -42,13 +44,15 @@ def block_costs(state: Survey, times: Sequence[JobTime]) -> Mapping[str, BlockCo
         if valid := [launch for launch in block.launches if launch.ok and launch.wall]:
             found[block.cell.name].append(_cost(valid))
     costs = [cost for each in found.values() for cost in each]
-    between = sum(job.measuring for job in times if not job.is_check) - sum(cost.seconds for cost in costs)
+    in_blocks = sum(cost.seconds + cost.sustained_s for cost in costs)
+    between = sum(job.measuring for job in times if not job.is_check) - in_blocks
     each = min(max(0, between / len(costs)), fmean(cost.start_s for cost in costs)) if costs else 0
     return {
         name: BlockCost(
             each + fmean(cost.start_s for cost in own),
             fmean(cost.round_s for cost in own),
             median_high(cost.rounds for cost in own),
+            max(cost.sustained_s for cost in own),
         )
         for name, own in found.items()
     }

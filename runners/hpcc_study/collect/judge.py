@@ -137,10 +137,7 @@ class _EndedLaunch:
     def _parse_rounds(self) -> Outcome:
         if not self.record:
             return Outcome()  # The missing record is then given as the reason.
-        starts = [
-            int(word) / 1e6 for word in self.notes.get("turns_started_us", "").split() if word.isdecimal()
-        ]
-        return judge_rounds(split_rounds(self.outputs), self.record.round_seconds, starts, self._parse)
+        return judge_rounds(split_rounds(self.outputs), self.record.round_seconds, self.notes, self._parse)
 
     def _said(self, count: int = 6) -> str:
         return last_words(self.raw.log, count, self.messages)

@@ -13,11 +13,12 @@ from hpcc_study.collect.survey import Survey, survey
 from hpcc_study.collect.untraced import untraced_warning
 from hpcc_study.console import warn
 from hpcc_study.model.outcome import Launch
-from hpcc_study.store.folder import MANIFEST, PLAN, ROUNDS, Results
+from hpcc_study.store.folder import MANIFEST, PLAN, ROUNDS, SUSTAINED, Results
 from hpcc_study.store.jobs import JobFiles
 from hpcc_study.store.process_tables import write_process_tables
 from hpcc_study.store.tables import (
     COLLECTED,
+    OF_ROUNDS,
     Collected,
     back_up_values,
     copy_tables,
@@ -78,11 +79,12 @@ def refreshed(results: Results, *, read_only: bool) -> Iterator[Results]:
         launch.outcome.codes and not rows.get(launch.run_id, {}).get("warning_codes") for launch in launches
     )
     news |= not (results / ROUNDS).exists() and any(launch.outcome.rounds for launch in launches)
+    news |= not (results / SUSTAINED).exists() and any(launch.outcome.sustained for launch in launches)
     with ExitStack() as stack:
         if not news:
             if warning := untraced_warning(launches):
                 warn(warning)
-            for name in (*COLLECTED, ROUNDS) if launches else ():
+            for name in (*COLLECTED, *OF_ROUNDS) if launches else ():
                 warn_if_edited(results, name)
         elif read_only:
             results = copy_tables(

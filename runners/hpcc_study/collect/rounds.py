@@ -1,7 +1,7 @@
 """Judge each round of a launch that took turns, and join the rounds into the launch's values."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean, geometric_mean
 
 from hpcc_study.model.outcome import Cause, Outcome, Round
@@ -16,27 +16,48 @@ def split_rounds(outputs: Sequence[str]) -> list[str]:
     return ["".join(parts) for parts in zip(*(_ROUND_LINE.split(text)[1:] for text in outputs), strict=False)]
 
 
+def _whole_numbers(notes: Mapping[str, str], key: str) -> list[int]:
+    return [int(word) for word in notes.get(key, "").split() if word.isdecimal()]
+
+
 def judge_rounds(
-    texts: Sequence[str], seconds: Sequence[float], starts: Sequence[float], parse: Callable[[str], Outcome]
+    texts: Sequence[str], seconds: Sequence[float], notes: Mapping[str, str], parse: Callable[[str], Outcome]
 ) -> Outcome:
-    """One bad round spoils the launch. `seconds` are the program's own times, and `starts` the job's."""
+    """Judge a launch by its rounds, of which one bad one spoils it. `seconds` are the program's own times.
+
+    The job's `notes` say when each turn began, and how many sustained rounds followed the first round.
+    """
+    starts = [started / 1e6 for started in _whole_numbers(notes, "turns_started_us")]
+    count, began, took = (
+        sum(_whole_numbers(notes, f"sustained_{key}")) for key in ("rounds", "started_us", "us")
+    )
     parsed = []
     for number, text in enumerate(texts, 1):
         parsed.append(outcome := parse(text))
         if outcome.status != "ok":
             outcome.reason = f"round {number}: {outcome.reason}"
             return outcome
-    if not len(texts) == len(seconds) == len(starts) > 0:
-        reason = f"it had {len(starts)} turns, but timed {len(seconds)} rounds and printed {len(texts)}"
+    if not (starts and len(texts) == len(seconds) == len(starts) + count):
+        reason = (
+            f"it had {len(starts) + count} turns, but timed {len(seconds)} rounds and printed {len(texts)}"
+        )
         return Outcome("incomplete", reason, Cause.CUT_OFF)
 
-    rounds = [
-        Round(start, outcome.values | {"elapsed_s": elapsed})
-        for outcome, elapsed, start in zip(parsed, seconds, starts, strict=True)
+    values = [
+        outcome.values | {"elapsed_s": elapsed} for outcome, elapsed in zip(parsed, seconds, strict=True)
     ]
+    rounds = [Round(*each) for each in zip(starts, [values[0], *values[1 + count :]], strict=True)]
     warnings = dict.fromkeys(warning for outcome in parsed for warning in outcome.warnings)
     works = dict.fromkeys(outcome.work for outcome in parsed)
-    return Outcome(values=_joined(rounds), warnings=[*warnings], work=" ".join(works), rounds=rounds)
+    sustained = [Round(began / 1e6, each) for each in values[1 : 1 + count]]
+    return Outcome(
+        values=_joined(rounds),
+        warnings=[*warnings],
+        work=" ".join(works),
+        rounds=rounds,
+        sustained=sustained,
+        sustained_s=took / 1e6,
+    )
 
 
 def _joined(rounds: Sequence[Round]) -> dict[str, float]:

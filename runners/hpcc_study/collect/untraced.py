@@ -8,6 +8,7 @@ from hpcc_study.errors import InputError
 from hpcc_study.model.names import split_attempt
 from hpcc_study.model.outcome import Cause, Launch, Outcome, Shape, Status
 from hpcc_study.store.files import from_text
+from hpcc_study.store.folder import SUSTAINED
 from hpcc_study.store.tables import Collected, Row, whole
 
 
@@ -69,6 +70,7 @@ def from_tables(row: Row, collected: Collected) -> Launch:
             collected.facts(launch.run_id),
         )
         outcome.rounds = collected.rounds(launch.run_id)
+        outcome.sustained = collected.rounds(launch.run_id, SUSTAINED)
     if launch.ok and not launch.measurements:
         launch.outcome = Outcome(
             "incomplete", "both its raw output and its collected values are gone", Cause.NO_OUTPUT

@@ -26,6 +26,7 @@ from hpcc_study.resources import SLURM_SCRIPTS
 from hpcc_study.store.folder import Results
 from hpcc_study.store.jobs import JobFiles
 from hpcc_study.store.launch_folder import LOG, LaunchFolders
+from hpcc_study.workloads.shell_line import with_status_notes
 
 _WARM_UP_LIMIT = 120
 
@@ -57,10 +58,10 @@ def _program_lines(
         benchmark.output or LOG,
         *filter(None, [role.program]),
     ]
-    lines = [join(["cell", *map(str, words), *role.arguments])]
+    lines = [join(["cell", *map(str, words), *with_status_notes(role.program, role.arguments)])]
     for part in benchmark.parts(planned.cell):
         place = [part.role, str(part.node), part.ready, "timed" if part.is_timed else "helps"]
-        lines.append(join(["role", *place, part.program, *part.arguments]))
+        lines.append(join(["role", *place, part.program, *with_status_notes(part.program, part.arguments)]))
     if files := built.files.get(benchmark.name):
         lines.append(join(["user_program", benchmark.name, *filter(None, [files.folder])]))
         lines.append(f"export HPCC_STUDY_SWEEPS_THREADS={'yes' if planned.sweeps_threads else 'no'}")
@@ -140,7 +141,7 @@ def write_script(
     cell_lines: dict[str, list[str]] = {}
 
     def lines(blocks: Sequence[Block]) -> Iterable[str]:
-        current = None
+        current, sustained = None, 0.0
         expected = dict(timing.stage.block_seconds) if timing.stage else {}
         for block in blocks:
             if block.planned is not current:
@@ -150,6 +151,9 @@ def write_script(
                 yield from cell_lines[cell]
                 if seconds := expected.pop(cell, 0):
                     yield f"expect {ceil(1000 * seconds)}"
+            if timing.sustained.get(block.key, 0) != sustained:
+                sustained = timing.sustained.get(block.key, 0)
+                yield f"sustain {ceil(1000 * sustained)}"
             yield f"block {block.number} {' '.join(block.order)}"
 
     jobs, warm_up = [list(lines(job)) for job in script.jobs], []

@@ -48,6 +48,7 @@ class Spending(Record):
     pilots: int = 1
     rounds: dict[str, int] = {}  # by cell, as are the next
     block_seconds: dict[str, float] = {}
+    sustained: list[str] = []  # cells whose sustained runs disagree with their turns, and are followed up
     skipped: list[str] = []  # blocks for which their job had no time
     jobs: dict[str, tuple[int, int]] = {}  # the nodes and seconds of each, in case the logs are lost
 

@@ -79,6 +79,8 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     work: str = ""  # how much work was done, where the program may cut it short
     rounds: list[Round] = field(default_factory=list)  # It is empty unless the launch took turns.
+    sustained: list[Round] = field(default_factory=list)  # the rounds that it ran without sleeping
+    sustained_s: float = 0  # what those cost the job
     codes: list[str] = field(default_factory=list)  # of the warnings that `warn` added
 
     def warn(self, code: WarningCode, text: str) -> None:

@@ -58,6 +58,7 @@ class Timing:
     slack: float = 1  # It grows with each attempt, since the last job may have run out of time.
     stage: Stage | None = None
     idle_share: float = 0.01  # of a core, which a launch may use while it waits for its turn
+    sustained: Mapping[str, float] = field(default_factory=dict)  # the seconds of each launch's run, by block
 
     def rounds(self, planned: PlannedCell) -> Rounds:
         chosen = self.stage.rounds.get(planned.cell.name) if self.stage else None
@@ -66,7 +67,7 @@ class Timing:
     def block(self, block: Block) -> float:
         if self.stage and (seconds := self.stage.block_seconds.get(block.planned.cell.name)):
             return 1.25 * seconds
-        return self.expected(block.planned) * len(block.order)
+        return (self.expected(block.planned) + self.sustained.get(block.key, 0)) * len(block.order)
 
     def expected(self, planned: PlannedCell) -> float:
         if seen := self.observed.get(planned.cell.name):

@@ -24,6 +24,7 @@ PLAN = "plan.csv"
 RUNS = "runs.csv"
 MEASUREMENTS = "measurements.csv"
 ROUNDS = "rounds.csv"
+SUSTAINED = "sustained.csv"
 ENVIRONMENT = "environment.csv"
 RESOURCES = "resources.csv"
 DIFFERENCES = "differences.csv"
@@ -38,7 +39,19 @@ MANIFESTS = "kubernetes"
 INPUTS = "hpcc_configs"
 DEFINITIONS = "stored_definitions"
 
-_OVERWRITTEN = (PLAN, RUNS, MEASUREMENTS, ROUNDS, LAUNCHES, SCRIPTS, INPUTS, DEFINITIONS, "figures", "report")
+_OVERWRITTEN = (
+    PLAN,
+    RUNS,
+    MEASUREMENTS,
+    ROUNDS,
+    SUSTAINED,
+    LAUNCHES,
+    SCRIPTS,
+    INPUTS,
+    DEFINITIONS,
+    "figures",
+    "report",
+)
 
 
 @dataclass(frozen=True)

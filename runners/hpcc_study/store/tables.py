@@ -26,6 +26,7 @@ from hpcc_study.store.folder import (
     RESOURCES,
     ROUNDS,
     RUNS,
+    SUSTAINED,
     Results,
 )
 from hpcc_study.store.measurements import read_measurements
@@ -34,6 +35,7 @@ from hpcc_study.store.settings import with_settings
 from hpcc_study.store.sheet import Sheet
 
 COLLECTED = (RUNS, MEASUREMENTS, ENVIRONMENT)
+OF_ROUNDS = (ROUNDS, SUSTAINED)  # These have the same columns, and exist only where launches took turns.
 
 Row = dict[str, str]
 
@@ -77,7 +79,7 @@ def warn_if_edited(results: Results, name: str) -> None:
 def copy_tables(results: Results, folder: Path) -> Results:
     """A copy of all that the analysis reads."""
     of_processes = RESOURCES, DIFFERENCES, PROCESSES
-    for name in (*COLLECTED, ROUNDS, *of_processes, MANIFEST, PLAN, METRICS, BENCHMARKS, _HASHES):
+    for name in (*COLLECTED, *OF_ROUNDS, *of_processes, MANIFEST, PLAN, METRICS, BENCHMARKS, _HASHES):
         if (results / name).exists():
             shutil.copyfile(results / name, folder / name)
     return Results(folder)
@@ -116,7 +118,7 @@ def replace_tables(results: Results, texts: Mapping[str, str], *, over_edits: bo
 
 def write_launches(results: Results, launches: Iterable[Launch], *, over_edits: bool) -> None:
     runs, measurements, environment = [], [], []
-    rounds: list[tuple[object, ...]] = []
+    rounds: dict[str, list[tuple[object, ...]]] = {name: [] for name in OF_ROUNDS}
     text = cache(as_text)  # Most values recur in every launch.
     for launch in launches:
         outcome, (*cell, ranks) = launch.outcome, launch.shape
@@ -148,11 +150,12 @@ def write_launches(results: Results, launches: Iterable[Launch], *, over_edits: 
                 for benchmark, size, metric, value, unit in launch.measurements
             ]
             units = {m.metric: text(m.unit) for m in launch.measurements} if outcome.rounds else {}
-            rounds += [
-                (*key, *cell, number, metric, value, units.get(metric, ""), ranks, started)
-                for number, (started, values) in enumerate(outcome.rounds, 1)
-                for metric, value in values.items()
-            ]
+            for name, own in ((ROUNDS, outcome.rounds), (SUSTAINED, outcome.sustained)):
+                rounds[name] += [
+                    (*key, *cell, number, metric, value, units.get(metric, ""), ranks, started)
+                    for number, (started, values) in enumerate(own, 1)
+                    for metric, value in values.items()
+                ]
             environment.append((launch.run_id, *[text(launch.facts.get(fact, "")) for fact in schema.FACTS]))
     varied = results.manifest().varied
     texts = {
@@ -160,8 +163,9 @@ def write_launches(results: Results, launches: Iterable[Launch], *, over_edits: 
         MEASUREMENTS: with_settings(varied, schema.MEASUREMENTS, measurements),
         ENVIRONMENT: table_text(schema.ENVIRONMENT, environment),
     }
-    if rounds or (results / ROUNDS).exists():
-        texts[ROUNDS] = with_settings(varied, schema.ROUNDS, rounds)
+    for name, rows in rounds.items():
+        if rows or (results / name).exists():
+            texts[name] = with_settings(varied, schema.ROUNDS, rows)
     replace_tables(results, texts, over_edits=over_edits)
 
 
@@ -170,6 +174,7 @@ class Collected:
 
     def __init__(self, results: Results) -> None:
         self.results = results
+        self._rounds = cache(self._read_rounds)
 
     def _rows(self, name: str, columns: tuple[str, ...]) -> dict[str, Row]:
         if not (self.results / name).exists():
@@ -216,19 +221,18 @@ class Collected:
             for row in self.measured.get(run_id, [])
         ]
 
-    @cached_property
-    def _rounds(self) -> dict[str, dict[str, Round]]:
+    def _read_rounds(self, table: str) -> dict[str, dict[str, Round]]:
         found: dict[str, dict[str, Round]] = defaultdict(dict)
         with suppress(InputError):  # A table that cannot be read is kept under another name.
-            for _, row in Sheet(self.results / ROUNDS, schema.ROUNDS).rows():
+            for _, row in Sheet(self.results / table, schema.ROUNDS).rows():
                 started, value = (next(iter(readings(row[key]).values()), 0) for key in ("started", "value"))
                 found[row["run_id"]].setdefault(row["round"], Round(started, {})).values[row["metric"]] = (
                     value
                 )
         return found
 
-    def rounds(self, run_id: str) -> list[Round]:
-        return list(self._rounds[run_id].values()) if (self.results / ROUNDS).exists() else []
+    def rounds(self, run_id: str, table: str = ROUNDS) -> list[Round]:
+        return list(self._rounds(table)[run_id].values()) if (self.results / table).exists() else []
 
     def processes(self) -> list[Row]:
         with suppress(InputError):  # It is missing, or edited beyond recognition.

@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <mpi.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "record.h"
@@ -25,12 +26,26 @@ int repetitions(int usual) {
   return record_takes_turns() && ranks <= 3 ? 1 : usual;
 }
 
+/* Whether the user has set one of the limits that stop glibc from choosing its own. */
+static int allocator_is_tuned(void) {
+  static const char *const names[][2] = {{"MALLOC_MMAP_THRESHOLD_", "glibc.malloc.mmap_threshold="},
+                                         {"MALLOC_TRIM_THRESHOLD_", "glibc.malloc.trim_threshold="},
+                                         {"MALLOC_MMAP_MAX_", "glibc.malloc.mmap_max="},
+                                         {"MALLOC_TOP_PAD_", "glibc.malloc.top_pad="}};
+  const char *tunables = getenv("GLIBC_TUNABLES");
+  for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+    if (getenv(names[i][0]) || (tunables && strstr(tunables, names[i][1]))) return 1;
+  return 0;
+}
+
 /* Which physical pages an array gets decides how it collides in the caches. A launch that kept its pages would have
  * the same luck in all its rounds. So the heap's free part gets new ones, and is paged in before the clock runs. */
 static void renew_heap(char *start) {
   /* Left alone, glibc moves these limits by what has been freed so far, and so differently in each launch. */
-  mallopt(M_MMAP_THRESHOLD, 32 * MEBIBYTE);
-  mallopt(M_TRIM_THRESHOLD, KEPT_MEBIBYTES * MEBIBYTE);
+  if (!allocator_is_tuned()) {
+    mallopt(M_MMAP_THRESHOLD, 32 * MEBIBYTE);
+    mallopt(M_TRIM_THRESHOLD, KEPT_MEBIBYTES * MEBIBYTE);
+  }
   char *end = sbrk(0);
   malloc_trim(0);
   void *blocks[KEPT_MEBIBYTES];
@@ -48,13 +63,16 @@ void *__wrap_malloc(size_t bytes) { return is_warm && bytes >= 4 * PAGE ? memali
 int __wrap_main(int argc, char *argv[]) {
   char *heap = sbrk(0);
   __real_MPI_Init(&argc, &argv);
-  for (int round = 0; record_next_round("hpccoutf.txt"); round++) {
+  for (int round = 0, warm_rounds = 0; record_next_round("hpccoutf.txt"); round++) {
+    /* The first round and the sustained ones after it find the heap as the allocator has left it. */
+    if (round && !is_warm && !record_is_sustained()) {
+      renew_heap(heap);
+      is_warm = 1;
+    }
     is_summarised = 0;
     __real_main(argc, argv);
-    if (!record_takes_turns()) continue;
     forget_stream_times();
-    if (round % ROUNDS_PER_HEAP == 0) renew_heap(heap);
-    is_warm = 1;
+    if (is_warm && ++warm_rounds % ROUNDS_PER_HEAP == 0) renew_heap(heap);
   }
   return __real_MPI_Finalize();
 }

@@ -12,6 +12,7 @@ void record_stop(void);
  * Otherwise there is one round. It is collective too. */
 int record_next_round(const char *output);
 int record_takes_turns(void);
+int record_is_sustained(void); /* Whether the current round is one of many in its turn. */
 
 /* Stop the clock, if that is still to do, and write the record. Collective too. */
 void record_write(void);

@@ -1,5 +1,6 @@
 /* A process's side of taking turns. Include process.h first.
- * The node's relay holds two pipes for each launch. A byte on one starts a round, and its end ends the launch.
+ * The node's relay holds two pipes for each launch. A number on one starts a turn, and its end ends the launch.
+ * It is 0 for one round, or else the count of sustained rounds, between which the process does not sleep.
  * A byte on the other says that this process has gone back to sleep. */
 #ifndef TURNS_H
 #define TURNS_H
@@ -8,10 +9,13 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#define MAX_ROUNDS 1000
+#define MAX_ROUNDS 3000 /* 1,000 in turns, and 2,000 sustained ones */
 #define ROUND_LINE "hpcc-study: round %d\n" /* This stands before each round's output. */
 
 static int turn_starts = -1, turn_ends = -1;
+static unsigned short sustained_left; /* with the current round */
+
+int record_is_sustained(void) { return sustained_left > 0; }
 
 static inline int turns_are_asked(void) { return *variable("HPCC_STUDY_TURNS") == '/'; }
 
@@ -44,15 +48,16 @@ static int running_threads(void) {
   return running;
 }
 
-/* Sleep until the next turn. Returns 0 if there is none. */
+/* Sleep until the next round, unless this turn has more. Returns 0 if there is none. */
 static inline int await_turn(void) {
+  if (sustained_left && --sustained_left) return 1;
   /* The threads of some BLAS libraries spin for a while after their work. They must not do so in another's turn. */
   for (int tries = 0; tries < 1000 && running_threads() > 1; tries++) usleep(250);
   char byte = 0;
   if (write(turn_ends, &byte, 1) != 1) return 0;
   ssize_t count;
-  while ((count = read(turn_starts, &byte, 1)) < 0 && errno == EINTR) continue;
-  return count == 1;
+  while ((count = read(turn_starts, &sustained_left, sizeof sustained_left)) < 0 && errno == EINTR) continue;
+  return count == sizeof sustained_left;
 }
 
 static void print_round_times(FILE *out, const double *seconds, int rounds) {

@@ -2,7 +2,7 @@
  * Wakes the node's processes of one launch at a time. The job sends commands on standard input:
  *   block NUMBER PPN PERMILLE   a block begins; a waiting launch may use so many thousandths of a core
  *   open LAUNCH                 the launch is about to start; the answer is: opened NUMBER LAUNCH
- *   turn LAUNCH                 it runs one round
+ *   turn LAUNCH ROUNDS          it runs so many sustained rounds, or with 0 one ordinary round
  *   close LAUNCH                it ends
  *   quit
  * Once all of a launch's processes here have gone to sleep: asleep NUMBER LAUNCH [BUSY_LAUNCH PERCENT NAME] */
@@ -44,6 +44,7 @@ static void make_active(int launch, int is_starting) {
 
 static void obey(const char *line) {
   int launch;
+  unsigned short rounds;
   if (sscanf(line, "block %d %d %d", &block, &ppn, &permille) == 3) {
     while (launches) {
       close_launch(--launches);
@@ -56,10 +57,11 @@ static void obey(const char *line) {
     pipes[launch].starts = new_pipe(launch, "start");
     pipes[launch].ends = new_pipe(launch, "end");
     printf("opened %d %d\n", block, launches++);
-  } else if (sscanf(line, "turn %d", &launch) == 1 && launch >= 0 && launch < launches) {
+  } else if (sscanf(line, "turn %d %hu", &launch, &rounds) == 2 && launch >= 0 && launch < launches) {
     make_active(launch, 0);
-    char bytes[ppn];
-    if (write(pipes[launch].starts, memset(bytes, 0, ppn), ppn) != ppn) fail("relay");
+    unsigned short for_each[ppn];
+    for (int process = 0; process < ppn; process++) for_each[process] = rounds;
+    if (write(pipes[launch].starts, for_each, sizeof for_each) != (ssize_t)sizeof for_each) fail("relay");
   } else if (sscanf(line, "close %d", &launch) == 1 && launch >= 0 && launch < launches) {
     close_launch(launch);
     active = NO_LAUNCH;

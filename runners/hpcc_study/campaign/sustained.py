@@ -1,0 +1,43 @@
+"""Choose the blocks whose launches also run sustained: round after round, without sleeping."""
+
+from collections import Counter
+from collections.abc import Sequence, Set
+
+from hpcc_study.collect.survey import Survey
+from hpcc_study.plan.blocks import Block
+
+# Linux hands out a CPU quota every 0.1 s, so a shorter run may never use it up.
+LEAST_SECONDS = 0.3
+MOST_SECONDS = 1.0
+_CHECKED_BLOCKS = 2  # the fewest that show how much the sustained runs scatter
+_PILOT_PART = 0.15  # of the time that a block of a budget's pilot may take
+
+
+def sustained_in_every_block(blocks: Sequence[Block]) -> dict[str, float]:
+    """Return the seconds of each block's sustained runs in a study with no budget, which cannot follow one up."""
+    return {block.key: LEAST_SECONDS for block in blocks if block.planned.turns.planned != 1}
+
+
+def sustained_within_budget(
+    blocks: Sequence[Block], state: Survey, followed: Set[str], pace: float
+) -> dict[str, float]:
+    """Return the seconds of each block's sustained runs, for those blocks that have any.
+
+    Each cell is checked in its first blocks. The `followed` cells, whose check has disagreed with their turns, are
+    in all. `pace` is the time that a block of the pilot may take.
+    """
+    checked = Counter(
+        (block.cell.name, launch.runtime) for block, launch in state.valid() if launch.outcome.sustained
+    )
+    seconds = {}
+    for block in blocks:
+        cell = block.planned.cell.name
+        if block.planned.turns.planned == 1:
+            continue
+        if cell in followed:
+            seconds[block.key] = MOST_SECONDS
+        elif any(checked[cell, runtime] < _CHECKED_BLOCKS for runtime in block.order):
+            affordable = _PILOT_PART * pace / len(block.order)
+            seconds[block.key] = min(MOST_SECONDS, max(LEAST_SECONDS, affordable))
+            checked.update((cell, runtime) for runtime in block.order)
+    return seconds
