@@ -77,7 +77,15 @@ VERDICT_NUMBERS = (
         "blocks_needed",
     ),
     *("cells", "cells_slower", "cells_faster", "alpha", "margin"),
-    *("bound_pct", "typical_pct", "total_pct", "rounds_seen", "rounds_needed", "watched_s"),
+    *(
+        "bound_pct",
+        "runtime_estimate",
+        "typical_pct",
+        "total_pct",
+        "rounds_seen",
+        "rounds_needed",
+        "watched_s",
+    ),
     *(
         "cells_above",
         "cells_suspect",
