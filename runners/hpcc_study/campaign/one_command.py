@@ -17,11 +17,12 @@ from hpcc_study.errors import InputError
 from hpcc_study.model.budget import Budget
 from hpcc_study.names import check_name
 from hpcc_study.resources import DEFINITIONS
-from hpcc_study.store.files import write_text
+from hpcc_study.store.files import read_raw, write_text
 from hpcc_study.workloads.catalog import known_benchmarks
 
 _NEEDS_SHELL = re.compile(r"[|&;<>$`*?\n]|^\s*\w+=")
 _REPETITIONS = 10
+_ANY_OUTPUT = "same_output = false\n"
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class OneCommand:
     repetitions: int | None = None
     budget: Budget | None = None
     timeout: str | None = None
+    any_output: bool = False
 
 
 def _split(words: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -81,7 +83,8 @@ def _files(command: OneCommand) -> dict[Path, dict[str, Any]]:
     name = check_name(command.name, "--name") if command.name else _default_name(typed)
     if command.budget and command.repetitions:
         raise InputError("--budget and --repetitions each decide when to stop. Give one.")
-    benchmark: dict[str, Any] = {
+    benchmark: dict[str, Any] = {"same_output": False} if command.any_output else {}
+    benchmark |= {
         "program": program,
         "arguments": [word.replace("{", "{{").replace("}", "}}") for word in arguments],
         "files": _inputs([*(typed if arguments != typed[1:] else arguments), *command.files]),
@@ -120,16 +123,20 @@ def _text(keys: dict[str, Any]) -> str:
 
 
 def write_study(command: OneCommand) -> tuple[Path, list[Path]]:
-    """Returns the study file, and the files that are new. No file of the user's is replaced."""
+    """Returns the study file, and the files that are new. No file of the user's is replaced.
+
+    The one change to a file is that --any-output adds its key to the benchmark that an earlier call wrote.
+    """
     texts = {file: _text(keys) for file, keys in _files(command).items()}
     study = list(texts)[-1]
+    lacking_key = [file for file, text in texts.items() if _ANY_OUTPUT + read_raw(file) == text]
     for file, text in texts.items():
-        if file.exists() and file.read_bytes() != text.encode():
+        if file.exists() and file not in lacking_key and read_raw(file) not in (text, _ANY_OUTPUT + text):
             again = f" To run that study again: hpcc-study sweep {study}" if study.exists() else ""
             raise InputError(
                 f"{file} exists, and says something else. Move it, or give another --name.{again}"
             )
     new = [file for file in texts if not file.exists()]
-    for file in new:
+    for file in new + lacking_key:
         write_text(file, texts[file])
     return study, new

@@ -37,6 +37,9 @@ def run(
     timeout: Annotated[
         str | None, typer.Option(help="The longest that one run may take, such as 20m.")
     ] = None,
+    any_output: Annotated[
+        bool, typer.Option("--any-output", help="Accept that the runtimes print or write different things.")
+    ] = False,
     name: Annotated[str | None, typer.Option(help="The name of the files. Default: the program's.")] = None,
     site: SiteOption = None,
     out: OutOption = None,
@@ -49,7 +52,8 @@ def run(
     from hpcc_study.campaign.one_command import OneCommand, write_study
 
     lists = runtime or (), image or (), file or ()
-    study, new = write_study(OneCommand(command, name, *lists, mpi, nodes, ppn, repetitions, budget, timeout))
+    asked = OneCommand(command, name, *lists, mpi, nodes, ppn, repetitions, budget, timeout, any_output)
+    study, new = write_study(asked)
     try:
         campaign = Campaign(str(study), site, out, planning_only=False)
         check_programs(campaign.study, campaign.site)

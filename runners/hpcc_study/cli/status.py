@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import Counter
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,6 +10,7 @@ import typer
 from hpcc_study.cli.arguments import FolderArgument, JsonOption
 from hpcc_study.console import counted, out, warn
 from hpcc_study.errors import InputError, StudyError
+from hpcc_study.model.outcome import Cause
 from hpcc_study.store.folder import MEASUREMENTS, RUNS, Results
 
 if TYPE_CHECKING:
@@ -21,9 +23,13 @@ _CANCEL_SECONDS = 90
 
 
 def print_outcome(state: "Survey") -> bool:
-    """Count the launches and list the bad ones. Returns whether every block is finished."""
+    """Count the launches and list the bad ones. Returns whether every planned launch has a valid result."""
     counts = state.statuses()
     bad = [launch for launch in state.current() if launch.outcome.status not in ("ok", "pending")]
+    other_work = Counter((x.runtime, x.outcome.reason) for x in bad if x.did_other_work)
+    for (runtime, reason), count in list(other_work.items())[:_MOST_LISTED]:
+        out.print(f"{runtime}, {counted(count, 'launch')}: invalid: {reason}.")
+    bad = state.crashes() + [x for x in bad if not x.did_other_work and x.outcome.cause is not Cause.CRASH]
     for launch in bad[:_MOST_LISTED]:
         out.print(f"{launch.run_id}: {launch.outcome.status}: {launch.outcome.reason}")
     if len(bad) > _MOST_LISTED:
@@ -31,7 +37,7 @@ def print_outcome(state: "Survey") -> bool:
     listed = ", ".join(f"{count:,} {status}" for status, count in counts.most_common())
     total = counted(counts.total(), "launch")
     out.print(f"{total}: {listed}. {state.finished:,} of {state.total:,} blocks are finished.")
-    return state.finished == state.total > 0
+    return state.is_finished and not other_work
 
 
 def _slurm(results: Results) -> "Slurm":
@@ -77,18 +83,18 @@ def status(folder: FolderArgument, as_json: JsonOption = False) -> None:
         warn(warning)
     if as_json:
         document = {"launches": state.statuses(), "blocks": state.total, "finished_blocks": state.finished}
-        document |= {"complete": state.finished == state.total > 0, "sweep_running": busy}
+        document |= {"complete": state.is_finished, "sweep_running": busy}
         listed = [
             {key: value for key, value in job._asdict().items() if key != "blocks"} for job in jobs or []
         ]
         print(json.dumps(document | {"jobs": None if jobs is None else listed}, indent=1))
         return
-    complete = print_outcome(state)
+    print_outcome(state)
     if jobs:
         out.print(f"In the queue: {summarise(jobs).removeprefix('jobs: ')}.")
     if busy:
         out.print("A sweep is at work on this folder.")
-    elif not complete and jobs == []:
+    elif not state.is_finished and jobs == []:
         out.print("Nothing is under way. Run 'hpcc-study sweep' again for the rest.")
 
 

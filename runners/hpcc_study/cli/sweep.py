@@ -71,6 +71,7 @@ def sweep(
     with results.locked():
         results.cancel_request.unlink(missing_ok=True)
         resume(campaign)
+        earlier_crashes = len(campaign.state.crashes())
         most = approve()
         campaign.write_plan()
         try:
@@ -94,12 +95,12 @@ def sweep(
             say(f"Submitted. Follow it with: hpcc-study status {quote(str(results.path))}; {rest}.")
             return
         state = collect(results)
-        complete = print_outcome(state)
+        is_sound = print_outcome(state) and len(state.crashes()) <= earlier_crashes
         if (ledger := campaign.ledger) and not ledger.record.is_open:
             say(ledger.closing_words())
-        if not complete and ledger and not ledger.affords_a_job:
+        if not state.is_finished and ledger and not ledger.affords_a_job:
             say("The budget is spent. Raise it to run the unfinished blocks.")
-        elif not complete:
+        elif not state.is_finished:
             spent = state.total - state.finished - len(campaign.to_run())
             say(
                 f"{spent} block(s) have had all their attempts; raise 'max_attempts' to try again."
@@ -108,4 +109,4 @@ def sweep(
             )
         if report and any(state.valid()):
             _report(results)
-    raise typer.Exit(0 if complete else 1)
+    raise typer.Exit(0 if is_sound else 1)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from hpcc_study.collect.endings import bad_ending, crash_in_turns, read_ending, status_words
 from hpcc_study.collect.extra import add_metrics, off_network
 from hpcc_study.collect.inside import why_outside
 from hpcc_study.collect.messages import last_words, matches, without_cut_figures, world_advice
@@ -54,7 +55,11 @@ def judge(
     started, wall, status = (_number(notes, key) for key in ("started_us", "wall_us", "exit"))
     launch.job_id, launch.nodelist = notes.get("job_id", ""), notes.get("nodelist", "")
     launch.started = started and started / 1e6
-    if problem := notes.get("gave_up_turns"):
+    if crashed := _number(notes, "crashed"):
+        raw = folder.raw(benchmark.output)
+        outputs = [raw.output] if benchmark.mpi else folder.process_outputs(spec.cell.ranks)
+        launch.outcome = crash_in_turns(crashed, outputs, raw.log)
+    elif problem := notes.get("gave_up_turns"):
         launch.outcome = Outcome("incomplete", f"the block gave up taking turns: {problem}", Cause.NO_TURNS)
     elif problem := notes.get("network_problem"):
         reason = f"its network could not be set up: {notes.get('network')} failed {problem}"
@@ -77,7 +82,12 @@ def judge(
         if benchmark.mpi and not (status or raw.records[0]) and _STATIC in folder.process_records(1)[0]:
             raw = raw._replace(records=folder.process_records(spec.cell.ranks))
         ended = _EndedLaunch(spec, benchmark, notes, raw, outputs, launch.wall, status)
-        outcome = launch.outcome = ended.outcome()
+        outcome = ended.outcome()
+        if outcome.status == "ok" and ended.record and spec.must_match_baseline:
+            printed = raw.output if "turns_us" in notes else raw.log
+            launch.ending = read_ending(folder, spec, ended.record, raw.records, printed)
+            outcome = bad_ending(launch.ending, sum(ended.record.round_seconds)) or outcome
+        launch.outcome = outcome
         launch.raw_is_cut = not all(text.endswith("\n") for text in (raw.output, *raw.records))
         if outcome.status == "ok" and ended.record:
             launch.facts = facts(ended.record) | {"work": outcome.work}
@@ -127,6 +137,7 @@ class _EndedLaunch:
             return self._explained(outcome)
         return (
             self._cut_figure(outcome)
+            or self._unvouched_status()
             or self._wrong_setting(self.record)
             or self._completed(outcome, self.record)
         )
@@ -231,6 +242,16 @@ class _EndedLaunch:
             return None
         reason = f"it ended with exit status {self.status} inside a line, so a figure may be cut short: {self._said(2)}"
         return Outcome("invalid", reason, Cause.CUT_FIGURE)
+
+    def _unvouched_status(self) -> Outcome | None:
+        """A bad exit status after a whole run does no harm only where `passed` shows the output to be sound."""
+        definition = self.spec.expectations.definition or {}
+        if not (self.status and self.spec.must_match_baseline) or definition.get("passed"):
+            return None
+        reason = (
+            f"{status_words(self.status)}, and no 'passed' pattern vouches for its output: {self._said()}"
+        )
+        return Outcome("failed", reason, Cause.EXIT_STATUS)
 
     def _wrong_setting(self, record: Record) -> Outcome | None:
         """The output is sound, but the launch did not run as it was planned."""

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
 
+from hpcc_study.collect.endings import compare_statuses
 from hpcc_study.collect.jobs import job_end
 from hpcc_study.collect.judge import judge
 from hpcc_study.collect.stored_specs import StoredSpecs
@@ -13,6 +14,7 @@ from hpcc_study.collect.untraced import collected_rows, kept
 from hpcc_study.errors import InputError
 from hpcc_study.model.additions import Additions
 from hpcc_study.model.cell import Cell
+from hpcc_study.model.launch import LaunchSpec
 from hpcc_study.model.names import block_key, parse_run_id, run_id, split_attempt
 from hpcc_study.model.outcome import Cause, Launch, Outcome, Shape
 from hpcc_study.store.folder import Results
@@ -36,13 +38,14 @@ class BlockState:
 
     @property
     def finished(self) -> bool:
-        return sum(launch.ok for launch in self.launches) == len(self.runtimes)
+        return sum(launch.is_measured for launch in self.launches) == len(self.runtimes)
 
     @property
     def attempts(self) -> int:
         """Giving up turns costs no attempt, since the block at once runs again whole."""
-        tried = (x for x in self.launches if x.outcome.status != "pending")
-        return len({x.attempt for x in tried if x.outcome.cause is not Cause.NO_TURNS})
+        tried = [x for x in self.launches if x.outcome.status != "pending"]
+        in_turns = {x.attempt for x in tried if x.outcome.cause in (Cause.NO_TURNS, Cause.CRASH)}
+        return len({x.attempt for x in tried} - in_turns)
 
 
 @dataclass
@@ -59,7 +62,12 @@ class Survey:
         return (launch for block in self.blocks.values() for launch in block.current)
 
     def valid(self) -> Iterator[tuple[BlockState, Launch]]:
-        return ((block, launch) for block in self.blocks.values() for launch in block.launches if launch.ok)
+        """The launches that count, with those that will as soon as their other work is accepted."""
+        return ((block, x) for block in self.blocks.values() for x in block.launches if x.is_measured)
+
+    def crashes(self) -> list[Launch]:
+        """The launches that crashed while they took turns. Their blocks then ran again whole."""
+        return [launch for launch in self.launches() if launch.outcome.cause is Cause.CRASH]
 
     def statuses(self) -> Counter[str]:
         return Counter(launch.outcome.status for launch in self.current())
@@ -71,6 +79,10 @@ class Survey:
     @property
     def finished(self) -> int:
         return sum(block.finished for block in self.blocks.values())
+
+    @property
+    def is_finished(self) -> bool:
+        return self.finished == self.total > 0
 
 
 def survey(results: Results, *, drop_untraced: bool = False) -> Survey:
@@ -106,9 +118,29 @@ class _Surveyor:
         unplanned = self._unplanned(blocks, additions)
         blocks |= unplanned
         _exclude_other_setups(blocks)
+        for launches in _users_launches(blocks).values():
+            compare_statuses((launch for launch, _ in launches), self._baselines)
         for block in blocks.values():
             _count_one_attempt(block)
+        self._compare_outputs(blocks)
         return Survey(blocks, self.manifest.blocks, whole and not unplanned)
+
+    @property
+    def _baselines(self) -> set[str]:
+        analysis = self.manifest.analysis
+        return {name for name in (analysis.baseline, analysis.control) if name} if analysis else set()
+
+    def _compare_outputs(self, blocks: dict[str, BlockState]) -> None:
+        if not (by_cell := _users_launches(blocks)):
+            return
+        from hpcc_study.collect.same_work.cells import compare_outputs  # Its patterns are slow to compile.
+
+        rejected = {name for name, row in self.rows.items() if row.get("cause") == Cause.OTHER_WORK}
+        for cell, launches in by_cell.items():
+            same_output = self.manifest.benchmarks.get(cell.benchmark, {}).get("same_output", True)
+            compare_outputs(
+                launches, self._baselines, self.folders, same_output=same_output, rejected=rejected
+            )
 
     def _unplanned(self, planned: dict[str, BlockState], additions: Additions) -> dict[str, BlockState]:
         """The blocks that have a valid launch, but that the plan's table has lost."""
@@ -160,6 +192,16 @@ class _Surveyor:
         except OSError as error:
             reason = f"its output cannot be read: {error.strerror} ({error.filename})"
             launch.outcome = Outcome("incomplete", reason, Cause.UNREADABLE)
+
+
+def _users_launches(blocks: dict[str, BlockState]) -> dict[Cell, list[tuple[Launch, LaunchSpec]]]:
+    """The valid launches whose work is to be compared with the baseline's, by cell."""
+    found = defaultdict(list)
+    for block in blocks.values():
+        for launch in block.launches:
+            if launch.ok and launch.spec and launch.spec.must_match_baseline:
+                found[block.cell].append((launch, launch.spec))
+    return found
 
 
 def _exclude_other_setups(blocks: dict[str, BlockState]) -> None:

@@ -129,6 +129,12 @@ class LaunchSpec(BaseModel):
         """Whether the launch must show that it did the baseline's work in its own image. Earlier ones did not."""
         return self.format_version > 1
 
+    @property
+    def must_match_baseline(self) -> bool:
+        """Whether its work is compared with the baseline's. The suite's own programs check theirs themselves."""
+        is_ours = len(self.roles) == 1 and self.roles[0].is_built_by_suite
+        return self.needs_proof and self.expectations.definition is not None and not is_ours
+
     @cached_property
     def settings(self) -> Settings:
         """All that two launches must share to count as repetitions of one measurement."""

@@ -116,6 +116,23 @@ class Shape(NamedTuple):
     ranks: int | None
 
 
+class BadStatus(NamedTuple):
+    """The exit status of a command in a shell line."""
+
+    command: str
+    status: int
+
+
+class Ending(NamedTuple):
+    """What a launch of a user's program shows beside its own exit status, for comparing it with the baseline's."""
+
+    statuses: frozenset[BadStatus] = frozenset()
+    last_words: str = ""  # It is empty unless there is a bad status.
+    background: str = ""  # "busy" or "idle", if the program left a process that did not soon end
+    background_seconds: float = 0  # for which those that did end outlasted it
+    hosts: frozenset[str] = frozenset()  # the names of its nodes, as the job and as the processes know them
+
+
 @dataclass(slots=True)
 class Launch:
     """A judged launch, which is all that the collected tables say about it."""
@@ -136,6 +153,7 @@ class Launch:
     described_in: str = ""  # its folder, if that holds the facts of its first process
     spec: LaunchSpec | None = None  # None if the launch has no stored spec
     identity: str = ""
+    ending: Ending = Ending()  # noqa: RUF009
     raw_bytes: int | None = None  # the size of the files that it was judged by
     raw_is_cut: bool = False  # One of those files is missing, unreadable or ends inside a line.
     traced: bool = True  # The raw output still shows what was collected from it.

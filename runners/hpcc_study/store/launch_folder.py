@@ -66,6 +66,12 @@ class LaunchFolder:
             self._output(output) if output else log, log, [*map(self._read, records)], self._read(EXTRA)
         )
 
+    def log(self) -> str:
+        return read_raw(f"{self.path}/{LOG}")
+
+    def statuses(self) -> str:
+        return self._read(STATUSES)
+
     def facts(self) -> str:
         return read_raw(f"{self.path}/{FACTS}")
 

@@ -80,6 +80,8 @@ VERDICT_NUMBERS = (
     *(
         "bound_pct",
         "runtime_estimate",
+        "turns_pct",
+        "sustained_pct",
         "typical_pct",
         "total_pct",
         "rounds_seen",
@@ -124,6 +126,6 @@ COLUMN_NAMES = frozenset(
         "verdict",
         "confounders",
         "note",
-        *("judged_by", "doubt", "worst_threading", "worst_verdict", "first_round_verdict"),
+        *("judged_by", "sustained", "doubt", "worst_threading", "worst_verdict", "first_round_verdict"),
     )
 )

@@ -136,7 +136,7 @@ class BenchmarkFile(Model):
     mpi: bool = True
     """False for a program that does not use MPI. Each rank is then a plain process."""
     has_rounds: bool = False
-    """True if a program without MPI may be started again in the same folder, once for each round."""
+    """True if a program without MPI may be started once for each round, each time from the same files."""
     shares_a_file: bool = False
     """True if the ranks write to one file, which some fixtures cannot take from several nodes."""
     arguments: list[Text] = Field(default=[])
@@ -156,6 +156,8 @@ class BenchmarkFile(Model):
     """A launch is invalid unless its output holds each of these."""
     failed: Patterns = Field(default=[])
     """A launch is invalid if its output holds any of these."""
+    same_output: bool = True
+    """False accepts that the runtimes print or write different things. It may be set after measuring."""
     work: Pattern | None = None
     """Matches the words that say how much work was done, if that can vary."""
     ranks: RanksTable = RanksTable()

@@ -6,8 +6,9 @@ A POSIX shell gives only the status of the last stage of a pipeline, and of the 
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from hpcc_study.model.outcome import BadStatus
 from hpcc_study.store.launch_folder import STATUSES
 
 if TYPE_CHECKING:
@@ -21,11 +22,6 @@ _PRELUDE = (
     f'hpcc_study_file="$PWD/{STATUSES}"; '
     'hpcc_study_note() { case $2 in 0|141) ;; *) echo "$1 $2" >>"$hpcc_study_file" ;; esac; return "$2"; }; '
 )
-
-
-class BadStatus(NamedTuple):
-    command: str
-    status: int
 
 
 def _line_index(program: str, arguments: Sequence[str]) -> int | None:

@@ -1,0 +1,1 @@
+"""Prove that each runtime did the same work as the baseline, from what their launches printed and wrote."""

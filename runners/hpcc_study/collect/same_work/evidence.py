@@ -1,0 +1,66 @@
+"""Read from a launch's folder what its program printed and wrote."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcc_study.collect.rounds import split_rounds
+from hpcc_study.collect.same_work.lines import Names, without_incidentals
+from hpcc_study.collect.same_work.products import PRINTED, Products
+from hpcc_study.model.launch import LaunchSpec
+from hpcc_study.model.outcome import Launch
+from hpcc_study.store.launch_folder import LaunchFolder
+from hpcc_study.store.written import WHOLE_BYTES, Content, content_of, read_content, written_files
+
+_MOST_FILES, _MOST_BYTES = 200, 32 << 20  # of a launch. Further files are known only by their size.
+_MOST_ROUNDS = 12  # with different outputs, of a launch
+
+
+class Sources(NamedTuple):
+    """Which parts of a benchmark's output are compared."""
+
+    printed: bool
+    vouched_file: str = ""  # the pattern of a file that is not
+
+
+def sources_of(spec: LaunchSpec) -> Sources:
+    """A benchmark's `passed` decides about the output in which it looks."""
+    definition = spec.expectations.definition or {}
+    if not definition.get("passed"):
+        return Sources(printed=True)
+    output = definition.get("output") or ""
+    return Sources(printed=bool(output), vouched_file=output)
+
+
+def _files(folder: LaunchFolder, vouched_file: str) -> dict[str, Content]:
+    found, room = dict[str, Content](), _MOST_BYTES
+    for name, size in written_files(folder.path):
+        if vouched_file and Path(name).match(vouched_file):
+            continue
+        if len(found) < _MOST_FILES and room > 0:
+            found[name] = read_content(Path(folder.path, name))
+            room -= min(size, WHOLE_BYTES)
+        else:
+            found[name] = Content(size, b"\0")
+    return found
+
+
+def _unlike_rounds(outputs: list[str], names: Names) -> list[str]:
+    """The rounds' texts, one of each that differs in more than its times. The rarest wordings come first."""
+    plain = split_rounds([without_incidentals(output, names) for output in outputs])
+    unlike = dict(zip(plain, split_rounds(outputs), strict=True))
+    wording = {text: re.sub(r"\d+", "", text) for text in unlike}
+    count = Counter(wording.values())
+    return [unlike[text] for text in sorted(unlike, key=lambda text: count[wording[text]])[:_MOST_ROUNDS]]
+
+
+def products_of(launch: Launch, spec: LaunchSpec, folder: LaunchFolder, names: Names) -> list[Products]:
+    """One for a launch that ran whole, and otherwise one for each kind of round, with the last round's files."""
+    sources = sources_of(spec)
+    files, seconds = _files(folder, sources.vouched_file), launch.outcome.values.get("elapsed_s", 0)
+    if not sources.printed:
+        return [Products(files, seconds)]
+    in_turns = bool(launch.outcome.rounds)
+    texts = _unlike_rounds(folder.process_outputs(spec.cell.ranks), names) if in_turns else [folder.log()]
+    return [Products({PRINTED: content_of(text.encode())} | files, seconds) for text in texts]
