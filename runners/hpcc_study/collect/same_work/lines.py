@@ -137,6 +137,7 @@ def _in_time_table(numbers: tuple[str, ...], header: str, has_label: bool) -> se
     taken for times, since a time with many digits soon shows that it varies.
     """
     titles = re.findall(r"[^\s,;|]+", header)
+    titles = titles[1:] if has_label else titles
     if len(titles) == len(numbers):
         return {column for column, title in enumerate(titles) if _TIME_WORDS.search(title)}
     return {
@@ -194,6 +195,7 @@ def read_text(printed: str, names: Names) -> Text:
             time_header = plain
         elif time_header and len(numbers) > 1:
             incidental |= _in_time_table(numbers, time_header, bool(_ALPHANUMERIC.search(parts[0])))
+            kind = Kind.TIMING if kind is Kind.CONTENT and wording[0].isalpha() else kind
         if "<version>" in wording or (kind is Kind.REMARK and _BUILD_WORDS.search(wording)):
             text.banner.add(re.sub(r"/\S+", "", original))
         elif kind is Kind.PROGRESS:

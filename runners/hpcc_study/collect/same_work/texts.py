@@ -151,6 +151,8 @@ class TextComparison:
         return are_apart and abs(value_of(first) - base) <= 1 and abs(value_of(second) - other) <= 1
 
     def _may_differ(self, row: Line) -> bool:
+        if self.is_other_build and self.is_simulation and row.kind is Kind.TIMING:
+            return True  # Builds count their calls otherwise.
         is_before_steps = self.steps is not None and row.number < self.steps.rows[0].number
         return self._is_preamble(row) or (self.has_drifted and not is_before_steps)
 
