@@ -1,0 +1,155 @@
+# Checks the turns against the rounds that the same launches ran without sleeping. Short turns can hide a cost,
+# such as that of a CPU quota, so the sustained runs decide where the two disagree.
+
+utils::globalVariables(c("baseline_run_id", "followed", "is_slower", "squares", "sustained", "sustained_s"))
+
+# In rising order. A "suspect" cell looks slower when sustained, and in one that "decides" the gap is shown.
+sustained_levels <- c("", "agrees", "suspect", "decides")
+
+# Two blocks say little about a variance, so it is drawn towards this usual scatter of a block's log ratio.
+usual_sustained_sd <- 0.05
+usual_sustained_df <- 2
+
+# The one-sided levels at which a gap is shown, and suspected. A large gap is suspected on weaker evidence.
+gap_shown_at <- 0.0025
+gap_suspected_at <- 0.025
+large_gap <- log(1.25)
+large_gap_suspected_at <- 0.15
+
+# Returns `matched` with the sustained runs in place of the turns. A launch's value is that of its total time,
+# so rates get their harmonic mean. `sustained_s` is the run time behind a value of elapsed_s.
+match_sustained <- function(matched, sustained, metrics) {
+  values <- filter(sustained, value > 0) |>
+    mutate(sign = coalesce(worse_sign(metric, metrics), 1)) |>
+    summarise(sustained_s = sum(value), value = mean(value^sign)^sign[1], .by = c(run_id, metric))
+  baseline <- select(values, baseline_run_id = run_id, metric, baseline_value = value)
+  pairs <- select(matched$pairs, id, block, run_id, baseline_run_id) |>
+    mutate(metric = matched$series$metric[id]) |>
+    inner_join(values, by = c("run_id", "metric")) |>
+    inner_join(baseline, by = c("baseline_run_id", "metric")) |>
+    select(-metric) |>
+    mutate(to_trimmed = 0, to_total = 0, rounds = 0L, within = NA_real_, with_control = FALSE)
+  list(
+    series = matched$series, pairs = pairs,
+    own = select(pairs, id, value), base = select(pairs, id, value = baseline_value)
+  )
+}
+
+# The place in `sustained_levels` of each gap, which is one of so many `tests`.
+gap_level <- function(gap, se, df, tests, settings) {
+  limit <- log1p(settings$margin)
+  p <- tests * pt(-abs(gap) / se, df)
+  case_when(
+    abs(gap) > limit & p < gap_shown_at ~ 4L,
+    gap > limit & (p < gap_suspected_at | (gap > large_gap & p < large_gap_suspected_at)) ~ 3L,
+    .default = 2L
+  )
+}
+
+# Tests the gap between the `turns` and the `sustained` runs, both from estimate_cells(): in each cell, and in
+# the mean of a benchmark's cells. The run time counts beside the headline, which may be the best of several
+# trials. Returns each checked cell and runtime with its `level`, and whether its run time `is_slower`.
+sustained_gaps <- function(turns, sustained, study) {
+  settings <- study$settings
+  mark_headlines(turns, study$benchmarks) |>
+    mutate(
+      gap = sustained$total_estimate - total_estimate, blocks = sustained$n,
+      squares = coalesce(sustained$se^2, 0) * blocks * (blocks - 1),
+      is_slower = metric == "elapsed_s" & gap > 0 & sustained$total_estimate > log1p(settings$margin)
+    ) |>
+    filter(headline | metric == "elapsed_s", !is.na(gap), !is.na(se)) |>
+    mutate(
+      df = usual_sustained_df + sum(blocks - 1),
+      variance = (usual_sustained_df * usual_sustained_sd^2 + sum(squares)) / df / blocks + total_se^2,
+      .by = c(benchmark, metric)
+    ) |>
+    mutate(
+      level = pmax(
+        gap_level(gap, sqrt(variance), df, n(), settings),
+        gap_level(mean(gap), sqrt(sum(variance)) / n(), df, 1, settings)
+      ),
+      .by = all_of(series_columns)
+    ) |>
+    summarise(
+      is_slower = any(is_slower & level > 2), level = max(2L, level),
+      .by = all_of(c(cell_columns, "runtime"))
+    )
+}
+
+# Runs `estimate`, a function from the value of match_launches() to that of estimate_cells(), on the turns, or
+# on the sustained runs where those decide. Returns what it used as `matched`, and the `estimates`. These get
+# the columns `sustained`, `turns_estimate`, `sustained_estimate` and `sustained_doubt`.
+estimate_with_sustained <- function(matched, estimate, study) {
+  turns <- estimate(matched)
+  if (NROW(study$sustained) == 0) {
+    return(list(matched = matched, estimates = turns))
+  }
+  beside <- match_sustained(matched, study$sustained, study$metrics)
+  sustained <- estimate(beside)
+  key <- c(cell_columns, "runtime")
+  found <- left_join(turns[key], sustained_gaps(turns, sustained, study), by = key)
+  is_checked <- !is.na(found$level) & !is.na(turns$se) & !is.na(sustained$estimate)
+  # One sustained block can raise a suspicion, but has no interval.
+  level <- if_else(is_checked, pmin(found$level, if_else(is.na(sustained$se), 3L, 4L)), 1L)
+  decided <- which(level == 4)
+
+  sustained$watched_s <- run_time_of_cell(
+    matched$series, group_sums(beside$pairs$sustained_s, beside$pairs$id, nrow(turns))
+  )
+  beside$pairs$sustained_s <- NULL
+  for (part in c("pairs", "own", "base")) {
+    kept <- filter(matched[[part]], !id %in% decided)
+    matched[[part]] <- bind_rows(kept, filter(beside[[part]], id %in% decided))
+  }
+  estimates <- turns
+  estimates[decided, ] <- sustained[decided, names(turns)]
+  estimates$sustained <- sustained_levels[level]
+  estimates$turns_estimate <- if_else(is_checked, turns$total_estimate, NA_real_)
+  estimates$sustained_estimate <- if_else(is_checked, sustained$total_estimate, NA_real_)
+  estimates$sustained_doubt <- level == 3 | (level == 4 & found$is_slower)
+  list(matched = matched, estimates = estimates)
+}
+
+# Adds to the `judged` rows what the sustained runs say of their cells, which are the `estimates` that match
+# them in `by`. A row in doubt gets no bound, and is neither `equivalent` nor `faster`.
+with_sustained <- function(judged, estimates, by) {
+  absent <- tibble(
+    sustained = character(), sustained_doubt = logical(),
+    turns_estimate = double(), sustained_estimate = double()
+  )
+  found <- filter(bind_rows(estimates, absent), nzchar(coalesce(sustained, "")), !is.na(se))
+  id <- left_join(found[by], rowid_to_column(judged[by], "row"), by = by)$row
+  found <- found[!is.na(id), ]
+  id <- id[!is.na(id)]
+  count <- function(is_so) group_sums(is_so, id, nrow(judged))
+  mean_pct <- function(x) as_percent(group_moments(x, id, nrow(judged))$mean)
+  decides <- count(found$sustained == "decides") > 0
+  is_doubted <- count(found$sustained_doubt) > 0
+  is_favourable <- judged$verdict %in% c("equivalent", "faster") | nzchar(judged$doubt)
+  mutate(
+    judged,
+    sustained = case_when(
+      decides ~ "decides",
+      count(found$sustained == "suspect") > 0 ~ "suspect",
+      count(found$sustained == "agrees") > 0 ~ "agrees",
+      .default = ""
+    ),
+    turns_pct = mean_pct(found$turns_estimate),
+    sustained_pct = mean_pct(found$sustained_estimate),
+    judged_by = if_else(decides & rounds == 0, "sustained", judged_by),
+    doubt = if_else(is_doubted & is_favourable, "sustained", doubt),
+    verdict = if_else(doubt == "sustained", "inconclusive", verdict),
+    bound_pct = if_else(is_doubted, NA_real_, bound_pct),
+    across(c(p_noninferior, p_equivalent), \(p) if_else(is_doubted, 1, p))
+  )
+}
+
+# Adds to a budget's `costs` whether each cell is `followed`, so that its further blocks run sustained too, and
+# counts that in the cost of starting a block. `single` are the judged cells.
+with_followed_cells <- function(costs, single) {
+  keys <- c("benchmark", "nodes", "ppn", "threads", "size")
+  followed <- distinct(filter(single, sustained %in% c("suspect", "decides"))[keys])
+  costs$sustained_s <- first_given(costs[["sustained_s"]], 0)
+  left_join(costs, mutate(followed, followed = TRUE), by = keys) |>
+    mutate(followed = coalesce(followed, FALSE), start_s = start_s + followed * sustained_s)
+}
