@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from hpcc_study.config.runtime import Runtime
 from hpcc_study.plan.cells import PlannedCell
-from hpcc_study.plan.jobs import Script
+from hpcc_study.plan.jobs import SUSTAINED_SECONDS, Script
 
 # Seconds to start and end one launch, as measured on the embedded cluster.
 _STEP, _OTHER_NODES, _IMAGE = 0.25, 0.2, 0.35
@@ -18,8 +18,8 @@ def _start_seconds(nodes: int, runtimes: Sequence[Runtime]) -> float:
 
 def _block_seconds(planned: PlannedCell, runtimes: Sequence[Runtime]) -> float:
     rounds = _LEAST_PILOT_ROUNDS if planned.turns.planned == "auto" else planned.turns.planned
-    each = planned.benchmark.typical_seconds(planned.cell)
-    return _start_seconds(planned.cell.nodes, runtimes) + rounds * each * len(runtimes)
+    each = rounds * planned.benchmark.typical_seconds(planned.cell) + (SUSTAINED_SECONDS if rounds > 1 else 0)
+    return _start_seconds(planned.cell.nodes, runtimes) + each * len(runtimes)
 
 
 def expected_seconds(script: Script, runtimes: Sequence[Runtime], measured: Mapping[str, float]) -> float:

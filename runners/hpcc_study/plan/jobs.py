@@ -15,6 +15,7 @@ from hpcc_study.plan.cells import Cells, PlannedCell
 _START_SECONDS = 3  # to start one launch
 _SETUP_SECONDS = 30  # for each runtime: unpack or load its image, and warm up
 _PILOT_ROUNDS = 4  # A pilot runs more only while they are short.
+SUSTAINED_SECONDS = 0.3  # Linux hands out a CPU quota every 0.1 s, so a shorter run may never use it up.
 JOB_RESERVE = 4  # seconds at the end of its allowance, in which a job starts nothing
 _MIN_LAUNCH_LIMIT = 60
 _DEFAULT_JOB_SECONDS = 4 * 3600  # This holds where the site sets no max_time, since short jobs start sooner.
