@@ -46,19 +46,7 @@ if ((${#fixtures[@]})); then
   join_fixtures
 fi
 restore_library_path
-
-# A user's program gets none of the settings of the suite's own. Unless the study names its threads, the count is
-# only a default, which gives way to an image's, and which the BLAS libraries follow.
-export OMP_NUM_THREADS=$3
-if [[ ! ${HPCC_STUDY_APPLICATION:-} ]]; then
-  for setting in ${HPCC_STUDY_FOR_OWN_PROGRAMS:-}; do export "${setting?}"; done
-fi
-if [[ ! ${HPCC_STUDY_APPLICATION:-} || ${HPCC_STUDY_SWEEPS_THREADS:-} == yes ]]; then
-  export {OPENBLAS,MKL,BLIS}_NUM_THREADS="$3" MKL_DYNAMIC="${MKL_DYNAMIC:-false}"
-  # shellcheck disable=SC2034
-  [[ ! $image ]] || thread_counts=({OMP,OPENBLAS,MKL,BLIS}_NUM_THREADS="$3")
-fi
-
+set_threads "$3"
 read -ra own_state </proc/self/stat
 export HPCC_STUDY_ROOT="$$ ${own_state[21]}" HPCC_STUDY_IMAGE_FORM=none
 [[ ! $image ]] || HPCC_STUDY_IMAGE_FORM=unpacked

@@ -55,13 +55,30 @@ no_single_copy_in_ucx() {
   export UCX_TLS=${list:1:-1} UCX_POSIX_USE_PROC_LINK=n
 }
 
+# Whether a plug-in of srun has started us inside the image, so that our variables may be the image's.
+is_inside_already() { [[ ${launcher_flags[*]} && $(stat -c %d:%i /) != "$HPCC_STUDY_NODE_ROOT" ]]; }
+
+# A user's program gets none of the settings of the suite's own. Unless the study names its threads, the count $1
+# is only a default, which gives way to an image's, and which the BLAS libraries follow.
+set_threads() {
+  local setting
+  if [[ ! ${HPCC_STUDY_APPLICATION:-} ]]; then
+    for setting in ${HPCC_STUDY_FOR_OWN_PROGRAMS:-}; do export "${setting?}"; done
+  elif [[ ${HPCC_STUDY_SWEEPS_THREADS:-} != yes ]]; then
+    if [[ ! ${OMP_NUM_THREADS:-} ]] || ! is_inside_already; then export OMP_NUM_THREADS=$1; fi
+    return
+  fi
+  export {OMP,OPENBLAS,MKL,BLIS}_NUM_THREADS="$1" MKL_DYNAMIC="${MKL_DYNAMIC:-false}"
+  # The variables of an image, or of a pod's, are set after these. So they are set once more inside it.
+  if [[ $image || ${HPCC_STUDY_HOST:-} ]]; then thread_counts=({OMP,OPENBLAS,MKL,BLIS}_NUM_THREADS="$1"); fi
+}
+
 # A launcher may change the library path: Open MPI 5.0 replaces it where OPAL_PREFIX is set. The job's own comes first,
 # so that every launcher loads the same libraries. The launcher's follows on bare metal, and is kept from images.
 restore_library_path() {
   local own=${HPCC_STUDY_LIBRARY_PATH-${LD_LIBRARY_PATH:-}} launchers=${LD_LIBRARY_PATH:-}
   unset HPCC_STUDY_LIBRARY_PATH
-  # A plug-in of srun may have put us inside the image already. A path other than the job's is then the image's.
-  if [[ ${launcher_flags[*]} && $launchers != "$own" && $(stat -c %d:%i /) != "$HPCC_STUDY_NODE_ROOT" ]]; then
+  if [[ $launchers != "$own" ]] && is_inside_already; then
     has_images_library_path=yes
     return
   fi

@@ -32,7 +32,7 @@ def home(tmp_path):
     (tmp_path / "mine.def").write_text(DEFINITION.format(version=1))
     (tmp_path / "show").write_text(PROGRAM)
     (tmp_path / "show").chmod(0o755)
-    (tmp_path / "show.toml").write_text(toml({"program": "./show", "mpi": False}))
+    (tmp_path / "show.toml").write_text(toml({"program": "./show", "mpi": False, "same_output": False}))
     (tmp_path / "site.toml").write_text('launcher = "srun"')
     return tmp_path
 
@@ -101,8 +101,8 @@ def test_only_a_launch_in_its_own_image_is_valid(home):
     assert "bare metal" in reasons["ignored"] and "/opt/app/version has other contents" in reasons["swapped"]
 
     assert printed(home, "show-n1-p1-*-b1-native")[1:] == ["unset"]
-    assert printed(home, "show-n1-p1-*-b1-mine")[:3] == ["16", "image", "unset"]
     for name in ("mine", "plug-in"):
+        assert printed(home, f"show-n1-p1-*-b1-{name}")[:3] == ["16", "image", "unset"]
         threads, solver, _, path = printed(home, f"show+*-b1-{name}")
         assert (threads, solver) == ("1", "study")
         hosts, *own = path.split(":")
