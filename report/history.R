@@ -38,6 +38,7 @@ run_script(needs_out = TRUE, function(study, out, request, answer_file) {
     studies = history$studies,
     changes = history$changes,
     swings = history$swings,
+    methods = history$methods,
     findings = points
   )
   write_whole_file(jsonlite::toJSON(said, digits = NA, na = "null"), answer_file)

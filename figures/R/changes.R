@@ -6,50 +6,49 @@ change_label <- function(rows) {
   if_else(rows$headline, rows$benchmark_label, paste0(rows$benchmark_label, " (", rows$metric_label, ")"))
 }
 
-change_sentence <- function(own, in_cells, margin) {
-  listed <- function(verdict) {
-    rows <- arrange(own[own$verdict == verdict, ], !headline)
-    if (nrow(rows) > 0) {
-      paste0(
-        "It has become ",
-        verdict,
-        " on ",
-        in_a_row(paste0(change_label(rows), " by ", str_sub(show_percent(rows$change_pct), 2)), 4),
-        "."
-      )
-    }
-  }
-  leading <- if (any(own$headline)) filter(own, headline) else own
-  cells <- sum(in_cells$verdict == "slower" & !in_cells$benchmark %in% own$benchmark[own$verdict == "slower"])
-  moved <- filter(own, verdict %in% c("slower", "faster"))
-  paste(
-    c(
-      listed("slower"),
-      listed("faster"),
-      if (nrow(moved) == 0) {
-        paste0(
-          "No pooled change was shown; ",
-          sum(leading$verdict == "equivalent"),
-          " of ",
-          nrow(leading),
-          " results stayed within ",
-          show_fraction(margin),
-          "."
-        )
-      },
-      if (cells > 0) {
-        paste0(
-          "It has become slower in ",
-          how_many(cells, "result of a single cell", "results of single cells"),
-          "."
-        )
-      },
-      if (nrow(moved) > 0) {
-        paste0("What differs: ", str_replace(moved$differences[1], "^$", "nothing that was recorded"), ".")
-      }
+# Says how the overheads with this verdict have moved. The runtime's own time may have stayed as it was.
+moved_sentence <- function(own, verdict, baseline) {
+  rows <- arrange(own[own$verdict == verdict, ], !headline)
+  each <- paste0(change_label(rows), " (from ", show_interval(rows$old_overhead_pct, rows$new_overhead_pct), ")")
+  first <- head(rows, 1)
+  c(
+    sentence_if(
+      rows, "Its overhead has ", if (verdict == "slower") "grown" else "shrunk", " on ", in_a_row(each, 4)
     ),
-    collapse = " "
+    sentence_if(
+      drop_na(first, own_change_pct), if (nrow(rows) > 1) paste("On", change_label(first)) else "There",
+      ", its own time changed by ", show_percent(first$own_change_pct), ", and that of ", baseline, " by ",
+      show_percent(first$baseline_change_pct)
+    )
   )
+}
+
+change_sentence <- function(own, in_cells, settings) {
+  leading <- if (any(own$headline)) filter(own, headline) else own
+  grown <- filter(in_cells, verdict == "slower", !benchmark %in% own$benchmark[own$verdict == "slower"])
+  moved <- filter(own, verdict %in% c("slower", "faster"))
+  by_method <- unique(c(own$benchmark[own$method_changed], in_cells$benchmark[in_cells$method_changed]))
+  unjudged <- distinct(filter(own, benchmark %in% by_method), benchmark_label)
+  within <- sum(leading$verdict == "equivalent")
+  paste(collapse = " ", c(
+    moved_sentence(own, "slower", settings$baseline),
+    moved_sentence(own, "faster", settings$baseline),
+    sentence_if(
+      unjudged, "Its overhead differs on ", in_a_row(unjudged$benchmark_label),
+      ", but the change of method may be the cause"
+    ),
+    if (nrow(moved) + nrow(unjudged) == 0) {
+      paste0(
+        "No pooled change was shown; ", within, " of ", nrow(leading), " were shown to stay within ",
+        show_fraction(settings$margin), "."
+      )
+    },
+    sentence_if(
+      grown, "Its overhead has grown in ",
+      how_many(nrow(grown), "result of a single cell", "results of single cells")
+    ),
+    sentence_if(moved, "What differs: ", str_replace(moved$differences[1], "^$", "nothing that was recorded"))
+  ))
 }
 
 # `brief` leaves out the control and the baseline.
@@ -61,11 +60,16 @@ change_points <- function(view, brief = FALSE) {
   runtimes <- unique(rows$runtime[rows$paired])
   text <- map_chr(runtimes, \(name) {
     of <- \(table) table[table$runtime == name, ]
-    change_sentence(of(rows), of(view$changes$cell_changes), view$settings$margin)
+    change_sentence(of(rows), of(view$changes$cell_changes), view$settings)
   })
   base <- filter(rows, !paired, headline)
-  lost <- filter(view$changes$unmatched_cells, is_lost)
+  lost <- filter(view$changes$unmatched_cells, counts)
+  method <- view$changes$method
   bind_rows(
+    caution(
+      length(method) > 0, "The two studies were measured in different ways.", "What changed is ", method,
+      ". No difference between them is put down to a runtime."
+    ),
     tibble(lead = paste0(runtimes, " since ", view$changes$against, ":", recycle0 = TRUE), text),
     if (nrow(base) > 0) {
       tibble(
@@ -81,8 +85,7 @@ change_points <- function(view, brief = FALSE) {
       tibble(
         lead = "Not compared:",
         text = paste0(
-          in_a_row(unique(lost$runtime)),
-          " gave no result in ",
+          "A change of ", in_a_row(unique(lost$runtime)), " could not be tested in ",
           how_many(n_distinct(lost[cell_columns]), "cell"),
           "."
         )
@@ -125,6 +128,8 @@ change_text <- function(rows) {
     Change = show_percent(rows$change_pct),
     `95% interval` = show_interval(rows$ci_low_pct, rows$ci_high_pct),
     Verdict = rows$verdict,
+    `Own time` = if_else(rows$paired, show_percent(rows$own_change_pct), ""),
+    `Baseline's time` = if_else(rows$paired, show_percent(rows$baseline_change_pct), ""),
     `p adj.` = show_p(rows$p_adjusted)
   )
 }
@@ -151,7 +156,10 @@ change_tables <- function(view) {
     of(
       pooled$paired & leads,
       "changes",
-      "Overheads over the cells that both studies have, and their change."
+      paste(
+        "Mean overheads over the cells that both studies have. Their change is (1 + Now) / (1 + Before) - 1,",
+        "and also that of the runtime's own time against the baseline's."
+      )
     ),
     of(
       !pooled$paired & leads,
@@ -173,7 +181,7 @@ change_tables <- function(view) {
     study_table(
       "unmatched-cells",
       "changes",
-      "The cells that are not compared, and the study that has a result for them.",
+      "The cells that are not compared, and the study that has a result that can be tested.",
       tibble(
         Benchmark = alone$benchmark,
         Cell = show_cell(mutate(
@@ -183,6 +191,7 @@ change_tables <- function(view) {
           size_text = show_size(size, "")
         )),
         Runtime = alone$runtime,
+        Metrics = alone$metrics,
         Study = alone$only_in
       ),
       alone,

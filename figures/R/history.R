@@ -125,8 +125,11 @@ history_points <- function(history) {
   events <- summarise(
     numbered_changes(history),
     text = paste0(
-      "It became ",
-      in_a_row(paste0(verdict, " on ", benchmark, " ", metric, " (", show_percent(change_pct), ")"), 4),
+      "Its overhead ",
+      in_a_row(paste0(
+        if_else(verdict == "slower", "grew", "shrank"), " on ", benchmark, " ", metric, " (from ",
+        show_interval(old_overhead_pct, new_overhead_pct), ")"
+      ), 4),
       ". What differs: ",
       str_replace(differences[1], "^$", "nothing that was recorded"),
       "."
@@ -134,7 +137,11 @@ history_points <- function(history) {
     .by = c(number, runtime, folder, date)
   )
   swings <- history$swings
-  periods <- unique(history$points$benchmark[history$points$period > 1])
+  periods <- history$points |>
+    filter(n_distinct(period) > 1, .by = c(benchmark, metric, runtime, method)) |>
+    pull(benchmark) |>
+    unique()
+  methods <- history$methods
   point <- \(lead, ...) tibble(lead, text = paste0(...))
   bind_rows(
     with(
@@ -159,6 +166,12 @@ history_points <- function(history) {
         "holds after correction, in ",
         how_many(nrow(history$studies), "study", "studies"),
         ".", note_if(nrow(history$studies) == 1, " Name at least two folders.")
+      )
+    },
+    if (nrow(methods) > 0) {
+      point(
+        paste0("Another method from ", history$studies$folder[methods$study], " on:"),
+        "What changed there is ", methods$text, ". Overheads before and after it are not compared."
       )
     },
     if (length(periods) > 0) {

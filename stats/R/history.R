@@ -26,9 +26,10 @@ history_cells <- function(study, metrics) {
 }
 
 # A cell that is missing from one study must not move that study's mean. So each cell's usual distance from
-# the mean is taken out first. Studies that share no cell with the one before begin a new `period`.
+# the mean is taken out first. A study begins a new `period` if it shares no cell with the one before, or if
+# another `method` measured it.
 level_cells <- function(cells) {
-  cells$cell <- group_numbers(cells, c(cell_columns, "metric", "runtime"))
+  cells$cell <- group_numbers(cells, c(cell_columns, "metric", "runtime", "method"))
   periods <- summarise(cells, own = list(cell), .by = all_of(c(series_columns, "study"))) |>
     arrange(study) |>
     mutate(period = cumsum(!map2_lgl(own, lag(own), \(a, b) any(a %in% b))), .by = all_of(series_columns))
@@ -84,7 +85,9 @@ no_steps <- tibble(
 
 study_history <- function(cells, settings, swing = NULL, differences = NULL) {
   swing <- first_given(swing, usual_swing)
-  by <- c("study", series_columns, "period", "control", "benchmark_label", "metric_label")
+  methods <- method_changes(differences)
+  cells$method <- findInterval(cells$study, methods$study) + 1L
+  by <- c("study", series_columns, "period", "control", "benchmark_label", "metric_label", "method")
   points <- arrange(mean_of_cells(level_cells(cells), by), study)
   series <- unname(split(points, group_numbers(points, c(series_columns, "period"))))
   families <- table(map_chr(series, \(one) one$runtime[1]))
@@ -110,7 +113,11 @@ study_history <- function(cells, settings, swing = NULL, differences = NULL) {
   swings <- filter(points, !is.na(measured), !metric %in% start_up_metrics) |>
     summarise(swing_pct = as_percent(sqrt(mean(measured) / 2)), .by = runtime)
   list(
-    points = select(points, -one_launch, -estimate, -se, -df, -level, -measured),
+    points = relocate(
+      select(points, -one_launch, -estimate, -se, -df, -level, -measured), method,
+      .after = last_col()
+    ),
+    methods = methods,
     changes = select(changes, -before, -after, -se),
     swings = swings,
     swing = swing,

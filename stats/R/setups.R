@@ -5,8 +5,14 @@ no_differences <- tibble(
   runtime = character(),
   benchmark = character(),
   text = character(),
-  weight = numeric()
+  weight = numeric(),
+  is_method = logical()
 )
+
+# The studies in which the suite's own method changed, each with the `text` that says how.
+method_changes <- function(differences) {
+  filter(bind_rows(no_differences, differences), is_method)[c("study", "text")]
+}
 
 # A row's own runtime comes first, then the baseline, and then what changed for all runtimes alike. With
 # `since` and `study` in `rows`, only the differences that arose between those two studies count.
@@ -14,6 +20,8 @@ differences_beside <- function(rows, differences, baseline, most = 4) {
   if (is.null(differences) || nrow(differences) == 0) {
     return(character(nrow(rows)))
   }
+  # A change of method is said once, apart from any runtime.
+  differences <- filter(bind_rows(no_differences, differences), !is_method %in% TRUE)
   keys <- rows[intersect(c("benchmark", "runtime", "since", "study"), names(rows))]
   kinds <- distinct(keys)
   kinds$text <- pmap_chr(kinds, function(benchmark, runtime, since = -Inf, study = Inf) {

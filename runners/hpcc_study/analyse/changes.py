@@ -1,5 +1,6 @@
 """The changes since an earlier study: read R's tables, and print them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -13,10 +14,10 @@ from hpcc_study.store.schema import CHANGE_FLAGS, CHANGE_NUMBERS
 
 _MOVED = ("slower", "faster")
 _MOST_CELLS = 10
-_WHERE = {
-    "new": "only the new study has a result",
-    "old": "only the old study has a result",
-    "neither": "neither has a result",
+ONLY_IN = {
+    "new": "only the new study has a result that can be tested",
+    "old": "only the old study has a result that can be tested",
+    "neither": "neither study has a result that can be tested",
 }
 
 
@@ -32,6 +33,10 @@ class Changes:
         return cls(*(read_rows(file, CHANGE_FLAGS, CHANGE_NUMBERS) for file in files))
 
 
+def _has_moved(row: Verdict) -> bool:
+    return bool(row["paired"] and (row["verdict"] in _MOVED or row["method_changed"]))
+
+
 def _shown(changes: Changes, runtime: str, *, chosen: bool) -> list[Verdict]:
     """Headline metrics, or those that were `chosen`, and whatever else has changed."""
     pooled = [row for row in changes.changes if row["runtime"] == runtime]
@@ -40,18 +45,17 @@ def _shown(changes: Changes, runtime: str, *, chosen: bool) -> list[Verdict]:
     rows = [
         row
         for row in pooled
-        if (row["paired"] and row["verdict"] in _MOVED)
+        if _has_moved(row)
         or (row["metric"] in counted if counted else row["headline"] or row["benchmark"] not in led)
     ]
-    moved = {(row["benchmark"], row["metric"], row["verdict"]) for row in pooled}
+    moved = {(row["benchmark"], row["metric"], row["verdict"]) for row in pooled if _has_moved(row)}
     return (
         rows
         + [
             row
             for row in changes.cell_changes
             if row["runtime"] == runtime
-            and row["paired"]
-            and row["verdict"] in _MOVED
+            and _has_moved(row)
             and (row["benchmark"], row["metric"], row["verdict"]) not in moved
         ][:_MOST_CELLS]
     )
@@ -77,7 +81,7 @@ def _table(rows: list[Verdict]) -> list[Text]:
     result = [header]
     for row, line in zip(rows, lines, strict=True):
         result += [line, *wrapped(row["note"] if row["paired"] else "", "    ")]
-    moved = [row for row in rows if row["verdict"] in _MOVED]
+    moved = [row for row in rows if row["verdict"] in _MOVED or row["method_changed"]]
     for text in dict.fromkeys(row["differences"] for row in moved or rows[:1]):
         result += wrapped(f"What differs: {text or 'nothing that was recorded'}.", hanging="  ")
     return result
@@ -85,7 +89,7 @@ def _table(rows: list[Verdict]) -> list[Text]:
 
 def _unmatched(rows: list[Verdict]) -> list[Text]:
     cells = [
-        f"{benchmark} {cell} ({', '.join(row['runtime'] for row in same)}): {_WHERE[where]}"
+        f"{benchmark} {cell} ({', '.join(row['runtime'] for row in same)}): {ONLY_IN[where]}"
         for (benchmark, cell, where), same in groupby(
             rows, lambda r: (r["benchmark"], cell_label(r), r["only_in"])
         )
@@ -95,13 +99,19 @@ def _unmatched(rows: list[Verdict]) -> list[Text]:
     return [Text(), *heading("Cells that are not compared"), *listed] if cells else []
 
 
-def print_changes(changes: Changes, against: str, *, chosen: bool) -> None:
+def print_changes(changes: Changes, against: str, methods: Sequence[str], *, chosen: bool) -> None:
     rows = changes.changes
     lines = [Text(), *heading(f"Changes since {against}")]
+    for method in methods:
+        lines += wrapped(
+            f"The two studies were measured in different ways. What changed is {method}. No difference "
+            "between them is put down to a runtime."
+        )
     if swings := [row["swing_pct"] for row in rows if row["paired"]]:
         lines += wrapped(
-            "A change is the ratio of a runtime's two overheads. It is slower or faster only if it is larger than "
-            f"the noise and the usual swing between days, which alone reaches {min(swings):.1f}%."
+            "A change is the ratio of a runtime's two overheads. Slower means that the overhead has grown, as it "
+            "also does when only the baseline gets faster. Verdicts and intervals allow for the noise and for the "
+            f"usual swing between days, which alone reaches {min(swings):.1f}%."
         )
     else:
         lines += wrapped("No runtime has a result for the same cell in both studies.")

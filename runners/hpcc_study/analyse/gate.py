@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hpcc_study.analyse.changes import Changes
+from hpcc_study.analyse.changes import ONLY_IN, Changes
+from hpcc_study.analyse.table import interval
 from hpcc_study.analyse.verdicts import Verdict, Verdicts, cell_label, tested
 from hpcc_study.store.schema import CELL
 
@@ -68,40 +69,68 @@ def verdict_checks(verdicts: Verdicts, fail_on: str, metrics: Sequence[str] | No
     return checks
 
 
+def _has_grown(row: Verdict) -> bool:
+    """Whether the overhead is larger. Across a change of method that has no verdict, and still fails."""
+    return bool(row["verdict"] == "slower" or (row["method_changed"] and row["change_pct"] > 0))
+
+
 def _change_check(row: Verdict, failing: Sequence[str]) -> Check:
-    state = (
-        f"has become {row['verdict']}" if row["verdict"] in ("slower", "faster") else f"is {row['verdict']}"
+    runtime, name = row["runtime"], _name(row)
+    figures = (
+        f"from {row['old_overhead_pct']:+.1f}% to {row['new_overhead_pct']:+.1f}%, "
+        f"a change of {row['change_pct']:+.1f}% ({interval(row)})"
     )
-    text = f"{row['runtime']} {state} on {_name(row)}: a change of {row['change_pct']:+.1f}%"
+    states = {
+        "slower": "has grown",
+        "faster": "has shrunk",
+        "equivalent": "has stayed within the margin",
+        "inconclusive": "may or may not have changed",
+    }
+    text = f"the overhead of {runtime} {states[row['verdict']]} on {name}: {figures}"
+    if row["method_changed"]:
+        text = f"a change of {runtime} could not be tested on {name}: its overhead went {figures}"
+    if row["note"]:
+        text += f"; {row['note']}"
     if row["verdict"] == "slower":
         text += f". What differs: {row['differences'] or 'nothing that was recorded'}"
-    return Check(row["runtime"], _name(row), text, row["verdict"] in failing)
+    return Check(runtime, name, text, row["verdict"] in failing or _has_grown(row))
 
 
-def _change_checks(changes: Changes, controls: set[str], fail_on: str) -> Iterator[Check]:
-    for row in (row for row in changes.unmatched_cells if row["is_lost"] and row["runtime"] not in controls):
-        yield _untested(
-            row["runtime"], f"{row['benchmark']}, {cell_label(row)}", "the new study has no result"
-        )
-    pooled = [row for row in changes.changes if row["counts"]]
-    compared = {(row["runtime"], row["benchmark"]) for row in pooled if tested(row)}
-    untested = {(row["runtime"], row["benchmark"]): row["note"] for row in pooled}
-    yield from (_untested(*where, note) for where, note in untested.items() if where not in compared)
-    for row in (row for row in pooled if (row["runtime"], row["benchmark"]) in compared):
+def _change_checks(changes: Changes, fail_on: str) -> Iterator[Check]:
+    for row in changes.unmatched_cells:
+        if row["counts"]:
+            metrics = f" (of {row['metrics'].replace(' ', ', ')})" if row["metrics"] else ""
+            where = f"{row['benchmark']}, {cell_label(row)}"
+            yield _untested(row["runtime"], where, ONLY_IN[row["only_in"]] + metrics)
+    pooled = [row for row in changes.changes if row["counts"] and tested(row)]
+    for row in pooled:
         yield _change_check(row, _FAILING[fail_on])
     # One cell can be slower where the mean is not. Nobody sizes a study to show that each cell is unchanged.
-    slower = {
-        (row["runtime"], row["benchmark"], row["metric"]) for row in pooled if row["verdict"] == "slower"
-    }
-    for row in (row for row in changes.cell_changes if row["counts"] and row["verdict"] == "slower"):
-        if (row["runtime"], row["benchmark"], row["metric"]) not in slower:
+    grown = {(row["runtime"], row["benchmark"], row["metric"]) for row in pooled if _has_grown(row)}
+    for row in changes.cell_changes:
+        if row["counts"] and _has_grown(row) and (row["runtime"], row["benchmark"], row["metric"]) not in grown:
             yield _change_check(row, _FAILING[fail_on])
 
 
-def change_checks(changes: Changes, controls: set[str], fail_on: str) -> list[Check]:
-    return list(_change_checks(changes, controls, fail_on)) or _nothing(
+def change_checks(changes: Changes, fail_on: str) -> list[Check]:
+    return list(_change_checks(changes, fail_on)) or _nothing(
         "no runtime besides the baseline and its control has the same cell and metric in both studies"
     )
+
+
+def failed_change_advice(changes: Changes, fail_on: str, margin: float) -> list[str]:
+    """Say what to do about failures that more blocks cannot mend."""
+    rows = [row for row in changes.changes + changes.cell_changes if row["counts"]]
+    advice = []
+    if any(row["method_changed"] for row in rows):
+        advice.append("Name a study that this release has measured with --against.")
+    swing = min((row["swing_pct"] for row in rows), default=0)
+    if fail_on == "inconclusive" and swing > 100 * margin:
+        advice.append(
+            f"The swing between days alone reaches {swing:.1f}%, and the margin is {100 * margin:g}%. Give the "
+            "swing that 'history' measures at your site with --swing, or a wider --margin."
+        )
+    return advice
 
 
 def passing_remark(verdicts: Verdicts, metrics: Sequence[str] | None = None) -> str:
@@ -122,4 +151,4 @@ def unchanged_remark(changes: Changes) -> str:
     rows = [row for row in changes.changes if row["counts"]]
     undecided = sum(row["verdict"] == "inconclusive" for row in rows)
     rest = f" But {undecided} of {len(rows)} pooled changes are inconclusive." if undecided else ""
-    return f"Gate passed: no runtime was shown to have become slower.{rest}"
+    return f"Gate passed: no runtime's overhead was shown to have grown.{rest}"

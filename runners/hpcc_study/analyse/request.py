@@ -27,6 +27,11 @@ class Request:
     metrics: Sequence[str] | None = None
     swing: float | None = None
 
+    @property
+    def methods(self) -> list[str]:
+        """How the suite's own method has changed between the studies."""
+        return [str(each["text"]) for each in self.differences if each["is_method"]]
+
     def write(self, scratch: Path) -> Path:
         studies = []
         for number, (results, label, date) in enumerate(self.studies):

@@ -146,7 +146,7 @@ def compare(
     checks = []
     if fail_on:
         checks = (
-            gate.change_checks(changes, verdicts.controls, fail_on)
+            gate.change_checks(changes, fail_on)
             if changes
             else gate.verdict_checks(verdicts, fail_on, metrics)
         )
@@ -165,11 +165,11 @@ def compare(
             listed = [
                 {key: each[key] for key in ("runtime", "benchmark", "text")} for each in request.differences
             ]
-            document |= {"against": str(old), "differences": listed}
+            document |= {"against": str(old), "differences": listed, "method_changes": request.methods}
         typer.echo(json.dumps(document, indent=1))
-    elif changes and against:
+    elif changes and against and request:
         print_answer(answer)
-        print_changes(changes, against.label, chosen=bool(metrics))
+        print_changes(changes, against.label, request.methods, chosen=bool(metrics))
     else:
         print_verdicts(verdicts)
         print_answer(answer)
@@ -179,6 +179,9 @@ def compare(
             say(
                 f"  and {len(reasons) - _MAX_REASONS} more: see {outputs.changes if changes else outputs.comparisons}"
             )
+        if changes and fail_on and verdicts.summary:
+            for advice in gate.failed_change_advice(changes, fail_on, verdicts.summary[0]["margin"]):
+                say(advice)
         raise typer.Exit(1)
     if fail_on:
         say(gate.unchanged_remark(changes) if changes else gate.passing_remark(verdicts, metrics))

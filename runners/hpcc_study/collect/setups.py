@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from hpcc_study.collect.differences import compare_facts, rule_for
+from hpcc_study.collect.methods import is_swept, method_changes
 from hpcc_study.collect.process_facts import UNKNOWN, Facts
 from hpcc_study.model.manifest import Manifest
 from hpcc_study.store.files import from_text
@@ -21,6 +22,8 @@ _RUNTIME_KEYS = {
     "version": "version", "daemon_version": "daemon", "command": "command", "flags": "flags", "network": "network",
     "image_sha256": "image",
 }  # fmt: skip
+# No release of the suite changes these facts. Any other may differ only because its method does.
+_NEVER_OURS = ("version", "daemon", "kernel", "CPU", "CPU governor", "GPUs", "Slurm", "cluster", "partition")
 _LONGEST_VALUE = 70
 _HMAC = "hmac:"
 
@@ -31,6 +34,7 @@ class SetupChange(NamedTuple):
     benchmark: str
     text: str
     weight: float  # how likely such a change is to cost time
+    is_method: bool = False  # The suite itself measured in another way.
 
 
 class _Key(NamedTuple):
@@ -48,11 +52,13 @@ class Setup:
     stated: dict[str, dict[_Key, str]] = field(default_factory=lambda: defaultdict(dict))
     processes: dict[str, dict[str, Facts]] = field(default_factory=lambda: defaultdict(dict))  # by benchmark
     date: float | None = None  # when its first launch started
+    manifest: Manifest = field(default_factory=Manifest)
 
     @classmethod
     def read(cls, results: Results) -> "Setup":
-        setup, collected = cls(), Collected(results)
-        setup._add_manifest(manifest := results.manifest())
+        manifest, collected = results.manifest(), Collected(results)
+        setup = cls(manifest=manifest)
+        setup._add_manifest(manifest)
         values: dict[tuple[str, _Key], set[str]] = defaultdict(set)
         runs = [run for run in collected.runs.values() if run["status"] == "ok"]
         kinds = {
@@ -162,12 +168,27 @@ def _process_changes(old: dict[str, Facts], new: dict[str, Facts]) -> Iterator[t
             yield benchmark, _text(f"{kind} {name}", *values), rule_for(kind, name).weight
 
 
+def _method_changes(old: Setup, new: Setup) -> list[str]:
+    if is_swept(old.manifest) and is_swept(new.manifest):
+        return method_changes(old.manifest, new.manifest)
+    return []
+
+
+def _beside_method(text: str, weight: float) -> tuple[str, float]:
+    """Mark a difference that the change of method may have made, and rank it after the others."""
+    if text.partition(":")[0] in _NEVER_OURS:
+        return text, weight
+    return f"{text} (which the method may explain)", weight / 4
+
+
 def _changes(old: Setup, new: Setup, runtime: str) -> dict[tuple[str, str], float]:
     """By benchmark and text. What holds for every benchmark is listed once."""
     found = [
         *_stated_changes(old.stated[runtime], new.stated[runtime]),
         *_process_changes(old.processes[runtime], new.processes[runtime]),
     ]
+    if _method_changes(old, new):
+        found = [(benchmark, *_beside_method(text, weight)) for benchmark, text, weight in found]
     benchmarks = {key.benchmark for key in old.stated[runtime].keys() & new.stated[runtime].keys()} - {""}
     where = defaultdict(set)
     for benchmark, text, _ in found:
@@ -180,7 +201,13 @@ def _changes(old: Setup, new: Setup, runtime: str) -> dict[tuple[str, str], floa
 def setup_changes(setups: Sequence[Setup]) -> Iterator[SetupChange]:
     """What each study has changed. A runtime is compared with the last study that had it."""
     last: dict[str, Setup] = {}
+    last_swept = Setup()
     for number, setup in enumerate(setups, 1):
+        if parts := _method_changes(last_swept, setup):
+            text = f"hpcc-study's own method ({', '.join(parts)})"
+            yield SetupChange(number, "", "", text, 1, is_method=True)
+        if is_swept(setup.manifest):
+            last_swept = setup
         found = {name: _changes(last[name], setup, name) for name in sorted(setup.stated) if name in last}
         last |= dict.fromkeys(setup.stated, setup)
         own = [changes for name, changes in found.items() if name]
