@@ -7,6 +7,8 @@ nothing_compared <- function(view) {
     "No launch has given a valid result, so there is nothing to compare."
   } else if (!baseline %in% measured) {
     paste0("Nothing is compared: the baseline, ", baseline, ", has no valid launch. See --baseline.")
+  } else if (any(view$study$runs$cause == "other-work")) {
+    NULL # The runtime was measured, and its sentence says why it is not compared.
   } else if (length(measured) == 1) {
     paste0("Only ", baseline, " was measured, so there is nothing to compare it with.")
   } else if (all(measured %in% c(baseline, view$settings$control))) {
@@ -16,12 +18,16 @@ nothing_compared <- function(view) {
   }
 }
 
-answer_key <- function(view, grid) {
+answer_key <- function(view, entries, grid) {
   paste(c(
     paste0(
       "Overhead is the extra time for the same work against ", one_line(view$settings$baseline),
+      if (any(entries$cells > 1, na.rm = TRUE)) ", as a mean over each benchmark's cells",
       ". Equivalent means within ", show_fraction(view$settings$margin), "."
     ),
+    if (any(entries$judged_by == "typical", na.rm = TRUE)) {
+      "In turns, the table has the typical round, unless stalls were shown."
+    },
     if (any(grid$verdict == "inconclusive")) "Inconclusive leaves the cost open.",
     if (any(nzchar(grid$mark))) "* Confounded.",
     if (any(str_ends(grid$overhead, unpooled_mark))) {
@@ -37,7 +43,8 @@ answer <- function(view) {
     lead = one_line(first_given(nothing_compared(view), "")),
     sentences = answer_sentences(view, entries),
     table = grid,
-    key = if (nrow(grid) > 0) answer_key(view, grid) else ""
+    key = if (nrow(grid) > 0) answer_key(view, entries, grid) else "",
+    notes = with(answer_notes(view), paste(lead, text))
   )
 }
 
@@ -51,5 +58,6 @@ report_title <- function(view) join_words("What the runtimes cost", study_name(v
 # The commands print the answer from this file, so that its wording has one source.
 write_answer <- function(answer, file) {
   answer$sentences <- answer$sentences[c("runtime", "text")]
+  answer$notes <- I(answer$notes)
   write_whole_file(as.character(jsonlite::toJSON(answer, auto_unbox = TRUE, pretty = TRUE)), file)
 }

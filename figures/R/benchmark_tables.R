@@ -66,7 +66,7 @@ benchmark_tables <- function(view, benchmark, stem) {
       paste0(rows$benchmark_label[1], ": every comparison with ", view$settings$baseline, "."),
       bind_cols(tibble(Cell = rows$cell_text, Metric = rows$metric_label), result_text(rows)),
       view$analysis$comparisons[chosen, ],
-      folded = TRUE
+      folded = TRUE, key = result_key(view)
     ),
     means_table(view, benchmark, stem)
   )

@@ -142,8 +142,8 @@ design_cautions <- function(view) {
 cautions <- function(view) {
   bind_rows(
     tibble(lead = character(), text = character()),
-    progress_cautions(view), removed_caution(view), untraced_caution(view), precision_caution(view),
-    control_caution(view), turns_cautions(view), budget_caution(view), unlike_nodes_caution(view),
-    program_cautions(view), design_cautions(view), plan_caution(view)
+    progress_cautions(view), answer_notes(view), removed_caution(view), untraced_caution(view),
+    precision_caution(view), control_caution(view), turns_cautions(view), budget_caution(view),
+    unlike_nodes_caution(view), program_cautions(view), design_cautions(view), plan_caution(view)
   )
 }

@@ -128,8 +128,6 @@ change_text <- function(rows) {
     Change = show_percent(rows$change_pct),
     `95% interval` = show_interval(rows$ci_low_pct, rows$ci_high_pct),
     Verdict = rows$verdict,
-    `Own time` = if_else(rows$paired, show_percent(rows$own_change_pct), ""),
-    `Baseline's time` = if_else(rows$paired, show_percent(rows$baseline_change_pct), ""),
     `p adj.` = show_p(rows$p_adjusted)
   )
 }
@@ -145,6 +143,8 @@ change_tables <- function(view) {
       tibble(Benchmark = rows$benchmark_label, Metric = rows$metric_label),
       change_text(rows)
     )
+    shown$`Own time` <- if_else(rows$paired, show_percent(rows$own_change_pct), "")
+    shown$`Baseline's time` <- if_else(rows$paired, show_percent(rows$baseline_change_pct), "")
     shown$Remarks <- if_else(rows$paired, rows$note, "")
     study_table(name, "changes", caption, shown, found$changes[is_kept, ], ...)
   }

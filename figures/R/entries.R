@@ -26,21 +26,22 @@ answer_entries <- function(view) {
   single <- worst_first(with_outcome(unpooled_singles(view$summary, view$comparisons))) |>
     arrange(outcome == "untested") |>
     distinct(runtime, benchmark, .keep_all = TRUE)
-  # Among the many single comparisons, some look like stalls by chance.
-  stalled <- view$summary |>
-    filter(verdict == "inconclusive", !is.na(ci_high_pct), str_detect(note, "\\bit (may )?stall")) |>
-    distinct(runtime, benchmark) |>
-    mutate(stalls = TRUE)
   runtimes <- answered_runtimes(view)
+  other_work <- filter(view$study$runs, cause == "other-work") |>
+    distinct(runtime, benchmark, .keep_all = TRUE) |>
+    select(all_of(key), other_work = reason)
   bind_rows(mutate(with_outcome(view$summary), pooled = TRUE), mutate(single, pooled = FALSE)) |>
     filter(runtime %in% runtimes) |>
-    left_join(stalled, by = key) |>
-    mutate(stalls = coalesce(stalls, FALSE)) |>
+    left_join(other_work, by = key) |>
+    mutate(
+      # Among the many single comparisons, some look like stalls by chance.
+      stalls = pooled & verdict == "inconclusive" &
+        (doubt %in% "stalls" | (judged_by %in% "total" & total_pct > typical_pct)),
+      rounds_seen = coalesce(rounds_seen, 0),
+      is_typical_bound = view$settings$released_method & judged_by %in% "typical"
+    ) |>
     arrange(match(runtime, runtimes), match(benchmark, view$benchmarks$benchmark)) |>
-    select(
-      all_of(key), benchmark_label, overhead_pct, ci_low_pct, ci_high_pct, verdict, outcome, confounders,
-      note, pooled, stalls
-    )
+    select(-control, -margin, -baseline)
 }
 
 # Counts each runtime's `cells`, and how many of them are `untested` because no interval covers them.
@@ -55,11 +56,11 @@ coverage <- function(view) {
 }
 
 # Lists the `runtimes` and the `benchmarks` with the worst news first. A stall or a slower single comparison
-# counts as `slower`. The control says nothing about the ranking of benchmarks, and it comes second among the
-# runtimes, because the others cannot be judged without it.
+# counts as `slower`, as does other work. The control says nothing about the ranking of benchmarks, and it
+# comes second among the runtimes, because the others cannot be judged without it.
 by_concern <- function(view, entries) {
   control <- intersect(view$settings$control, entries$runtime)
-  rows <- mutate(entries, outcome = if_else(stalls, "slower", outcome)) |>
+  rows <- mutate(entries, outcome = if_else(stalls | !is.na(other_work), "slower", outcome)) |>
     bind_rows(with_outcome(semi_join(slower_singles(view$comparisons), entries, by = "runtime"))) |>
     worst_first() |>
     arrange(runtime %in% control)
@@ -67,7 +68,7 @@ by_concern <- function(view, entries) {
   list(
     runtimes = c(head(others, 1), control, others[-1]),
     benchmarks = intersect(rows$benchmark, entries$benchmark),
-    slower = setdiff(rows$runtime[rows$outcome == "slower"], control)
+    slower = setdiff(rows$runtime[rows$verdict == "slower"], control)
   )
 }
 
@@ -81,7 +82,11 @@ entry_grid <- function(view, entries) {
       runtime, benchmark,
       label = benchmarks$label[match(benchmark, benchmarks$benchmark)],
       overhead = paste0(
-        if_else(is.na(overhead_pct), "no result", show_percent(overhead_pct)),
+        case_when(
+          !is.na(other_work) ~ "other work",
+          is.na(overhead_pct) ~ "no result",
+          .default = show_percent(overhead_pct)
+        ),
         note_if(!pooled & !is.na(overhead_pct), unpooled_mark)
       ),
       verdict = coalesce(verdict, "inconclusive"),

@@ -32,8 +32,16 @@ more_needed <- function(rows) {
   paste0(nearest, " is closest to a verdict, which would take ", first, ".")
 }
 
+doubt_words <- c(
+  slower_cell = "the mean is within the margin, but a cell is not",
+  suspect_cell = "the mean is within the margin, but a cell may not be",
+  stalls = "the typical round is within the margin, but there are signs of stalls",
+  few_rounds = "the typical round is within the margin, but there are too few rounds to rule out stalls",
+  total = "the typical round is within the margin, but total time is too noisy to bound"
+)
+
 inconclusive_sentences <- function(open) {
-  leaning <- filter(open, ci_low_pct > 0)
+  leaning <- filter(open, ci_low_pct > 0, !nzchar(doubt))
   named <- nrow(open) == 1
   c(
     sentence_if(
@@ -49,6 +57,9 @@ inconclusive_sentences <- function(open) {
       leaning, "It looks slower ", if (named) "there" else paste("on", each_with_interval(leaning)),
       ", but not significantly after correction"
     ),
+    map_chr(intersect(names(doubt_words), open$doubt), \(code) {
+      paste0("On ", in_a_row(open$benchmark_label[open$doubt == code]), ", ", doubt_words[[code]], ".")
+    }),
     more_needed(open)
   )
 }
@@ -62,7 +73,8 @@ verdict_sentences <- function(pooled, settings) {
     sentence_if(of("slower"), "Slower on ", each_with_interval(of("slower"))),
     sentence_if(of("faster"), "Faster on ", each_with_interval(of("faster"))),
     sentence_if(
-      of("equivalent"), "Equivalent (within ", show_fraction(settings$margin), ") on ",
+      of("equivalent"), "Equivalent (", if (any(of("equivalent")$cells > 1)) "the mean is ", "within ",
+      show_fraction(settings$margin), ") on ",
       in_a_row(of("equivalent")$benchmark_label)
     ),
     sentence_if(small, "Measurably slower, though within the margin, on ", each_with_interval(small)),

@@ -1,10 +1,9 @@
 # Says what a reader must know about which program ran, and what could not be recorded of it.
 
 program_cautions <- function(view) {
-  valid <- filter(view$study$runs, status == "ok")
-  hosts <- filter(valid, str_detect(warnings, fixed("so it ran the host's ")))
-  static <- filter(valid, str_detect(warnings, fixed("its MPI is linked statically")))
-  unused <- filter(valid, str_detect(warnings, fixed("wrote nothing in the encrypted folder")))
+  hosts <- warned_launches(view$study, "hosts-program")
+  static <- warned_launches(view$study, "static-mpi")
+  unused <- warned_launches(view$study, "unused-volume")
   listed <- function(names) one_line(paste(unique(names), collapse = ", "))
   bind_rows(
     caution(

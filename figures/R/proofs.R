@@ -25,6 +25,16 @@ output_notes <- function(study) {
   )
 }
 
+# A block in which a launch crashed is run again, so its valid launches do not show the crash.
+crash_note <- function(study) {
+  crashed <- filter(study$runs, cause == "crash")
+  caution(
+    nrow(crashed) > 0, paste0(how_many(nrow(crashed), "launch", "launches"), " crashed:"),
+    under_runtimes(crashed), ". The figures come from the launches that ended well. The first reason: ",
+    str_remove(clip_text(crashed$reason[1], 200), "[.]$"), "."
+  )
+}
+
 is_imported <- function(runs) str_starts(runs$run_id, "import-")
 
 imported_note <- function(study) {
@@ -67,6 +77,6 @@ released_note <- function(view) {
 answer_notes <- function(view) {
   bind_rows(
     tibble(lead = character(), text = character()),
-    output_notes(view$study), released_note(view), imported_note(view$study)
+    crash_note(view$study), output_notes(view$study), released_note(view), imported_note(view$study)
   )
 }

@@ -22,22 +22,48 @@ remarks <- function(rows) {
 result_text <- function(rows) {
   tibble(
     Runtime = rows$runtime, Overhead = show_percent(rows$overhead_pct),
-    `95% interval` = show_interval(rows$ci_low_pct, rows$ci_high_pct), Verdict = verdict_text(rows),
-    Baseline = show_number(rows$baseline_mean), Value = show_number(rows$runtime_mean),
+    `95% interval` = show_interval(rows$ci_low_pct, rows$ci_high_pct), Bound = show_percent(rows$bound_pct),
+    Verdict = verdict_text(rows),
+    Baseline = show_number(rows$baseline_mean), Value = show_number(rows$runtime_estimate),
     Unit = rows$shown_unit, n = show_count(rows$n), `p adj.` = show_p(rows$p_adjusted),
     `p equiv.` = show_p(rows$p_equivalent), Remarks = remarks(rows)
   )
 }
 
+result_key <- function(view) {
+  in_turns <- nrow(view$study$rounds) > 0
+  paste0(
+    "Value is Baseline with the overhead applied. Bound is the one-sided upper limit ",
+    if (in_turns && view$settings$released_method) "of the overhead" else "on total time",
+    ", which decides equivalence."
+  )
+}
+
 pooled_table <- function(view) {
   rows <- view$summary
+  shown <- bind_cols(tibble(Benchmark = rows$benchmark_label), result_text(rows))
+  shown$Remarks <- join_words(
+    shown$Remarks, note_if(!is.na(rows$worst_pct), paste("worst cell:", worst_cell(rows))),
+    sep = "; "
+  )
   study_table(
     "pooled", "verdicts",
     paste0(
-      "Pooled overhead against ", view$settings$baseline, ". Baseline and Value are geometric means of the ",
-      "headline metric over the cells; n counts the blocks of all cells, and blocks needed are per cell."
+      "Mean overhead against ", view$settings$baseline, " over each benchmark's cells. Baseline is the geometric ",
+      "mean of the headline metric. ", result_key(view), " n counts the blocks of all cells, and blocks needed ",
+      "are per cell."
     ),
-    bind_cols(tibble(Benchmark = rows$benchmark_label), result_text(rows)), view$analysis$summary
+    shown, view$analysis$summary
+  )
+}
+
+pooled_first_round_table <- function(view) {
+  rows <- labelled(view$analysis$first_rounds, view)
+  study_table(
+    "first-round-pooled", "launch",
+    paste("The first round's overhead, as a mean over each benchmark's cells.", result_key(view)),
+    bind_cols(tibble(Benchmark = rows$benchmark_label), result_text(rows)), view$analysis$first_rounds,
+    folded = nrow(rows) > 24
   )
 }
 
@@ -89,7 +115,8 @@ isolation_table <- function(view) {
     tibble(
       Benchmark = step$benchmark_label, Runtime = step$runtime, Isolates = step$isolates,
       Extends = step$baseline,
-      From = show_number(step$baseline_mean), To = show_number(step$runtime_mean), Unit = step$shown_unit,
+      From = show_number(step$baseline_mean), To = show_number(step$runtime_estimate),
+      Unit = step$shown_unit,
       Step = bracketed(step), `Step verdict` = verdict_text(step),
       `In all` = bracketed(whole), Verdict = verdict_text(whole), Remarks = remarks(step)
     ),
@@ -193,7 +220,7 @@ study_tables <- function(view) {
     explanation_tables(view), memory_table(view),
     list_c(unname(imap(stems, \(stem, benchmark) as.list(benchmark_tables(view, benchmark, stem))))),
     totals_table(view), setup_table(view), steps_table(view), launch_table(view), first_round_table(view),
-    described_table(view), level_table(view), diagnostics_table(view), omission_tables(view),
-    untraced_table(view), provenance_tables(view)
+    pooled_first_round_table(view), described_table(view), level_table(view), diagnostics_table(view),
+    omission_tables(view), untraced_table(view), provenance_tables(view)
   )
 }

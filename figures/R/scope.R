@@ -13,7 +13,7 @@ mean_sentence <- function(entries, is_named) {
   worst <- means[which.max(means$worst_pct), ]
   interval <- show_interval(worst$worst_ci_low_pct, worst$worst_ci_high_pct)
   sentence_if(
-    means, if (nrow(entries) == 1) "That is the mean of " else "A benchmark's overhead is the mean of its ",
+    means, if (nrow(entries) == 1) "Its overhead is the mean of " else "A benchmark's overhead is the mean of its ",
     if (nrow(entries) == 1) how_many(means$cells, "cell") else "cells",
     if (!is_named) {
       paste0(
@@ -27,8 +27,8 @@ mean_sentence <- function(entries, is_named) {
 # What the bounds of `bounded` cover: stalls down to some rarity in turns, and otherwise the time watched.
 bound_sentence <- function(bounded) {
   bounded <- filter(bounded, !is_typical_bound)
-  in_turns <- filter(bounded, rounds > 0)
-  whole <- filter(bounded, rounds == 0)
+  in_turns <- filter(bounded, rounds_seen > 0)
+  whole <- filter(bounded, rounds_seen == 0)
   watched <- whole$watched_s[!is.na(whole$watched_s)]
   where <- function(rows) if (nrow(rows) < nrow(bounded)) paste0("on ", benchmark_scope(rows, Inf), " ")
   covers <- c(

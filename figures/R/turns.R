@@ -2,15 +2,13 @@
 
 turns_cautions <- function(view) {
   study <- view$study
-  whole <- filter(study$runs, status == "ok") |>
-    mutate(why = str_match(warnings, "it ran whole, without turns: ([^;]*)")[, 2]) |>
-    filter(!is.na(why))
+  whole <- warned_launches(study, "without-turns")
   blocks <- nrow(distinct(whole[c(cell_columns, "block")]))
   in_rounds <- filter(study$measurements, metric == first_round_metric)$run_id
   bind_rows(
     caution(
-      blocks > 0, paste(how_many(blocks, "block"), "could not take turns:"), one_line(whole$why[1]),
-      ". Those launches ran whole, which is valid but less precise."
+      blocks > 0, paste(how_many(blocks, "block"), "could not take turns."),
+      "Whole launches are valid but less precise. The first one's warning: ", one_line(whole$warnings[1]), "."
     ),
     caution(
       !all(in_rounds %in% study$rounds$run_id), "rounds.csv is missing or cut.",

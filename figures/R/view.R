@@ -47,7 +47,14 @@ labelled <- function(table, view) {
   if (all(cell_columns %in% names(table))) table <- left_join(table, view$cells, by = cell_columns)
   table$benchmark_label <- view$benchmarks$label[match(table$benchmark, view$benchmarks$benchmark)]
   left_join(table, view$metrics, by = "metric") |>
-    mutate(across(any_of(c("value", "baseline_mean", "runtime_mean")), \(x) x * factor))
+    mutate(across(any_of(c("value", "baseline_mean", "runtime_mean", "runtime_estimate")), \(x) x * factor))
+}
+
+# Adds the text of each pooled row's worst cell, or "" where it has only one.
+with_worst_labels <- function(summary, cells) {
+  worst <- set_names(summary[c("benchmark", paste0("worst_", cell_columns[-1]))], cell_columns)
+  text <- left_join(worst, cells, by = cell_columns)$cell_text
+  mutate(summary, worst_cell = note_if(!is.na(worst_pct), clip_text(str_remove(text, dagger), 100)))
 }
 
 # Every figure and table is built from this list. The steps of `isolation` take further analyses.
@@ -69,7 +76,7 @@ study_view <- function(study, analysis, isolation = TRUE) {
     mutate(headline = metric == view$benchmarks$headline[match(benchmark, view$benchmarks$benchmark)])
   view$described <- labelled(study$described, view)
   view$comparisons <- labelled(analysis$comparisons, view)
-  view$summary <- labelled(analysis$summary, view)
+  view$summary <- with_worst_labels(labelled(analysis$summary, view), cells)
   if (isolation) view$isolation <- isolation_steps(view)
   view
 }

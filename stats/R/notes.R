@@ -20,17 +20,33 @@ join_notes <- function(...) {
   reduce(list(...), \(a, b) paste0(a, if_else(nzchar(a) & nzchar(b), "; ", ""), b))
 }
 
+# Why a result whose typical round or mean lies within the margin is not shown to be equivalent. Signs of
+# stalls have a note of their own.
+doubt_notes <- function(judged) {
+  case_when(
+    judged$doubt == "slower_cell" ~ "a cell lies above the margin",
+    judged$doubt == "suspect_cell" ~ "a cell may lie above the margin",
+    judged$doubt == "few_rounds" ~ paste(
+      format_whole(judged$rounds_seen), "of the", format_whole(judged$rounds_needed),
+      "rounds that a bound on total time needs"
+    ),
+    judged$doubt == "total" ~ "its total time is not shown to lie within the margin",
+    .default = ""
+  )
+}
+
 verdict_notes <- function(judged, settings) {
   side <- if_else(judged$estimate > 0, "slower", "faster")
   join_notes(
     coalesce(unname(problem_notes[judged$problem]), ""),
     stall_notes(judged, settings),
+    doubt_notes(judged),
     note_if(
       judged$verdict == "equivalent" & judged$significant,
       paste0("significantly ", side, ", but within the margin")
     ),
     note_if(
-      judged$verdict == "inconclusive" & judged$p_noninferior < settings$alpha &
+      judged$verdict == "inconclusive" & judged$bound_pct < 100 * settings$margin & !nzchar(judged$doubt) &
         is.na(judged$suspected_total),
       paste0("at most ", format(100 * settings$margin), "% slower")
     ),

@@ -55,17 +55,32 @@ one_day <- function(study, swings, change, shared, noise) {
   study
 }
 
-# The percentage of pairs that fail the gate. `changed` are the benchmarks that become 10% slower.
-failing <- function(pairs, changed, shared, noise = 0.02) {
-  swings <- runif(pairs, 0.01, 0.02)
-  change <- matrix(log(1.1) * (1:6 %in% changed), pairs, 6, byrow = TRUE)
+# The changes of `pairs` pairs of studies, in which the `changed` benchmarks become slower by `step`.
+changes_of <- function(pairs, changed, shared, step = 0.1, swing = NULL, noise = 0.02) {
+  swings <- runif(pairs, 2 / 3, 4 / 3) * first_given(swing, usual_swing)
+  change <- matrix(log1p(step) * (1:6 %in% changed), pairs, 6, byrow = TRUE)
   study <- empty_study()
-  found <- compare_studies(
+  compare_studies(
     one_day(study, swings, change, shared, noise),
-    one_day(study, swings, 0, shared, noise)
+    one_day(study, swings, 0, shared, noise),
+    swing = swing
   )
+}
+
+# The percentage of pairs that fail the gate.
+failing <- function(pairs, changed, shared) {
+  found <- changes_of(pairs, changed, shared)
   slower <- filter(bind_rows(found$changes, found$cell_changes), counts, verdict == "slower")
   100 * n_distinct(slower$runtime) / pairs
+}
+
+# The percentages of headline changes that are called `equivalent`, and whose interval holds the true `step`.
+equivalence <- function(pairs, step, swing = NULL) {
+  rows <- filter(changes_of(pairs, 1:6, shared = FALSE, step, swing)$changes, counts, headline)
+  100 * c(
+    equivalent = mean(rows$verdict == "equivalent"),
+    covered = mean(rows$ci_low_pct < 100 * step & 100 * step < rows$ci_high_pct)
+  )
 }
 
 simulate_changes <- function(pairs) {
@@ -100,6 +115,9 @@ if (sys.nframe() == 0) {
   source(file.path("stats", "load.R"), chdir = TRUE)
   attach(asNamespace("hpccstats"), name = "hpccstats internals", warn.conflicts = FALSE)
   print(score <- simulate_changes(as.integer(c(commandArgs(TRUE), 2000)[1])))
+  for (swing in c(usual_swing, 0.005)) {
+    print(sapply(c(unchanged = 0, by_5 = 0.05, by_7 = 0.07), \(step) equivalence(500, step, swing)))
+  }
   print(sapply(c(unchanged = 0, by_3 = 0.03, by_10 = 0.1), \(step) simulate_history(1000, step)))
   quit(status = as.integer(any(score["unchanged", ] > 5, score["all", ] < 80)))
 }

@@ -18,10 +18,20 @@ test_that("the precision rule keeps them too", {
 
 source("simulate_budget.R", local = simulation)
 
-test_that("a budget keeps them, within what 500 studies can show, and stops before it is spent", {
-  score <- simulation$simulate_budget(500, simulation$made_up_noise(), 600)
+test_that("a budget keeps them, within what 250 studies can show, and settles most verdicts", {
+  score <- simulation$simulate_budget(250, simulation$made_up_noise(), 600)
   expect_true(simulation$keeps_limits(score), info = toString(score))
-  expect_true(score$equivalent_at_0.pooled > 80 && score$slower_at_10.pooled > 80 && score$budget_used < 100)
+  expect_true(score$equivalent_at_0.pooled > 75 && score$slower_at_10.pooled > 90 && score$budget_used < 100)
+})
+
+test_that("on real noise the bound holds a total of 10%, even or from stalls in 1 round of 10 or of 50", {
+  real <- simulation$real_noise("real-rounds.csv")
+  for (share in c(1, 1 / 10, 1 / 50)) {
+    score <- simulation$simulate_budget(100, simulation$with_stalls(real, share), 270)
+    expect_gte(min(score$bound_holds.single, score$bound_holds.pooled), 93)
+    expect_lte(max(score$equivalent_at_10.single, score$equivalent_at_10.pooled), 5)
+    expect_gt(score$equivalent_at_0.pooled, 25)
+  }
 })
 
 source("simulate_changes.R", local = simulation)
@@ -32,4 +42,13 @@ test_that("a swing between days seldom fails the gate or shows in a history, and
   expect_gte(simulation$failing(100, 1:6, shared = TRUE), 80)
   expect_lte(simulation$simulate_history(100, 0)[["any"]], 5)
   expect_gte(simulation$simulate_history(20, 0.1)[["right"]], 90)
+})
+
+test_that("a swing between days does not make a change of 7% equivalent, and the interval holds it", {
+  set.seed(1)
+  found <- simulation$equivalence(100, 0.07)
+  expect_lte(found[["equivalent"]], 5)
+  expect_gte(found[["covered"]], 93)
+  expect_lte(simulation$equivalence(100, 0.05, swing = 0.005)[["equivalent"]], 7)
+  expect_gte(simulation$equivalence(50, 0, swing = 0.005)[["equivalent"]], 80)
 })

@@ -8,6 +8,7 @@ import typer
 from typer.testing import CliRunner
 
 from hpcc_study.cli.compare import compare
+from hpcc_study.model.manifest import FORMAT_VERSION
 from hpcc_study.store.files import write_table
 from hpcc_study.store.folder import Results
 from hpcc_study.store.schema import MEASUREMENTS
@@ -37,7 +38,9 @@ def rows(slowdowns, *, blocks=5, noise=0.005, ppns=(1, 2), benchmarks=("hpl",)):
 def folder(path, table, **analysis):
     write_table(path / "measurements.csv", MEASUREMENTS, table)
     if analysis:
-        (path / "manifest.json").write_text(json.dumps({"format_version": 1, "analysis": analysis}))
+        (path / "manifest.json").write_text(
+            json.dumps({"format_version": FORMAT_VERSION, "analysis": analysis})
+        )
     return Results(path)
 
 

@@ -1,6 +1,7 @@
 """`compare --against`, its gate, and `history`, on made-up studies."""
 
 import json
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -13,9 +14,10 @@ from hpcc_study.store.folder import Results
 from report.synthetic import HOSTILE, Synthetic, sweep
 
 
-def study(folder, day, machine=1, box=1.2, kernel="6.1", version="1.4", ppn=(1, 2), **keys):
+def study(folder, day, machine=1, box=1.2, kernel="6.1", version="1.4", ppn=(1, 2), form=3, **keys):
     runtimes = {"native": machine, "control": machine, "box": machine * box}
     manifest = {
+        "format_version": form,
         "nodes": [{"name": "n1", "kernel": kernel}],
         "runtimes": [{"name": name, "version": version * (name == "box")} for name in runtimes],
     }
@@ -37,7 +39,7 @@ def headlines(folder):
 def test_a_slow_day_changes_only_the_baseline_and_an_unshared_cell_is_listed(tmp_path, old):
     before = {file: file.read_bytes() for file in old.iterdir()}
     new = study(tmp_path / "new", 1, machine=1.3, ppn=(1,))
-    done = run(new, "--against", old, "--fail-on", "inconclusive", "--metrics", "Headline")
+    done = run(new, "--against", old, "--fail-on", "inconclusive", "--metrics", "Headline", "--swing", "0.5%")
     assert done.exit_code == 0
     rows = headlines(new)
     assert rows["box", "hpl"]["verdict"] == "equivalent" and abs(float(rows["box", "hpl"]["change_pct"])) < 2
@@ -60,7 +62,7 @@ def test_a_change_fails_the_gate_with_what_differs_and_reaches_the_report(tmp_pa
     done = run(new, "--against", old, *options)
     document = json.loads(done.stdout)
     assert done.exit_code == 1
-    assert all("box has become slower on fft" in reason for reason in document["gate"]["reasons"])
+    assert all("the overhead of box has grown on fft" in reason for reason in document["gate"]["reasons"])
     row = headlines(new)["box", "fft"]
     assert float(row["ci_low_pct"]) < 25 < float(row["ci_high_pct"])
     assert row["differences"].startswith("version: 1.4 -> <script>")
@@ -72,7 +74,9 @@ def test_a_change_fails_the_gate_with_what_differs_and_reaches_the_report(tmp_pa
     hpcc_study("report", new)
     page = (new / "report/report.html").read_text()
     assert (
-        "It has become slower on FFT" in page and "kernel: 6.1 -&gt; 6.12" in page and "<script>" not in page
+        "Its overhead has grown on FFT" in page
+        and "kernel: 6.1 -&gt; 6.12" in page
+        and "<script>" not in page
     )
     assert (new / "figures/changes.png").exists()
 
@@ -84,6 +88,67 @@ def test_a_runtime_that_now_crashes_fails(tmp_path, old):
     file.write_text("".join(line for line in file.read_text().splitlines(True) if ",box,fft," not in line))
     done = run(new, "--against", old, "--fail-on", "slower")
     assert done.exit_code == 1 and "nothing could be compared for box on fft" in done.output
+
+
+@pytest.mark.slow
+def test_a_runtime_that_the_old_study_cannot_judge_fails(tmp_path, old):
+    file = old / "measurements.csv"
+    file.write_text("".join(line for line in file.read_text().splitlines(True) if ",box,fft," not in line))
+    new = study(tmp_path / "new", 1, slowdown={("box", "fft"): 3.1})
+    done = run(new, "--against", old, "--fail-on", "inconclusive")
+    said = " ".join(done.stderr.split())
+    assert done.exit_code == 1
+    assert "for box on fft, 1x2x1 2000: only the new study has a result that can be tested" in said
+    assert "Give the swing that 'history' measures" in said
+
+
+@pytest.mark.slow
+def test_a_baseline_that_got_faster_is_named_as_that(tmp_path, old):
+    new = study(tmp_path / "new", 0, slowdown={(name, "fft"): 0.7 for name in ("native", "control")})
+    done = run(new, "--against", old, "--fail-on", "slower", "--metrics", "headline")
+    said = " ".join(done.stderr.split())
+    assert done.exit_code == 1 and "slower" not in said
+    assert re.search(r"its own time changed by [+-]0.0%, and that of native by -30.0%", said)
+
+
+@pytest.mark.slow
+def test_a_change_of_our_method_is_named_and_is_no_change_of_the_runtime(tmp_path):
+    old = study(tmp_path / "old", 0, form=2)
+    new = study(tmp_path / "new", 1, box=1.5, kernel="6.12")
+    done = run(new, "--against", old, "--fail-on", "slower")
+    said = " ".join(done.output.split())
+    assert done.exit_code == 1 and "a change of box could not be tested on hpl" in said
+    assert "What changed is hpcc-study's own method (the order of launches, " in said
+    assert "box has grown" not in said and "kernel: 6.1 -> 6.12" in said
+    assert {row["verdict"] for row in headlines(new).values()} == {"inconclusive"}
+
+    later = study(tmp_path / "later", 2, box=2)
+    said = " ".join(hpcc_study("history", "old", "new", "later", cwd=tmp_path).split())
+    assert "Another method from new on" in said and "share no cell" not in said
+    assert {row["folder"] for row in table(tmp_path / "history/history_changes.csv")} == {later.name}
+
+
+def test_a_change_of_method_lists_what_applies_and_marks_what_it_may_explain(tmp_path):
+    def setup(form, single_copy, **box):
+        manifest = {
+            "format_version": form,
+            "analysis": {"baseline": "native"},
+            "single_copy": {"native": single_copy},
+            "runtimes": [{"name": "native"}, {"name": "box-hybrid", **box}],
+        }
+        (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+        return Setup.read(Results(tmp_path))
+
+    first, second = (setup(form, False, image_sha256="a", version="1") for form in (1, 2))
+    assert list(setup_changes([first, second])) == []
+    method, *others = setup_changes([second, setup(3, True, image_sha256="b", version="2")])
+    assert method.is_method and "rounds" not in method.text
+    assert all(part in method.text for part in ("single-copy transfers", "own ENV", "fabric", "recorder"))
+    assert [change.text for change in others] == [
+        "version: 1 -> 2",
+        "image: a -> b (which the method may explain)",
+        "single-copy transfers: false -> true (which the method may explain)",
+    ]
 
 
 @pytest.mark.slow

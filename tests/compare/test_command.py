@@ -39,7 +39,7 @@ def test_a_slower_runtime_fails_the_gate_with_its_confounder_shown(tmp_path, mon
     assert "The slower ones are of " in answer and "The faster" not in answer
     assert re.search(r"\nbox +\+\d\d\.\d% +\+\d\d\.\d%\n +slower\* +slower\*\n", answer)
     assert re.search(
-        r"box is slower on .* It also differs from native in BLAS \(\*\), which may be the cause\. "
+        r"box is slower on .* It also differs from native in BLAS \(\*\), which may be the cause\. .* "
         r"again is native run again: the machine's noise is up to 0\.\d% \(on \w+\)\.$",
         " ".join(answer.split()),
     )
@@ -57,7 +57,7 @@ def test_options_reach_r_and_names_stay_text(tmp_path):
     assert row["overhead_pct"] == pytest.approx(30, abs=1)
     assert (done.exit_code, document["gate"]["passed"]) == (0, True)
     (sentence,) = document["answer"]["sentences"]
-    assert sentence["text"] == f"1e3 costs under {int(row['ci_high_pct']) + 1}% on HPL."
+    assert sentence["text"].startswith(f"1e3 costs under {int(row['bound_pct']) + 1}% on HPL. ")
 
 
 def test_inconclusive_fails_only_the_stricter_gate(tmp_path):
@@ -142,9 +142,9 @@ def test_only_imprecise_cells_get_more_blocks(tmp_path):
 def test_each_table_says_which_means_it_shows(tmp_path):
     folder(tmp_path, rows({"native": 1, "box": 1}, noise=0.3))
     single, pooled = run(tmp_path, "--alpha", "1%").stdout.split("box against native")
-    legend = "\nMeans are {}; overhead is the geometric mean of the paired ratios.\n"
-    assert single.count(legend.format("arithmetic")) == single.count("\nbox: ") > 0
-    assert legend.format("geometric") in pooled
+    legend = "\nBaseline is {} mean; runtime is that with the overhead applied.\n"
+    assert single.count(legend.format("an arithmetic")) == single.count("\nbox: ") > 0
+    assert legend.format("a geometric") in pooled
     assert "Single and pooled counts of more blocks differ" in pooled
     assert read(tmp_path / "summary.csv")[0]["alpha"] == "0.01"
 

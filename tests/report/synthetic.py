@@ -6,6 +6,7 @@ import math
 import random
 from dataclasses import dataclass, field
 
+from hpcc_study.model.manifest import FORMAT_VERSION
 from hpcc_study.store import schema
 from hpcc_study.store.files import write_table
 
@@ -101,7 +102,7 @@ class Synthetic:
         ):
             write_table(folder / f"{name}.csv", columns, ([row.get(c, "") for c in columns] for row in rows))
         manifest = {
-            "format_version": 1,
+            "format_version": FORMAT_VERSION,
             "name": "synthetic (made-up numbers)",
             "analysis": {"baseline": "native", "control": "control" if "control" in self.runtimes else None},
             "runtimes": [{"name": name} for name in self.runtimes],

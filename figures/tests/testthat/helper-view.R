@@ -96,3 +96,17 @@ on_paper <- function(code) {
   on.exit(dev.off())
   code
 }
+
+# One cell in turns, of five blocks. Every 40th round of `box` takes `stall` times as long, and its first one
+# `cold` times.
+view_in_turns <- function(rounds = 41, stall = 1, cold = 1, ...) {
+  launches <- made_up(c(native = 1, box = 1), "a", "elapsed_s", ppn = 1L)
+  each <- expand_grid(select(launches, -value), round = seq_len(rounds)) |>
+    mutate(
+      slow = if_else(runtime == "box", case_when(round == 1 ~ cold, round == 40 ~ stall, .default = 1), 1),
+      value = slow * exp(rnorm(n(), 0, 0.005))
+    )
+  measurements <- mutate(each, metric = if_else(round == 1, "first_round_s", metric)) |>
+    summarise(value = mean(value), .by = all_of(setdiff(names(launches), "value")))
+  view_of(measurements, rounds = each, runs = planned(launches, status = "ok"), ...)
+}

@@ -3,10 +3,10 @@ test_that("a loss on a metric that is not pooled is not hidden by an equivalent 
     made_up(c(native = 1, box = 1), "beff", "RandomlyOrderedRingLatency_usec"),
     made_up(c(native = 1, box = 400), "beff", "RandomlyOrderedRingBandwidth_GBytes")
   ))
-  expect_match(headline(view), "It is slower in single comparisons on b_eff .the worst is \\+(39|40),")
+  expect_match(headline(view), "^box is slower in single comparisons on b_eff .the worst is \\+(39|40),")
   expect_match(
     findings(view)$text,
-    "Equivalent .within 5%. on b_eff. Slower in 2 single .*ring bandwidth \\+(39|40),"
+    "Equivalent .the mean is within 5%. on b_eff. Slower in 2 single .*ring bandwidth \\+(39|40),"
   )
 })
 
@@ -18,7 +18,7 @@ test_that("an inconclusive result says how many more blocks it would take", {
 test_that("an interval above zero that earns no verdict is explained", {
   open <- tibble(
     benchmark_label = c("A", "B"), overhead_pct = c(17, -2), ci_low_pct = c(5, -9), ci_high_pct = c(29, 8),
-    blocks_needed = c(1, 40), paired = TRUE
+    blocks_needed = c(1, 40), paired = TRUE, doubt = ""
   )
   expect_equal(inconclusive_sentences(open), c(
     "Inconclusive on A and B: estimates run from \u22122.0% to +17.0%, and intervals up to +29.0%.",
@@ -31,7 +31,7 @@ test_that("a real cost within the margin is given", {
   text <- findings(view_of(made_up(c(native = 1, box = 1.03))))$text
   expect_match(
     text,
-    "^Equivalent .within 5%. on HPL. Measurably slower, though within the margin, on HPL \\(\\+[23][.]"
+    "^Equivalent .the mean is within 5%. on HPL. Measurably slower, though within the margin, on HPL \\(\\+[23][.]"
   )
 })
 

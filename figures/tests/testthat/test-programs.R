@@ -1,7 +1,7 @@
 test_that("the host's program in an image, and a static MPI, are cautions", {
   launches <- made_up()
-  warnings <- "its image lacks the program, so it ran the host's /bin/x; its MPI is linked statically, so"
-  runs <- planned(launches, status = "ok", warnings = note_if(runtime == "box", .env$warnings))
+  codes <- "hosts-program static-mpi"
+  runs <- planned(launches, status = "ok", warning_codes = note_if(runtime == "box", codes))
   found <- cautions(view_of(launches, runs = runs))
   expect_equal(
     found$lead,
@@ -12,8 +12,7 @@ test_that("the host's program in an image, and a static MPI, are cautions", {
 
 test_that("an encrypted folder that a program left unused is a caution", {
   launches <- made_up()
-  unused <- "it wrote nothing in the encrypted folder 'data'"
-  runs <- planned(launches, status = "ok", warnings = note_if(runtime == "box", unused))
+  runs <- planned(launches, status = "ok", warning_codes = note_if(runtime == "box", "unused-volume"))
   found <- cautions(view_of(launches, runs = runs))
   expect_equal(found$lead, "A program wrote nothing in the encrypted folder.")
   expect_match(found$text, "For hpl, ")

@@ -19,3 +19,9 @@ test_that("the first round has a table of its own, and no part in a benchmark's 
   expect_equal(unique(tables$`a-t-tests-divided`$data$metric), "elapsed_s")
   expect_null(tables_of(view_of(made_up()))$`first-round`)
 })
+
+test_that("in turns, the values beside an overhead give that overhead", {
+  shown <- tables_of(view_in_turns(stall = 2))$pooled$shown
+  expect_match(shown$Overhead, "^.?0[.][0-2]%$")
+  expect_equal(shown$Value, shown$Baseline)
+})

@@ -1,11 +1,10 @@
 test_that("blocks that ran whole are a caution, with the reason", {
   launches <- made_up()
-  why <- "it ran whole, without turns: box used 40% of a core while it waited (fuse); something else"
-  found <- cautions(
-    view_of(launches, runs = planned(launches, status = "ok", warnings = note_if(block == 1, why)))
-  )
-  expect_equal(found$lead, "2 blocks could not take turns:")
-  expect_match(found$text, "^box used 40% of a core while it waited \\(fuse\\)[.] Those")
+  why <- "box used 40% of a core while it waited (fuse)"
+  runs <- planned(launches, status = "ok", warnings = why, warning_codes = note_if(block == 1, "without-turns"))
+  found <- cautions(view_of(launches, runs = runs))
+  expect_equal(found$lead, "2 blocks could not take turns.")
+  expect_match(found$text, why, fixed = TRUE)
 })
 
 test_that("a lost table of rounds is a caution", {

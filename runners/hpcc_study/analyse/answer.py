@@ -1,7 +1,7 @@
 """The answer that R wrote: a table of runtimes by benchmarks, and a sentence for each runtime."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from hpcc_study.errors import StudyError
@@ -25,12 +25,14 @@ class Sentence:
 
 @dataclass(frozen=True)
 class Answer:
-    """`lead` says why nothing could be compared, and is otherwise empty. `key` explains the table."""
+    """`lead` says why nothing could be compared, or is empty. `key` explains the table, and `notes` say what
+    was not proved."""
 
     lead: str
     sentences: list[Sentence]
     table: list[Entry]
     key: str
+    notes: list[str] = field(default_factory=list)
 
     @classmethod
     def read(cls, path: Path) -> "Answer":
@@ -39,4 +41,5 @@ class Answer:
         except (OSError, ValueError) as error:
             raise StudyError(f"Cannot read {path} ({error}). Run the command again.") from None
         sentences = [Sentence(**each) for each in said["sentences"]]
-        return cls(said["lead"], sentences, [Entry(**each) for each in said["table"]], said["key"])
+        table = [Entry(**each) for each in said["table"]]
+        return cls(said["lead"], sentences, table, said["key"], said["notes"])

@@ -83,6 +83,8 @@ def answer_lines(answer: Answer) -> list[Text]:
         if start >= 0:
             first.stylize("bold", start, start + len(sentence.runtime))
         lines += [first, *rest]
+    for note in answer.notes:
+        lines += wrapped(f"Note: {note}", hanging="  ")
     return lines
 
 

@@ -1,11 +1,12 @@
 """Decide whether the verdicts, or the changes since an earlier study, pass --fail-on."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hpcc_study.analyse.changes import ONLY_IN, Changes
 from hpcc_study.analyse.table import interval
-from hpcc_study.analyse.verdicts import Verdict, Verdicts, cell_label, tested
+from hpcc_study.analyse.verdicts import Verdict, Verdicts, cell_label, tested, worst_label
 from hpcc_study.store.schema import CELL
 
 # Each level also fails on what the one before it does.
@@ -48,25 +49,65 @@ def _counted(rows: list[Verdict], verdicts: Verdicts, metrics: Sequence[str] | N
     ]
 
 
+def _first_rounds(verdicts: Verdicts) -> list[Verdict]:
+    """The pooled first rounds, which summary.csv holds beside the headline metric, as rows of their own."""
+    return [
+        {
+            **{key: row[key] for key in ("runtime", "benchmark")},
+            **{key: row[f"first_round_{key}"] for key in ("verdict", "ci_low_pct", "ci_high_pct")},
+            "overhead_pct": row["first_round_pct"],
+            "metric": "first_round_s",
+            "headline": False,
+            "note": "",
+        }
+        for row in verdicts.summary
+        if row["first_round_ci_high_pct"] is not None and row["metric"] != "first_round_s"
+    ]
+
+
+def _untested_checks(singles: list[Verdict], pooled: list[Verdict]) -> list[Check]:
+    """A runtime must not pass because it gave no numbers: in a benchmark, in a cell, or for a headline."""
+    compared = {(row["runtime"], row["benchmark"]) for row in pooled + singles if tested(row)}
+    compared_cells = {_cell(row) for row in singles if tested(row)}
+    pooled_cells = {(row["runtime"], row["benchmark"]): row["cells"] for row in pooled if tested(row)}
+    cells = Counter((row["runtime"], row["benchmark"]) for row in singles if row["headline"])
+    untested: dict[tuple[str, str], str] = {}
+    for row in sorted(singles, key=lambda row: not row["headline"]):
+        series = row["runtime"], row["benchmark"]
+        is_left_out = row["headline"] and not tested(row) and pooled_cells.get(series) != cells[series]
+        if is_left_out or _cell(row) not in compared_cells:
+            cell = f", {cell_label(row)}" if series in compared else ""
+            untested.setdefault((row["runtime"], f"{row['benchmark']}{cell}"), row["note"])
+    return [_untested(*where, note) for where, note in sorted(untested.items())]
+
+
+def _verdict_check(row: Verdict, failing: Sequence[str]) -> Check:
+    text = f"{row['runtime']} is {row['verdict']} on {_name(row)}: "
+    figures = "" if row["ci_high_pct"] is None else f"{row['overhead_pct']:+.1f}% ({interval(row)})"
+    remarks = [figures, row["note"]]
+    if row.get("worst_pct") is not None:
+        remarks.append(
+            f"the worst of its {row['cells']} cells is {worst_label(row)}, with {row['worst_pct']:+.1f}%"
+        )
+    return Check(
+        row["runtime"], _name(row), text + "; ".join(filter(None, remarks)), row["verdict"] in failing
+    )
+
+
 def verdict_checks(verdicts: Verdicts, fail_on: str, metrics: Sequence[str] | None = None) -> list[Check]:
     singles = _counted(verdicts.comparisons, verdicts, metrics)
-    if not (rows := _counted(verdicts.summary, verdicts, metrics) + singles):
+    pooled = _counted(verdicts.summary, verdicts, metrics)
+    if not pooled + singles:
         if _counted(verdicts.comparisons, verdicts, None):
             return _nothing("no result is of the metrics in --metrics")
         return _nothing("there is no runtime besides the baseline and its control")
-    compared = {(row["runtime"], row["benchmark"]) for row in rows if tested(row)}
-    # A runtime that crashes in a whole cell must not pass just because it gave no numbers.
-    compared_cells = {_cell(row) for row in singles if tested(row)}
-    untested: dict[tuple[str, str], str] = {}
-    for row in (row for row in singles if _cell(row) not in compared_cells):
-        cell = f", {cell_label(row)}" if (row["runtime"], row["benchmark"]) in compared else ""
-        untested.setdefault((row["runtime"], f"{row['benchmark']}{cell}"), row["note"])
-    checks = [_untested(*where, note) for where, note in sorted(untested.items())]
-    for row in (row for row in rows if (row["runtime"], row["benchmark"]) in compared):
-        detail = f"{row['overhead_pct']:+.1f}%" if tested(row) and row["overhead_pct"] else row["note"]
-        text = f"{row['runtime']} is {row['verdict']} on {_name(row)}: {detail}"
-        checks.append(Check(row["runtime"], _name(row), text, row["verdict"] in _FAILING[fail_on]))
-    return checks
+    compared = {(row["runtime"], row["benchmark"]) for row in pooled + singles if tested(row)}
+    rows = pooled + _counted(_first_rounds(verdicts), verdicts, metrics) + singles
+    return _untested_checks(singles, pooled) + [
+        _verdict_check(row, _FAILING[fail_on])
+        for row in rows
+        if (row["runtime"], row["benchmark"]) in compared
+    ]
 
 
 def _has_grown(row: Verdict) -> bool:
@@ -108,7 +149,11 @@ def _change_checks(changes: Changes, fail_on: str) -> Iterator[Check]:
     # One cell can be slower where the mean is not. Nobody sizes a study to show that each cell is unchanged.
     grown = {(row["runtime"], row["benchmark"], row["metric"]) for row in pooled if _has_grown(row)}
     for row in changes.cell_changes:
-        if row["counts"] and _has_grown(row) and (row["runtime"], row["benchmark"], row["metric"]) not in grown:
+        if (
+            row["counts"]
+            and _has_grown(row)
+            and (row["runtime"], row["benchmark"], row["metric"]) not in grown
+        ):
             yield _change_check(row, _FAILING[fail_on])
 
 
@@ -136,14 +181,19 @@ def failed_change_advice(changes: Changes, fail_on: str, margin: float) -> list[
 def passing_remark(verdicts: Verdicts, metrics: Sequence[str] | None = None) -> str:
     """What a pass does and does not show."""
     rows = _counted(verdicts.comparisons, verdicts, metrics)
-    undecided = sum(row["verdict"] == "inconclusive" for row in rows)
-    if not undecided:
+    pooled = _counted(verdicts.summary + _first_rounds(verdicts), verdicts, metrics)
+    counts = [
+        f"{undecided} of {len(some)} {kind}"
+        for kind, some in (("pooled results", pooled), ("single comparisons", rows))
+        if (undecided := sum(row["verdict"] == "inconclusive" for row in some))
+    ]
+    if not counts:
         return "Gate passed: every comparison is equivalent or faster."
     untested = sum(not tested(row) for row in rows)
     among = f" ({untested} could not be tested)" if untested else ""
     return (
-        f"Gate passed: nothing was shown to be slower. But {undecided} of {len(rows)} single comparisons are "
-        f"inconclusive{among}; '--fail-on inconclusive' fails on those."
+        f"Gate passed: nothing was shown to be slower. But {' and '.join(counts)} are inconclusive{among}; "
+        "'--fail-on inconclusive' fails on those."
     )
 
 

@@ -7,7 +7,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from hpcc_study.analyse.terminal import STYLES, WIDTH, print_lines, rendered, wrapped
-from hpcc_study.analyse.verdicts import Verdict, Verdicts, cell_label
+from hpcc_study.analyse.verdicts import Verdict, Verdicts, cell_label, worst_label
 
 _MOST_METRICS = 4
 _RIGHT_ALIGNED = {"n", "baseline", "runtime", "overhead", "95% interval", "more", "before", "now", "change"}
@@ -34,7 +34,7 @@ def _figures(row: Verdict) -> dict[str, str]:
     overhead = row["overhead_pct"]
     return {
         "baseline": _amount(row["baseline_mean"]),
-        "runtime": _amount(row["runtime_mean"]),
+        "runtime": _amount(row["runtime_estimate"]),
         **({"unit": row["unit"]} if "cells" in row else {}),
         "overhead": "-" if overhead is None else f"{percent(overhead)}%",
         "95% interval": interval(row),
@@ -64,6 +64,10 @@ def _with_remarks(rows: Sequence[Verdict], cells: Sequence[dict[str, str]]) -> l
         remarks = [row["note"]]
         if "cells" in row and (more := row["blocks_needed"]):
             remarks.insert(0, f"needs about {more} more block{'s' * (more != 1)} a cell")
+        if row.get("worst_pct") is not None:
+            remarks.append(
+                f"worst of {row['cells']} cells: {percent(row['worst_pct'])}% at {worst_label(row)}"
+            )
         result += [line, *wrapped("; ".join(filter(None, remarks)), "    ")]
         if confounders := row["confounders"]:
             cause = "as above" if confounders == previous else f"by {confounders}"
@@ -72,11 +76,8 @@ def _with_remarks(rows: Sequence[Verdict], cells: Sequence[dict[str, str]]) -> l
     return result
 
 
-def _legend(rows: Sequence[Verdict], means: str) -> Text:
-    """Explain why the overhead need not be the ratio of the two means beside it."""
-    paired = all(row["paired"] for row in rows if row["n"])
-    overhead = "is the geometric mean of the paired ratios" if paired else "compares the geometric means"
-    return Text(f"Means are {means}; overhead {overhead}.", style="dim")
+def _legend(means: str) -> Text:
+    return Text(f"Baseline is {means} mean; runtime is that with the overhead applied.", style="dim")
 
 
 def _single(verdicts: Verdicts) -> list[Text]:
@@ -102,7 +103,7 @@ def _single(verdicts: Verdicts) -> list[Text]:
             for row in rows
         ]
         lines += [Text(), *heading(f"{runtime}: {benchmark} {metric}{unit}"), *_with_remarks(rows, cells)]
-        lines.append(_legend(rows, "arithmetic"))
+        lines.append(_legend("an arithmetic"))
     return lines
 
 
@@ -113,7 +114,7 @@ def heading(text: str) -> list[Text]:
 def _pooled(verdicts: Verdicts) -> list[Text]:
     first = verdicts.summary[0]
     lines = wrapped(
-        "Each benchmark's headline metric, pooled over its cells (geometric means). Overhead is the extra "
+        "Each benchmark's headline metric, as a mean over its cells. Overhead is the extra "
         f"time for the same work. Equivalent means within {100 * first['margin']:g}%; alpha is "
         f"{first['alpha']:g}."
     )
@@ -124,7 +125,7 @@ def _pooled(verdicts: Verdicts) -> list[Text]:
         role = " (the control: the machine's noise floor)" if rows[0]["control"] else ""
         lines += [Text(), *heading(f"{runtime} against {first['baseline']}{role}")]
         lines += _with_remarks(rows, [{"benchmark": row["benchmark"], **_figures(row)} for row in rows])
-        lines.append(_legend(rows, "geometric"))
+        lines.append(_legend("a geometric"))
     return lines
 
 

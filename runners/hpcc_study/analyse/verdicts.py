@@ -58,6 +58,11 @@ def tested(row: Verdict) -> bool:
     return row["p_adjusted"] is not None
 
 
+def worst_label(row: Verdict) -> str:
+    """The label of a pooled row's worst cell."""
+    return cell_label({key.removeprefix("worst_"): row[key] for key in row if key.startswith("worst_")})
+
+
 def cell_label(row: Verdict) -> str:
     """Such as "2x8x4 60000": nodes, ranks a node and threads, then the size."""
     if row["nodes"] is None or row["ppn"] is None:

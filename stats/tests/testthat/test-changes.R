@@ -16,20 +16,41 @@ test_that("a change must be larger than the swing", {
   verdict <- \(change, ...) of_box(quiet(1.2 * change), quiet(1.2), ...)$verdict
   expect_equal(
     map_chr(c(0.9, 1.02, 1.055, 1.07), verdict),
-    c("faster", "equivalent", "inconclusive", "slower")
+    c("faster", "inconclusive", "inconclusive", "slower")
   )
+  expect_equal(verdict(1.02, swing = 0.005), "equivalent")
   expect_equal(verdict(1.07, swing = 0.03), "inconclusive")
 })
 
 test_that("only shared cells are pooled, and one that got slower shows although the mean does not", {
   cells <- \(slowdowns) bind_rows(imap(slowdowns, \(slowdown, ppn) day(slowdown, ppn = ppn)))
-  found <- changed(cells(c(1.2, 1, 1, 1, 1, 1, 9)), cells(rep(1, 6)))
-  expect_equal(found$changes$verdict[1], "equivalent")
+  found <- changed(cells(c(1.2, 1, 1, 1, 1, 1, 9)), cells(rep(1, 6)), swing = 0)
+  expect_equal(found$changes$verdict[1], "inconclusive")
   expect_equal(filter(found$cell_changes, verdict == "slower")$ppn, 1)
   expect_equal(
-    as.list(found$unmatched_cells[c("ppn", "only_in", "is_lost")]),
-    list(ppn = 7, only_in = "new", is_lost = FALSE)
+    as.list(found$unmatched_cells[c("ppn", "only_in", "is_lost", "counts")]),
+    list(ppn = 7, only_in = "new", is_lost = FALSE, counts = TRUE)
   )
+})
+
+test_that("whatever the new study measured and the old one cannot test counts against the gate", {
+  timed <- day(1, metric = "elapsed_s")
+  missed <- function(old, ...) {
+    found <- changed(bind_rows(day(1), day(2.6, ppn = 2L), timed), old, ...)$unmatched_cells
+    with(filter(found, counts), paste(ppn, metrics))
+  }
+  expect_equal(missed(bind_rows(day(1), day(1, ppn = 2L), timed, day(1, ppn = 3L))), character())
+  expect_equal(missed(bind_rows(day(1), timed)), "2 HPL_Tflops")
+  expect_equal(missed(bind_rows(day(1), timed, filter(day(1, ppn = 2L), block == 1))), "2 HPL_Tflops")
+  expect_equal(missed(bind_rows(day(1, ppn = 2L), timed)), "1 HPL_Tflops")
+  expect_equal(missed(bind_rows(day(1), day(1, ppn = 2L))), "1 elapsed_s")
+  expect_equal(missed(bind_rows(day(1), day(1, ppn = 2L)), metrics = "headline"), character())
+})
+
+test_that("a change across a change of method gets no verdict", {
+  method <- tibble(study = 2L, runtime = "", benchmark = "", text = "our method", weight = 1, is_method = TRUE)
+  row <- of_box(day(1.5), day(1), differences = method)
+  expect_equal(list(row$verdict, row$method_changed, row$differences), list("inconclusive", TRUE, ""))
 })
 
 test_that("a runtime that begins to stall has changed", {
