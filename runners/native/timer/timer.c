@@ -136,7 +136,10 @@ static void extend(const char *name, const char *before, const char *after) {
 
 /* The recorder in `folder` times the program. Our own record is for a program that the recorder cannot see into. */
 static int run_with_mpi(char **command, const char *folder) {
-  extend("LD_PRELOAD", "librecord.so", ""); /* A path would be split at its spaces. */
+  char library[PATH_MAX];
+  snprintf(library, sizeof library, "%s/librecord.so", folder);
+  /* By its path it is found even if a wrapper sets the library path. But the loader splits a path at spaces. */
+  extend("LD_PRELOAD", strpbrk(library, " :") ? "librecord.so" : library, "");
   extend("LD_LIBRARY_PATH", "", folder);
   char pid[16];
   snprintf(pid, sizeof pid, "%d", getpid());

@@ -138,13 +138,14 @@ def _in_time_table(numbers: tuple[str, ...], header: str, has_label: bool) -> se
     """
     titles = re.findall(r"[^\s,;|]+", header)
     titles = titles[1:] if has_label else titles
-    if len(titles) == len(numbers):
-        return {column for column, title in enumerate(titles) if _TIME_WORDS.search(title)}
-    return {
-        column
-        for column, number in enumerate(numbers)
-        if not is_integer(number) and (has_label or significant_digits(number) <= 4)
-    }
+    fractions = {column for column, number in enumerate(numbers) if not is_integer(number)}
+    short = {column for column in fractions if significant_digits(numbers[column]) <= 4}
+    if len(titles) != len(numbers):
+        return fractions if has_label else short
+    titled = {column for column, title in enumerate(titles) if _TIME_WORDS.search(title)}
+    # A title of two words, such as "wall time", shifts the others, so that the count may fit by chance.
+    has_long_titles = bool(re.search(r"\S \S", header)) and "  " in header.strip()
+    return titled | short if has_long_titles else titled
 
 
 @lru_cache(maxsize=4096)

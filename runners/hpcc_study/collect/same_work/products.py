@@ -61,7 +61,7 @@ class Baseline:
         self._varies: set[Hashable] = set()
         self._drifts = False
         for sample in samples[1:]:
-            differences, has_drifted = self._compare(sample)
+            differences, has_drifted = self._compare(sample, is_learning=True)
             self._varies |= {(name, difference.key) for name, difference in differences}
             self._drifts |= has_drifted
 
@@ -100,7 +100,9 @@ class Baseline:
                 found[name] = alike.pop() if alike else None
         return found
 
-    def _compare(self, products: Products) -> tuple[list[tuple[str, Difference]], bool]:
+    def _compare(
+        self, products: Products, *, is_learning: bool = False
+    ) -> tuple[list[tuple[str, Difference]], bool]:
         model, differences, changed = self.model.contents, [], {}
         for name, content in self._counterparts(products).items():
             if content is None:
@@ -124,6 +126,7 @@ class Baseline:
         is_other_build = any(each.base.banner != each.other.banner for each in comparisons.values())
         for name, each in comparisons.items():
             each.has_drifted = has_drifted or self._drifts
+            each.is_learning = is_learning
             each.seconds = self.model.seconds, products.seconds
             each.is_simulation, each.is_other_build = is_simulation, is_other_build
             differences += [(name, difference) for difference in each.differences()]

@@ -52,6 +52,7 @@ class TextComparison:
     has_drifted: bool = False
     is_mixed: bool = False  # Several processes print to it.
     is_printed: bool = False  # Standard output and error reach it in any order.
+    is_learning: bool = False  # Both are the baseline's, so a number counts even if it looks like a time.
     seconds: tuple[float, float] = (0, 0)  # the two run times
     reliable_lines: int | None = None  # Where only a part was read, lines past this may seem to be missing.
 
@@ -123,7 +124,7 @@ class TextComparison:
     def _numbers(self, rows: list[Line], others: list[Line]) -> Iterator[Difference]:
         if not rows[0].numbers or (len(rows) != len(others) and self.reliable_lines is None):
             return
-        if Counter(row.results for row in rows) == Counter(row.results for row in others):
+        if Counter(map(self._values, rows)) == Counter(map(self._values, others)):
             return  # At most their order differs.
         pairs = list(zip(rows, others, strict=False))
         if self.is_mixed and not self.steps:
@@ -131,7 +132,9 @@ class TextComparison:
         step_lines = {row.number for row in self.steps.rows} if self.steps else set()
         reported = set()
         for index, (row, other) in enumerate(pairs):
-            for column, (first, second) in enumerate(zip(row.results, other.results, strict=True)):
+            for column, (first, second) in enumerate(
+                zip(self._values(row), self._values(other), strict=True)
+            ):
                 is_step = column == 0 and row.number in step_lines
                 if first is None or second is None or (not is_step and self._may_differ(row)):
                     continue
@@ -143,6 +146,9 @@ class TextComparison:
                     yield Difference(
                         key, row.number, f"has {_shown(other)} where the baseline's has {_shown(row)}"
                     )
+
+    def _values(self, line: Line) -> tuple[str | None, ...]:
+        return line.numbers if self.is_learning else line.results
 
     def _are_run_times(self, first: str, second: str) -> bool:
         """A script may print its whole seconds with no word beside them."""
