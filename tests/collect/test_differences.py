@@ -94,6 +94,11 @@ def test_a_launch_that_was_not_watched_has_its_jobs_program_unless_it_knows_its_
     assert [launch.facts["executable"] for launch in launches] == ["1", "1", "1", "rebuilt"]
 
 
+def test_the_place_of_the_suites_recorder_is_no_difference():
+    preload = "variable\tLD_PRELOAD\t={}librecord.so:/opt/hook.so\n"
+    assert differing(preload.format("/cache/a/"), preload.format("")) == {}
+
+
 def test_what_no_rule_names_is_a_confounder():
     assert (
         rule_for("status", "Some_new_field").category == rule_for("variable", "MINE").category == "confounder"

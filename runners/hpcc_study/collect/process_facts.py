@@ -15,6 +15,7 @@ _FILE_SYSTEMS = {
     "794c7630": "overlay", "65735546": "fuse", "73717368": "squashfs", "bd00bd0": "lustre", "47504653": "gpfs",
     "19830326": "beegfs", "c36400": "ceph", "1021997": "9p",
 }  # fmt: skip
+_RECORDERS_FOLDER = re.compile(r"/[^: ]*/(?=librecord\.so)")  # It differs between MPI models.
 _NO_LIMIT = re.compile(r"max.*|-1|9223372036854\d+|")
 
 
@@ -73,6 +74,7 @@ def read_facts(text: str, programs: Collection[str] = ()) -> Facts:
             if facts.get((kind, name), "none") == "none":
                 facts[kind, name] = "none" if _NO_LIMIT.fullmatch(value) else value
         elif kind == "variable":
+            value = _RECORDERS_FOLDER.sub("", value) if name == "LD_PRELOAD" else value
             facts[kind, name] = value.removeprefix("=") if value != "=" else '""'
         elif kind not in ("job-namespace", "library", "worker", "loads"):
             facts[kind, name] = value
