@@ -25,8 +25,8 @@ int main(void) {
 }
 """
 WRAPPERS = {
-    "execs": 'exec "$(dirname "$0")/$1-${BUILD:-0}"',
-    "forks": 'export LD_LIBRARY_PATH=/nowhere; env OMP_PLACES=threads "$(dirname "$0")/$1-0"; true',
+    "execs": 'export LD_LIBRARY_PATH=/nowhere; exec "$(dirname "$0")/$1-${BUILD:-0}"',
+    "forks": 'env OMP_PLACES=threads "$(dirname "$0")/$1-0"; true',
 }
 
 

@@ -51,7 +51,7 @@ def all_formats(chosen: Sequence[str] = ()) -> list[Format]:
 def _banners(log: Log, formats: Sequence[Format]) -> dict[int, Format]:
     """The format of each line on which an output begins. What a user's format reads, no shipped one gets."""
     users = {line for format in formats if format.definition for span in format.spans(log) for line in span}
-    banners = {}
+    banners: dict[int, Format] = {}
     for format in reversed(formats):
         if users and not format.definition:
             starts = [span.start for span in format.spans(log) if users.isdisjoint(span)]
