@@ -32,12 +32,14 @@ judge_with_stalls <- function(rows, run_times, by, settings, ...) {
 judge_cells <- function(estimates, settings) {
   run_times <- filter(estimates, metric == "elapsed_s")
   judge_with_stalls(estimates, run_times, c(cell_columns, "runtime"), settings) |>
+    with_sustained(estimates, c(cell_columns, "metric", "runtime")) |>
     with_standing(settings)
 }
 
 judge_pooled <- function(estimates, single, settings, ...) {
   run_times <- pool_cells(mutate(estimates, headline = metric == "elapsed_s"))
   judge_with_stalls(pool_cells(estimates), run_times, c("benchmark", "runtime"), settings, ...) |>
+    with_sustained(estimates, series_columns) |>
     with_worst_cells(single, settings)
 }
 
@@ -111,10 +113,13 @@ estimate_study <- function(study) {
   if (nrow(study$rounds) > 0) {
     matched <- with_rounds(matched, study$rounds, study$metrics, study$settings$control, released)
   }
-  measured <- estimate_cells(matched, study$metrics, unequal_work(facts, baseline), released)
+  unequal <- unequal_work(facts, baseline)
+  estimate <- function(launches) estimate_cells(launches, study$metrics, unequal, released)
+  used <- estimate_with_sustained(matched, estimate, study)
+  measured <- used$estimates
   estimates <- mark_headlines(bind_rows(measured, absent_cells(study, measured)), study$benchmarks) |>
     without_other_work(study$runs)
-  list(facts = facts, matched = matched, estimates = estimates)
+  list(facts = facts, matched = used$matched, estimates = estimates)
 }
 
 analyse_part <- function(study) {

@@ -29,8 +29,8 @@ open_rows <- function(pooled, cells, settings) {
       b = match(benchmark, benchmarks), estimate, se, df, level = settings$alpha * next_share,
       total = upper_estimate, total_se,
       least_growth = if_else(missing > 0 & is.finite(per_round), 1 + rounds_reserve * missing * per_round / used, 0),
-      open = verdict == "inconclusive" & !doubt %in% c("slower_cell", "suspect_cell"),
-      awaits_cell = verdict == "inconclusive" & doubt == "suspect_cell"
+      open = verdict == "inconclusive" & !doubt %in% c("slower_cell", "suspect_cell", "sustained"),
+      awaits_cell = verdict == "inconclusive" & (doubt == "suspect_cell" | sustained == "suspect")
     )
 }
 
@@ -38,7 +38,8 @@ open_rows <- function(pooled, cells, settings) {
 # on. In rounds these are the variances of the total time, which decide a verdict.
 measured_cells <- function(single, pooled, costs, settings) {
   keys <- c("benchmark", "nodes", "ppn", "threads", "size")
-  suspects <- mutate(distinct(suspect_cells(single, pooled, settings)[keys]), is_suspect = TRUE)
+  suspects <- bind_rows(suspect_cells(single, pooled, settings), filter(single, sustained == "suspect"))
+  suspects <- mutate(distinct(suspects[keys]), is_suspect = TRUE)
   lacking <- pooled$benchmark[missing_rounds(pooled, settings) > 0]
   filter(single, headline, problem == "") |>
     mutate(
@@ -96,7 +97,7 @@ next_stage <- function(study, costs, left, spent, looks, stage_cost) {
   estimates <- study_estimates(study)
   single <- judge_cells(estimates, study$settings)
   pooled <- judge_pooled(estimates, single, study$settings)
-  cells <- measured_cells(single, pooled, costs, study$settings)
+  cells <- measured_cells(single, pooled, with_followed_cells(costs, single), study$settings)
   benchmarks <- unique(cells$benchmark)
   cells$b <- match(cells$benchmark, benchmarks)
   rows <- open_rows(pooled, cells, study$settings)
@@ -111,7 +112,7 @@ next_stage <- function(study, costs, left, spent, looks, stage_cost) {
   }
   follow_up <- sum(2 * cells$used[cells$is_suspect])
   list(
-    cells = cells[intersect(c("cell", "benchmark", "blocks", "rounds", "block_s"), names(cells))],
+    cells = cells[intersect(c("cell", "benchmark", "blocks", "rounds", "block_s", "followed"), names(cells))],
     verdicts = transmute(rows, benchmark, runtime, open = open | awaits_cell, chance = ahead$chance),
     is_last = last, further_cost = ahead$cost + follow_up,
     to_settle = cost_to_settle(rows, used, settings) + follow_up

@@ -98,6 +98,7 @@ read_study <- function(dir, measurements = file.path(dir, "measurements.csv"), b
     measurements = values[!described, ],
     described = once_per_job(values[described, ], runs),
     rounds = read_study_table(file.path(dir, "rounds.csv"), "rounds"),
+    sustained = read_study_table(file.path(dir, "sustained.csv"), "rounds"),
     runs = runs,
     plan = plan,
     environment = read_study_table(file.path(dir, "environment.csv"), "environment"),

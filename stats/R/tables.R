@@ -16,7 +16,7 @@ result_columns <- c(
 )
 bound_columns <- c(
   "bound_pct", "typical_pct", "total_pct", "judged_by", "doubt", "rounds_seen", "rounds_needed",
-  "watched_s", "runtime_estimate"
+  "watched_s", "runtime_estimate", "sustained", "turns_pct", "sustained_pct"
 )
 comparison_columns <- c(
   setdiff(cell_columns, "ranks"), result_columns,

@@ -27,11 +27,14 @@ A list of tibbles in the study's order. Where a value is missing, \code{note} gi
 \code{verdict} is slower, faster, equivalent or inconclusive.
 \code{confounders} lists recorded differences, with the runtime's value first.
 \code{blocks_needed} estimates the further blocks that an inconclusive result needs.
-\code{paired} says whether blocks were paired, and \code{headline} marks the metric that is pooled.}
+\code{paired} says whether blocks were paired, and \code{headline} marks the metric that is pooled.
+\code{bound_pct} bounds the total time from above, and \code{doubt} says why a result within the margin is not equivalent.
+\file{docs/statistics.md} describes these and the columns that follow them.}
 \item{summary}{One row for each benchmark and runtime, with similar columns. Here \code{n} counts the blocks of all pooled
 \code{cells}, the means are geometric, and \code{blocks_needed} is per cell. \code{cells_slower} and \code{cells_faster} count the
 verdicts of single cells on the headline metric. \code{control} marks the control, and \code{alpha} and \code{margin} are the
 settings that were used.}
+\item{first_rounds}{As \code{summary}, for the run time of the first rounds.}
 \item{pairs}{One row for each block, metric and runtime, with both launches, their values and the log ratio \code{d}.}
 \item{varied}{One row for each benchmark that a study varies, with a column for each setting.}
 \item{diagnostics}{One row for each benchmark and runtime. \code{drift_rho} and \code{drift_p} test \code{d} against run order, and

@@ -21,6 +21,7 @@ class CellCost(NamedTuple):
     rounds: int
     fixed: bool  # The number of rounds is not the budget's to choose.
     weight: int
+    sustained_s: float = 0  # what sustained runs would add to a block
 
 
 class NextBlocks(BaseModel):
@@ -29,6 +30,7 @@ class NextBlocks(BaseModel):
     blocks: int
     rounds: int
     block_s: float
+    followed: bool  # Its further blocks are to run sustained too.
 
 
 class Outlook(BaseModel):
