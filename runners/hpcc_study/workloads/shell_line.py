@@ -62,7 +62,8 @@ def _insertions(root: "Node") -> Iterator[tuple[int, str]]:
             if _has_here_document(before):
                 continue
             start, end = _last_command(before).start_byte, before.end_byte
-            yield start, f"( trap 'hpcc_study_note {start}-{end} $?' EXIT; "
+            # The space keeps $( from becoming $((.
+            yield start, f" ( trap 'hpcc_study_note {start}-{end} $?' EXIT; "
             yield end, " )"
     commands = [node for node in root.named_children if node.type != "comment"]
     for command in commands[:-1]:
