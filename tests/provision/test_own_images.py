@@ -173,9 +173,10 @@ def test_the_login_of_any_tool_serves(site, forms, tmp_path, place):
     assert build(site, tmp_path, reference, env=env).settings.own["COLOUR"] == "red"
 
 
-def test_docker_keeps_a_plain_reference_and_gets_its_entrypoints_path(site, forms):
-    name = forms.docker.removeprefix("docker://")
-    image = build(site, forms.folder, name, DOCKER, forms.registry.env)
+@pytest.mark.parametrize(("keys", "prefix"), [(DOCKER, ""), (SHIFTER, "docker:")])
+def test_a_reference_that_is_kept_gets_its_entrypoints_path(site, forms, keys, prefix):
+    name = forms.docker.replace("docker://", prefix)
+    image = build(site, forms.folder, name, keys, forms.registry.env)
     assert (image.reference, image.file, image.settings.own) == (name, None, {})
     assert image.settings.added["PATH"].startswith("/opt/env/bin:")
 
@@ -188,6 +189,7 @@ def test_docker_keeps_a_plain_reference_and_gets_its_entrypoints_path(site, form
         ('command = ["mytool", "{image}", "{program}"]', "me/app:1", True),
         ('command = ["mytool", "{image}", "{program}"]', "docker://me/app:1", False),
         (DOCKER, "docker://me/app:1", False),
+        ('launcher_flags = ["--sif={image}"]', "docker://me/app:1", False),
         (PODMAN, "me/app:1", False),
         (APPTAINER, "me/app:1", False),
         (PYXIS, "registry.test#me/app:1", False),

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 TOTAL = '[metrics.total]\npattern = "^total {number}"\nunit = "1"\nbetter = "higher"'
 # The answer is the same however often it is worked out.
 SUM = """BEGIN {
-  for (again = 0; again == 0 || again < ENVIRON["REPEAT"]; again++) { sum = 0; for (i = 0; i < 2e6; i++) sum += i % 7 }
+  for (again = 0; again == 0 || again < ENVIRON["REPEAT"]; again++) { sum = 0; for (i = 0; i < 5e5; i++) sum += i % 7 }
   print "sum", sum
 }"""
 

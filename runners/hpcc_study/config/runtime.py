@@ -57,6 +57,10 @@ class Runtime:
         return bool(self.spec.image) and not is_shipped(self.spec.image or "")
 
     @property
+    def _has_store(self) -> bool:
+        return Path(self.spec.command[0]).name in _HAVE_A_STORE or "{tag}" in self.spec.command
+
+    @property
     def image_format(self) -> str | None:
         """The format that its tool needs. With None, a node hands it a SIF, or else the unpacked folder."""
         spec = self.spec
@@ -64,13 +68,12 @@ class Runtime:
             return spec.image_format
         if spec.pod or spec.load:
             return "tar"
-        if spec.launcher_flags and "{image}" in " ".join(spec.launcher_flags):
-            # Pyxis would fetch a reference anew for every launch.
-            return (
-                "sqsh"
-                if any(flag.startswith("--container-image") for flag in spec.launcher_flags)
-                else "as-is"
-            )
+        if any(flag.startswith("--container-image") for flag in spec.launcher_flags):
+            return "sqsh"  # Pyxis would fetch a reference anew for every launch.
+        if "{image}" in " ".join(spec.launcher_flags):
+            # A plug-in may take a bundle, or a name in a store of its own.
+            needs_sif = has_transport(image := spec.image or "") or image.endswith((".sif", ".def"))
+            return "sif" if needs_sif and not self._has_store else "as-is"
         return "sif" if Path(spec.command[0]).name in _READ_SIF else None
 
     @property
@@ -83,8 +86,7 @@ class Runtime:
             return True
         if spec.image_format or spec.unpack or self.image_format in ("sif", "sqsh"):
             return False
-        has_store = Path(spec.command[0]).name in _HAVE_A_STORE or "{tag}" in spec.command
-        return not has_transport(spec.image) or (has_store and not self.image_format)
+        return not has_transport(spec.image) or (self._has_store and not self.image_format)
 
     @cached_property
     def network(self) -> Script | None:

@@ -125,7 +125,7 @@ def build_image(
     if isinstance(recipe, _Recipe):
         file = _build(recipe, site, toolchain)
     elif runtime.keeps_reference:
-        return Image(recipe, settings=own.settings_in_store(recipe) if runtime.spec.pull else Settings())
+        return Image(recipe, settings=own.settings_in_store(recipe))
     elif runtime.image_format == "as-is" or not runtime.has_own_image:
         if Path(recipe).is_dir():
             return Image(recipe, contents=folder_hash(Path(recipe)))

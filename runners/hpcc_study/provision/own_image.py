@@ -92,7 +92,12 @@ class OwnImage:
             ) from None
 
     def settings_in_store(self, name: str) -> Settings:
-        """The tool sets the ENV of an image in its own store, and is told to skip the entrypoint."""
+        """A tool sets the ENV of an image in its own store. Docker, pods and plug-ins skip its entrypoint."""
+        spec = self.runtime.spec
+        if spec.image_format or "PATH" in spec.env or not (spec.pull or spec.pod or spec.launcher_flags):
+            return Settings()
+        if spec.launcher_flags:
+            name = name.removeprefix("docker:").removeprefix("//")  # as Shifter spells it
         if name not in _entrypoints:
             _entrypoints[name] = find_entrypoint(name, self.site.cache, self.toolchain.env)
             if not _entrypoints[name]:
