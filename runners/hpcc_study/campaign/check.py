@@ -7,7 +7,14 @@ from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.launches import build_runtimes
 from hpcc_study.campaign.site import keep_probe, may_choose_launcher
 from hpcc_study.campaign.trial import try_benchmarks
-from hpcc_study.collect.diagnosis import PROGRAM, Diagnosis, diagnose, note_programs, note_users_image
+from hpcc_study.collect.diagnosis import (
+    PROGRAM,
+    THREADS,
+    Diagnosis,
+    diagnose,
+    note_programs,
+    note_users_image,
+)
 from hpcc_study.collect.jobs import program_findings, topologies
 from hpcc_study.collect.messages import last_words
 from hpcc_study.config.runtime import Runtime, load_runtime
@@ -157,7 +164,14 @@ class Checker:
                 if "probe: " in (log := folders[launch].raw("").log) and HAS_PROGRAMS not in log:
                     found[name] = diagnose(folders[launch], specs[launch], None)
                     note_users_image(found[name], list(self.builder.own))
+            if _tests_threads(runtime.runtime):
+                found[name].findings = [each for each in found[name].findings if each.item != THREADS]
         return found
+
+
+def _tests_threads(runtime: Runtime) -> bool:
+    """Whether it has another thread count on purpose, to test that as the cause of a slowdown."""
+    return bool(runtime.spec.explains) and any(name.endswith("_NUM_THREADS") for name in runtime.spec.env)
 
 
 def _adopt(campaign: Campaign, **findings: object) -> bool:

@@ -19,7 +19,7 @@ from hpcc_study.workloads.probe import PROBE, PROBE_WITHOUT_MPI
 
 Level = Literal["ok", "warning", "FAILED"]
 
-PROGRAM = "program"
+PROGRAM, THREADS = "program", "threads"
 
 _NEWER_BASE = (
     "Use an image with a newer C library ('build.base_image' in the site file), or the hybrid model."
@@ -178,7 +178,7 @@ def _compare_placement(result: Diagnosis, record: Record, cell: Cell) -> None:
     fix = "Do not pin in the command. If a daemon starts the rank, hand it {cpus}."
     result.add("CPU masks", wrong_mask(record), "as on bare metal", fix)
     fix = "Let OMP_NUM_THREADS through, and do not set it in 'command' or 'env'."
-    result.add("threads", wrong_threads(record, cell.threads), "as on bare metal", fix)
+    result.add(THREADS, wrong_threads(record, cell.threads), "as on bare metal", fix)
     if counts := {rank.gpus for rank in record.ranks} - {""}:
         fix = "Check 'gres' and 'gpu_vendor' in the site file, and the runtime's 'gpu_flags'."
         problem = "the job asked for GPUs, and a rank can use none" * ("0" in counts)
