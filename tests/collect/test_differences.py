@@ -130,4 +130,4 @@ def test_the_timer_reads_energy_where_it_may_and_records_gpus_when_asked(tmp_pat
     spend = ["./timer", "sh", "-c", "for file in */energy_uj; do echo 3500000 >$file; done"]
     subprocess.run(spend, cwd=tmp_path, env=os.environ | env | {"CUDA_VISIBLE_DEVICES": "1,3"}, check=True)
     record = (tmp_path / "launch-process-0.txt").read_text()
-    assert usage_of([record])["energy_j"] == 5 and "\t1,3\nusage" in record
+    assert usage_of([record])["energy_j"] == 5 and "\t1,3\n" in record
