@@ -36,7 +36,7 @@ join_parts <- function(analyses, parts, study) {
   })
   joined <- map(set_names(names(own[[1]])), \(name) bind_rows(map(own, name)))
   c(
-    modify_at(joined, c("comparisons", "summary", "first_rounds", "pairs"), \(table) in_study_order(table, study)),
+    modify_at(joined, c("comparisons", "summary", "first_rounds", "pairs"), in_study_order, study),
     analyses[[1]]["varied"]
   )
 }

@@ -31,8 +31,9 @@ chance_of_verdict <- function(rows, growth, level, settings) {
   spread <- sqrt(rows$se^2 - se^2 + (se / 3)^2) # The last term stands for the error of the standard error.
   gap <- undecided_between(se, (rows$df + 1) * growth - 1, level, settings)
   below <- function(size) pnorm(size, rows$estimate, spread) - pnorm(-size, rows$estimate, spread)
-  chance <- 1 - below(pmax(gap$low, gap$high)) + below(gap$low) * chance_of_bound(rows, growth, level, settings)
-  matrix(chance, length(rows$se))
+  different <- 1 - below(pmax(gap$low, gap$high))
+  equivalent <- below(gap$low) * chance_of_bound(rows, growth, level, settings)
+  matrix(different + equivalent, length(rows$se))
 }
 
 # The chance that the total time is then bounded within the margin. Further rounds are expected to be like

@@ -46,7 +46,7 @@ with_upper_values <- function(rows, run_times, by) {
     rows,
     typical_estimate = estimate, typical_se = se, upper_df = df,
     upper_estimate = if_else(rounds > 0, pmax(total_estimate, run_gap, na.rm = TRUE), total_estimate),
-    # A few blocks can agree by chance, but the total is never more precise than its rounds or the typical one.
+    # A few blocks can agree by chance, but no total is more precise than its rounds or the typical one.
     upper_se = if_else(rounds > 0, pmax(total_se, se, rounds_se, from_run(run$rounds_se)), total_se),
     stall_step = pmax(stall_step, from_run(run$stall_step))
   )
@@ -94,7 +94,7 @@ bound_total_time <- function(judged, settings) {
       !coalesce(p_equivalent < settings$alpha, FALSE) ~ "",
       !is.na(suspected_total) ~ "stalls",
       too_few ~ "few_rounds",
-      bound >= limit | total_estimate <= -limit ~ "total",
+      is.na(bound) | bound >= limit | total_estimate <= -limit ~ "total",
       .default = ""
     )
   )

@@ -21,15 +21,16 @@ open_rows <- function(pooled, cells, settings) {
   )
   rows <- inner_join(filter(pooled, !is.na(se)), costs, by = "benchmark")
   rows$total_se <- se_if_true(rows, log1p(settings$margin))
-  rows$missing <- missing_rounds(rows, settings)
+  # Blocks that run whole bring no rounds, and in time do away with the need for them.
+  rows$missing <- if_else(is.finite(rows$per_round), missing_rounds(rows, settings), 0)
   if (settings$released_method) rows <- mutate(rows, upper_estimate = estimate, total_se = se)
   mutate(rows, across(c(se, total_se), \(own) sqrt((own^2 + mean(own^2)) / 2)), .by = benchmark) |>
     transmute(
       benchmark, runtime,
       b = match(benchmark, benchmarks), estimate, se, df, level = settings$alpha * next_share,
       total = upper_estimate, total_se,
-      least_growth = if_else(missing > 0 & is.finite(per_round), 1 + rounds_reserve * missing * per_round / used, 0),
-      open = verdict == "inconclusive" & !doubt %in% c("slower_cell", "suspect_cell", "sustained"),
+      least_growth = if_else(missing > 0, 1 + rounds_reserve * missing * per_round / used, 0),
+      open = verdict == "inconclusive" & !doubt %in% doubts_of_cells,
       awaits_cell = verdict == "inconclusive" & (doubt == "suspect_cell" | sustained == "suspect")
     )
 }

@@ -58,7 +58,7 @@ more_blocks <- function(judged, settings, cells = 1) {
     equivalent <- pmax(equivalent, of_total, if_else(is.na(judged$rounds_needed), 0, of_rounds))
     # A difference within the margin is never the verdict.
     different[nzchar(judged$doubt)] <- Inf
-    open <- (open | judged$doubt == "total") & !judged$doubt %in% c("slower_cell", "suspect_cell", "sustained")
+    open <- (open | judged$doubt == "total") & !judged$doubt %in% doubts_of_cells
   }
   needed <- pmin(different, equivalent)
   if_else(open & is.finite(needed), pmax(1, ceiling(needed - blocks)), NA_real_)

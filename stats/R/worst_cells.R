@@ -1,5 +1,8 @@
 # A mean over cells can hide one that is much slower. This sets the single cells beside their mean.
 
+# The values of `doubt` that lie with single cells. Further blocks of the other cells do not remove them.
+doubts_of_cells <- c("slower_cell", "suspect_cell", "sustained")
+
 # Adds `standing` to the judged cells. It is "above" where a cell is shown to be slower by more than the
 # margin, and "suspect" where it looks so, by twice its standard error, and is not settled.
 with_standing <- function(single, settings) {

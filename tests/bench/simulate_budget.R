@@ -62,7 +62,9 @@ draw_launches <- function(cells, noise) {
   id <- rep(seq_along(drawn), map_int(drawn, nrow))
   times <- exp(do.call(rbind, drawn)) * true_factors(length(id), first_given(noise$stall_share, 1))
   list_rbind(map(seq_len(launches_per_block), function(launch) {
-    against <- \(other) tibble(time = times[, launch], base = times[, other], pair = id, round = seq_along(id))
+    against <- function(other) {
+      tibble(time = times[, launch], base = times[, other], pair = id, round = seq_along(id))
+    }
     # The identical runtime is the control.
     ratios <- ratios_with_control(against(1), filter(against(2), launch > 2), nrow(blocks))
     mutate(

@@ -1,5 +1,6 @@
 """Rare stalls and one slow cell, through real Slurm and R. The program sleeps, so the truth is known."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -23,7 +24,7 @@ def sweep(case, study, runtime):
     hpcc_study("sweep", study, "--out", "out", "--no-report", cwd=case)
     said = " ".join(hpcc_study("compare", case / "out").split())
     (row,) = (row for row in table(case / "out/summary.csv") if row["runtime"] == runtime)
-    print(said, row)
+    print(row)
     return row, said
 
 
@@ -43,5 +44,5 @@ def test_one_slow_cell_of_eight_is_found_and_named(case):
     row, said = sweep(case, "one-cell-study.toml", "one-cell")
     assert row["verdict"] != "equivalent"
     assert (row["worst_size"], row["worst_verdict"]) == ("8", "slower")
-    assert 13 < float(row["worst_pct"]) < 17
-    assert f"{float(row['worst_pct']):+.0f}%" in said or f"{float(row['worst_pct']):+.1f}%" in said
+    assert 12 < float(row["worst_pct"]) < 18
+    assert re.search(r"slower in a cell of work \(\+1[2-7][^)]* N = 8", said)

@@ -66,8 +66,8 @@ test_that("whole launches are bounded by their summed time, and say how much tha
   base <- rlnorm(200, sdlog = 0.002)
   own <- rlnorm(200, sdlog = 0.002) * rep(c(6, 1), c(2, 198))
   for (paired in c(TRUE, FALSE)) {
-    row <- analysis_of(launches(native = base, box = own, metric = "elapsed_s", benchmark = "a", paired = paired))
-    row <- row$summary
+    data <- launches(native = base, box = own, metric = "elapsed_s", benchmark = "a", paired = paired)
+    row <- analysis_of(data)$summary
     expect_equal(c(row$verdict, row$doubt, row$judged_by), c("inconclusive", "total", "launches"))
     expect_close(c(row$total_pct, row$watched_s), c(100 * (sum(own) / sum(base) - 1), sum(own)))
     expect_gt(row$bound_pct, row$total_pct)

@@ -27,7 +27,8 @@ test_that("the launch is the unit, the first round does not count, and a rate is
     found <- analyse(study_in_rounds(own, base, metric))$comparisons
     found <- found[found$metric == metric, ]
     expect_equal(found$n, 8)
-    expect_close(c(found$ci_low_pct, found$typical_pct), as_percent(c(t.test(blocks)$conf.int[1], mean(blocks))))
+    expect_close(found$typical_pct, as_percent(mean(blocks)))
+    expect_close(found$ci_low_pct, as_percent(t.test(blocks)$conf.int[1]))
     expect_gte(found$ci_high_pct, as_percent(t.test(blocks)$conf.int[2]))
     expect_close(found$total_pct, 100 * (sum(own[, -1]) / sum(base[, -1]) - 1))
   }

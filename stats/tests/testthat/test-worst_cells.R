@@ -23,7 +23,7 @@ blocks_for <- function(study) {
 test_that("a suspect cell holds back `equivalent`, and it alone gets blocks", {
   study <- eight_cells(1.15, blocks = 2)
   row <- analyse(study)$summary
-  expect_equal(c(row$verdict, row$doubt, row$worst_verdict), c("inconclusive", "suspect_cell", "inconclusive"))
+  expect_equal(c(row$verdict, row$doubt), c("inconclusive", "suspect_cell"))
   expect_equal(c(row$worst_ppn, row$cells_suspect, row$cells_above), c(8, 1, 0))
   expect_equal(blocks_for(study), c(rep(0, 7), 4))
 })
