@@ -13,8 +13,8 @@ from own_images import add_libraries, run, small_root
 
 pytestmark = [pytest.mark.slow, pytest.mark.long]
 
-ON_HOST = ["lammps=2025.*=cpu*nompi*", "gromacs=2026.*=nompi_h*", "numpy>=2"]
-IN_IMAGE = ["lammps=2023.*=cpu*nompi*", "gromacs=2024.*=nompi_h*", "numpy<2", "coreutils", "gzip"]
+ON_HOST = ["lammps 2025.* cpu*nompi*", "gromacs 2026.* nompi_h*", "numpy>=2"]
+IN_IMAGE = ["lammps 2023.* cpu*nompi*", "gromacs 2024.* nompi_h*", "numpy<2", "coreutils", "gzip"]
 INPUTS = {
     "melt.in": """units lj
 lattice fcc 0.85
