@@ -1,5 +1,5 @@
-# Checks the turns against the rounds that the same launches ran without sleeping. Short turns can hide a cost,
-# such as that of a CPU quota, so the sustained runs decide where the two disagree.
+# Checks the turns against the rounds that the same launches ran without sleeping. Short turns can hide a
+# cost, such as that of a CPU quota, so the sustained runs decide where the two disagree.
 
 utils::globalVariables(c("baseline_run_id", "followed", "is_slower", "squares", "sustained", "sustained_s"))
 
@@ -144,8 +144,8 @@ with_sustained <- function(judged, estimates, by) {
   )
 }
 
-# Adds to a budget's `costs` whether each cell is `followed`, so that its further blocks run sustained too, and
-# counts that in the cost of starting a block. `single` are the judged cells.
+# Adds to a budget's `costs` whether each cell is `followed`, so that its further blocks run sustained too,
+# and counts that in the cost of starting a block. `single` are the judged cells.
 with_followed_cells <- function(costs, single) {
   keys <- c("benchmark", "nodes", "ppn", "threads", "size")
   followed <- distinct(filter(single, sustained %in% c("suspect", "decides"))[keys])

@@ -6,6 +6,7 @@ from hpcc_study.analyse.stage import CellCost, NextStage, next_stage
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.ledger import Ledger
 from hpcc_study.campaign.measured_cost import block_costs, job_seconds
+from hpcc_study.campaign.sustained import MOST_SECONDS
 from hpcc_study.collect.pipeline import collect
 from hpcc_study.console import say, warn
 from hpcc_study.limits import MAX_LAUNCHES
@@ -13,6 +14,7 @@ from hpcc_study.plan.jobs import JOB_RESERVE
 
 _MOST_PILOTS = 2
 _LIKELY = 0.5
+_SLOWED = 1.5  # In a cell that is followed up, some runtime takes longer for its sustained run than planned.
 
 
 def plan_stage(campaign: Campaign, ledger: Ledger) -> None:
@@ -45,6 +47,7 @@ def plan_stage(campaign: Campaign, ledger: Ledger) -> None:
         ),
         rounds=record.rounds | {cell.cell: cell.rounds for cell in stage.cells},
         block_seconds=record.block_seconds | {cell.cell: cell.block_s for cell in stage.cells},
+        sustained=[cell.cell for cell in stage.cells if cell.followed],
     )
     say(
         f"Spent {budget.show(ledger.spent)} of {budget}. Adding {more.total():,} block(s) of {', '.join(given)}."
@@ -65,6 +68,7 @@ def _ask(campaign: Campaign, ledger: Ledger, looks: int) -> NextStage:
             cost.rounds,
             fixed=planned.turns.planned != "auto" or cost.rounds == 1,
             weight=weight(planned.cell.nodes) * len(campaign.additions.offsets),
+            sustained_s=max(cost.sustained_s, _SLOWED * MOST_SECONDS * len(campaign.runtimes)),
         )
         for name, cost in block_costs(campaign.state, ledger.times).items()
     ]

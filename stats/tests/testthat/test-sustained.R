@@ -1,5 +1,5 @@
-# A study of one benchmark in turns, in which `box` takes `in_turns` times as long as the baseline. Each entry
-# of `run_time` is a cell, and says how much longer it takes when sustained; `headline` says that of HPL's rate.
+# A study of HPL in turns, in which `box` takes `in_turns` times as long as the baseline. Each entry of
+# `run_time` is a cell, and says how much longer it takes when sustained. `headline` says that of HPL's rate.
 sustained_study <- function(run_time, headline = run_time, in_turns = 1, blocks = 4, sd = 0.02, ...) {
   cell <- function(ppn, metric, factor) {
     tables <- in_rounds(in_turns * noisy(blocks, 101), noisy(blocks, 101), metric, "hpl", ppn)
