@@ -96,11 +96,12 @@ def test_a_rebuilt_library_is_refused(finished, tmp_path):
 
 def test_a_changed_image_is_refused(finished, tmp_path):
     study = Study(finished.machine, tmp_path)
-    (tmp_path / "boxed.sh").write_text('#!/bin/sh\n[ "$1" = --version ] || { shift; exec "$@"; }\n')
+    box = 'exec bwrap $(for top in /*; do [ ! -d $top ] || echo --dev-bind $top $top; done) "$@"'
+    (tmp_path / "boxed.sh").write_text(f'#!/bin/sh\n[ "$1" = --version ] && exit\nshift\n{box}\n')
     (tmp_path / "boxed.sh").chmod(0o755)
     keys = {"command": ["./boxed.sh", "{image}", "{program}"], "image": "mine.tar"}
     (tmp_path / "boxed.toml").write_text(toml(keys))
-    (tmp_path / "root").mkdir()
+    (tmp_path / "root/usr").mkdir(parents=True)
     shutil.make_archive(tmp_path / "mine", "tar", tmp_path / "root")
     study.keys |= {"runtimes": ["native", "boxed.toml"], "control": False, "repetitions": 1}
     study.sweep()

@@ -75,7 +75,7 @@ def test_launches_run_whole_where_they_do_not_fit_together_or_have_no_rounds(des
         "do not fit in a node's 64" in summary["warnings"][0]
         and "launch has no rounds" in summary["warnings"][1]
     )
-    assert len(re.findall(r"^ *rounds 5 \d+ 10$", scripts(desk), re.MULTILINE)) >= 1
+    assert len(re.findall(r"^ *rounds 5 10\n *sustain 300$", scripts(desk), re.MULTILINE)) >= 1
 
 
 def test_the_flag_replaces_the_files_own_way_of_ending(desk):

@@ -1,6 +1,6 @@
 """Launches that take turns in rounds, through real Slurm."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import pairwise
 from statistics import fmean, geometric_mean
 
@@ -73,13 +73,14 @@ def test_every_benchmark_runs_its_rounds_and_each_round_is_measured_afresh(every
             assert values not in (sorted(values), sorted(values, reverse=True)), (name, metric)
 
 
-def test_the_turns_never_overlap_and_their_order_is_shuffled(every_benchmark):
+def test_the_turns_never_overlap_and_their_order_is_balanced(every_benchmark):
     rows = [row for row in table(every_benchmark / "rounds.csv") if row["metric"] == "elapsed_s"]
     rows.sort(key=lambda row: float(row["started"]))
     assert all(float(a["started"]) + float(a["value"]) < float(b["started"]) for a, b in pairwise(rows))
     pairs = list(zip(rows[::2], rows[1::2], strict=True))
     assert all((a["benchmark"], a["round"]) == (b["benchmark"], b["round"]) for a, b in pairs)
-    assert 0.3 < fmean(first["runtime"] == "native" for first, _ in pairs) < 0.7
+    leaders = Counter(first["run_id"] for first, _ in pairs if 2 <= int(first["round"]) <= 9)
+    assert set(leaders.values()) == {4}
 
 
 def test_a_launch_has_one_value_of_each_metric_and_its_first_round_stands_apart(every_benchmark):
@@ -134,7 +135,6 @@ HINDRANCES = {
         "while it waited",
     ),
     "blind": ("export HPCC_STUDY_TURNS=/nowhere", "blind did not wait for its turn", "cannot see {tmp}"),
-    "alone": ("[[ ! $HPCC_STUDY_TURNS ]] || exit 7", "alone ended with exit status 7", ""),
 }
 
 
@@ -151,6 +151,17 @@ def test_a_block_that_cannot_take_turns_runs_whole_and_says_why(tmp_path, name):
     assert all(word in run["warnings"] for run in valid for word in ("it ran whole, without turns", *words))
     # After two such blocks, the job no longer tries.
     assert {(run["cause"], run["block"]) for run in given_up} == {("no-turns", b) for b in "12"[:blocks]}
+
+
+def test_a_launch_that_crashes_only_in_turns_has_failed_though_its_block_runs_whole(tmp_path):
+    alone = runtime(tmp_path, "alone", "[[ ! $HPCC_STUDY_TURNS ]] || exit 7")
+    runs = table(sweep(tmp_path, HPL | {"ppn": 1}, runtimes=["native", alone], expect=1) / "runs.csv")
+    assert [(run["runtime"], run["cause"]) for run in runs if run["status"] == "failed"] == [
+        ("alone", "crash")
+    ]
+    assert ["alone ended with exit status 7" in run["warnings"] for run in runs if run["status"] == "ok"] == [
+        True
+    ] * 2
 
 
 def test_a_turn_that_never_ends_is_stopped(tmp_path):
