@@ -36,7 +36,7 @@ def _compare_like_programs(launches: Sequence[Launch]) -> None:
     """
     cells: dict[Shape, list[tuple[Launch, list[_Worker]]]] = defaultdict(list)
     for launch in launches:
-        if (workers := _workers(launch)):
+        if workers := _workers(launch):
             cells[launch.shape].append((launch, workers))
     for cell in cells.values():
         names = {workers[0].name for _, workers in cell}
