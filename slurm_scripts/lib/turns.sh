@@ -171,6 +171,7 @@ end_keepers() {
 # block_in_turns: the launches of $order, in $folders. It fails if they must run whole, and $problem says why.
 block_in_turns() {
   local slot failed=0 networks=() statuses=() outside=() inside=() turn_times=()
+  # shellcheck disable=SC2034 # sustained.sh uses them.
   local last_turn=() sustained_began=() sustained_us=() sustained_rounds=0
   if ((given_up_in_a_row >= 3 || ${given_up_in_cell[$name]:-0} >= 2)); then
     problem=$last_problem

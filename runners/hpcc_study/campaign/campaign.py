@@ -286,7 +286,7 @@ class Campaign:
             for warning in dict.fromkeys(filter(None, [untried * (not mpi.spec.tried), serial, *ignored])):
                 warn(warning)
         recorded = self.results.manifest().runtimes if self.locked.blocks else None
-        images = {runtime.image_sha256 for runtime in recorded or []}
+        images = {runtime.image_sha256 or "" for runtime in recorded or []}
         return builder_for(
             self.cluster, self.site.spec, tools, self.study.benchmarks.values(), self.study.pod_image, images
         )
