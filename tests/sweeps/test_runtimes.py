@@ -27,7 +27,9 @@ def documented(name):
 def test_each_container_runtime_runs_as_bare_metal_does(tmp_path, launcher, nodes):
     assert len(CONTAINERS) == 8
     (tmp_path / "site.toml").write_text(f'launcher = "{launcher}"')
-    study = write_study(tmp_path, ["native", *CONTAINERS], top='repetitions = 1\nsingle_copy = "same"', nodes=nodes)
+    study = write_study(
+        tmp_path, ["native", *CONTAINERS], top='repetitions = 1\nsingle_copy = "same"', nodes=nodes
+    )
     hpcc_study(
         "sweep", study, "--site", "site.toml", "--out", "out", "--no-report", "--no-check", cwd=tmp_path
     )
