@@ -26,7 +26,7 @@ answer_key <- function(view, entries, grid) {
       ". Equivalent means within ", show_fraction(view$settings$margin), "."
     ),
     if (any(entries$judged_by == "typical", na.rm = TRUE)) {
-      "In turns, the table has the typical round, unless stalls were shown."
+      "In turns, the table has the typical round, unless stalls or sustained running showed more."
     },
     if (any(grid$verdict == "inconclusive")) "Inconclusive leaves the cost open.",
     if (any(nzchar(grid$mark))) "* Confounded.",

@@ -9,7 +9,8 @@ change_label <- function(rows) {
 # Says how the overheads with this verdict have moved. The runtime's own time may have stayed as it was.
 moved_sentence <- function(own, verdict, baseline) {
   rows <- arrange(own[own$verdict == verdict, ], !headline)
-  each <- paste0(change_label(rows), " (from ", show_interval(rows$old_overhead_pct, rows$new_overhead_pct), ")")
+  overheads <- show_interval(rows$old_overhead_pct, rows$new_overhead_pct)
+  each <- paste0(change_label(rows), " (from ", overheads, ")")
   first <- head(rows, 1)
   c(
     sentence_if(

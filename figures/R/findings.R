@@ -37,6 +37,7 @@ doubt_words <- c(
   suspect_cell = "the mean is within the margin, but a cell may not be",
   stalls = "the typical round is within the margin, but there are signs of stalls",
   few_rounds = "the typical round is within the margin, but there are too few rounds to rule out stalls",
+  sustained = "sustained running may be slower than the turns show",
   total = "the typical round is within the margin, but total time is too noisy to bound"
 )
 

@@ -2,7 +2,7 @@
 
 # The valid launches that have this word in `warning_codes`.
 warned_launches <- function(study, code) {
-  filter(study$runs, status == "ok", str_detect(paste0(" ", warning_codes, " "), fixed(paste0(" ", code, " "))))
+  filter(study$runs, status == "ok", str_detect(warning_codes, paste0("(^| )", code, "( |$)")))
 }
 
 under_runtimes <- function(launches) {

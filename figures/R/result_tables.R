@@ -49,9 +49,9 @@ pooled_table <- function(view) {
   study_table(
     "pooled", "verdicts",
     paste0(
-      "Mean overhead against ", view$settings$baseline, " over each benchmark's cells. Baseline is the geometric ",
-      "mean of the headline metric. ", result_key(view), " n counts the blocks of all cells, and blocks needed ",
-      "are per cell."
+      "Mean overhead against ", view$settings$baseline, " over each benchmark's cells. Baseline is the ",
+      "geometric mean of the headline metric. ", result_key(view), " n counts the blocks of all cells, and ",
+      "blocks needed are per cell."
     ),
     shown, view$analysis$summary
   )

@@ -1,7 +1,12 @@
 # Says what a runtime's figures are: which are means, which cell is worst, and what a bound covers.
 
+# Rounds down, so that "at least" is true.
 show_duration <- function(seconds) {
-  if (seconds < 600) paste(plain_numbers(signif(seconds, 2)), "s") else paste(show_count(seconds / 60), "minutes")
+  if (seconds >= 600) {
+    return(paste(show_count(seconds %/% 60), "minutes"))
+  }
+  step <- 10^(floor(log10(max(seconds, 1e-9))) - 1)
+  paste(plain_numbers(floor(seconds / step) * step), "s")
 }
 
 # Such as "+15.0% at 1 node, 8 ranks per node", for an entry's worst cell.
@@ -13,14 +18,28 @@ mean_sentence <- function(entries, is_named) {
   worst <- means[which.max(means$worst_pct), ]
   interval <- show_interval(worst$worst_ci_low_pct, worst$worst_ci_high_pct)
   sentence_if(
-    means, if (nrow(entries) == 1) "Its overhead is the mean of " else "A benchmark's overhead is the mean of its ",
-    if (nrow(entries) == 1) how_many(means$cells, "cell") else "cells",
+    means,
+    if (nrow(entries) == 1) {
+      paste("Its overhead is the mean of", how_many(means$cells, "cell"))
+    } else if (nrow(means) == nrow(entries)) {
+      "Each overhead is a mean over cells"
+    } else {
+      paste("On", benchmark_scope(means, nrow(entries)), "the overhead is a mean over cells")
+    },
     if (!is_named) {
       paste0(
-        "; the worst", if (nrow(entries) > 1) paste0(", on ", short_label(worst), ","), " is ",
+        "; the worst of those", if (nrow(means) > 1) paste0(", on ", short_label(worst), ","), " is ",
         with_unit(worst_cell(worst), interval)
       )
     }
+  )
+}
+
+overruled_sentence <- function(entries) {
+  rows <- filter(entries, sustained == "decides")
+  sentence_if(
+    rows, "Sustained running disagrees with short turns, and decides",
+    if (!all(rows$judged_by == "sustained")) " in some cells", " on ", sustained_figures(rows)
   )
 }
 
@@ -30,19 +49,16 @@ bound_sentence <- function(bounded) {
   in_turns <- filter(bounded, rounds_seen > 0)
   whole <- filter(bounded, rounds_seen == 0)
   watched <- whole$watched_s[!is.na(whole$watched_s)]
-  where <- function(rows) if (nrow(rows) < nrow(bounded)) paste0("on ", benchmark_scope(rows, Inf), " ")
+  is_mixed <- nrow(in_turns) > 0 && nrow(whole) > 0
   covers <- c(
     claim_if(
-      in_turns, where(in_turns), "covers stalls that come once in ", stall_period, " rounds or more often"
+      in_turns, if (is_mixed) "in turns ", "covers stalls that come once in ", stall_period,
+      " rounds or more often"
     ),
     claim_if(
-      whole, where(whole), "covers what happened in the ",
-      if (length(watched) < nrow(whole)) {
-        "launches"
-      } else {
-        paste0(show_duration(min(watched)), if (nrow(whole) > 1) " or more a benchmark")
-      },
-      " that were watched"
+      whole, if (is_mixed) "for whole launches it ", "covers only the ",
+      if (length(watched) < nrow(whole)) "launches" else show_duration(min(watched)),
+      if (length(watched) == nrow(whole) && nrow(whole) > 1) " or more", " that were watched"
     )
   )
   sentence_if(

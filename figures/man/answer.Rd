@@ -31,6 +31,7 @@ write_brief(view, file, said = answer(view))
 \item{table}{A tibble of text with a row for each runtime and benchmark: \code{runtime}, \code{benchmark},
 \code{label}, \code{overhead}, \code{verdict}, and \code{mark}, which is \code{"*"} if it is confounded.}
 \item{key}{The text that explains the table.}
+\item{notes}{A sentence or two on each thing that was not proved.}
 
 \code{headline()} returns the lead and the sentences as one string, and \code{machine_line()} and
 \code{report_title()} return one string each. The functions that write return the file's path.

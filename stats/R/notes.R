@@ -30,6 +30,7 @@ doubt_notes <- function(judged) {
       format_whole(judged$rounds_seen), "of the", format_whole(judged$rounds_needed),
       "rounds that a bound on total time needs"
     ),
+    judged$doubt == "sustained" ~ "sustained running may be slower than the turns show",
     judged$doubt == "total" ~ "its total time is not shown to lie within the margin",
     .default = ""
   )
@@ -41,6 +42,13 @@ verdict_notes <- function(judged, settings) {
     coalesce(unname(problem_notes[judged$problem]), ""),
     stall_notes(judged, settings),
     doubt_notes(judged),
+    note_if(
+      judged$sustained == "decides",
+      sprintf(
+        "sustained running gave %+.1f%% and decides, where turns gave %+.1f%%",
+        judged$sustained_pct, judged$turns_pct
+      )
+    ),
     note_if(
       judged$verdict == "equivalent" & judged$significant,
       paste0("significantly ", side, ", but within the margin")

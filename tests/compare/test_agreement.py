@@ -124,7 +124,7 @@ def test_costs_under_holds_every_equivalent_bound_and_stays_within_the_margin(ju
         assert len(stated) == bool(bounds), said
         if bounds:
             assert max(bounds) < stated[0] <= judged["margin"], said
-            assert "bound is on total time" in said and "mean of" in said
+            assert "bound is on total time" in said and "mean over cells" in said
 
 
 def test_the_gate_fails_the_runtimes_whose_sentence_has_bad_news(judged):

@@ -98,8 +98,8 @@ on_paper <- function(code) {
 }
 
 # One cell in turns, of five blocks. Every 40th round of `box` takes `stall` times as long, and its first one
-# `cold` times.
-view_in_turns <- function(rounds = 41, stall = 1, cold = 1, ...) {
+# `cold` times. `sustained` has its slowdown without pauses, for each block that ran so.
+view_in_turns <- function(rounds = 41, stall = 1, cold = 1, sustained = NULL, ...) {
   launches <- made_up(c(native = 1, box = 1), "a", "elapsed_s", ppn = 1L)
   each <- expand_grid(select(launches, -value), round = seq_len(rounds)) |>
     mutate(
@@ -108,5 +108,7 @@ view_in_turns <- function(rounds = 41, stall = 1, cold = 1, ...) {
     )
   measurements <- mutate(each, metric = if_else(round == 1, "first_round_s", metric)) |>
     summarise(value = mean(value), .by = all_of(setdiff(names(launches), "value")))
-  view_of(measurements, rounds = each, runs = planned(launches, status = "ok"), ...)
+  unpaused <- filter(each, round == 2, block <= length(sustained)) |>
+    mutate(value = value * if_else(runtime == "box", c(sustained, 1)[block], 1))
+  view_of(measurements, rounds = each, sustained = unpaused, runs = planned(launches, status = "ok"), ...)
 }

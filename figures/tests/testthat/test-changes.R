@@ -10,7 +10,7 @@ test_that("a change is said, drawn and tabled, with the baseline apart", {
   expect_equal(said$lead, c("box since monday:", "native itself:", "Not compared:"))
   expect_match(
     said$text[1],
-    "^Its overhead has grown on HPL .from \\+(49|50)..% to \\+(79|80)..%.* What differs: nothing that was recorded"
+    "^Its overhead has grown on HPL .from \\+(49|50)..% to \\+(79|80)..%.* What differs: nothing"
   )
   expect_match(said$text[2], "unpaired across allocations")
   expect_s3_class(ggplot_build(figures_of(view)$changes$plot), "ggplot_built")

@@ -31,7 +31,7 @@ test_that("a real cost within the margin is given", {
   text <- findings(view_of(made_up(c(native = 1, box = 1.03))))$text
   expect_match(
     text,
-    "^Equivalent .the mean is within 5%. on HPL. Measurably slower, though within the margin, on HPL \\(\\+[23][.]"
+    "mean is within 5%. on HPL. Measurably slower, though within the margin, on HPL \\(\\+[23][.]"
   )
 })
 

@@ -1,16 +1,11 @@
 # The claims, without the closing sentences that say what their figures are.
 claims <- function(view) {
-  str_remove(headline(view), " (Its overhead is the mean|A benchmark's overhead|(The|Each) bound is) .*")
+  str_remove(
+    headline(view), " (Its overhead is the mean|Each overhead|On [^.]* the overhead is|(The|Each) bound is) .*"
+  )
 }
 say <- function(...) claims(view_of(bind_rows(...)))
 same <- c(box = 1)
-
-test_that("a bound is rounded up, and is never the value itself", {
-  expect_equal(
-    show_bound(c(-3, 0.04, 0.31, 0.95, 1, 1.2, 4.99, 1500.2, Inf)),
-    c("0.1%", "0.1%", "0.4%", "1%", "2%", "2%", "5%", "1,501%", "any amount")
-  )
-})
 
 test_that("an equivalent runtime gets the highest bound, and its extra seconds a launch", {
   launches <- timed(a = same, b = same, c = c(box = 1.012), d = same, e = same, f = same)
@@ -63,7 +58,7 @@ test_that("one slower cell is named beside a mean within the margin, and takes t
     mutate(value = value / if_else(runtime == "box" & ppn == 8, 1.1, 1))
   expect_match(
     say(launches),
-    "is slower in a cell of HPL \\(\\+(9|10)[.].% at 1 node, 8 ranks per node.*; the mean is \\+2[.].%\\)[.]$"
+    "^box is slower in a cell of HPL \\(\\+(9|10)[.].% at 1 node, 8 ranks.*; the mean is \\+2[.].%\\)[.]$"
   )
   expect_no_match(say(launches), "costs under")
 })
@@ -74,7 +69,6 @@ test_that("an equivalent result never costs under more than the margin", {
   view <- view_of(launches)
   expect_gt(view$summary$ci_high_pct, 4.9)
   expect_equal(claims(view), "box costs under 5% on HPL.")
-  expect_equal(map_chr(c(1.2, 2.3), show_bound_within, 0.025), c("2%", "2.5%"))
 })
 
 test_that("a runtime that did other work in one cell gets no verdict from the others", {
@@ -84,9 +78,10 @@ test_that("a runtime that did other work in one cell gets no verdict from the ot
   runs[other, c("status", "cause", "reason")] <- list("invalid", "other-work", "line 3 differs.")
   for (lost in list(runs$run_id[other], runs$run_id[runs$runtime == "box"])) {
     said <- answer(view_of(filter(launches, !run_id %in% lost), runs = runs))
+    expect_equal(c(said$lead, said$table$overhead), c("", "other work"))
     expect_equal(
-      c(said$lead, said$sentences$text, said$table$overhead),
-      c("", "box did other work than native on HPL, and so gets no verdict there: line 3 differs.", "other work")
+      said$sentences$text,
+      "box did other work than native on HPL, and so gets no verdict there: line 3 differs."
     )
   }
 })

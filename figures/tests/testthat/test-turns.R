@@ -1,7 +1,8 @@
 test_that("blocks that ran whole are a caution, with the reason", {
   launches <- made_up()
   why <- "box used 40% of a core while it waited (fuse)"
-  runs <- planned(launches, status = "ok", warnings = why, warning_codes = note_if(block == 1, "without-turns"))
+  runs <- planned(launches, status = "ok", warnings = why) |>
+    mutate(warning_codes = note_if(block == 1, "without-turns"))
   found <- cautions(view_of(launches, runs = runs))
   expect_equal(found$lead, "2 blocks could not take turns.")
   expect_match(found$text, why, fixed = TRUE)

@@ -64,6 +64,8 @@ def _with_remarks(rows: Sequence[Verdict], cells: Sequence[dict[str, str]]) -> l
         remarks = [row["note"]]
         if "cells" in row and (more := row["blocks_needed"]):
             remarks.insert(0, f"needs about {more} more block{'s' * (more != 1)} a cell")
+        if "cells" in row and row["verdict"] == "equivalent":
+            remarks.append(f"one-sided bound {percent(row['bound_pct'])}%")
         if row.get("worst_pct") is not None:
             remarks.append(
                 f"worst of {row['cells']} cells: {percent(row['worst_pct'])}% at {worst_label(row)}"

@@ -25,6 +25,7 @@ def method_changes(old: Manifest, new: Manifest) -> list[str]:
             runtime.image_sha256 or "{image}" in (runtime.command or "") for runtime in runtimes
         ),
         "the hybrid image's fabric": any("hybrid" in f"{each.name} {each.extends}" for each in runtimes),
+        "the variables that a program is given": old.settings != new.settings,
         "how rounds start and are checked": any(manifest.spending for manifest in both)
         or any(count != 1 for count in rounds),
         "the order of launches": True,

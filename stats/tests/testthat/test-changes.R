@@ -48,7 +48,7 @@ test_that("whatever the new study measured and the old one cannot test counts ag
 })
 
 test_that("a change across a change of method gets no verdict", {
-  method <- tibble(study = 2L, runtime = "", benchmark = "", text = "our method", weight = 1, is_method = TRUE)
+  method <- tibble(study = 2L, runtime = "", benchmark = "", text = "ours", weight = 1, is_method = TRUE)
   row <- of_box(day(1.5), day(1), differences = method)
   expect_equal(list(row$verdict, row$method_changed, row$differences), list("inconclusive", TRUE, ""))
 })
