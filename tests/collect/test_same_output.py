@@ -34,6 +34,10 @@ def simulation(steps=100, start=0.3, nudge=0.0, banner="solver 1.0.0"):
     return "\n".join([*rows, f"final value {x:.8f}", "done\n"])
 
 
+def solver(rate):
+    return "".join(f"iteration {step} residual {1000 * rate**step:.6e}\n" for step in range(12))
+
+
 @pytest.mark.parametrize(
     ("base", "other"),
     [
@@ -54,6 +58,8 @@ def simulation(steps=100, start=0.3, nudge=0.0, banner="solver 1.0.0"):
         ("Python 3.11.2, NumPy 1.24.2\nsum 7", "Python 3.13.1, NumPy 2.2.0rc1\nsum 7"),
         ("solver 1.4\nsum 7", "solver 2.0\nsum 7"),
         ("Solver version 4, built with gcc\nsum 7", "Solver version 5 (Intel compiler)\nAVX-512\nsum 7"),
+        ("MODEL V4.4.2\ntar (GNU tar) 1.30", "MODEL V4.6\ntar (GNU tar) 1.35"),
+        ("64 passed in 30.31s", "64 passed in 92.74s (0:01:32)"),
         ("sum 1234.567890123", "sum 1234.567890871"),
         ("mean 0.333", "mean 0.334"),
         ("residual 3.1e-15", "residual 8.9e-16"),
@@ -84,6 +90,14 @@ def test_what_does_no_harm(base, other):
         ("time for 500 steps: 1", "time for 250 steps: 1", "250 steps"),
         ("n,sum,seconds\n10,5.5,0", "n,sum,seconds\n10,5.7,0", "10,5.7,0"),
         (["42\n0.51", "42\n0.57"], "41\n0.55", "has '41'"),
+        ([simulation(), simulation(nudge=1e-12)], simulation(start=0.4), "'0 0.40000000'"),
+        (
+            "torch 2.1.2, on cpu\nEpoch 1: loss=0.61\nend",
+            "torch 2.4.0, on cpu\nEpoch 1: loss=nan\nend",
+            "nan",
+        ),
+        ("lib 1.0.0\n2027-01-02 09:01:07 joined\nend", "lib 2.0.0\nend", "joined"),
+        (solver(0.1), solver(0.99), "iteration 1 "),
         ("converged", "did not converge", "lacks"),
         ("d41d8cd98f00b204 -", "9e107d9d372bb682 -", "lacks"),
         ("one\ntwo\nthree", "one\ntwo", "line 3, 'three'"),

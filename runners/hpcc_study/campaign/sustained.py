@@ -5,9 +5,8 @@ from collections.abc import Sequence, Set
 
 from hpcc_study.collect.survey import Survey
 from hpcc_study.plan.blocks import Block
+from hpcc_study.plan.jobs import SUSTAINED_SECONDS
 
-# Linux hands out a CPU quota every 0.1 s, so a shorter run may never use it up.
-LEAST_SECONDS = 0.3
 MOST_SECONDS = 1.0
 _CHECKED_BLOCKS = 2  # the fewest that show how much the sustained runs scatter
 _PILOT_PART = 0.15  # of the time that a block of a budget's pilot may take
@@ -15,7 +14,7 @@ _PILOT_PART = 0.15  # of the time that a block of a budget's pilot may take
 
 def sustained_in_every_block(blocks: Sequence[Block]) -> dict[str, float]:
     """Return the seconds of each block's sustained runs in a study with no budget, which cannot follow one up."""
-    return {block.key: LEAST_SECONDS for block in blocks if block.planned.turns.planned != 1}
+    return {block.key: SUSTAINED_SECONDS for block in blocks if block.planned.turns.planned != 1}
 
 
 def sustained_within_budget(
@@ -38,6 +37,6 @@ def sustained_within_budget(
             seconds[block.key] = MOST_SECONDS
         elif any(checked[cell, runtime] < _CHECKED_BLOCKS for runtime in block.order):
             affordable = _PILOT_PART * pace / len(block.order)
-            seconds[block.key] = min(MOST_SECONDS, max(LEAST_SECONDS, affordable))
+            seconds[block.key] = min(MOST_SECONDS, max(SUSTAINED_SECONDS, affordable))
             checked.update((cell, runtime) for runtime in block.order)
     return seconds

@@ -34,9 +34,13 @@ def print_outcome(state: "Survey") -> bool:
         out.print(f"{launch.run_id}: {launch.outcome.status}: {launch.outcome.reason}")
     if len(bad) > _MOST_LISTED:
         out.print(f"... and {len(bad) - _MOST_LISTED:,} more: see {RUNS}.")
+    if kept := sum(launch.ok for block in state.cut_off for launch in block.launches):
+        out.print(
+            f"The budget ended during a block, of which {counted(kept, 'launch')} had ended and are kept."
+        )
     listed = ", ".join(f"{count:,} {status}" for status, count in counts.most_common())
     total = counted(counts.total(), "launch")
-    out.print(f"{total}: {listed}. {state.finished:,} of {state.total:,} blocks are finished.")
+    out.print(f"{total}: {listed or 'none'}. {state.finished:,} of {state.total:,} blocks are finished.")
     return state.is_finished and not other_work
 
 
@@ -125,19 +129,19 @@ def cancel(folder: FolderArgument) -> None:
 def collect(
     folder: FolderArgument,
     drop_untraced: Annotated[
-        bool, typer.Option("--drop-untraced", help="Drop the values of launches whose raw output is gone.")
+        bool,
+        typer.Option(
+            "--drop-untraced", help="Drop launches whose raw output is gone. The old tables are kept."
+        ),
     ] = False,
 ) -> None:
     """Validate every launch again, and write runs.csv and measurements.csv."""
     from hpcc_study.collect import pipeline
     from hpcc_study.collect.survey import survey
-    from hpcc_study.store.tables import back_up_values
 
     results = Results(folder).require()
     with results.locked():
         if results.is_sweep:
-            if drop_untraced:
-                back_up_values(results)
             state = pipeline.collect(results, survey(results, drop_untraced=drop_untraced), over_edits=True)
             raise typer.Exit(0 if print_outcome(state) else 1)
 

@@ -17,7 +17,7 @@ from hpcc_study.store import schema
 from hpcc_study.store.folder import BENCHMARKS, MANIFEST, METRICS, PLAN, Results
 from hpcc_study.store.imported import ImportedFolders, import_number
 from hpcc_study.store.plan_tables import add_labels
-from hpcc_study.store.tables import COLLECTED, back_up_values, has_hashes, is_edited
+from hpcc_study.store.tables import COLLECTED, has_hashes, is_edited
 from hpcc_study.text import read_text
 from hpcc_study.workloads.formats.base import Format, Layout, Piece
 from hpcc_study.workloads.formats.catalog import all_formats, split
@@ -82,8 +82,6 @@ def rebuild(results: Results, *, drop_untraced: bool = False) -> None:
     dropped = imports.lost if removed else []
     if drop_untraced:
         dropped = [launch for launch in imports.launches(judge(imports.runs)) if not launch.traced]
-    if dropped:
-        back_up_values(results)
     for launch in dropped:
         imports.forget(launch.run_id)
     _write(results, imports)

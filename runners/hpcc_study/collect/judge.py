@@ -55,7 +55,10 @@ def judge(
     started, wall, status = (_number(notes, key) for key in ("started_us", "wall_us", "exit"))
     launch.job_id, launch.nodelist = notes.get("job_id", ""), notes.get("nodelist", "")
     launch.started = started and started / 1e6
-    if crashed := _number(notes, "crashed"):
+    launch.is_cut_off = "cut_off" in notes
+    if launch.is_cut_off and status is None:
+        launch.outcome = Outcome("incomplete", "the budget ended before it did", Cause.BUDGET)
+    elif crashed := _number(notes, "crashed"):
         raw = folder.raw(benchmark.output)
         outputs = [raw.output] if benchmark.mpi else folder.process_outputs(spec.cell.ranks)
         launch.outcome = crash_in_turns(crashed, outputs, raw.log)

@@ -13,31 +13,40 @@ from hpcc_study.collect.survey import Survey, survey
 from hpcc_study.collect.untraced import untraced_warning
 from hpcc_study.console import warn
 from hpcc_study.model.outcome import Launch
-from hpcc_study.store.folder import MANIFEST, PLAN, ROUNDS, SUSTAINED, Results
+from hpcc_study.store.backups import back_up_before
+from hpcc_study.store.folder import MANIFEST, PLAN, ROUNDS, Results
 from hpcc_study.store.jobs import JobFiles
-from hpcc_study.store.process_tables import write_process_tables
+from hpcc_study.store.process_tables import process_tables
 from hpcc_study.store.tables import (
-    COLLECTED,
-    OF_ROUNDS,
     Collected,
-    back_up_values,
+    changed_tables,
     copy_tables,
+    is_damaged,
+    launch_tables,
+    replace_tables,
     warn_if_edited,
-    write_launches,
 )
+
+
+def _texts(results: Results, launches: Sequence[Launch]) -> dict[str, str]:
+    choose_programs(launches)
+    baseline = (analysis.baseline if (analysis := results.manifest().analysis) else None) or ""
+    of_processes = process_tables(results, launches, differences(launches, baseline), process_rows(launches))
+    return launch_tables(results, launches) | of_processes
 
 
 def write_tables(results: Results, launches: Sequence[Launch], *, over_edits: bool) -> None:
     if warning := untraced_warning(launches):
         warn(warning)
-    if any(launch.measurements and not (launch.ok or launch.traced) for launch in launches):
-        back_up_values(results)  # A retry has replaced them, and their values could not be collected again.
-    choose_programs(launches)
-    write_launches(results, launches, over_edits=over_edits)
-    baseline = (analysis.baseline if (analysis := results.manifest().analysis) else None) or ""
-    write_process_tables(
-        results, launches, differences(launches, baseline), process_rows(launches), over_edits=over_edits
-    )
+    back_up_before(results, texts := _texts(results, launches), launches)
+    replace_tables(results, texts, over_edits=over_edits)
+
+
+def _has_damaged_table(results: Results, launches: Sequence[Launch]) -> bool:
+    if not (launches and (changed := changed_tables(results))):
+        return False
+    texts = _texts(results, launches)
+    return any(is_damaged(results, name, texts[name]) for name in changed if name in texts)
 
 
 def warn_of_lost_plan(results: Results, state: Survey) -> None:
@@ -79,12 +88,12 @@ def refreshed(results: Results, *, read_only: bool) -> Iterator[Results]:
         launch.outcome.codes and not rows.get(launch.run_id, {}).get("warning_codes") for launch in launches
     )
     news |= not (results / ROUNDS).exists() and any(launch.outcome.rounds for launch in launches)
-    news |= not (results / SUSTAINED).exists() and any(launch.outcome.sustained for launch in launches)
+    news = news or _has_damaged_table(results, launches)
     with ExitStack() as stack:
         if not news:
             if warning := untraced_warning(launches):
                 warn(warning)
-            for name in (*COLLECTED, *OF_ROUNDS) if launches else ():
+            for name in changed_tables(results) if launches else ():
                 warn_if_edited(results, name)
         elif read_only:
             results = copy_tables(

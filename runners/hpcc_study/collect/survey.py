@@ -42,10 +42,10 @@ class BlockState:
 
     @property
     def attempts(self) -> int:
-        """Giving up turns costs no attempt, since the block at once runs again whole."""
+        """Giving up turns costs no attempt, since the block at once runs again whole. Nor does a budget's end."""
         tried = [x for x in self.launches if x.outcome.status != "pending"]
-        in_turns = {x.attempt for x in tried if x.outcome.cause in (Cause.NO_TURNS, Cause.CRASH)}
-        return len({x.attempt for x in tried} - in_turns)
+        free = {x.attempt for x in tried if x.is_cut_off or x.outcome.cause in (Cause.NO_TURNS, Cause.CRASH)}
+        return len({x.attempt for x in tried} - free)
 
 
 @dataclass
@@ -53,9 +53,14 @@ class Survey:
     blocks: dict[str, BlockState] = field(default_factory=dict)
     planned: int = 0  # the number of blocks by the manifest, which is more if the plan's table is lost or cut
     plan_is_whole: bool = True
+    # These have left the plan, since the budget ended while they ran. What they measured until then is kept.
+    cut_off: list[BlockState] = field(default_factory=list)
+
+    def _all_blocks(self) -> list[BlockState]:
+        return [*self.blocks.values(), *self.cut_off]
 
     def launches(self) -> Iterator[Launch]:
-        return (launch for block in self.blocks.values() for launch in block.launches)
+        return (launch for block in self._all_blocks() for launch in block.launches)
 
     def current(self) -> Iterator[Launch]:
         """Each planned launch once, in the attempt that counts."""
@@ -63,7 +68,7 @@ class Survey:
 
     def valid(self) -> Iterator[tuple[BlockState, Launch]]:
         """The launches that count, with those that will as soon as their other work is accepted."""
-        return ((block, x) for block in self.blocks.values() for x in block.launches if x.is_measured)
+        return ((block, x) for block in self._all_blocks() for x in block.launches if x.is_measured)
 
     def crashes(self) -> list[Launch]:
         """The launches that crashed while they took turns. Their blocks then ran again whole."""
@@ -94,6 +99,7 @@ class _Surveyor:
         self.results, self.manifest = results, results.manifest()
         self.specs, self.collected = StoredSpecs(results, self.manifest), Collected(results)
         self.rows = {} if drop_untraced else collected_rows(self.collected)
+        self.skipped = set(self.manifest.spending.skipped if self.manifest.spending else ())
         self.folders = LaunchFolders(results)
         self.names = set(self.folders.names())
         self.job_end = cache(partial(job_end, JobFiles(results)))
@@ -109,7 +115,8 @@ class _Surveyor:
             blocks[key].runtimes.append(runtime)
         additions = self.manifest.additions
         runtimes = {offset: additions.runtimes_at(offset) for offset in additions.offsets}
-        whole = len(blocks) >= max(1, self.manifest.blocks)
+        # A plan is empty only if its budget had no time for any block.
+        whole = len(blocks) >= max(self.manifest.blocks, 0 if self.skipped else 1)
         for key, block in blocks.items():
             expected = runtimes[additions.offset_of(block.number)]
             if absent := [name for name in expected if name not in block.runtimes]:
@@ -123,7 +130,10 @@ class _Surveyor:
         for block in blocks.values():
             _count_one_attempt(block)
         self._compare_outputs(blocks)
-        return Survey(blocks, self.manifest.blocks, whole and not unplanned)
+        cut_off = [blocks.pop(key) for key in unplanned if key in self.skipped]
+        for block in cut_off:
+            block.launches = [launch for launch in block.launches if launch.outcome.status != "pending"]
+        return Survey(blocks, self.manifest.blocks, whole and len(unplanned) == len(cut_off), cut_off)
 
     @property
     def _baselines(self) -> set[str]:
@@ -143,7 +153,7 @@ class _Surveyor:
             )
 
     def _unplanned(self, planned: dict[str, BlockState], additions: Additions) -> dict[str, BlockState]:
-        """The blocks that have a valid launch, but that the plan's table has lost."""
+        """The blocks that have a valid or cut-off launch, and are not in the plan's table."""
         blocks: dict[str, BlockState] = {}
         names = list(filter(None, map(parse_run_id, self.attempts)))
         for name in sorted(names, key=lambda name: (name.block, name.cell, name.runtime)):
@@ -154,7 +164,7 @@ class _Surveyor:
         for key, block in list(blocks.items()):
             with suppress(InputError):  # Its benchmark was dropped from the study.
                 self._fill(key, block)
-            if not any(launch.ok for launch in block.launches):
+            if not any(launch.ok or launch.is_cut_off for launch in block.launches):
                 del blocks[key]
         return blocks
 

@@ -92,6 +92,5 @@ def untraced_warning(launches: Iterable[Launch]) -> str:
         return ""
     return (
         f"The raw output of {len(names):,} launch(es), such as {names[0]}, is missing, cut or unreadable. Their "
-        "values are kept, but can no longer be traced. If you removed it on purpose, run 'hpcc-study collect' "
-        "with --drop-untraced."
+        "values are kept, but can no longer be traced: the tables are now their only copy."
     )

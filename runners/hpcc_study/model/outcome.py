@@ -41,6 +41,7 @@ class Cause(StrEnum):
     OTHER_SETUP = "other-setup"
     NO_TURNS = "no-turns"  # The block's launches could not take turns, and ran again whole.
     OUTSIDE_IMAGE = "outside-image"  # Nothing proves that it ran in its runtime's image.
+    BUDGET = "budget"  # Its job's part of the budget ended before it did.
     CRASH = "crash"  # It ended badly while it took turns.
     STAGE = "stage"  # A command in its shell line crashed, or ended otherwise than the baseline's.
     BACKGROUND = "background"  # Its program ended while its work went on.
@@ -156,6 +157,7 @@ class Launch:
     ending: Ending = Ending()  # noqa: RUF009
     raw_bytes: int | None = None  # the size of the files that it was judged by
     raw_is_cut: bool = False  # One of those files is missing, unreadable or ends inside a line.
+    is_cut_off: bool = False  # The budget ended during its block.
     traced: bool = True  # The raw output still shows what was collected from it.
 
     @property

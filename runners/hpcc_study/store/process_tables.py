@@ -8,7 +8,7 @@ from hpcc_study.store import schema
 from hpcc_study.store.files import as_text, table_text
 from hpcc_study.store.folder import DIFFERENCES, PROCESSES, RESOURCES, Results
 from hpcc_study.store.settings import with_settings
-from hpcc_study.store.tables import Collected, replace_tables
+from hpcc_study.store.tables import Collected
 
 
 def _shown(amount: float | None) -> str:
@@ -27,14 +27,13 @@ def _resources(results: Results, launches: Iterable[Launch]) -> Iterator[Sequenc
         yield launch.run_id, *amounts, launch.block, launch.runtime, *launch.shape
 
 
-def write_process_tables(
+def process_tables(
     results: Results,
     launches: Sequence[Launch],
     found: Iterable[Difference],
     processes: Iterable[Sequence[str]],
-    *,
-    over_edits: bool,
-) -> None:
+) -> dict[str, str]:
+    """The text of each table, by its name."""
     texts, varied = {}, results.manifest().varied
     if (rows := list(_resources(results, launches))) or (results / RESOURCES).exists():
         texts[RESOURCES] = with_settings(varied, schema.RESOURCES, rows)
@@ -53,5 +52,4 @@ def write_process_tables(
         ]
         texts[DIFFERENCES] = with_settings(varied, schema.DIFFERENCES, rows)
         texts[PROCESSES] = table_text(schema.PROCESSES, ([*map(as_text, row)] for row in processes))
-    if texts:
-        replace_tables(results, texts, over_edits=over_edits)
+    return texts

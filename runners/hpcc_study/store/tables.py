@@ -36,6 +36,7 @@ from hpcc_study.store.sheet import Sheet
 
 COLLECTED = (RUNS, MEASUREMENTS, ENVIRONMENT)
 OF_ROUNDS = (ROUNDS, SUSTAINED)  # These have the same columns, and exist only where launches took turns.
+ALL_COLLECTED = (*COLLECTED, *OF_ROUNDS, RESOURCES, DIFFERENCES, PROCESSES)
 
 Row = dict[str, str]
 
@@ -69,36 +70,49 @@ def is_edited(results: Results, name: str) -> bool:
     return _stored_hash(results, name) not in (None, *_hashes(results))
 
 
+def changed_tables(results: Results) -> list[str]:
+    """The collected tables that are gone, or are not as they were written."""
+    written = set(_hashes(results).values())
+    return [
+        name
+        for name in ALL_COLLECTED
+        if is_edited(results, name) or (name in written and not (results / name).exists())
+    ]
+
+
+def is_damaged(results: Results, name: str, text: str) -> bool:
+    """Whether the stored table is gone, is only the start of `text`, or has a hole, as a crash leaves one."""
+    try:
+        stored = (results / name).read_bytes()
+    except FileNotFoundError:
+        return True
+    whole = text.encode(errors="surrogateescape")
+    return b"\0" in stored or (len(stored) < len(whole) and whole.startswith(stored))
+
+
 def warn_if_edited(results: Results, name: str) -> None:
     if has_hashes(results) and is_edited(results, name):
-        warn(
-            f"{results / name} has been edited or cut, and is used as it is. 'hpcc-study collect' writes it again."
-        )
+        warn(f"{results / name} has been edited, and is used as it is. 'hpcc-study collect' writes it again.")
 
 
 def copy_tables(results: Results, folder: Path) -> Results:
     """A copy of all that the analysis reads."""
-    of_processes = RESOURCES, DIFFERENCES, PROCESSES
-    for name in (*COLLECTED, *OF_ROUNDS, *of_processes, MANIFEST, PLAN, METRICS, BENCHMARKS, _HASHES):
+    for name in (*ALL_COLLECTED, MANIFEST, PLAN, METRICS, BENCHMARKS, _HASHES):
         if (results / name).exists():
             shutil.copyfile(results / name, folder / name)
     return Results(folder)
 
 
-def _free_name(table: Path, why: str) -> Path:
-    names = (table.with_suffix(f".{why}-{number}.csv") for number in count(1))
+def _free_name(table: Path) -> Path:
+    names = (table.with_suffix(f".edited-{number}.csv") for number in count(1))
     return next(file for file in names if not file.exists())
 
 
-def back_up_values(results: Results) -> None:
-    """Keep a copy of the measurements before some are dropped on request."""
-    if (table := results / MEASUREMENTS).exists():
-        copy = shutil.copyfile(table, _free_name(table, "before-removal"))
-        warn(f"Launches whose raw output is gone are dropped. The old values are kept as {copy.name}.")
-
-
 def replace_tables(results: Results, texts: Mapping[str, str], *, over_edits: bool = True) -> None:
-    """An edited table is renamed first. Without `over_edits` it stays in place until there is news for it."""
+    """An edited or damaged table is renamed first.
+
+    Without `over_edits`, an edited one stays in place until there is news for it.
+    """
     old = _hashes(results)
     new = {hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest(): n for n, text in texts.items()}
     stored = {name: _stored_hash(results, name) for name in texts}
@@ -106,17 +120,20 @@ def replace_tables(results: Results, texts: Mapping[str, str], *, over_edits: bo
     _write_hashes(results, old | new)
     for value, name in new.items():
         if stored[name] not in (None, value, *old):
-            if value in old and not over_edits:
+            damaged = is_damaged(results, name, texts[name])
+            if value in old and not over_edits and not damaged:
                 warn_if_edited(results, name)
                 continue
-            kept = (table := results / name).rename(_free_name(table, "edited"))
-            warn(f"{table} had been edited, and is now written again. Your version is kept as {kept.name}.")
+            kept = (table := results / name).rename(_free_name(table))
+            what = "was cut or damaged" if damaged else "had been edited"
+            warn(f"{table} {what}, and is now written again. That version is kept as {kept.name}.")
         if stored[name] != value:
             write_text(results / name, texts[name])
     _write_hashes(results, {value: name for value, name in old.items() if name not in texts} | new)
 
 
-def write_launches(results: Results, launches: Iterable[Launch], *, over_edits: bool) -> None:
+def launch_tables(results: Results, launches: Iterable[Launch]) -> dict[str, str]:
+    """The text of each table that has rows for single launches, by its name."""
     runs, measurements, environment = [], [], []
     rounds: dict[str, list[tuple[object, ...]]] = {name: [] for name in OF_ROUNDS}
     text = cache(as_text)  # Most values recur in every launch.
@@ -166,7 +183,7 @@ def write_launches(results: Results, launches: Iterable[Launch], *, over_edits: 
     for name, rows in rounds.items():
         if rows or (results / name).exists():
             texts[name] = with_settings(varied, schema.ROUNDS, rows)
-    replace_tables(results, texts, over_edits=over_edits)
+    return texts
 
 
 class Collected:

@@ -23,7 +23,7 @@ Judged = tuple[Launch, LaunchSpec]
 def _names(launches: Sequence[Judged]) -> Names:
     role = launches[0][1].roles[0]
     words = re.findall(r"[\w./+-]+", " ".join([role.program, *role.arguments]))
-    programs = {PurePosixPath(word).stem for word in words}
+    programs = {PurePosixPath(word).stem.lower().rstrip("0123456789") for word in words}
     return Names(
         frozenset(host for launch, _ in launches for host in launch.ending.hosts),
         frozenset(name for name in programs if name[:1].isalpha()),

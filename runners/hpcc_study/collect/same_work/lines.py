@@ -29,22 +29,28 @@ _TIME_UNIT = (
 _DURATION = rf"{_DIGITS} ?{_TIME_UNIT}"
 # Each is replaced by its name in brackets. The first that fits wins.
 _INCIDENTAL = re.compile(
-    r"(?<![\w.])(?=[\d/~.vMTWFSJAOND])(?:"
+    r"(?<![\w.])(?=[\d/~.vVMTWFSJAOND])(?:"
     r"(?P<path>(?<![)\]/])~?(?:/[\w.+@=-]+)+/?)"
     rf"|(?P<moment>(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? +)?(?:{_MONTH} +\d\d?,?|\d\d? {_MONTH})"
     rf"(?: \d{{4}})? +{_CLOCK}(?: \d{{4}})?|\d{{4}}[-/]\d\d[-/]\d\d(?:[T _]{_CLOCK})?|\d\d?/\d\d?/\d{{2,4}})"
-    rf"|(?P<version>v?\d+(?:\.\d+){{2,}}[\w+-]*|\d+\.\d+-[a-z]\w{{2,}}|v\d[\w.+-]*|\d\d? {_MONTH} \d{{4}}|{_MONTH} +\d\d?,? \d{{4}})"
-    rf"|(?P<time>{_DURATION}(?: ?{_DURATION})*|{_CLOCK})"
+    rf"|(?P<version>\d+(?:\.\d+){{2,}}[\w+-]*|\d+\.\d+(?:-[a-z]\w\w|\+[a-z])\w*|[vV]\.?\d[\w.+-]*"
+    rf"|\d\d? {_MONTH} \d{{4}}|{_MONTH} +\d\d?,? \d{{4}})"
+    rf"|(?P<time>{_DURATION}(?: ?{_DURATION})*(?: \({_CLOCK}\))?|{_CLOCK})"
     r"|(?P<address>0x[0-9a-f]{6,})"
     r")"
 )
-_NAMED_VERSION = re.compile(r"(?i)(?<![a-z])(version|release|build|revision|commit)[ :=]+\S*\d\S*")
+_NAMED_VERSION = re.compile(r"(?i)(?<![a-z])(version|release|build|revision|commit|GNU \w+\))[ :=]+\S*\d\S*")
+
+_SHORT_VERSION = re.compile(r"(?<=[A-Za-z),] )\d+\.\d\d?(?![\w.%])")
+_BANNER_LINES = 2
+_LIBRARY_WORDS = re.compile(r"(?i)\busing\b|\bwith\b|lib")
 
 _TIME_WORDS = _words(
     "(?:wall|run|cpu)?times?|timings?|timer|timestamp|elapsed|took|duration|wall|wallclock|cpu|real|user|sys|system"
     "|sec(?:ond)?s?|ms|performance|speed|speedup|throughput|bandwidth|latency|[mgt]?flops|finished in|done in"
     "|(?<=/)(?:s|day)"
 )
+_TIME_UNIT_TITLE = re.compile(r"[(\[][mu]?s[)\]]")
 _AFTER_A_RATE = re.compile(
     r"(?i) ?(?:\S*/(?:s|sec|second|min|h|hour|day|ns|it)\b|[kmgt]?flop|[kmg]hz|elapsed|user|system|cpu"
     r"|(?:openmp |mpi |logical )?(?:thread|core|cpu)|-?bit)"
@@ -85,7 +91,7 @@ class Names(NamedTuple):
     """The words of a study that need special care in its output."""
 
     hosts: frozenset[str] = frozenset()
-    programs: frozenset[str] = frozenset()  # A number that follows one of these may be its version.
+    programs: frozenset[str] = frozenset()  # in lower case, and without digits at the end
 
 
 @dataclass
@@ -142,10 +148,15 @@ def _in_time_table(numbers: tuple[str, ...], header: str, has_label: bool) -> se
     short = {column for column in fractions if significant_digits(numbers[column]) <= 4}
     if len(titles) != len(numbers):
         return fractions if has_label else short
-    titled = {column for column, title in enumerate(titles) if _TIME_WORDS.search(title)}
+    titled = {column for column, title in enumerate(titles) if _is_time_header(title)}
     # A title of two words, such as "wall time", shifts the others, so that the count may fit by chance.
     has_long_titles = bool(re.search(r"\S \S", header)) and "  " in header.strip()
     return titled | short if has_long_titles else titled
+
+
+def _is_time_header(wording: str) -> bool:
+    is_sentence = "<" in wording or wording.endswith(".")
+    return not is_sentence and bool(_TIME_WORDS.search(wording) or _TIME_UNIT_TITLE.search(wording))
 
 
 @lru_cache(maxsize=4096)
@@ -154,28 +165,38 @@ def _kind(wording: str) -> Kind:
         return Kind.PROGRESS
     if "<version>" in wording or _BUILD_WORDS.search(wording) or _REMARK_WORDS.search(wording):
         return Kind.REMARK
-    if "<time>" in wording or "<moment>" in wording or _TIME_WORDS.search(wording):
+    if "<time>" in wording or _TIME_WORDS.search(wording):
         return Kind.TIMING
     return Kind.CONTENT
 
 
 @lru_cache(maxsize=64)
-def _patterns_of(names: Names) -> tuple[re.Pattern[str], re.Pattern[str]]:
-    hosts, programs = (
-        "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)" for words in names
-    )
-    return (
-        re.compile(rf"(?<![\w-])(?:{hosts})(?:\.[a-z][\w.-]*)?(?![\w-])"),
-        re.compile(rf"(?i)\A(.*\b(?:{programs}),? )\d+\.\d\d?(?=\D*\n\W*\w)"),
-    )
+def _host_pattern(hosts: frozenset[str]) -> re.Pattern[str]:
+    names = "|".join(map(re.escape, sorted(hosts, key=len, reverse=True))) or "(?!)"
+    return re.compile(rf"(?<![\w-])(?:{names})(?:\.[a-z][\w.-]*)?(?![\w-])")
+
+
+def _without_short_versions(text: str, programs: frozenset[str]) -> str:
+    """A number such as 1.4 is a version only in a first line that names the program or a release's date.
+
+    The second line may name a library. The last line of a text is taken for a result.
+    """
+    *lines, rest = text.split("\n", _BANNER_LINES)
+    is_banner = False
+    for index, line in enumerate(lines):
+        words = {word.rstrip("0123456789") for word in re.findall(r"\w+", line.lower())}
+        is_banner = is_banner or "<version>" in line or not words.isdisjoint(programs)
+        is_last = not "".join([*lines[index + 1 :], rest]).strip()
+        if is_banner and not is_last and (index == 0 or _LIBRARY_WORDS.search(line)):
+            lines[index] = _SHORT_VERSION.sub("<version>", line)
+    return "\n".join([*lines, rest])
 
 
 def without_incidentals(text: str, names: Names) -> str:
     """The text with a name in brackets for each time, date, path, host name and version. Its lines stay."""
-    host, program_version = _patterns_of(names)
-    text = _NAMED_VERSION.sub(r"\1 <version>", host.sub("<host>", text))
+    text = _NAMED_VERSION.sub(r"\1 <version>", _host_pattern(names.hosts).sub("<host>", text))
     text = _INCIDENTAL.sub(lambda found: f"<{found.lastgroup}>", text)
-    return program_version.sub(r"\1<version>", text)
+    return _without_short_versions(text, names.programs)
 
 
 def read_text(printed: str, names: Names) -> Text:
@@ -192,9 +213,9 @@ def read_text(printed: str, names: Names) -> Text:
         wording = "#".join(part.strip() for part in parts)
         kind = _kind(wording)
         incidental = _incidental_columns(parts, tuple(map(is_integer, numbers))) if numbers else frozenset()
-        if not numbers and "<time>" not in wording and _TIME_WORDS.search(wording):
+        if not numbers and _is_time_header(wording):
             time_header = plain
-        elif time_header and len(numbers) > 1:
+        elif time_header and len(numbers) > 1 and not _ALPHANUMERIC.search("".join(parts[1:])):
             incidental |= _in_time_table(numbers, time_header, bool(_ALPHANUMERIC.search(parts[0])))
             kind = Kind.TIMING if kind is Kind.CONTENT and wording[0].isalpha() else kind
         if "<version>" in wording or (kind is Kind.REMARK and _BUILD_WORDS.search(wording)):

@@ -9,7 +9,8 @@ from hpcc_study.collect.same_work.numbers import is_same_number, relative_differ
 
 _STEP_WORDS = re.compile(r"(?i)(?<![a-z])(?:(?:time)?steps?|iter(?:ation)?s?|it|cycle|epoch|time|t)(?![a-z])")
 _ALIKE = 0.01
-_FAR_OUT = 10  # times the largest value of the baseline's column
+_FAR_OUT = 10  # times the largest value in the baseline's later rows,
+_FEWEST_ROWS = 3  # of which there are at least so many
 
 
 class Steps(NamedTuple):
@@ -52,7 +53,7 @@ def _paired_results(rows: list[Line], others: list[Line]) -> list[tuple[Line, in
     ]
 
 
-def _starts_alike(row: Line, first: str, second: str) -> bool:
+def starts_alike(row: Line, first: str, second: str) -> bool:
     largest = max(abs(value_of(number)) for number in row.numbers)
     is_negligible = abs(value_of(first) - value_of(second)) <= _ALIKE**2 * largest
     return is_negligible or relative_difference(first, second) <= _ALIKE
@@ -67,13 +68,16 @@ def drifts_apart(steps: Steps, base: Text, other: Text) -> bool:
         rows = [row for row in base.rows[wording] if row.number >= begin]
         others = other.rows.get(wording, [])[-len(rows) :]
         pairs = _paired_results(rows, others)
-        largest = max((abs(value_of(first)) for _, _, first, _ in pairs), default=0)
+        pairs = [pair for pair in pairs if pair[1] or wording != steps.rows[0].wording]  # without the steps
+        # A solver that converges on one side only stays within the values of its first rows.
+        later = rows[min(len(rows) // 2, max(0, len(rows) - _FEWEST_ROWS))].number
+        largest = max((abs(value_of(first)) for row, _, first, _ in pairs if row.number >= later), default=0)
         for row, _, first, second in pairs:
             if is_same_number(first, second):
                 continue
-            if row.number < end and not _starts_alike(row, first, second):
+            if row.number < end and not starts_alike(row, first, second):
                 return False
-            if abs(value_of(second)) > _FAR_OUT * largest:
+            if row.number >= later and abs(value_of(second)) > _FAR_OUT * largest:
                 return False
             if not (is_integer(first) and is_integer(second)):
                 partings.append((row.number, relative_difference(first, second)))

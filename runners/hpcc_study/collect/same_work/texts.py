@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hpcc_study.collect.same_work.lines import Kind, Line, Text
 from hpcc_study.collect.same_work.numbers import is_same_number, value_of
-from hpcc_study.collect.same_work.steps import Steps
+from hpcc_study.collect.same_work.steps import Steps, starts_alike
 
 _FEW_ROWS = 8  # Up to so many lines with one wording are separate results. More are a table.
 _LONG_REPORT = 40  # lines
@@ -80,7 +80,8 @@ class TextComparison:
             return False
         if self.reliable_lines is not None and line.number > self.reliable_lines:
             return False
-        return not (self.is_other_build and line.kind is Kind.TIMING)
+        is_only_timing = line.kind is Kind.TIMING and (self.is_simulation or not any(line.results))
+        return not (self.is_other_build and is_only_timing)
 
     def _missing(self, new_lines: list[Line]) -> Iterator[Difference]:
         base, other = self.base, self.other
@@ -136,9 +137,13 @@ class TextComparison:
                 zip(self._values(row), self._values(other), strict=True)
             ):
                 is_step = column == 0 and row.number in step_lines
-                if first is None or second is None or (not is_step and self._may_differ(row)):
+                if first is None or second is None:
                     continue
                 key = "number", row.wording, column, index if len(rows) <= _FEW_ROWS else None
+                if self.has_drifted and self._is_first_step(row) and not starts_alike(row, first, second):
+                    key = "start", row.wording, column, index
+                elif not is_step and self._may_differ(row):
+                    continue
                 if key in reported or is_same_number(first, second, row.wording):
                     continue
                 if not self._are_run_times(first, second):
@@ -155,6 +160,9 @@ class TextComparison:
         base, other = self.seconds
         are_apart = abs(base - other) >= 0.5 and max(base, other) >= 1
         return are_apart and abs(value_of(first) - base) <= 1 and abs(value_of(second) - other) <= 1
+
+    def _is_first_step(self, row: Line) -> bool:
+        return self.steps is not None and self.steps.rows[0].number <= row.number < self.steps.rows[1].number
 
     def _may_differ(self, row: Line) -> bool:
         if self.is_other_build and self.is_simulation and row.kind is Kind.TIMING:
