@@ -14,6 +14,7 @@ from hpcc_study.campaign.ledger import Ledger, folders_budget
 from hpcc_study.campaign.loading import study_at_site, with_budget
 from hpcc_study.campaign.locked import LockedSettings
 from hpcc_study.campaign.seed import choose_seed
+from hpcc_study.campaign.single_copy import choose_single_copy
 from hpcc_study.campaign.site import builder_for, kept_probe, with_probe
 from hpcc_study.campaign.sustained import sustained_in_every_block, sustained_within_budget
 from hpcc_study.collect.survey import Survey, survey
@@ -67,7 +68,8 @@ class Campaign:
         budget = budget or folders_budget(results.manifest().spending, study.spec.budget)
         study = with_budget(study, budget) if budget else study
         self.seed = choose_seed(study.spec.seed, results)
-        self.study = study = replace(study, spec=study.spec.model_copy(update={"seed": self.seed}))
+        kept = {"seed": self.seed, "single_copy": choose_single_copy(study.spec, results)}
+        self.study = study = replace(study, spec=study.spec.model_copy(update=kept))
         self.site_file = site
         cluster = cluster_for(site, study.runtimes, planning_only=planning_only)
         rate = (cluster.site.link_rate or study.spec.link_rate) if cluster.embedded else None
@@ -199,11 +201,20 @@ class Campaign:
             for offset, own in counts.items()
             for block in plan_blocks(self.cells.cells, additions.runtimes_at(offset), own, seed, offset)
         ]
+        if self.is_older_format:
+            self.blocks = [self._in_recorded_order(block) for block in self.blocks]
         if self.ledger:
             skipped = set(self.ledger.record.skipped)
             self.blocks = [
                 block for block in pilot_first(self.blocks, PILOT_BLOCKS) if block.key not in skipped
             ]
+
+    def _in_recorded_order(self, block: Block) -> Block:
+        """Return the block as the folder's plan has it. The release that measured it ordered blocks otherwise."""
+        recorded = self.state.blocks.get(block.key)
+        if recorded and sorted(recorded.runtimes) == sorted(block.order):
+            return replace(block, order=tuple(recorded.runtimes))
+        return block
 
     def short_of_a_pilot(self) -> Counter[str]:
         """The blocks that each cell lacks for an interval, since a budget had no time for them."""
