@@ -8,12 +8,18 @@ from pathlib import Path
 
 import pytest
 
+from as_user import write_study
+from hpcc_study.campaign.loading import load_study
+from hpcc_study.campaign.pack import gather_images
 from hpcc_study.config.image_names import is_shipped, runtime_names
+from hpcc_study.config.load import load_site
 from hpcc_study.config.runtime import load_runtime
-from hpcc_study.config.site import Site
+from hpcc_study.config.site import Build, Site
 from hpcc_study.errors import InputError, StudyError
 from hpcc_study.executors.runtime_script import runtime_script
 from hpcc_study.provision import image_settings, own_image
+from hpcc_study.provision.base_image import bootstrapped_base
+from hpcc_study.provision.base_release import release_for_host
 from hpcc_study.provision.cache import file_hash, frozen
 from hpcc_study.provision.image_files import format_of, hashed
 from hpcc_study.provision.image_settings import Settings
@@ -85,6 +91,37 @@ def test_each_form_becomes_a_hashed_file_that_keeps_its_variables(site, forms, f
     assert forms.registry.log.read_text() == asked
 
 
+@pytest.mark.long
+def test_a_debian_dockerfile_keeps_what_a_login_shell_activates(site, tmp_path):
+    base = bootstrapped_base(default_cache(), release_for_host(), False, {})
+    site = site.model_copy(update={"build": Build(base_image=str(base))})
+    (tmp_path / "Dockerfile").write_text("""FROM debian:bookworm-slim
+        ENV PATH=/opt/conda/bin:$PATH
+        SHELL ["/bin/bash", "-c"]
+        RUN echo 'export PATH=/opt/envs/md/bin:$PATH' >/etc/profile.d/md.sh && [[ -n $BASH_VERSION ]]
+        ENTRYPOINT ["bash", "-lc", "exec perl \\"$@\\"", "--"]
+    """)
+    settings = build(site, tmp_path, "Dockerfile", PODMAN).settings
+    assert settings.own["PATH"].startswith("/opt/conda/bin:/usr/local/sbin:")
+    assert settings.added["PATH"].startswith("/opt/envs/md/bin:")
+
+
+def test_a_packed_image_needs_no_registry_and_no_probe_at_the_site(site, forms, tmp_path, monkeypatch):
+    monkeypatch.setenv("HPCC_STUDY_CACHE", str(site.cache))
+    monkeypatch.setenv("DOCKER_CONFIG", forms.registry.env["DOCKER_CONFIG"])
+    runtime(tmp_path, forms.docker, DOCKER)
+    study = load_study(str(write_study(tmp_path, ["native", "mine.toml"])))
+    images = gather_images(study, load_site(None))
+    ((name, file),) = images.files.items()
+    run("install", "-D", file, tmp_path / name)
+    for record, text in images.settings.items():
+        (tmp_path / record).write_text(text)
+    with frozen():
+        image = build(Site(cache_dir=str(tmp_path / "empty")), tmp_path, name, DOCKER)
+    assert image.sha256 == file_hash(file) and image.settings.own["COLOUR"] == "red"
+    assert image.settings.added["PATH"].startswith("/opt/env/bin:")
+
+
 def test_a_dockerfile_with_no_entrypoint_needs_no_probe(site, tmp_path, monkeypatch):
     small_root(tmp_path / "root")
     (tmp_path / "app.dockerfile").write_text('FROM scratch\nCOPY root /\nENV PATH=/opt/bin:/bin A="b \'c"')
@@ -106,11 +143,17 @@ def with_runscript(site, folder, text):
         ('export PATH=/opt:/bin DATA=/d; /bin/true; app "$@"', {"PATH": "/opt:/bin", "DATA": "/d"}),
         ("export PATH=/opt:/bin; LC_ALL=C /opt/app", {"PATH": "/opt:/bin"}),
         ('exec env PATH=/opt:/bin app "$@"', {"PATH": "/opt:/bin"}),
+        ('mkdir "$HOME/.lock" && PATH=/opt:/bin exec "$@"', {"PATH": "/opt:/bin"}),
         ("echo nothing", {}),
     ],
 )
 def test_a_runscript_may_start_its_own_application(site, tmp_path, text, added):
     assert with_runscript(site, tmp_path, text) == added
+
+
+def test_an_entrypoint_that_fails_before_it_sets_a_path_is_named(site, tmp_path, capsys):
+    assert with_runscript(site, tmp_path, 'cat /absent && PATH=/opt exec "$@"') == {}
+    assert "The entrypoint of root failed in the probe" in capsys.readouterr().err
 
 
 def test_the_probe_has_no_network_no_folders_of_the_user_and_a_time_limit(site, tmp_path, monkeypatch):
@@ -179,6 +222,8 @@ def test_a_reference_that_is_kept_gets_its_entrypoints_path(site, forms, keys, p
     image = build(site, forms.folder, name, keys, forms.registry.env)
     assert (image.reference, image.file, image.settings.own) == (name, None, {})
     assert image.settings.added["PATH"].startswith("/opt/env/bin:")
+    built = BuiltRuntime(runtime(forms.folder, name, keys), "", image=image)
+    assert ('"$0" pull' in runtime_script(built, None, True)) == (keys == DOCKER)
 
 
 @pytest.mark.parametrize(

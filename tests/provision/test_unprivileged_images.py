@@ -16,6 +16,7 @@ from hpcc_study.config.load import load_site
 from hpcc_study.provision.programs import build_programs, hpcc_tarball
 from hpcc_study.provision.toolchain import find_toolchain
 from outside_slurm import unprivileged
+from own_images import Forms, small_root
 
 pytestmark = pytest.mark.slow
 
@@ -36,6 +37,17 @@ from hpcc_study.resources import default_cache
 image, folder = sys.argv[1:]
 command, tool = unpack_command(pathlib.Path(image), default_cache(), os.environ["PATH"])
 subprocess.run([word.format(image=image, folder=folder) for word in command], env=tool.environment(), check=True)
+"""
+
+CONVERT = """
+import sys
+from hpcc_study.config.load import load_site
+from hpcc_study.config.runtime import load_runtime
+from hpcc_study.provision.images import build_image
+from hpcc_study.provision.toolchain import find_toolchain
+site = load_site(None)
+image = build_image(load_runtime(sys.argv[1]), site.spec, find_toolchain(site, mpi=False))
+print(image.file.suffix, *(image.settings.own | image.settings.added).items())
 """
 
 
@@ -101,6 +113,19 @@ def test_the_bind_image_builds_and_runs():
         inside = user.unpacked("apptainer", image)
         assert user.run(*inside, "getconf", "GNU_LIBC_VERSION").strip() == os.confstr("CS_GNU_LIBC_VERSION")
         assert user.run(*inside, "dpkg", "--audit") == ""
+
+
+@pytest.mark.long
+def test_a_users_own_images_are_converted_and_probed(tmp_path):
+    with account() as user:
+        small_root(tmp_path / "root")
+        forms = Forms(tmp_path, "COLOUR=red", "/opt/env/bin", None)
+        for image in (forms.sif, forms.saved, forms.oci_archive, forms.sqsh, forms.sandbox):
+            subprocess.run(["cp", "-r", tmp_path / image.rpartition(":")[2], user.home], check=True)
+            for runtime, suffix in (("apptainer-hybrid", ".sif"), ("docker-hybrid", ".tar")):
+                (user.home / "mine.toml").write_text(f'extend = "{runtime}"\nimage = "{image}"')
+                said = user.run(user.python, "-c", CONVERT, "mine.toml")
+                assert said.startswith(suffix) and "('COLOUR', 'red')" in said and "'/opt/env/bin:" in said
 
 
 def test_what_would_stop_a_build_is_found_by_trying():

@@ -142,7 +142,7 @@ def test_mpi4py_is_recorded_on_the_host_and_in_an_image_that_installs_its_own(tm
     image += "  apt-get install -y --no-install-recommends python3-mpi4py python3-numpy"
     write(tmp_path, {"mine.def": image, "mine.toml": 'extend = "apptainer-hybrid"\nimage = "mine.def"'})
     said = sweep(tmp_path, ["native", "mine.toml"], ["heat"], cell="nodes = 2\nppn = 1\nthreads = 1")
-    assert "2 ok" in said and "single-copy transfers stay off" in said
+    assert "2 ok" in said and "lacks the suite's MPI probe" in said
     assert {(runtime, mpi[:8]) for runtime, mpi in facts(tmp_path, "mpi")} == {
         ("native", "Open MPI"),
         ("mine", "Open MPI"),

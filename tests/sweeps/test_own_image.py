@@ -8,6 +8,7 @@ from own_images import Forms, Registry, add_libraries, script, small_root
 
 pytestmark = pytest.mark.slow
 
+ALL = ["apptainer-hybrid", "singularity-hybrid", "docker-hybrid", "podman", "charliecloud"]
 TOTAL = '[metrics.total]\npattern = "^total {number}"\nunit = "1"\nbetter = "higher"'
 # The answer is the same however often it is worked out.
 SUM = """BEGIN {
@@ -51,11 +52,16 @@ def totals(folder):
 
 
 @pytest.mark.parametrize(
-    "form",
-    ["docker", *(pytest.param(form, marks=pytest.mark.long) for form in ("sif", "dockerfile", "sqsh"))],
+    ("form", "names"),
+    [
+        ("docker", ["apptainer-hybrid", "charliecloud"]),
+        *(
+            pytest.param(form, ALL, marks=pytest.mark.long)
+            for form in ("docker", "sif", "dockerfile", "sqsh")
+        ),
+    ],
 )
-def test_each_runtime_runs_the_images_program_with_its_variables(forms, form):
-    names = ["apptainer-hybrid", "singularity-hybrid", "docker-hybrid", "podman", "charliecloud"]
+def test_each_runtime_runs_the_images_program_with_its_variables(forms, form, names):
     sweep(forms, dict.fromkeys(names, getattr(forms, form)), 'program = "solve"')
     assert totals(forms.folder) == {"native": 20} | {f"my-{name}": 17 for name in names}
     if form == "docker":

@@ -71,10 +71,10 @@ def builder_for(
     tools: Toolchain,
     benchmarks: Iterable[Benchmark],
     pod_image: str | None = None,
-    measured_images: Collection[str] = (),
+    measured_images: Collection[str | None] = (),
 ) -> Builder:
     pods = PodDefaults(pod_image, cluster.allows_host_pods) if cluster.kubernetes else None
-    return Builder(site, tools, benchmarks, cluster.embedded, pods, measured_images)
+    return Builder(site, tools, benchmarks, cluster.embedded, pods, set(filter(None, measured_images)))
 
 
 def find_site(

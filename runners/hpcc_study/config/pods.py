@@ -25,7 +25,7 @@ class Pod(Model):
     """The settings of a runtime's pods."""
 
     image: Line | None = None
-    """A Dockerfile to build, a root file system .tar, or a reference. Default: the study's `pod_image`."""
+    """A Dockerfile to build, an image in any other form, or a reference. Default: the study's `pod_image`."""
     runtime_class: Line | None = None
     """The pods' runtimeClassName."""
     host_network: bool = False

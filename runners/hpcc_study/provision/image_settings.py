@@ -31,7 +31,14 @@ _NOT_THE_IMAGES = re.compile(
     r"(APPTAINER|SINGULARITY|HPCC_STUDY)\w*|HOME|USER|LOGNAME|HOSTNAME|TERM|PS1|PROMPT_COMMAND|PWD|OLDPWD|SHLVL|_"
 )
 _KEEPS_SETTINGS = {".singularity.d/env", ".singularity.d/runscript", "ch/environment", "etc/rc"}
-_ISOLATED = ("--containall", "--no-home", "--no-mount=hostfs", "--net", "--network=none")
+# The home folder is then an empty one, in which an entrypoint such as `micromamba run` must be able to write.
+_ISOLATED = ("--containall", "--no-mount=hostfs", "--net", "--network=none")
+# What works depends on the tool's privileges, and on whether it can mount the image and an overlay.
+_WAYS = [
+    [*way, *writable]
+    for way in ([], ["--userns"], ["--userns", "--unsquash"])
+    for writable in (["--writable-tmpfs"], [])
+]
 
 # $0 is the program `entry`. Charliecloud and Enroot keep an image's variables in a file, one on each line.
 _SCRIPT = """
@@ -132,7 +139,7 @@ def _run_probe(file: Hashed, converter: Converter, work: Path, notes: Path) -> N
         _working_folder(file, converter),
     ]
     said = ""
-    for flags in ([], ["--userns"]):
+    for flags in _WAYS:
         command = [str(converter.tool.path), "exec", *flags, *_ISOLATED, f"--bind={notes}:{_INSIDE}"]
         try:
             said = subprocess.run(
@@ -193,12 +200,18 @@ def probed_settings(file: Hashed, converter: Converter, entry: Path, name: str) 
                     warn(
                         f"This machine forbids ptrace, so the entrypoint of {name} cannot be followed. {fix}"
                     )
+                elif (notes / "failed").exists():
+                    warn(f"The entrypoint of {name} failed in the probe, and had set no PATH by then. {fix}")
                 elif (notes / "late").exists():
                     warn(f"The entrypoint of {name} was ended after {ENTRYPOINT_SECONDS} s. {fix}")
         (folder / "settings.json").touch(0o600)  # An image's variables may hold a secret.
         (folder / "settings.json").write_text(settings.record(file.sha256))
 
-    place = converter.cache / "images" / f"settings-{digest([file.sha256, _SCRIPT, str(os.getuid())])}"
+    place = (
+        converter.cache
+        / "images"
+        / f"settings-{digest([file.sha256, _SCRIPT, *_ISOLATED, str(os.getuid())])}"
+    )
     found = _recorded(cached(place, f"Reading the settings of {name}", make) / "settings.json", file)
     if not found:
         raise StudyError(f"{place} is damaged. Remove it, and build again.")

@@ -42,7 +42,5 @@ def build_pod_image(
     image = build_image(runtime, site, toolchain, measured)
     if not image or image.contents or (image.file and ".tar" not in image.file.suffixes):
         name = Path(runtime.spec.image or "").name
-        raise runtime.source.error(
-            ["pod"], f"a pod cannot start from {name}. Give a Dockerfile, a .tar or a reference."
-        )
+        raise runtime.source.error(["pod"], f"a pod cannot start from {name}. Remove 'image_format'.")
     return image

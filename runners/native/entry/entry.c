@@ -6,7 +6,7 @@
  *   entry follow SECONDS COMMAND...   runs COMMAND, and writes the variables of the last program that a shell
  *                                     started to `last`, and its arguments to `last-arguments`. That serves
  *                                     an entrypoint that starts its own application. At the time limit it
- *                                     writes `late`.
+ *                                     writes `late`, and if COMMAND fails, `failed`.
  */
 #define _GNU_SOURCE
 #include <fcntl.h>
@@ -80,8 +80,9 @@ static int follow(unsigned seconds, char **command) {
   pid_t pid;
   while ((pid = waitpid(-1, &status, __WALL)) > 0) {
     if (!WIFSTOPPED(status)) {
-      if (pid == first) break;
-      continue;
+      if (pid != first) continue;
+      if (status) create("failed");
+      break;
     }
     if (status >> 16 == PTRACE_EVENT_EXEC && runs_shell[pid]) {
       copy_from_proc(pid, "environ", "last");
