@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from as_user import hpcc_study, table
+from hpcc_study.collect.pipeline import refreshed
+from hpcc_study.store.folder import Results
 from workloads.real_hpcc import fixture
 
 FOLDERS = Path(__file__).parents[1] / "store"
@@ -200,11 +202,50 @@ def test_the_report_of_a_purged_folder_has_its_results_and_says_so(tmp_path, sou
     assert out == folder or table(folder / "runs.csv") == runs
 
 
+@pytest.fixture
+def in_rounds(tmp_path):
+    folder = shutil.copytree(FOLDERS / "format-2-budget", tmp_path / "copy")
+    hpcc_study("collect", folder)
+    return folder
+
+
+def with_a_hole(path):
+    whole = path.read_bytes()
+    path.write_bytes(whole[:200] + bytes(100) + whole[300:])
+
+
+@pytest.mark.parametrize("damage", [cut, empty, remove, with_a_hole])
+@pytest.mark.parametrize("name", ["rounds.csv", "measurements.csv", "environment.csv", "runs.csv"])
+def test_a_damaged_table_is_repaired_before_it_is_analysed(in_rounds, name, damage):
+    before = (in_rounds / name).read_text()
+    damage(in_rounds / name)
+    for read_only in (True, False):
+        with refreshed(Results(in_rounds), read_only=read_only) as current:
+            assert (current / name).read_text() == before
+
+
 @pytest.mark.slow
-def test_a_cut_table_of_values_is_pointed_out(current):
-    lines = (current / "measurements.csv").read_text().splitlines(keepends=True)
-    (current / "measurements.csv").write_text("".join(lines[:7]))
-    assert "measurements.csv has been edited or cut" in hpcc_study("compare", current)
+def test_an_edited_table_is_used_and_pointed_out(current):
+    header, _, *lines = (current / "measurements.csv").read_text().splitlines(keepends=True)
+    (current / "measurements.csv").write_text(edited := "".join([header, *lines]))
+    assert "measurements.csv has been edited" in hpcc_study("compare", current)
+    assert (current / "measurements.csv").read_text() == edited
+
+
+def test_dropped_values_come_back_as_the_message_says(in_rounds):
+    remove(in_rounds / "runs")
+    assert "--drop-untraced" not in hpcc_study("collect", in_rounds)
+    before = {
+        name: (in_rounds / name).read_text() for name in ("measurements.csv", "rounds.csv", "environment.csv")
+    }
+    assert "give those files their old names" in " ".join(
+        hpcc_study("collect", in_rounds, "--drop-untraced", expect=1).split()
+    )
+    assert not table(in_rounds / "rounds.csv")
+    for copy in in_rounds.glob("*.before-removal-1.csv"):
+        copy.rename(str(copy).replace(".before-removal-1", ""))
+    hpcc_study("collect", in_rounds)
+    assert {name: (in_rounds / name).read_text() for name in before} == before
 
 
 def test_a_users_own_folder_is_not_taken_for_one_that_lost_its_manifest(tmp_path):

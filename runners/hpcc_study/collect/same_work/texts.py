@@ -162,7 +162,9 @@ class TextComparison:
         return are_apart and abs(value_of(first) - base) <= 1 and abs(value_of(second) - other) <= 1
 
     def _is_first_step(self, row: Line) -> bool:
-        return self.steps is not None and self.steps.rows[0].number <= row.number < self.steps.rows[1].number
+        if not (self.steps and self.steps.is_named):
+            return False
+        return self.steps.rows[0].number <= row.number < self.steps.rows[1].number
 
     def _may_differ(self, row: Line) -> bool:
         if self.is_other_build and self.is_simulation and row.kind is Kind.TIMING:
