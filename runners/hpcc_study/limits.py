@@ -16,3 +16,4 @@ MAX_NAME_LENGTH = 64
 MAX_ROLES = 16
 MAX_SCRIPT_BYTES = 256 << 10
 MAX_TOKEN_DAYS = 32
+MAX_RUN_BYTES = 16 << 20  # of the lines that a format reads, in one imported run

@@ -17,7 +17,7 @@ from hpcc_study.store.folder import Results
 from hpcc_study.store.imported import ImportedFolders, ImportRecord, import_id, import_number
 from hpcc_study.store.tables import Collected, has_hashes
 from hpcc_study.text import read_text
-from hpcc_study.workloads.formats.base import Format, Layout, Piece, Reading, Result
+from hpcc_study.workloads.formats.base import Format, Layout, Piece, Reading, Result, packed
 from hpcc_study.workloads.formats.catalog import format_in, shipped_format
 from hpcc_study.workloads.formats.log import Log
 from hpcc_study.workloads.tables import shipped_metrics
@@ -75,7 +75,7 @@ class JudgedRun:
             run.run_id, run.runtime, Shape(benchmark, *self.layout, "", reading.size, reading.ranks), outcome
         )
         launch.spec, launch.identity, launch.facts = spec, spec.identity, reading.facts
-        launch.raw_bytes, launch.raw_is_cut = len(run.piece.text), not run.piece.text.endswith("\n")
+        launch.raw_bytes, launch.raw_is_cut = len(text := run.piece.text), not text.endswith("\n")
         metrics = reading.metrics or shipped_metrics()
         launch.measurements = [
             Measurement(result.benchmark, result.size, metric, value, metrics[metric].unit)
@@ -97,7 +97,7 @@ def _load(folders: ImportedFolders, number: int) -> ImportedRun | None:
     pieces = format.split(text, str(raw))
     if len(pieces) != 1 and len(format.starts(Log(text))) != 1:
         raise InputError(f"{raw} should hold one run, and holds {len(pieces)}.")
-    piece = pieces[0] if len(pieces) == 1 else Piece(text, "", text, text)
+    piece = pieces[0] if len(pieces) == 1 else Piece(packed(text), "", text, text)
     runtime, layout = (
         check_name(record.runtime, str(folder)),
         Layout(record.nodes, record.ppn, record.threads),

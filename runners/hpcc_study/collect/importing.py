@@ -18,9 +18,10 @@ from hpcc_study.store.folder import BENCHMARKS, MANIFEST, METRICS, PLAN, Results
 from hpcc_study.store.imported import ImportedFolders, import_number
 from hpcc_study.store.plan_tables import add_labels
 from hpcc_study.store.tables import COLLECTED, has_hashes, is_edited
-from hpcc_study.text import read_text
+from hpcc_study.text import read_blocks
 from hpcc_study.workloads.formats.base import Format, Layout, Piece
 from hpcc_study.workloads.formats.catalog import all_formats, split
+from hpcc_study.workloads.formats.stream import parts
 from hpcc_study.workloads.tables import shipped_benchmarks, shipped_metrics
 
 Change = Literal["added", "updated", "known"]
@@ -170,8 +171,9 @@ def _respelt(old: str, new: str) -> bool:
 
 
 def _split(file: Path, formats: Sequence[Format], chosen: Sequence[str]) -> _Pieces:
-    text = read_text(file, MAX_OUTPUT_BYTES, "a benchmark's output")
-    pieces = list(islice(split(text, formats, str(file)), _MAX_RUNS_IN_FILE + 1))
+    texts = parts(read_blocks(file, MAX_OUTPUT_BYTES, "a benchmark's output"), formats, str(file))
+    found = (piece for text in texts for piece in split(text, formats, str(file)))
+    pieces = list(islice(found, _MAX_RUNS_IN_FILE + 1))
     if len(pieces) > _MAX_RUNS_IN_FILE:
         raise InputError(f"{file} holds over {_MAX_RUNS_IN_FILE:,} runs, the limit for a file. Split it.")
     if not pieces and chosen:

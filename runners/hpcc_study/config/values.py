@@ -163,8 +163,13 @@ def _no_nul(text: str) -> str:
     return text
 
 
+def is_one_line(text: str) -> bool:
+    """Whether it has no line end or other control character. Any kind of space is ordinary text."""
+    return not re.search(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", text)
+
+
 def _one_line(text: str) -> str:
-    if not text.strip() or not text.isprintable():
+    if not text.strip() or not is_one_line(text):
         raise ValueError(f"{text!r} must be one line of text, and not empty.")
     return text
 

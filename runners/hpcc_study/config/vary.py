@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import PlainValidator
 
 from hpcc_study.config.source import KeyProblem
+from hpcc_study.config.values import is_one_line
 
 FLAGS = "flags"  # This key holds flags of the runtimes. Any other is a benchmark's parameter, or a variable.
 
@@ -14,7 +15,7 @@ FLAGS = "flags"  # This key holds flags of the runtimes. Any other is a benchmar
 def as_word(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, int | float) or (isinstance(value, str) and value.isprintable()):
+    if isinstance(value, int | float) or (isinstance(value, str) and is_one_line(value)):
         return str(value)
     raise ValueError(f"{value!r} must be a number, or text of one line.")
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, PlainValidator, WithJsonSchema
 
 from hpcc_study.config.source import Model
-from hpcc_study.config.values import Count, Line, Lines, OneOrMore, Seconds, Text, one_of
+from hpcc_study.config.values import Count, Line, Lines, OneOrMore, Seconds, Text, is_one_line, one_of
 from hpcc_study.config.vary import as_word
 from hpcc_study.limits import MAX_ROLES
 from hpcc_study.store.launch_folder import RESERVED
@@ -34,7 +34,7 @@ def _paths(given: object) -> list[str] | dict[str, str]:
     files = [given] if isinstance(given, str) else given
     if isinstance(files, list | dict):
         texts = [*files, *files.values()] if isinstance(files, dict) else files
-        if all(isinstance(text, str) and text and text.isprintable() for text in texts):
+        if all(isinstance(text, str) and text and is_one_line(text) for text in texts):
             return files
     raise ValueError('this must be a list of paths, such as ["solve.py", "mesh"].')
 

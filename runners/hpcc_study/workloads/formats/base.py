@@ -1,5 +1,7 @@
 """What `import` needs from the reader of one program's output."""
 
+import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -19,13 +21,21 @@ class Layout(NamedTuple):
 class Piece(NamedTuple):
     """One run's part of a file."""
 
-    text: str
+    packed_text: bytes  # from `packed`, since a log may hold thousands of runs
     start: str  # when and where it started: shared by a cut-off copy and the whole run
     content: str  # the text without what saving may change; it grows as the run goes on
     outcome: str  # what tells finished runs apart; empty if the run is cut off
     telling: bool = True  # no other run prints this very text, so a second sight of it is a copy
     open_ended: bool = False  # nothing marks the end, so it may grow even with an outcome
     measures: bool = True  # False for a program that prints no figure, which is passed over
+
+    @property
+    def text(self) -> str:
+        return zlib.decompress(self.packed_text).decode()
+
+
+def packed(text: str) -> bytes:
+    return zlib.compress(text.encode(), 1)
 
 
 class Result(NamedTuple):
@@ -87,6 +97,9 @@ class Format(Protocol):
 
     def spans(self, log: Log) -> list[range]:
         """The lines that are sure to belong to each output, from its banner to its end."""
+
+    def needed_lines(self, log: Log) -> Iterable[range]:
+        """The lines that reading a run may need, in a part of its text. They may go on past that part."""
 
     def split(self, text: str, where: str) -> list[Piece]:
         """The runs in a text, in order; none if it is not in this format."""

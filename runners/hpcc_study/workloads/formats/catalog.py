@@ -48,7 +48,7 @@ def all_formats(chosen: Sequence[str] = ()) -> list[Format]:
     return [*map(format_in, files.values()), HpccFormat()]
 
 
-def _banners(log: Log, formats: Sequence[Format]) -> dict[int, Format]:
+def banners_in(log: Log, formats: Sequence[Format]) -> dict[int, Format]:
     """The format of each line on which an output begins. What a user's format reads, no shipped one gets."""
     users = {line for format in formats if format.definition for span in format.spans(log) for line in span}
     banners: dict[int, Format] = {}
@@ -64,7 +64,7 @@ def _banners(log: Log, formats: Sequence[Format]) -> dict[int, Format]:
 def split(text: str, formats: Sequence[Format], where: str) -> Iterator[tuple[Format, Piece]]:
     """A program's output ends where the next banner of any program begins. The first format to claim one has it."""
     log = Log(text)
-    banners = _banners(log, formats)
+    banners = banners_in(log, formats)
     parts = [(next(lines), format) for format, lines in groupby(sorted(banners), key=banners.__getitem__)]
     for number, (first, format) in enumerate(parts):
         end = parts[number + 1][0] if parts[number + 1 :] else None

@@ -2,21 +2,23 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 from hpcc_study.limits import MAX_NAME_LENGTH
 from hpcc_study.model.outcome import Status
-from hpcc_study.workloads.formats.base import Piece, Reading, Result
+from hpcc_study.workloads.formats.base import Piece, Reading, Result, packed
 from hpcc_study.workloads.formats.fields import NO_FIELDS, Fields, groups
 from hpcc_study.workloads.formats.figures import Figures
-from hpcc_study.workloads.formats.file import FormatFile
+from hpcc_study.workloads.formats.file import FIELD, FormatFile
 from hpcc_study.workloads.formats.log import Log
 from hpcc_study.workloads.formats.table import Row, UnsoundError, read_rows
 from hpcc_study.workloads.patterns import SlowPatternError, line_at
 from hpcc_study.workloads.tables import shipped_benchmarks
 
 _TELLING_FIGURES = 8
+_TABLE_LINES = 1000  # that are kept below a header, in a long run
 _DECIMAL = re.compile(r"[0-9]+\.[0-9]+")
 
 
@@ -58,6 +60,20 @@ class DescribedFormat:
             spans.append(range(first, first + last + 1))
         return spans
 
+    def needed_lines(self, log: Log) -> Iterator[range]:
+        spec = self.spec
+        patterns = [spec.not_after, spec.stop, spec.section, spec.end, spec.unique, spec.no_figures]
+        patterns += [*spec.fields, *spec.shared, *spec.passed, *spec.failed, *spec.warnings.values()]
+        patterns += [pattern for entry in spec.metric for pattern in entry.pattern]
+        patterns += [spec.options.line] if spec.options else []
+        for pattern in filter(None, patterns):
+            # The fields may have been given long before, so any word stands in for each.
+            loose = FIELD.sub(lambda field: field[0] if field[1] == "number" else ".*?", pattern)
+            for found in NO_FIELDS.find(loose, log.clean, every=True):
+                yield range(log.line_at(found.start()), log.line_at(found.end() - 1) + 1)
+        for found in re.finditer(f"(?m)^(?:{spec.table.header})", log.clean) if spec.table else ():
+            yield range(line := log.line_at(found.start()), line + _TABLE_LINES)
+
     def split(self, text: str, where: str) -> list[Piece]:
         log = Log(text)
         outputs = (log.text(first, end) for first, end in pairwise([*self.starts(log), len(log.lines)]))
@@ -90,14 +106,14 @@ class DescribedFormat:
             end = next((found.end() for found in fields.find(spec.end, clean)), None)
             content = clean[:end].rstrip()
             if spec.identity:
-                return Piece(text, self.name, content, (end and fields.fill(spec.identity)) or "")
-            return Piece(text, start, content, content if end else "", telling=bool(unique))
+                return Piece(packed(text), self.name, content, (end and fields.fill(spec.identity)) or "")
+            return Piece(packed(text), start, content, content if end else "", telling=bool(unique))
         rows = read_rows(spec.table, clean, strict=False).rows if spec.table else []
         content = "".join(f"{line}\n" for line in (start + unique, *(row.line for row in rows)))
         if not rows and _has_figures(spec, fields, clean):
             content = clean
         outcome = content if _is_telling(rows) else ""
-        return Piece(text, start, content, outcome, telling=bool(outcome or unique), open_ended=True)
+        return Piece(packed(text), start, content, outcome, telling=bool(outcome or unique), open_ended=True)
 
     def read(self, text: str) -> Reading:
         reading = Reading()

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from hpcc_study.console import warn
-from hpcc_study.workloads.formats.base import Piece, Reading, Result
+from hpcc_study.workloads.formats.base import Piece, Reading, Result, packed
 from hpcc_study.workloads.formats.log import Log, without_prefixes
 from hpcc_study.workloads.hpcc.output import BANNER, SUMMARY_BEGIN, SUMMARY_END, Output
 from hpcc_study.workloads.hpcc.suite import METRICS
@@ -12,6 +12,8 @@ from hpcc_study.workloads.patterns import tidy
 
 _BANNER = re.compile(r"[^\S\n]+".join(map(re.escape, BANNER.split())))
 _STARTED = re.compile(r"Current time \(([0-9]+)\)")
+_SECTION_MARK = re.compile(r"(?:Begin|End) of \w+ section")
+_SECTION_LINES = 5000
 _HOST = re.compile(r"Hostname: (.*)")
 _BUILD = re.compile(r"Benchmark version ([0-9.]+)(?:.*\n){1,12}Compiled on (.{11,40})")
 
@@ -24,7 +26,7 @@ def _piece(text: str) -> Piece:
     output = Output(_tidy(text))
     start = " ".join(found[1] for pattern in (_STARTED, _HOST) if (found := pattern.search(output.text)))
     # A cut-off run is followed by the row of hashes that opens the next.
-    return Piece(text, start, output.text.rstrip("#\n"), output.summary)
+    return Piece(packed(text), start, output.text.rstrip("#\n"), output.summary)
 
 
 class HpccFormat:
@@ -38,6 +40,10 @@ class HpccFormat:
 
     def spans(self, log: Log) -> list[range]:
         return [range(start, start + 1) for start in self.starts(log)]
+
+    def needed_lines(self, log: Log) -> list[range]:
+        lines = (log.line_at(found.start()) for found in _SECTION_MARK.finditer(log.clean))
+        return [range(line, line + _SECTION_LINES) for line in lines]
 
     def split(self, text: str, where: str) -> list[Piece]:
         starts = [found.start() for found in _BANNER.finditer(text)]

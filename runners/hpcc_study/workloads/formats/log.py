@@ -14,17 +14,20 @@ _TIME = (
     rf"|(?:[0-9]{{2}}[/.][0-9]{{2}}[/.][0-9]{{2,4}} )?{_CLOCK}|1[0-9]{{9}}\.[0-9]+"
 )
 # Only the first rank's label goes, so that another rank's messages are not taken for results.
-_PREFIXES = re.compile(
-    rf"^(?:[^\S\n]*(?:[^\n]{{0,120}}?<std(?:out|err)>:|\[(?:{_TIME}| *[0-9]+\.[0-9]+)\]:?"
+_TAG = r"[^\n]{0,120}?<std(?:out|err)>:|"
+_PREFIXES = (
+    rf"(?m)^(?:[^\S\n]*(?:{_TAG}\[(?:{_TIME}| *[0-9]+\.[0-9]+)\]:?"
     rf"|(?:{_TIME})(?::| \|| \S+ \S+\[[0-9]+\]:)?(?=\s|$)"
-    r"|0+:(?=\s|$)|\[0\](?=\s|$))){1,3}",
-    re.MULTILINE,
+    r"|0+:(?=\s|$)|\[0\](?=\s|$))){1,3}"
 )
+_ANY_PREFIXES, _UNTAGGED_PREFIXES = re.compile(_PREFIXES), re.compile(_PREFIXES.replace(_TAG, ""))
 
 
 def without_prefixes(text: str) -> str:
     """Time stamps and rank labels go, and every line keeps its place."""
-    return _PREFIXES.sub("", ESCAPE.sub("", text))
+    text = ESCAPE.sub("", text)
+    prefixes = _ANY_PREFIXES if "<std" in text else _UNTAGGED_PREFIXES  # A tag is slow to look for.
+    return prefixes.sub("", text)
 
 
 class Log:
