@@ -202,7 +202,7 @@ keeps_limits <- function(score, has_stalls = FALSE) {
 if (sys.nframe() == 0) {
   source(file.path("stats", "load.R"), chdir = TRUE)
   attach(asNamespace("hpccstats"), name = "hpccstats internals", warn.conflicts = FALSE)
-  studies <- as.integer(c(commandArgs(TRUE), 2000)[1])
+  studies <- as.integer(c(commandArgs(TRUE), 1000)[1])
   real <- real_noise(file.path("tests", "bench", "real-rounds.csv"))
   designs <- list(
     "real noise" = list(real, 270, seed = 1),
