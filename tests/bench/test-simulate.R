@@ -48,7 +48,7 @@ test_that("a swing between days does not make a change of 7% equivalent, and the
   set.seed(1)
   found <- simulation$equivalence(100, 0.07)
   expect_lte(found[["equivalent"]], 5)
-  expect_gte(found[["covered"]], 93)
+  expect_gte(found[["covered"]], 92) # These 600 intervals give the rate to about one point.
   expect_lte(simulation$equivalence(100, 0.05, swing = 0.005)[["equivalent"]], 7)
   expect_gte(simulation$equivalence(50, 0, swing = 0.005)[["equivalent"]], 80)
 })
