@@ -1,8 +1,7 @@
-"""One sweep on two NUMA nodes with hardware threads and cgroup v2, with the results on NFS and verbs over soft RoCE."""
+"""Sweeps on two NUMA nodes with hardware threads and cgroup v2, with the results on NFS and verbs over soft RoCE."""
 
 import csv
 import json
-import re
 import shutil
 
 import pytest
@@ -13,23 +12,28 @@ from sites.cluster import HOME, user_home
 pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 USER = "bash /mnt/emulated/cluster/user.sh"
-FILES = "/mnt/emulated/study/study.toml --site /mnt/emulated/study/site.toml"
-SWEEP = f"""
+
+
+def sweep(folder, study, *options):
+    """Build the study, boot, and sweep it. Returns the results folder and what the console showed."""
+    files = f"/mnt/emulated/study/{study}.toml --site /mnt/emulated/study/site.toml"
+    script = f"""
 bash /mnt/emulated/cluster/start.sh
 cd /work
 stat --file-system --format='file system: %T' /work /sys/fs/cgroup
-{USER} hpcc-study sweep {FILES} --out results --no-report --yes |& cat
+{USER} hpcc-study sweep {files} --out results --no-report --yes {" ".join(options)} |& cat
 {USER} cp -r results {HOME}/work-emulated
 """
+    with user_home() as home:
+        machine = EmulatedMachine(home)
+        machine.run_natively(f"cd {HOME} && {USER} hpcc-study build {files}")  # There is no Slurm here.
+        said = machine.run(script, timeout=5400)
+        return shutil.move(home / "work-emulated", folder / "results"), said
 
 
 @pytest.fixture(scope="module")
-def swept():
-    with user_home() as home:
-        machine = EmulatedMachine(home)
-        shutil.rmtree(results := home / "work-emulated", ignore_errors=True)
-        machine.run_natively(f"cd {HOME} && {USER} hpcc-study build {FILES}")  # There is no Slurm here.
-        yield results, machine.run(SWEEP, timeout=5400)
+def swept(tmp_path_factory):
+    return sweep(tmp_path_factory.mktemp("emulated"), "study")
 
 
 def table(file):
@@ -40,7 +44,7 @@ def test_every_launch_is_valid_with_the_results_on_nfs(swept):
     results, said = swept
     assert "file system: nfs" in said and "file system: cgroup2fs" in said
     assert "does not start on" not in "".join(log.read_text() for log in results.glob("logs/*.log"))
-    assert [run["status"] for run in table(results / "runs.csv")] == ["ok"] * 12, said
+    assert [run["status"] for run in table(results / "runs.csv")] == ["ok"] * 9, said
 
 
 def test_the_masks_follow_the_node_and_not_slurm(swept):
@@ -67,8 +71,11 @@ def test_an_image_without_the_verbs_providers_is_flagged(swept):
         assert ("/rxe0:1" in (results / "runs" / run["run_id"] / "output.log").read_text()) == has_verbs
 
 
-def test_the_hybrid_image_uses_the_fabric_with_no_setting(swept):
-    results, _ = swept
+def test_the_hybrid_image_uses_the_fabric_with_no_setting(tmp_path):
+    results, said = sweep(tmp_path, "fabric", "--no-check")
+    assert [run["status"] for run in table(results / "runs.csv")] == ["ok"] * 2, said
     (launch,) = results.glob("runs/pingpong-n2-*-as-built")
     assert "OMPI_MCA_pml" not in (launch / "record.txt").read_text()
-    assert re.search(r"inter-node cfg.* tag\(\w+_verbs/rxe0:1", (launch / "output.log").read_text())
+    assert "/rxe0:1" in (launch / "output.log").read_text()
+    transports = {row["run_id"]: row["transport"] for row in table(results / "environment.csv")}
+    assert "uverbs" in transports[launch.name]

@@ -141,15 +141,6 @@ static inline uint64_t add_to_hash(uint64_t hash, FILE *file) {
   return hash;
 }
 
-static inline void print_executable(FILE *out, const char *path) {
-  FILE *file = fopen(path, "rb");
-  if (!file) return;
-  fprintf(out, "executable\t%016" PRIx64 "\n", add_to_hash(EMPTY_HASH, file));
-  fclose(file);
-  char real[PATH_MAX];
-  if (realpath(path, real)) fprintf(out, "program\t%.*s\n", (int)strcspn(real, "\n"), real);
-}
-
 /* `prefixes` are separated by spaces. */
 static int starts_with_any(const char *text, const char *prefixes) {
   for (size_t length; *(prefixes += strspn(prefixes, " ")); prefixes += length)
