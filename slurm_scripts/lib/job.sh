@@ -74,8 +74,10 @@ interrupted() {
   fi
   end_keepers
   if is_out_of_time; then
-    echo "hpcc-study: the job has used its part of the budget${folders[0]:+, so a block of $name is cut off and removed}" >&2
-    cd "$results" && rm -rf "${folders[@]}"
+    echo "hpcc-study: the job has used its part of the budget${folders[0]:+, so a block of $name is cut off}" >&2
+    for folder in "${folders[@]}"; do
+      if [[ -d $folder ]]; then printf 'cut_off\tyes\n' >>"$folder/launch.txt"; fi
+    done
     end_job
     exit 0
   fi

@@ -127,3 +127,26 @@ def test_a_killed_sweep_resumes_within_its_budget_and_a_higher_one_goes_on(tmp_p
         assert 45 < slurm_seconds(slurm) <= record["spent"] <= 70 and record["budgets"] == {"hpl": 2}
         assert before.items() < study.raw_output().items()
         study.assert_complete(len(study.table("plan.csv")))
+
+
+def test_a_budget_that_ends_in_its_first_block_keeps_what_it_measured_and_says_what_is_enough(tmp_path):
+    third_hangs = "case $PWD in *-b1-*) [ $(ls .. | wc -l) != 3 ] || sleep 100 ;; esac; sleep 0.3"
+    (tmp_path / "nap.toml").write_text(
+        toml({"mpi": False, "program": "sh", "arguments": ["-c", third_hangs]})
+    )
+    (tmp_path / "plain.toml").write_text('command = ["env", "{program}"]')
+    (tmp_path / "study.toml").write_text(
+        'runtimes = ["native", "plain.toml"]\ncontrol = true\nbudget = "20s"\n'
+        '[[sweep]]\nbenchmarks = ["nap.toml"]\nppn = 1'
+    )
+    options = "study.toml", "--out", "out", "--no-report", "--no-check"
+    said = " ".join(hpcc_study("sweep", *options, cwd=tmp_path, expect=1).split())
+    runs = table(tmp_path / "out/runs.csv")
+    assert "edited" not in said and [run["cause"] for run in runs if run["status"] != "ok"] == ["budget"]
+    kept = table(tmp_path / "out/measurements.csv")
+    assert [float(row["value"]) > 0.3 for row in kept if row["metric"] == "elapsed_s"] == [True, True]
+
+    enough = re.search(r'--budget "(\w+)", which should be enough', said)[1]
+    said = hpcc_study("sweep", *options, "--budget", enough, cwd=tmp_path)
+    assert "did not last for" not in said and "edited" not in said
+    assert all(row in table(tmp_path / "out/measurements.csv") for row in kept)

@@ -17,6 +17,7 @@ from hpcc_study.campaign.seed import choose_seed
 from hpcc_study.campaign.single_copy import choose_single_copy
 from hpcc_study.campaign.site import builder_for, kept_probe, with_probe
 from hpcc_study.campaign.sustained import sustained_in_every_block, sustained_within_budget
+from hpcc_study.campaign.too_small import enough_budget
 from hpcc_study.collect.survey import Survey, survey
 from hpcc_study.config.mpi import default_mpi, load_mpi, shipped_mpis
 from hpcc_study.config.runtime import Runtime
@@ -224,9 +225,11 @@ class Campaign:
     def budget_warnings(self) -> list[str]:
         if not (self.ledger and not self.ledger.record.is_open and (short := self.short_of_a_pilot())):
             return []
+        enough = enough_budget(short, self.cells.cells, len(self.runtimes), self.state, self.ledger)
         return [
             f"The budget did not last for {PILOT_BLOCKS} blocks of {len(short)} cell(s), such as {min(short)}, so "
-            "those have no verdict. Raise 'budget', or lower 'rounds', the sizes or the number of cells."
+            f'those have no verdict. Run it again with --budget "{self.ledger.budget.typed(enough)}", which should '
+            "be enough, or lower 'rounds', the sizes or the number of cells."
         ]
 
     def change_plan(self, unavailable: Mapping[str, str] = {}, extra_blocks: Mapping[str, int] = {}) -> None:

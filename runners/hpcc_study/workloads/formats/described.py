@@ -69,6 +69,8 @@ class DescribedFormat:
         for pattern in filter(None, patterns):
             # The fields may have been given long before, so any word stands in for each.
             loose = FIELD.sub(lambda field: field[0] if field[1] == "number" else ".*?", pattern)
+            if NO_FIELDS.find(loose, ""):  # It is only a field, whose own pattern keeps its line.
+                continue
             for found in NO_FIELDS.find(loose, log.clean, every=True):
                 yield range(log.line_at(found.start()), log.line_at(found.end() - 1) + 1)
         for found in re.finditer(f"(?m)^(?:{spec.table.header})", log.clean) if spec.table else ():

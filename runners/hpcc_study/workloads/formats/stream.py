@@ -27,10 +27,11 @@ class _LongRun:
 
     def add(self, block: str) -> str | None:
         """Returns the text from the next run's banner on, if the block holds one."""
-        held_lines, log = self._held.count("\n"), Log(self._held + block)
+        log = Log(self._held + block)
+        unseen = self._held.count("\n") - _OVERLAP_LINES // 2  # A banner may have several lines too.
         spans = self._format.needed_lines(log) if self._format else ()
         self._needed.update(line for span in spans for line in span)
-        next_run = min((line for line in banners_in(log, self._formats) if line >= held_lines), default=None)
+        next_run = min((line for line in banners_in(log, self._formats) if line >= unseen), default=None)
         end = max(0, len(log.lines) - 1 - _OVERLAP_LINES) if next_run is None else next_run
         self._keep(log.lines[:end])
         self._needed = {line - end for line in self._needed if line >= end}
