@@ -67,10 +67,10 @@ class DescribedFormat:
         patterns += [pattern for entry in spec.metric for pattern in entry.pattern]
         patterns += [spec.options.line] if spec.options else []
         for pattern in filter(None, patterns):
+            if not FIELD.sub("", pattern).strip():  # It is only a field, whose own pattern keeps its line.
+                continue
             # The fields may have been given long before, so any word stands in for each.
             loose = FIELD.sub(lambda field: field[0] if field[1] == "number" else ".*?", pattern)
-            if NO_FIELDS.find(loose, ""):  # It is only a field, whose own pattern keeps its line.
-                continue
             for found in NO_FIELDS.find(loose, log.clean, every=True):
                 yield range(log.line_at(found.start()), log.line_at(found.end() - 1) + 1)
         for found in re.finditer(f"(?m)^(?:{spec.table.header})", log.clean) if spec.table else ():
