@@ -144,8 +144,6 @@ change_tables <- function(view) {
       tibble(Benchmark = rows$benchmark_label, Metric = rows$metric_label),
       change_text(rows)
     )
-    shown$`Own time` <- if_else(rows$paired, show_percent(rows$own_change_pct), "")
-    shown$`Baseline's time` <- if_else(rows$paired, show_percent(rows$baseline_change_pct), "")
     shown$Remarks <- if_else(rows$paired, rows$note, "")
     study_table(name, "changes", caption, shown, found$changes[is_kept, ], ...)
   }
@@ -157,10 +155,7 @@ change_tables <- function(view) {
     of(
       pooled$paired & leads,
       "changes",
-      paste(
-        "Mean overheads over the cells that both studies have. Their change is (1 + Now) / (1 + Before) - 1,",
-        "and also that of the runtime's own time against the baseline's."
-      )
+      "Mean overheads over the cells that both studies have. Their change is (1 + Now) / (1 + Before) - 1."
     ),
     of(
       !pooled$paired & leads,

@@ -1,7 +1,7 @@
 # The claims, without the closing sentences that say what their figures are.
 claims <- function(view) {
   str_remove(
-    headline(view), " (Its overhead is the mean|Each overhead|On [^.]* the overhead is|(The|Each) bound is) .*"
+    headline(view), " (Its overhead is|Each overhead|On [^.]* the overhead is|(The|Each) bound is) .*"
   )
 }
 say <- function(...) claims(view_of(bind_rows(...)))

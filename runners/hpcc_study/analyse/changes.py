@@ -76,14 +76,14 @@ def _cells(row: Verdict) -> dict[str, str]:
     }
 
 
-def _table(rows: list[Verdict]) -> list[Text]:
+def _table(rows: list[Verdict], nothing: str) -> list[Text]:
     header, *lines = aligned([_cells(row) for row in rows])
     result = [header]
     for row, line in zip(rows, lines, strict=True):
         result += [line, *wrapped(row["note"] if row["paired"] else "", "    ")]
     moved = [row for row in rows if row["verdict"] in _MOVED or row["method_changed"]]
     for text in dict.fromkeys(row["differences"] for row in moved or rows[:1]):
-        result += wrapped(f"What differs: {text or 'nothing that was recorded'}.", hanging="  ")
+        result += wrapped(f"What differs: {text or nothing}.", hanging="  ")
     return result
 
 
@@ -115,6 +115,7 @@ def print_changes(changes: Changes, against: str, methods: Sequence[str], *, cho
         )
     else:
         lines += wrapped("No runtime has a result for the same cell in both studies.")
+    nothing = "nothing but the method" if methods else "nothing that was recorded"
     titles = {
         "runtime": "{}",
         "control": "{} (the control: the machine's noise floor)",
@@ -123,5 +124,5 @@ def print_changes(changes: Changes, against: str, methods: Sequence[str], *, cho
     roles = {row["runtime"]: row["role"] for row in rows}
     for runtime, role in sorted(roles.items(), key=lambda pair: list(titles).index(pair[1])):
         if shown := _shown(changes, runtime, chosen=chosen):
-            lines += [Text(), *heading(titles[role].format(runtime)), *_table(shown)]
+            lines += [Text(), *heading(titles[role].format(runtime)), *_table(shown, nothing)]
     print_lines(lines + _unmatched(changes.unmatched_cells))
