@@ -1,8 +1,9 @@
 # shellcheck shell=bash disable=SC2154
 # Signs a job script, and admits it on a node. Needs keys.sh and vault.sh.
 #
-# A signed script has a line "#SECURE envelope BASE64", and ends with "#SECURE signature BASE64" for all above that.
-# The envelope is encrypted to the nodes' key. It holds the token, the keys' path, the expiry, and the user's script.
+# A signed script ends with the lines "#SECURE envelope BASE64" and "#SECURE signature BASE64", which is for all above it.
+# The envelope is encrypted to the nodes' key. Its first line names the signer's key and the hash of the text above the
+# envelope, so it opens for no other. Its second has the token, the keys' path, the expiry, and the user's script.
 
 # gpg_with KEYS ARGUMENT...: GnuPG with the private key in that folder.
 # A long path would break the agent's socket, so it gets a short home. The agent ends when that is removed.
@@ -26,10 +27,16 @@ make_gpg_key() {
   refuse "GnuPG could not make a key in $1: $(tail -n 1 "$home/log" && rm -rf "$home")"
 }
 
+# binding FINGERPRINT TEXT: the first line of an envelope.
+binding() { echo "$1 $(echo "$2" | sha256sum | cut -d ' ' -f 1)"; }
+
 # sign_script KEYS NODES_PUBLIC_KEY SCRIPT: reads the envelope's contents, and prints the signed script.
 sign_script() {
-  local envelope body signature
-  envelope=$(set -o pipefail && gpg_with "$1" --recipient-file "$2" --encrypt | base64 --wrap=0) ||
+  local signer envelope body signature
+  signer=$(gpg_with "$1" --with-colons --show-keys "$1/public.gpg" </dev/null | grep -m 1 '^fpr:' | cut -d : -f 10)
+  [[ $signer ]] || refuse "GnuPG cannot read the key in $1"
+  envelope=$(set -o pipefail && { binding "$signer" "$3" && cat; } |
+    gpg_with "$1" --recipient-file "$2" --encrypt | base64 --wrap=0) ||
     refuse "GnuPG cannot encrypt to the key in $2"
   body="$3"$'\n'"#SECURE envelope $envelope"
   signature=$(set -o pipefail && echo "$body" | gpg_with "$1" --detach-sign | base64 --wrap=0) ||
@@ -43,7 +50,7 @@ read_held_script() {
     refuse "Slurm holds no script for this job. Only signed batch jobs may run here"
 }
 
-# check_signature SIGNERS: of the script in $held.
+# check_signature SIGNERS: of the script in $held. Sets $signer to the fingerprint of the key that signed it.
 check_signature() {
   local said mark=$'\n#SECURE signature '
   [[ $held == *"$mark"* && ${held##*"$mark"} =~ ^[A-Za-z0-9+/=]+$ ]] ||
@@ -51,19 +58,22 @@ check_signature() {
   [[ -r $1 ]] || refuse "the script has an unknown signer: there is no file $1"
   said=$(echo "${held%"$mark"*}" |
     gpgv --homedir /nonexistent --status-fd 1 --keyring "$1" <(echo "${held##*"$mark"}" | base64 --decode) - 2>/dev/null) &&
-    [[ $said == *GOODSIG* ]] && note_step signature && return
+    [[ $said == *GOODSIG* && $said =~ $'\n[GNUPG:] VALIDSIG '([0-9A-F]+) ]] && signer=${BASH_REMATCH[1]} &&
+    note_step signature && return
   [[ $said != *NO_PUBKEY* ]] || refuse "the script has an unknown signer: their key is not in $1"
   refuse "the script was changed after it was signed"
 }
 
 # take_job_keys NODES_KEYS: opens the envelope of $held, and spends its token. It fills `key`.
 take_job_keys() {
-  local contents token path expiry script
+  local contents bound token path expiry script signed=${held%$'\n#SECURE signature '*} mark=$'\n#SECURE envelope '
   # GnuPG prints all of a damaged text before it fails, so nothing is used until it has ended.
-  contents=$(set -o pipefail && echo "$held" | sed -n 's/^#SECURE envelope //p' | base64 --decode |
+  contents=$(set -o pipefail && echo "${signed##*"$mark"}" | base64 --decode 2>/dev/null |
     gpg_with "$1" --decrypt 2>/dev/null) ||
     refuse "the encrypted script is damaged, or is not encrypted to these nodes' key"
-  read -r token path expiry script < <(echo "$contents")
+  { read -r bound && read -r token path expiry script; } < <(echo "$contents")
+  [[ $bound == "$(binding "$signer" "${signed%"$mark"*}")" ]] ||
+    refuse "the envelope was made for another script or another signer"
   [[ $token =~ ^[A-Za-z0-9._-]+$ && $path =~ ^[0-9a-f]{32}$ && $expiry =~ ^[0-9]{1,12}$ ]] ||
     refuse "the encrypted script is damaged: it holds no token"
   note_step decrypt

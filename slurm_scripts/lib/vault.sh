@@ -21,6 +21,7 @@ configure_vault() {
   local job='path \"hpcc-study/*\" { capabilities = [\"read\", \"delete\"] }'
   local user='path \"hpcc-study/*\" { capabilities = [\"create\", \"delete\"] }'
   user+=' path \"auth/token/create/hpcc-study-job\" { capabilities = [\"update\"] }'
+  user+=' path \"sys/wrapping/wrap\" { capabilities = [\"update\"] }'
   local role='"allowed_policies": "hpcc-study-job", "orphan": true, "renewable": false, "token_num_uses": 2'
   { vault_call "$1" POST sys/mounts/hpcc-study '{"type": "kv"}' || [[ $answer == *"already in use"* ]]; } &&
     vault_call "$1" PUT sys/policies/acl/hpcc-study-job "{\"policy\": \"$job\"}" &&

@@ -12,11 +12,14 @@ make_volume() {
 }
 
 # mount_volume FOLDER PLACE KEY [OPTION...]. The daemon dies with this process, so no key outlasts it.
+# It runs under the command in the array $gocryptfs_under, if there is one.
 mount_volume() {
   local daemon problem
   ! problem=$(why_no_fuse | grep .) || refuse "$problem"
   mkdir -p "$2" || exit
-  setpriv --pdeathsig KILL gocryptfs -quiet -fg -nosyslog "${@:4}" "$1" "$2" < <(echo "$3") >/dev/null &
+  # shellcheck disable=SC2154
+  setpriv --pdeathsig KILL ${gocryptfs_under[@]+"${gocryptfs_under[@]}"} gocryptfs -quiet -fg -nosyslog "${@:4}" \
+    "$1" "$2" < <(echo "$3") >/dev/null &
   daemon=$!
   until mountpoint --quiet "$2"; do
     kill -0 "$daemon" 2>/dev/null || refuse "gocryptfs could not mount $1: it is damaged, or the key is another's"

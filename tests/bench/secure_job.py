@@ -1,7 +1,8 @@
 """What the secure workflow adds to a job: python tests/bench/secure_job.py [--pairs 10]
 
-A job of two nodes runs a script that does nothing in the bind image. It runs plainly, and through the prolog, Vault, the
-encrypted image and the encrypted folders. Each is timed from `sbatch` until it has left the queue, in shuffled pairs.
+A job of two nodes runs a script that does nothing in the bind image. It runs plainly on other nodes, and through the
+prolog, Vault, the encrypted image and the encrypted folders.
+Each is timed from `sbatch` until it has left the queue, in shuffled pairs.
 """
 
 import argparse
@@ -30,7 +31,7 @@ def timed(site, folder, script):
 def measure(site, pairs):
     site.image, shuffler = image_of("apptainer-bind"), random.Random(1)
     (site.folder / "plain.sh").write_text(
-        f"{TWO_TASKS}srun apptainer exec --userns {site.image} sh -c true && touch ran\n"
+        f"{TWO_TASKS}#SBATCH --partition=open\nsrun apptainer exec --userns {site.image} sh -c true && touch ran\n"
     )
     for number in range(pairs):
         job = site.submit(f"job-{number}", ":", "--no-submit")

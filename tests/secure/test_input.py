@@ -30,10 +30,11 @@ def test_only_slurms_options_stay_in_the_clear_however_the_script_was_saved(tmp_
         ("echo\n", "line 1: a job script starts with"),
         ("#!/bin/sh\n#SBATCH --array=1-3\n", "line 2: remove --array: a token can be spent once"),
         ("#!/bin/sh\n#SBATCH -o log\n", "line 2: remove -o"),
+        ("#!/bin/sh\n#SBATCH --export=NONE\n", "line 2: remove --export: the job gets no environment"),
         ("#!/bin/sh\n#SBATCH -J 'a\n", "line 2: a quote is not closed"),
         ("#!/bin/sh\n" + "#" * MAX_SCRIPT_BYTES, "has over 256 KiB"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_script_that_cannot_work_is_refused(tmp_path, text, said):
     (file := tmp_path / "job.sh").write_text(text)
@@ -47,6 +48,7 @@ def test_a_script_that_cannot_work_is_refused(tmp_path, text, said):
         ('vault = "http://vault:8200"', "no address with TLS"),
         ('nodes_key = "site.toml"', "Add 'vault'"),
         ('vault = "https://vault"\nvault_ca = "absent.pem"', "there is no file"),
+        ('launcher = "my launch"', "no full path"),
         ('nodes = "node1"', "no IP address"),
     ],
 )

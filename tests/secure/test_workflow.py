@@ -7,8 +7,8 @@ from base64 import b64decode, b64encode
 
 import pytest
 
-from outside_slurm import wait_for
-from secure.workflow import NODES, image_of, secure_site
+from outside_slurm import toml, wait_for
+from secure.workflow import ALL_NODES, image_of, secure_site
 
 pytestmark = pytest.mark.slow
 
@@ -43,14 +43,9 @@ def secrets_of(site):
     """The marker, and the queued job's keys and script, as they are stored and as they are used."""
     ((_, line),) = site.stored_keys().items()
     keys = dict(pair.split("=", 1) for pair in line.split())
-    pem = b64decode(keys["image"]).decode().splitlines()[5]
+    pem = b64decode(keys.pop("image")).decode().splitlines()[5]
     script = b64encode((site.folder / "job.sh").read_bytes()).decode()
-    return [
-        site.marker,
-        *(value[:64] if name != "image" else value[400:464] for name, value in keys.items()),
-        pem,
-        script,
-    ]
+    return [site.marker, *(value[-64:] for value in keys.values()), pem, script]
 
 
 def assert_nothing_is_left(site, secrets):
@@ -60,7 +55,9 @@ def assert_nothing_is_left(site, secrets):
 
 
 def held_job(site, name, body, prolog):
+    site.cluster.env |= {"IN_THE_SHELL": site.marker, "SLURM_IN_THE_SHELL": site.marker}
     job = site.submit(name, f"#SBATCH --hold\n{body}", prolog=prolog)
+    del site.cluster.env["IN_THE_SHELL"], site.cluster.env["SLURM_IN_THE_SHELL"]
     secrets, job_id = secrets_of(site), (job / "job-id.txt").read_text().strip()
     assert not found(site, secrets)
     assert "VAULT_TOKEN" not in site.cluster.shell("cat /run/cluster/controller/hash.*/job.*/environment")
@@ -71,6 +68,7 @@ def held_job(site, name, body, prolog):
 @EITHER
 def test_a_job_reads_and_writes_only_ciphertext_and_cannot_be_replayed(site, prolog):
     body = f"""cat /input/* >copy-$SLURM_PROCID; echo {site.marker} on $SLURMD_NODENAME | cat >/tmp/t; cat /tmp/t
+echo "$FROM_THE_SITE" >.tmp-$SLURM_PROCID
 for place in / /etc /input /job "$HOME" "$SLURM_SUBMIT_DIR" /run
 do ! touch "$place/x" 2>/dev/null || echo "wrote $place"; done
 sleep 4"""
@@ -85,8 +83,10 @@ sleep 4"""
     assert {file.name: file.read_text() for file in site.fetch(job).iterdir()} == {
         "copy-0": f"patient {site.marker}\n",
         "copy-1": f"patient {site.marker}\n",
-        "task-0.log": f"{site.marker} on node1\n",
-        "task-1.log": f"{site.marker} on node2\n",
+        ".tmp-0": "its value\n",
+        ".tmp-1": "its value\n",
+        "task-0.log": f"{site.marker} on node{1 if prolog else 3}\n",
+        "task-1.log": f"{site.marker} on node{2 if prolog else 4}\n",
     }
     # The search does find plain text where there is some.
     (job / "plain").write_text(site.marker)
@@ -106,6 +106,7 @@ def test_nothing_is_left_however_it_ends(site, end):
         site.cluster.run("scancel", *["--signal=KILL", "--full"] * (end == "sigkill"), job_id)
     assert_nothing_is_left(site, secrets)
     assert site.marker in (site.fetch(job, status=1) / "task-0.log").read_text()
+    assert ("no signed list" in site.said) == (end != "failure")
 
 
 @LONG
@@ -154,7 +155,7 @@ def damage_envelope(site, job, prolog):
 def spend_token(site, job, prolog):
     keys = site.admin / "nodes" if prolog else site.folder / "config/hpcc-study/keys/nodes"
     opened = 'sed -n "s/^#SECURE envelope //p" "$2" | base64 --decode | gpg_with "$1" --decrypt'
-    token = site.bash(opened, keys, job / "job.sbatch").split()[0]
+    token = site.bash(opened, keys, job / "job.sbatch").split()[2]
     site.bash('vault_call "$1" POST sys/wrapping/unwrap', token)
 
 
@@ -177,7 +178,7 @@ REFUSALS = {
     "stranger": (sign_as_a_stranger, "the script has an unknown signer"),
     "spent": (spend_token, "the token is already spent"),
     "expired": (lambda *_: time.sleep(2), "the token expired at"),
-    "outside": (lambda *_: None, "node1 is not among the secure nodes"),
+    "outside": (lambda *_: None, "node. is not among the secure nodes"),
     "envelope": (damage_envelope, "the encrypted script is damaged"),
     "input": (damage_input, "the encrypted input or image is damaged"),
     "image": (
@@ -196,7 +197,7 @@ def test_it_fails_closed_with_the_cause_and_drains_no_node(site, fault, prolog):
     if fault == "outside":  # A token keeps the addresses that it was made with.
         site.let_read("10.77.0.99")
     lifetime = "1s" if fault == "expired" else "1h"
-    job = site.submit(f"{fault}-{prolog}", "touch ran", "--no-submit", "--lifetime", lifetime, prolog=prolog)
+    job = site.submit(f"{fault}-{prolog}", "echo ran", "--no-submit", "--lifetime", lifetime, prolog=prolog)
     plant, cause = REFUSALS[fault]
     plant(site, job, prolog)
     try:
@@ -204,8 +205,8 @@ def test_it_fails_closed_with_the_cause_and_drains_no_node(site, fault, prolog):
         assert re.match(f"refused: .*{cause}", site.outcome(job))
     finally:
         signal_vault("CONT")(site, job, prolog)
-        site.let_read(NODES)
-    assert cause in " ".join(site.command("fetch", job, status=1).said.split())
+        site.let_read(ALL_NODES)
+    assert re.search(cause, " ".join(site.command("fetch", job, status=1).said.split()))
     assert not (site.folder / f"{job.name}-output").exists() and not (job / "changed-script-ran").exists()
     assert site.cluster.shell("sinfo --noheader --partition=secure --format=%D,%T").strip() == "2,idle"
     assert not site.stored_keys()
@@ -221,19 +222,76 @@ def test_an_unsigned_job_does_not_run_on_the_secure_nodes(site):
     assert not (site.folder / "unsigned-ran").exists()
 
 
+def encrypted_file(job, size):
+    """gocryptfs adds 18 bytes to a file, and 32 to each block of 4,096."""
+    (file,) = (
+        f for f in (job / "output").rglob("*") if f.stat().st_size == 18 + size + 32 * -(-size // 4096)
+    )
+    return file
+
+
+def test_a_second_node_cannot_write_a_log_and_fetch_gives_all_that_can_be_read(site):
+    body = """for i in 1 2 3 4 5 6 7 8 9; do echo "$SLURM_PROCID $i" >>log; done
+[ $SLURM_PROCID = 1 ] || for size in 9000 9001 9002 9003; do printf "%${size}s" "" >$size; done"""
+    job = site.submit("damaged", body, "--wait", status=1)
+    assert "several nodes tried to write one file" in " ".join(site.said.split())
+    flip_last_byte(encrypted_file(job, 9001))
+    os.truncate(encrypted_file(job, 9002), 18 + 4096 + 32)
+    encrypted_file(job, 9003).unlink()
+    (job / "output/gocryptfs.conf").unlink()
+
+    output = site.fetch(job, status=1)
+    writer = (output / "log").read_text()[0]
+    assert (output / "log").read_text() == "".join(f"{writer} {i}\n" for i in range(1, 10))
+    assert "log: Operation not permitted" in (output / f"task-{1 - int(writer)}.log").read_text()
+    assert {str(file.relative_to(output)): file.read_text() for file in output.rglob("900?")} == {
+        "9000": " " * 9000,
+        "DAMAGED/9001": " " * 8192 + "\0" * 809,
+        "DAMAGED/9002": " " * 4096,
+    }
+    for words in ("log: several nodes", "9001: 809 of its", "9002: it was cut", "9003: it is missing"):
+        assert words in site.said
+
+
 @LONG
-def test_damaged_output_is_not_fetched(site):
-    job = site.submit("damaged", "echo result", "--wait")
-    flip_last_byte(next(file for file in (job / "output").iterdir() if not file.name.startswith("gocryptfs")))
-    assert "damaged" in site.command("fetch", job, status=1).said
-    assert not os.path.lexists(site.folder / "damaged-output")
+def test_without_its_list_an_output_is_given_but_not_called_whole(site):
+    job = site.submit("unlisted", "echo result", "--wait")
+    for file in (job / "output").iterdir():
+        if file.is_file() and not file.name.startswith("gocryptfs") and file.stat().st_size > 200:
+            os.truncate(file, 0)
+    assert (site.fetch(job, status=1) / "task-0.log").read_text() == "result\n"
+    assert "no signed list" in site.said
+
+
+@LONG
+def test_a_token_life_that_vault_cuts_is_refused_or_kept_to(site):
+    site.call("POST", "sys/auth/token/tune", '{"default_lease_ttl": "600s", "max_lease_ttl": "600s"}')
+    try:
+        job = site.submit("cut", ":", "--no-submit", "--lifetime", "2h", status=2)
+        assert "only 600 s" in " ".join(site.said.split()) and not job.exists() and not site.stored_keys()
+        site.submit("cut", ":", "--wait")
+        assert "only 600 s" in " ".join(site.said.split())
+    finally:
+        site.call("POST", "sys/auth/token/tune", '{"default_lease_ttl": "768h", "max_lease_ttl": "768h"}')
+
+
+@LONG
+def test_vaults_authority_may_come_from_its_own_variable(site):
+    (site.folder / "bare.toml").write_text(toml({"partition": "open", "secure.vault": site.vault}))
+    site.submit("no-authority", ":", "--site", "bare.toml", status=1)
+    assert "VAULT_CACERT" in site.said
+    site.cluster.env["VAULT_CACERT"] = str(site.folder / "vault.pem")
+    try:
+        site.fetch(site.submit("authority", ":", "--site", "bare.toml", "--wait"))
+    finally:
+        del site.cluster.env["VAULT_CACERT"]
 
 
 @LONG
 def test_an_mpi_program_runs_with_a_vault_that_is_started_for_it(site):
-    body = "#SBATCH --ntasks=4\n[ $SLURM_PMIX_FENCE = ring ] && exec /opt/hpcc-study/bin/allgather 1024"
+    body = "#SBATCH --ntasks=4\nexport OMPI_MCA_mpi_yield_when_idle=1\n"
+    body += "[ $SLURM_PMIX_FENCE = ring ] && exec /opt/hpcc-study/bin/allgather 1024"
     options = "--mpi", "pmix", "--image", image_of("apptainer-hybrid")
-    site.cluster.env["OMPI_MCA_mpi_yield_when_idle"] = "1"
     job = site.submit("mpi", body, *options, prolog=False, own_vault=True)
     assert (site.fetch(job) / "record.txt").read_text().startswith("world\t4\n")
     assert site.cluster.shell("pgrep -cx vault --runstates R,S").strip() == "1"  # the site's

@@ -36,9 +36,12 @@ def submit(
         typer.Option(metavar="DIR", help="The job's folder, which the nodes must see. Default: SCRIPT-job."),
     ] = None,
     lifetime: Annotated[
-        str,
-        typer.Option(metavar="TIME", help="How long the token lasts. It must outlast the wait in the queue."),
-    ] = "24h",
+        str | None,
+        typer.Option(
+            metavar="TIME",
+            help="How long the token lasts. It must outlast the wait in the queue. Default: 24h, or Vault's limit.",
+        ),
+    ] = None,
     mpi: Annotated[str, typer.Option(metavar="PLUGIN", help="srun's --mpi, such as pmix.")] = "",
     site: SiteOption = None,
     submits: Annotated[
@@ -55,7 +58,8 @@ def submit(
     from hpcc_study.config.load import load_site
 
     folder = JobFolder((out or Path(f"{script.stem}-job")).absolute())
-    job = run.SecureJob(script, image, data, folder, _lifetime(lifetime), mpi, submits, wait)
+    seconds = None if lifetime is None else _lifetime(lifetime)
+    job = run.SecureJob(script, image, data, folder, seconds, mpi, submits, wait)
     raise typer.Exit(run.submit(job, load_site(site)))
 
 
@@ -68,7 +72,7 @@ def fetch(
     ] = None,
     site: SiteOption = None,
 ) -> None:
-    """Decrypt a job's output, and say how the job ended."""
+    """Decrypt a job's output, check it against the job's signed list, and say how the job ended."""
     from hpcc_study.campaign.secure import fetch as run
     from hpcc_study.campaign.secure.folder import JobFolder
     from hpcc_study.config.load import load_site

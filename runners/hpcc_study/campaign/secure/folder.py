@@ -22,6 +22,8 @@ class Record(BaseModel):
     expiry: int
     vault: str = ""  # the site's server, if that holds the keys
     authority: str = ""
+    verifying_key: str = ""  # the public half of the key with which the job signs the list of its output
+    output_settings: str = ""  # the output's gocryptfs.conf in base64, without which nothing can be read
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,11 @@ class JobFolder:
     @property
     def script(self) -> Path:
         return self.path / "job.sbatch"
+
+    @property
+    def environment(self) -> Path:
+        """The variables that sbatch hands to Slurm, in place of the shell's."""
+        return self.path / "environment"
 
     @property
     def job_id(self) -> str:

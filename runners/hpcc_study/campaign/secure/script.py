@@ -19,6 +19,12 @@ _RULED_OUT = {
     ("--requeue",): "a token can be spent once, so the job cannot start again",
     ("--chdir", "-D"): "the script starts in /output",
     ("--output", "-o", "--error", "-e"): "what a task prints is encrypted, in task-N.log among its output",
+    (
+        "--export",
+        "--export-file",
+        "--get-user-env",
+    ): "the job gets no environment, so set variables in the script",
+    ("--container",): "the script runs in the image of --image",
 }
 
 
@@ -69,8 +75,12 @@ def signed_body(script: UsersScript, site: Site, values: dict[str, str]) -> str:
         *filter(None, script.options),
         "--no-requeue",
         "--open-mode=append",
+        "--export-file=environment",
     ]
-    code = library() + (SLURM_SCRIPTS / "secure/run.sh").read_text()
+    code = library() + "".join((SLURM_SCRIPTS / f"secure/{name}.sh").read_text() for name in ("node", "run"))
     return template("secure/job.sh.j2").render(
-        options=[*options, "--output=slurm.log"], values=values, library=code
+        interpreter=site.secure.launcher if site.secure.nodes_key else "/bin/bash -p",
+        options=[*options, "--output=slurm.log"],
+        values=values,
+        library=code,
     )

@@ -1,11 +1,15 @@
 """Encrypt a job, sign it, leave its keys in Vault, and submit it."""
 
 import os
+import re
 import secrets
+import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
+from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +27,8 @@ from hpcc_study.executors.slurm.discover import find_cluster
 from hpcc_study.names import check_mountable
 
 _NEVER_STARTS = ("PartitionConfig", "PartitionNodeLimit", "PartitionTimeLimit", "BadConstraints")
+_PASSED_ON = re.compile("SLURM_(?!CONF|CLUSTERS)")
+_DEFAULT_SECONDS = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,7 @@ class SecureJob:
     image: Path
     input: Path | None
     folder: JobFolder
-    seconds: int
+    seconds: int | None  # the token's life, if the user chose it
     mpi: str
     submits: bool
     waits: bool
@@ -65,40 +71,90 @@ def _check(job: SecureJob, site: LoadedSite) -> None:
     check_mountable(str(out))
 
 
-def _encrypt(job: SecureJob, shell: Shell) -> dict[str, str]:
-    """Returns the keys."""
+@dataclass(frozen=True)
+class _Encrypted:
+    keys: dict[str, str]
+    image_checksum: str  # It also covers both volumes' settings.
+    output_settings: bytes
+
+
+def _encoded(text: str) -> str:
+    return b64encode(text.encode()).decode()
+
+
+def _encrypt(job: SecureJob, shell: Shell) -> _Encrypted:
+    """Fill the job's folder. The image and the volumes are made and hashed first where nobody else can swap them."""
     folder = job.folder.path
     keys = {name: secrets.token_hex(32) for name in ("input", "output", "secret")}
-    (folder / "mounts").mkdir(parents=True)
+    folder.mkdir(parents=True)
     (folder / "name.txt").write_text(f"{secrets.token_hex(8)}\n")
-    for name in ("input", "output"):
-        shell.run('read -r k; make_volume "$1" "$k"', folder / name, secret=keys[name])
+    with tempfile.TemporaryDirectory() as scratch:
+        settings = {}
+        for name in ("input", "output"):
+            shell.run('read -r k; make_volume "$1" "$k"', Path(scratch, name), secret=keys[name])
+            settings[name] = Path(scratch, name, "gocryptfs.conf").read_bytes()
+        say(f"Encrypting {job.image} ...")
+        keys["image"] = shell.run('encrypt_image "$@"', job.image.absolute(), Path(scratch, "image.sif"))
+        checksum = shell.run("checksum image.sif {input,output}/gocryptfs.conf", cwd=Path(scratch))
+        shell.run('mv image.sif input output "$1"', folder, cwd=Path(scratch))
     if job.input:
         say(f"Encrypting {job.input} ...")
-        copy = 'cp -RL --preserve=mode,timestamps "$1/." "$plain"'
-        shell.in_volume(folder / "input", keys["input"], copy, job.input.absolute())
-    say(f"Encrypting {job.image} ...")
-    return keys | {"image": shell.run('encrypt_image "$@"', job.image.absolute(), folder / "image.sif")}
+        with shell.mounted(folder / "input", keys["input"], settings["input"]) as plain:
+            shell.run('cp -RL --preserve=mode,timestamps "$1/." "$2"', job.input.absolute(), plain)
+    return _Encrypted(keys, checksum, settings["output"])
+
+
+def _write_environment(folder: JobFolder, site: LoadedSite, shell: Shell) -> None:
+    """Slurm keeps a job's environment in the clear, so it gets only what finds the tools. A launcher needs none."""
+    variables = {"PATH": os.defpath}
+    if not site.spec.secure.nodes_key:
+        variables = {name: shell.env[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in shell.env}
+    folder.environment.write_bytes(
+        os.fsencode("".join(f"{name}={value}\0" for name, value in variables.items()))
+    )
+
+
+def _store(job: SecureJob, vault: Vault, path: str, keys: dict[str, str]) -> tuple[str, int]:
+    """Leave the keys in Vault. Returns the token that fetches them, and when it expires."""
+    began, asked = int(time.time()), job.seconds or _DEFAULT_SECONDS
+    token, seconds = vault.store(path, " ".join(f"{name}={key}" for name, key in keys.items()), asked)
+    if seconds < asked:
+        if job.seconds:
+            raise InputError(
+                f"--lifetime: Vault at {vault.address} lets a token last only {seconds} s. "
+                f"Give --lifetime {seconds}s, or ask its administrator for more."
+            )
+        say(f"Vault lets the token last only {seconds} s, so the job must start within that time.")
+    return token, began + seconds
 
 
 def _sign(
     job: SecureJob, script: UsersScript, site: LoadedSite, shell: Shell, vault: Vault, path: str
 ) -> None:
-    folder, secure, keys = job.folder, site.spec.secure, _encrypt(job, shell)
+    folder, secure, encrypted = job.folder, site.spec.secure, _encrypt(job, shell)
+    _write_environment(folder, site, shell)
     values = {
         "vault": vault.address,
         "vault_ca": vault.authority,
         "own_keys": "" if secure.nodes_key else str(own_keys()),
-        "ciphertext": shell.run("checksum input image.sif output/gocryptfs.conf", cwd=folder.path),
+        "input_checksum": shell.run("checksum input", cwd=folder.path),
+        "image_checksum": encrypted.image_checksum,
         "mpi": job.mpi,
-        "tools": ":".join(shell.folders),
     }
+    signing_key = shell.run("openssl genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-256")
+    variables = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in site.spec.env.items())
+    keys = encrypted.keys | {"signing": _encoded(signing_key), "variables": _encoded(variables)}
     user, nodes = gpg_key(shell, "user"), secure.nodes_key or gpg_key(shell, "nodes") / "public.gpg"
-    expiry = int(time.time()) + job.seconds
-    token = vault.store(path, " ".join(f"{name}={key}" for name, key in keys.items()), job.seconds)
+    token, expiry = _store(job, vault, path, keys)
     body, envelope = signed_body(script, site.spec, values), f"{token} {path} {expiry} {script.encoded}\n"
     folder.script.write_text(shell.run('sign_script "$@"', user, nodes, body, secret=envelope) + "\n")
-    record = Record(output_key=keys["output"], path=path, expiry=expiry)
+    record = Record(
+        output_key=keys["output"],
+        path=path,
+        expiry=expiry,
+        verifying_key=shell.run("openssl pkey -pubout", secret=signing_key),
+        output_settings=b64encode(encrypted.output_settings).decode(),
+    )
     site_vault = {"vault": vault.address, "authority": vault.authority} if secure.vault else {}
     folder.keep_record(shell, record.model_copy(update=site_vault))
 
@@ -159,8 +215,8 @@ def submit(job: SecureJob, site: LoadedSite) -> int:
     fetch_client(site.spec.cache)
     if job.submits and (status := _on_embedded_cluster(site)) is not None:
         return status
-    # Slurm keeps a job's environment in its spool, in the clear.
-    env = {name: value for name, value in shell.env.items() if not name.startswith(("VAULT_", "BAO_"))}
+    # Beside the file `environment`, sbatch passes on the variables that are named like its own.
+    env = {name: value for name, value in shell.env.items() if not _PASSED_ON.match(name)}
     slurm, path = Slurm(env, cluster=site.spec.option("clusters")), secrets.token_hex(16)
     with vault_for(site.spec, shell, slurm) as vault:
         try:
@@ -168,7 +224,8 @@ def submit(job: SecureJob, site: LoadedSite) -> int:
             if not job.submits:
                 say(f"Copy {folder.path} to the cluster, and run 'sbatch {folder.script.name}' inside it.")
                 return 0
-            said = slurm.sbatch(folder.script, "--parsable", f"--chdir={folder.path}")
+            options = "--parsable", f"--chdir={folder.path}", f"--export-file={folder.environment}"
+            said = slurm.sbatch(folder.script, *options)
         except BaseException:
             shutil.rmtree(folder.path, ignore_errors=True)
             with suppress(StudyError):

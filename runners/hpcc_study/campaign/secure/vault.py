@@ -63,17 +63,21 @@ class Vault:
                 ) from None
             except (hvac.exceptions.VaultError, OSError) as error:
                 raise StudyError(
-                    f"Vault at {self.address} failed: {error}. Check 'vault' and 'vault_ca' in the site file."
+                    f"Vault at {self.address} failed: {error}. "
+                    "Check 'vault' and 'vault_ca' in the site file, and VAULT_CACERT."
                 ) from None
 
-    def store(self, path: str, keys: str, seconds: int) -> str:
-        """Returns the wrapped token."""
+    def store(self, path: str, keys: str, seconds: int) -> tuple[str, int]:
+        """Store the keys. Returns the wrapped token and the seconds that it lasts, which Vault may have cut."""
         with self._client() as client:
-            answer = client.auth.token.create(
-                role_name="hpcc-study-job", ttl=f"{seconds}s", wrap_ttl=f"{seconds}s"
-            )
+            # The answer to a wrapped request would hide the token's life, so wrapping is a step of its own.
+            token = client.auth.token.create(role_name="hpcc-study-job", ttl=f"{seconds}s")["auth"]
+            seconds = min(seconds, token["lease_duration"])
+            wrapped = client.write_data(
+                "sys/wrapping/wrap", data={"client_token": token["client_token"]}, wrap_ttl=f"{seconds}s"
+            )["wrap_info"]
             client.write_data(f"hpcc-study/{path}", data={"keys": keys})
-        return str(answer["wrap_info"]["token"])
+        return str(wrapped["token"]), min(seconds, wrapped["ttl"])
 
     def remove(self, path: str) -> None:
         with self._client() as client:
