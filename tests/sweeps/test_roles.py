@@ -94,6 +94,36 @@ name = "producer"
 program = "./client"
 arguments = ["produce", "127.0.0.1:19094", "{size}", "100", "20"]
 """
+# It asks each of the broker's ports for the list of topics, without the password.
+STRANGER = """#!/usr/bin/python3
+import os, socket, struct, sys
+assert os.stat("kafka-password").st_mode & 0o077 == 0
+for port in (19092, 19093):
+    with socket.create_connection(("127.0.0.1", port), timeout=20) as broker:
+        request = struct.pack(">hhihi", 3, 1, 7, -1, -1)
+        broker.sendall(struct.pack(">i", len(request)) + request)
+        assert broker.recv(100) == b"", port
+print("refused twice", flush=True)
+os.execv("./client", ["client", "produce", *sys.argv[1:]])
+"""
+GUARDED = """extend = "kafka"
+files = ["stranger"]
+[[roles]]
+name = "broker"
+program = "./broker.sh"
+arguments = ["{broker}:19092"]
+ready = "Kafka Server started"
+[[roles]]
+name = "consumer"
+program = "./client"
+arguments = ["consume", "{broker}:19092", "{size}"]
+ready = "^waiting for messages"
+ends = true
+[[roles]]
+name = "stranger"
+program = "./stranger"
+arguments = ["{broker}:19092", "{size}", "{batch}", "{interval_ms}"]
+"""
 
 
 def sweep(folder, benchmark, scripts, *cells, expect=0, **keys):
@@ -117,6 +147,14 @@ def test_a_server_is_awaited_and_ended_and_its_failures_are_named(tmp_path):
     assert runs["hangs"]["reason"] == (
         "the server was not ready within the time limit: no line matched ^listening. Its last output: starting"
     )
+
+
+@pytest.mark.long
+def test_only_the_launchs_roles_are_served_by_the_broker(tmp_path):
+    results = sweep(tmp_path, GUARDED, {"stranger": STRANGER}, {"size": 600, "nodes": 1}, repetitions=1)
+    (launch,) = (results / "runs").iterdir()
+    assert "refused twice" in (launch / "launch-role-stranger.log").read_text()
+    assert not (launch / "kafka-password").exists()
 
 
 @pytest.mark.long

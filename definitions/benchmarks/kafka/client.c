@@ -11,7 +11,7 @@
 #include <time.h>
 
 enum { PARTS = 6, PATIENCE_MS = 30000, QUIET_MS = 300, WARM_UP = -2 };
-static const char TOPIC[] = "delay";
+static const char TOPIC[] = "delay", PASSWORD_FILE[] = "kafka-password";
 
 struct message {
   int64_t number, due_ns;
@@ -29,11 +29,26 @@ static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, v
   if (message->err) errx(1, "a message was not delivered: %s", rd_kafka_err2str(message->err));
 }
 
+/* broker.sh writes it, for this user alone. */
+static const char *read_password(void) {
+  static char password[64];
+  FILE *file = fopen(PASSWORD_FILE, "r");
+  if (!file || fscanf(file, "%63s", password) != 1) err(1, "%s", PASSWORD_FILE);
+  fclose(file);
+  return password;
+}
+
 static rd_kafka_t *new_client(rd_kafka_type_t type, const char *broker, const char *const settings[]) {
   char problem[512];
   rd_kafka_conf_t *conf = rd_kafka_conf_new();
-  const char *const shared[] = {"bootstrap.servers",        broker, "socket.nagle.disable", "true",
-                                "allow.auto.create.topics", "true", NULL};
+  const char *const shared[] = {"bootstrap.servers", broker,
+                                "socket.nagle.disable", "true",
+                                "allow.auto.create.topics", "true",
+                                "security.protocol", "sasl_plaintext",
+                                "sasl.mechanism", "PLAIN",
+                                "sasl.username", "launch",
+                                "sasl.password", read_password(),
+                                NULL};
   for (const char *const *list = shared; list; list = list == shared ? settings : NULL)
     for (const char *const *pair = list; *pair; pair += 2)
       if (rd_kafka_conf_set(conf, pair[0], pair[1], problem, sizeof problem)) errx(1, "%s", problem);
@@ -144,6 +159,7 @@ static void consume(const char *broker, long count) {
     }
     rd_kafka_message_destroy(got);
   }
+  remove(PASSWORD_FILE); /* The launch ends here. */
   if (received == count && !extra)
     report(delays, count);
   else
