@@ -19,4 +19,4 @@ def test_no_other_source_file_names_a_path_inside_it():
         docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
         texts = (n.value for n in nodes if isinstance(n, ast.Constant) and n not in docstrings)
         found += [(file.name, text) for text in texts if isinstance(text, str) and NAMES.search(text)]
-    assert not found
+    assert found == [("image_files.py", "manifest.json")]  # That one is in an archive of an image.

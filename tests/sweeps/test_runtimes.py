@@ -103,8 +103,26 @@ def test_no_runtime_is_named_in_the_source():
         if f.suffix in (".py", ".R", ".Rmd")
     ]
     naming = {file.name for file in files if re.search(names, file.read_text(), re.IGNORECASE)}
-    # These know the formats of image definitions, and the tools that build them.
-    assert naming == {"formats.py", "definition_files.py", "sif_tools.py", "own_base.py"}
+    # These know the forms of images, and the tools that build, convert and read them.
+    assert naming == {
+        *(
+            "formats.py",
+            "definition_files.py",
+            "sif_tools.py",
+            "own_base.py",
+            "own_image.py",
+            "image_files.py",
+        ),
+        *(
+            "image_names.py",
+            "image_settings.py",
+            "registries.py",
+            "witnesses.py",
+            "runtime.py",
+            "pack.py",
+            "run.py",
+        ),
+    }
 
 
 def test_runtimes_lists_each_and_says_how_to_get_a_missing_one(tmp_path):

@@ -17,7 +17,7 @@ from hpcc_study.store.folder import Results
 from hpcc_study.store.imported import ImportedFolders, ImportRecord, import_id, import_number
 from hpcc_study.store.tables import Collected, has_hashes
 from hpcc_study.text import read_text
-from hpcc_study.workloads.formats.base import Format, Layout, Piece, Reading, Result, packed
+from hpcc_study.workloads.formats.base import Format, Layout, Piece, Reading, Result
 from hpcc_study.workloads.formats.catalog import format_in, shipped_format
 from hpcc_study.workloads.formats.log import Log
 from hpcc_study.workloads.tables import shipped_metrics
@@ -97,7 +97,7 @@ def _load(folders: ImportedFolders, number: int) -> ImportedRun | None:
     pieces = format.split(text, str(raw))
     if len(pieces) != 1 and len(format.starts(Log(text))) != 1:
         raise InputError(f"{raw} should hold one run, and holds {len(pieces)}.")
-    piece = pieces[0] if len(pieces) == 1 else Piece(packed(text), "", text, text)
+    piece = pieces[0] if len(pieces) == 1 else Piece.of(text, "", text, text)
     runtime, layout = (
         check_name(record.runtime, str(folder)),
         Layout(record.nodes, record.ppn, record.threads),
@@ -158,7 +158,7 @@ def judge(runs: Iterable[ImportedRun]) -> list[JudgedRun]:
     valid = (each for each in judged if each.reading.status == "ok")
     keep_apart([Run(each.run.run_id, each.run.runtime, each.layout, each.reading) for each in valid])
     first: dict[object, tuple[str, Result]] = {}
-    twins: dict[str, str] = {}
+    twins: dict[bytes, str] = {}
     layouts: defaultdict[object, dict[Layout, str]] = defaultdict(dict)
     for each in judged:
         if each.reading.status == "ok":
@@ -166,7 +166,7 @@ def judge(runs: Iterable[ImportedRun]) -> list[JudgedRun]:
             _warn_of_unknown_layout(
                 each, layouts[each.reading.benchmark, each.reading.size, each.reading.ranks]
             )
-            if (twin := twins.setdefault(each.run.piece.content, each.run.run_id)) != each.run.run_id:
+            if (twin := twins.setdefault(each.run.piece.packed_content, each.run.run_id)) != each.run.run_id:
                 each.reading.warnings.append(
                     f"it prints the same as {twin}: if it is a copy, delete its folder and run "
                     "'hpcc-study collect'"

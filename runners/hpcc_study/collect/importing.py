@@ -224,13 +224,16 @@ class _Known:
         """The runtime and name of each earlier file that this one copies: three or more runs are the same, in order."""
         shared, passed_over = defaultdict(set), {run.index for run in runs if not run.piece.measures}
         for old in self.runs:
-            if 0 < old.index <= len(runs) and old.piece.content == runs[old.index - 1].piece.content:
+            if (
+                0 < old.index <= len(runs)
+                and old.piece.packed_content == runs[old.index - 1].piece.packed_content
+            ):
                 shared[old.runtime, old.source].add(old.index)
         return [
             origin
             for origin, places in shared.items()
             if set(range(1, max(places))) <= places | passed_over
-            and len({runs[n - 1].piece.content for n in places}) >= 3
+            and len({runs[n - 1].piece.packed_content for n in places}) >= 3
         ]
 
     def _restored(self, new: ImportedRun) -> int:
@@ -281,7 +284,7 @@ def _find(piece: Piece, candidates: list[ImportedRun], taken: set[int]) -> Impor
     # Runs that start together and are cut off leave the same text, but are still separate runs.
     free = [run for run in candidates if run.number not in taken]
     for run in free:
-        if piece.content == run.piece.content:
+        if piece.packed_content == run.piece.packed_content:
             return run
     for run in free:
         shorter, longer = sorted((piece, run.piece), key=lambda each: len(each.content))

@@ -3,9 +3,11 @@
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from hpcc_study.model.cell import Metric
+from hpcc_study.model.launch import short_hash
 from hpcc_study.model.outcome import Status
 from hpcc_study.workloads.formats.log import Log
 
@@ -19,23 +21,42 @@ class Layout(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """One run's part of a file."""
+    """One run's part of a file. Its texts are held compressed, since a log may have thousands of runs."""
 
-    packed_text: bytes  # from `packed`, since a log may hold thousands of runs
+    packed_text: bytes
     start: str  # when and where it started: shared by a cut-off copy and the whole run
-    content: str  # the text without what saving may change; it grows as the run goes on
-    outcome: str  # what tells finished runs apart; empty if the run is cut off
+    packed_content: bytes  # the text without what saving may change; it grows as the run goes on
+    outcome: str  # a hash of what tells finished runs apart; empty if the run is cut off
     telling: bool = True  # no other run prints this very text, so a second sight of it is a copy
     open_ended: bool = False  # nothing marks the end, so it may grow even with an outcome
     measures: bool = True  # False for a program that prints no figure, which is passed over
+
+    @classmethod
+    def of(
+        cls,
+        text: str,
+        start: str,
+        content: str,
+        outcome: str,
+        *,
+        telling: bool = True,
+        open_ended: bool = False,
+    ) -> "Piece":
+        packed_text, packed_content = (zlib.compress(each.encode(), 1) for each in (text, content))
+        return cls(packed_text, start, packed_content, outcome and short_hash(outcome), telling, open_ended)
 
     @property
     def text(self) -> str:
         return zlib.decompress(self.packed_text).decode()
 
+    @property
+    def content(self) -> str:
+        return _unpacked(self.packed_content)
 
-def packed(text: str) -> bytes:
-    return zlib.compress(text.encode(), 1)
+
+@lru_cache(maxsize=2048)
+def _unpacked(packed: bytes) -> str:
+    return zlib.decompress(packed).decode()
 
 
 class Result(NamedTuple):

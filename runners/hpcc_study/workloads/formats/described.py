@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from hpcc_study.limits import MAX_NAME_LENGTH
 from hpcc_study.model.outcome import Status
-from hpcc_study.workloads.formats.base import Piece, Reading, Result, packed
+from hpcc_study.workloads.formats.base import Piece, Reading, Result
 from hpcc_study.workloads.formats.fields import NO_FIELDS, Fields, groups
 from hpcc_study.workloads.formats.figures import Figures
 from hpcc_study.workloads.formats.file import FIELD, FormatFile
@@ -108,14 +108,14 @@ class DescribedFormat:
             end = next((found.end() for found in fields.find(spec.end, clean)), None)
             content = clean[:end].rstrip()
             if spec.identity:
-                return Piece(packed(text), self.name, content, (end and fields.fill(spec.identity)) or "")
-            return Piece(packed(text), start, content, content if end else "", telling=bool(unique))
+                return Piece.of(text, self.name, content, (end and fields.fill(spec.identity)) or "")
+            return Piece.of(text, start, content, content if end else "", telling=bool(unique))
         rows = read_rows(spec.table, clean, strict=False).rows if spec.table else []
         content = "".join(f"{line}\n" for line in (start + unique, *(row.line for row in rows)))
         if not rows and _has_figures(spec, fields, clean):
             content = clean
         outcome = content if _is_telling(rows) else ""
-        return Piece(packed(text), start, content, outcome, telling=bool(outcome or unique), open_ended=True)
+        return Piece.of(text, start, content, outcome, telling=bool(outcome or unique), open_ended=True)
 
     def read(self, text: str) -> Reading:
         reading = Reading()

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from hpcc_study.console import warn
-from hpcc_study.workloads.formats.base import Piece, Reading, Result, packed
+from hpcc_study.workloads.formats.base import Piece, Reading, Result
 from hpcc_study.workloads.formats.log import Log, without_prefixes
 from hpcc_study.workloads.hpcc.output import BANNER, SUMMARY_BEGIN, SUMMARY_END, Output
 from hpcc_study.workloads.hpcc.suite import METRICS
@@ -26,7 +26,7 @@ def _piece(text: str) -> Piece:
     output = Output(_tidy(text))
     start = " ".join(found[1] for pattern in (_STARTED, _HOST) if (found := pattern.search(output.text)))
     # A cut-off run is followed by the row of hashes that opens the next.
-    return Piece(packed(text), start, output.text.rstrip("#\n"), output.summary)
+    return Piece.of(text, start, output.text.rstrip("#\n"), output.summary)
 
 
 class HpccFormat:
