@@ -3,7 +3,7 @@
 # shellcheck disable=SC1091,SC2154
 here=$(cd "${BASH_SOURCE[0]%/*}" && pwd)
 source "$here/settings" && source "$here/site.sh" || exit
-PATH=$job_path
+export PATH=$job_path
 status=0
 
 # check WHAT FUNCTION...

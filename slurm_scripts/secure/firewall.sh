@@ -6,7 +6,7 @@ set -euo pipefail
 here=$(cd "${BASH_SOURCE[0]%/*}" && pwd)
 source "$here/settings"
 source "$here/site.sh"
-PATH=$job_path
+export PATH=$job_path
 
 for tool in $(firewall_tools); do
   # The rules change at one stroke, so the port is never open in between.

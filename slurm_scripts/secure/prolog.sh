@@ -3,7 +3,7 @@
 # It reads `settings`, `nodes/`, `signers/USER.gpg` and the libraries from its own folder. docs/secure.md has the set-up.
 # Whatever goes wrong, the job does not start: it is cancelled, and if that fails the node is drained.
 # shellcheck disable=SC1091,SC2154
-PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+export PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 here=${BASH_SOURCE[0]%/*}
 patience=60 # the seconds in which the controller must cancel a job
 

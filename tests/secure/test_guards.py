@@ -146,8 +146,9 @@ def test_the_prolog_decides_by_node_and_fails_closed(site):
         assert "cannot be read" in unsigned_job(site, "--partition=secure")
     finally:
         settings.write_text(whole)
-    with in_place_of(site, "scancel", 'sleep 4; exec /usr/bin/scancel "$@"'):
+    with in_place_of(site, "scancel", f'sleep 4; touch {site.folder}/slow; exec /usr/bin/scancel "$@"'):
         assert "does not end with a signature" in unsigned_job(site, "--partition=secure", "--nodes=2")
+    assert (site.folder / "slow").exists()
 
 
 @LONG
@@ -208,3 +209,14 @@ def test_the_check_names_each_part_that_is_missing(site):
         (site.folder / "launch").rename(site.admin / "launch")
         (site.admin / "admit.sh").chmod(0o755)
         site.on("node1", site.admin / "firewall.sh")
+
+
+@LONG
+def test_a_job_that_cannot_be_cancelled_does_not_start_and_its_node_is_drained(site):
+    with in_place_of(site, "scancel", "exit 1"):
+        site.cluster.run(
+            "sbatch", "--no-requeue", "--nodelist=node1", f"--wrap=touch {site.folder}/unsigned-ran"
+        )
+        wait_for(lambda: site.cluster.shell("sinfo --noheader --nodes=node1 --states=drain --format=%N"))
+    site.cluster.run("scontrol", "update", "NodeName=node1", "State=RESUME")
+    assert not (site.folder / "unsigned-ran").exists()
