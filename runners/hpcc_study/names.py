@@ -7,11 +7,6 @@ from hpcc_study.limits import MAX_NAME_LENGTH
 
 _NAME = re.compile(rf"[A-Za-z0-9][A-Za-z0-9._+-]{{0,{MAX_NAME_LENGTH - 1}}}")
 
-# It finds the names of variables that are likely to hold a secret.
-SECRET_NAME = re.compile(
-    r"token|secret|passw|passphrase|credential|auth|_key|apikey|_pass\b|_pwd\b|cookie|jwt", re.IGNORECASE
-)
-
 
 def spelling(name: str) -> str:
     """What a name has in common with the ways in which people and spreadsheets retype it."""

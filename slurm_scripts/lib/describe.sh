@@ -12,8 +12,11 @@ ask_for_description() {
 }
 
 is_harmless() {
-  local prefix
-  [[ ! ${1,,} =~ key|token|secret|credential|passw|passphrase|pass=|auth|cookie|jwt|_pwd=|://.*@ ]] || return 1
+  local prefix stem names=${1%=*}
+  [[ $1 != *://*@* ]] || return 1
+  for stem in ${HPCC_STUDY_SECRET_STEMS:-}; do
+    [[ ${names,,} != *"$stem"* ]] || return 1
+  done
   for prefix in ${HPCC_STUDY_SETTINGS:-} {OMP,GOMP,KMP,OPENBLAS,MKL,BLIS,MALLOC,UCX,FI,LC}_ \
     {GLIBC_TUNABLES,LD_PRELOAD,LD_LIBRARY_PATH,LD_BIND_NOW,PATH,LANG,TZ}=; do
     [[ $1 != "$prefix"* ]] || return 0
@@ -22,9 +25,12 @@ is_harmless() {
 }
 
 # Any other value is replaced by its HMAC, which shows only whether two values are equal.
+# The user's key begins each message, since openssl takes a key only on its command line.
 print_variables() {
-  local entry hash number entries=() new=() folder=$HPCC_STUDY_TMP/values
+  local entry hash number entries=() new=() folder=$HPCC_STUDY_TMP/values user_key=''
   mkdir -p "$folder"
+  if [[ -s ${key_file:-} ]]; then user_key=$(<"$key_file"); fi
+  mask_secrets "$1"
   while IFS= read -r -d '' entry; do
     [[ $entry =~ ^[A-Za-z_][A-Za-z0-9_]*= && ! $entry =~ ^(SLURM|SRUN|PMI|HPCC_STUDY_) ]] || continue
     entries+=("$entry")
@@ -33,14 +39,14 @@ print_variables() {
       hash=${entry#*=}
       hmacs[$entry]="=${hash//[$'\t\n']/ }"
     else
-      printf %s "$entry" >"$folder/${#new[@]}"
+      printf %s "$user_key$entry" >"$folder/${#new[@]}"
       new+=("$entry")
     fi
   done <"$1"
-  if ((${#new[@]})) && [[ -s ${key_file:-} ]]; then
+  if ((${#new[@]})) && [[ $user_key ]]; then
     while read -r hash number; do
       hmacs[${new[${number#\*}]}]=hmac:${hash:0:16}
-    done < <(cd "$folder" && openssl dgst -sha256 -r -hmac "$(<"$key_file")" "${!new[@]}" 2>/dev/null)
+    done < <(cd "$folder" && openssl dgst -sha256 -r -hmac hpcc-study "${!new[@]}" 2>/dev/null)
   fi
   for entry in "${entries[@]}"; do printf 'variable\t%s\t%s\n' "${entry%%=*}" "${hmacs[$entry]:-?}"; done
   rm -rf "$folder"

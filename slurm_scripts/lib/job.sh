@@ -34,6 +34,8 @@ source "$lib/turns.sh" || exit
 source "$lib/sustained.sh" || exit
 # shellcheck source=slurm_scripts/lib/fixtures.sh
 source "$lib/fixtures.sh" || exit
+# shellcheck source=slurm_scripts/lib/secrets.sh
+source "$lib/secrets.sh" || exit
 
 # Microseconds since the epoch, in $now. Bash 5 needs no new process for it.
 clock() {
@@ -73,6 +75,7 @@ interrupted() {
     wait "$child"
   fi
   end_keepers
+  mask_secrets "${folders[@]}" "$results/logs/$SLURM_JOB_ID".*
   if is_out_of_time; then
     echo "hpcc-study: the job has used its part of the budget${folders[0]:+, so a block of $name is cut off}" >&2
     for folder in "${folders[@]}"; do
@@ -94,6 +97,7 @@ end_job() {
   stop_fixtures
   stop_networks
   on_every_node down
+  mask_secrets "$results/logs/$SLURM_JOB_ID".*
   stop_clock "${1:-used_us}"
 }
 
@@ -104,6 +108,7 @@ start_job() {
     [[ -r $results/slurm_scripts/runtimes/$runtime.sh ]] ||
       stop_job "$runtime is not built: run 'hpcc-study build' with this study, site and folder first"
   done
+  load_secrets
   mkdir -p "$runs" "$results/logs" || stop_job "cannot write in $results"
   # Nothing ever arrives on this pipe, so reading it with a time limit is a pause that starts no process.
   exec {silence}<> <(:)
@@ -113,7 +118,8 @@ start_job() {
   start_clock
   start_networks
   start_fixtures
-  on_every_node up >"$results/logs/$SLURM_JOB_ID.nodes" || stop_job "the nodes could not be prepared"
+  HPCC_STUDY_SECRETS=$(secrets_for_nodes) on_every_node up >"$results/logs/$SLURM_JOB_ID.nodes" ||
+    stop_job "the nodes could not be prepared"
   unset HPCC_STUDY_SEALED
   # MPI keeps its session files here, where every runtime can see them. Under srun they would go to Slurm's TmpFS.
   export TMPDIR=$HPCC_STUDY_TMP SLURM_PMIX_TMPDIR=$HPCC_STUDY_TMP
@@ -175,6 +181,7 @@ prepare_launch() {
   cd "$1" || stop_job "cannot enter $1"
   for input in "$results/hpcc_configs/$name".*; do
     [[ ! -e $input ]] || cp "$input" "${input##*/"$name".}" || stop_job "cannot write in $1"
+    [[ ! -e $input ]] || link_secret_input "${input##*/"$name".}" || stop_job "cannot write in $1"
   done
   give_files
   if [[ $name != warm-up-* ]]; then
@@ -186,6 +193,7 @@ prepare_launch() {
   source "$results/slurm_scripts/runtimes/$2.sh" job
   set_launcher "$2"
   [[ $kind != roles ]] || launcher=(bash "$lib/roles.sh" "$step_script" "$roles")
+  fill_launcher
   ask_for_description "$2"
   export HPCC_STUDY_STEP=$((${HPCC_STUDY_STEP:-0} + 1))
   clock
@@ -234,6 +242,7 @@ launch() {
 
   # The counters come before the exit status, as that marks the launch as ended.
   [[ ! $network ]] || { note_counters after && ((status == 0)) && note_setup "$2"; }
+  hide_secrets
   note_changed_files
   note_description "$2"
   ((status == 0)) || oversized_output -exec truncate --size=1M {} +

@@ -118,7 +118,7 @@ rank=trial-$$
 [[ $1 == leftovers ]] || cpus=$(sed -n 's/^Cpus_allowed_list:\s*//p' /proc/self/status)
 case $1 in
 up)
-  make_job_folder || exit
+  make_job_folder && keep_secrets || exit
   owner=$HPCC_STUDY_TMP/owner
   if ! (set -o noclobber && echo "$node" >"$owner") 2>/dev/null && [[ $(<"$owner") != "$node" ]]; then
     echo "hpcc-study: the nodes share ${HPCC_STUDY_TMP%/*/*}; set node_tmp in the site file to a local folder" >&2

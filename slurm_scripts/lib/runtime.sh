@@ -3,6 +3,8 @@
 
 # shellcheck source=slurm_scripts/lib/leftovers.sh
 source "${BASH_SOURCE[0]%/*}/leftovers.sh"
+# shellcheck source=slurm_scripts/lib/secrets.sh
+source "${BASH_SOURCE[0]%/*}/secrets.sh"
 
 load_runtime() {
   programs='' timer='' image='' unpacked='' unpack_when='' tether='' probe='' network=''
@@ -12,6 +14,7 @@ load_runtime() {
   unset -f prepare_image cleanup load_modules vary
   # shellcheck source=/dev/null
   source "$HPCC_STUDY_RESULTS/slurm_scripts/runtimes/$1.sh" rank
+  load_secrets_of_runtime
 }
 
 # Sets $state to the folder in which $network keeps its files for this node.
@@ -158,7 +161,7 @@ set_variables() {
 # become PROGRAM [ARGUMENT...]: replace this process with the runtime's command.
 become() {
   set_variables
-  local start=("${setter[@]}" "$@")
+  local start=("${setter[@]}" ${secrets_tool:+"$secrets_tool" inside} "$@")
 
   # A daemon starts the rank outside Slurm's control. Our process holds a lock for as long as it lives,
   # and a watcher in the container ends the rank once it can take that lock, even after a SIGKILL here.
@@ -169,7 +172,7 @@ become() {
       "$HPCC_STUDY_TMP/tether-$BASHPID" "${start[@]}")
   fi
 
-  set_command "${start[@]}"
+  if [[ $secrets_tool ]]; then set_command_with_secrets "${start[@]}"; else set_command "${start[@]}"; fi
   if [[ $network ]]; then
     load_network
     network_join "${enter[@]}" taskset --cpu-list "$cpus" "${command[@]}"

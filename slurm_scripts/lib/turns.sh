@@ -186,6 +186,7 @@ block_in_turns() {
       cd "${folders[slot]}" 2>/dev/null || continue
       take_down_fixtures
       oversized_output -exec truncate --size=1M {} +
+      hide_secrets
       printf 'gave_up_turns\t%s\n' "$problem" >>launch.txt
       if ((${statuses[slot]:-0})); then printf 'crashed\t%s\n' "${statuses[slot]}" >>launch.txt; fi
     done
@@ -195,6 +196,7 @@ block_in_turns() {
   keepers=() given_up_in_a_row=0 given_up_in_cell[$name]=0
   for slot in "${!order[@]}"; do
     cd "${folders[slot]}" || stop_job "cannot enter ${folders[slot]}"
+    hide_secrets
     note_changed_files
     note_description "${order[slot]}"
     note_sustained "$slot"

@@ -10,7 +10,9 @@ import tarfile
 import pytest
 
 from hpcc_study.campaign import pack
+from hpcc_study.limits import MAX_STORED_BYTES
 from hpcc_study.provision.images import Image
+from made_up_secrets import FORMS, SIGN, made_up
 from plan.desk import Desk, study, toml
 
 SHOW = """
@@ -91,6 +93,38 @@ def test_each_runtime_gets_its_own_image_at_the_site(desk):
     assert len(list(site.folder.glob("packed/images/*/*.sif"))) == 3
     assert {file.name for file in site.folder.glob("packed/tools/*")} == {"apptainer", "r-base"}
     assert site.show("study/study.toml")["name"] == "mine"
+
+
+def test_an_input_of_any_size_is_packed(desk):
+    desk.write("mesh/small", "small")
+    with (desk.folder / "mesh/large").open("wb") as file:
+        file.truncate(MAX_STORED_BYTES + 1)
+    desk.write("app.toml", toml({"program": "true", "mpi": False, "files": ["mesh"]}))
+    desk.write(
+        "mine.toml", 'runtimes = ["native"]\n[[sweep]]\nbenchmarks = ["app.toml"]\nnodes = 1\nppn = 1\n'
+    )
+    site = Unpacked(desk)
+    sizes = {file.name: file.stat().st_size for file in site.folder.glob("study/**/mesh/*")}
+    assert sizes == {"small": 5, "large": MAX_STORED_BYTES + 1}
+    assert "the stored copy is used" in site.show()["warnings"]
+
+
+def test_no_secret_is_packed_and_the_site_is_told_what_to_set(desk, monkeypatch):
+    keys = toml({"env.API_TOKEN": made_up("site")})
+    desk.write("site.toml", keys)
+    desk.write("sites/another.toml", keys)  # as a user keeps one in a checkout
+    suite = pack.source_files() | {"hpcc_configs": desk.folder / "sites"}
+    monkeypatch.setattr(pack, "source_files", lambda: suite)
+    words = [word.replace("VALUE", made_up(form)) for form in FORMS for word in FORMS[form]]
+    arguments = [word.replace("{", "{{").replace("}", "}}") for word in words]
+    desk.write("app.toml", toml({"program": "true", "mpi": False, "arguments": arguments}))
+    desk.write("own.toml", toml({"extend": "native", "env.DB_PASSWORD": made_up("env")}))
+    sweep = '[[sweep]]\nbenchmarks = ["app.toml"]\nnodes = 1\nppn = 1\n'
+    desk.write("mine.toml", f'runtimes = ["own.toml"]  # token = {made_up("comment")}\n{sweep}')
+    done = desk.run("pack", "mine.toml", "--site", "site.toml")
+    assert done.status == 0 and "SECRET_OWN_DB_PASSWORD" in done.out, done.err
+    packed = (desk.folder / "mine.pack").read_bytes()
+    assert SIGN.encode() not in packed and packed.count(b"hpcc_configs/another.toml") == 1
 
 
 def test_the_site_file_travels_without_this_machines_paths(desk):

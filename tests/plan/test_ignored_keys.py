@@ -2,7 +2,7 @@
 
 import pytest
 
-from plan.desk import site, study, sweep, toml
+from plan.desk import study, sweep, toml
 
 TOOL = {"command": ["tool", "{program}"]}
 MOUNTING = {"command": ["tool", "{mounts}", "{program}"], "mount_flag": ["-v", "{source}:{target}"]}
@@ -41,11 +41,6 @@ def test_hpccs_keys_on_a_message_benchmark(desk, key, value):
 
 def test_a_link_rate_on_a_real_cluster(desk):
     assert "key 'link_rate'" in warning(desk, study(link_rate="10Gbit"))
-
-
-def test_a_secret_in_the_site_file(desk):
-    for name in ("my_Token", "DB_PASS"):
-        assert "looks like a secret" in warning(desk, None, site() + f"[env]\n{name} = 'x'")
 
 
 def test_a_clean_study_has_no_such_warning(desk):

@@ -275,7 +275,13 @@ def test_flags_beat_the_images_variables_and_its_secrets_stay_out_of_the_script(
         text=True,
     )
     words = shown.stdout.splitlines()
-    assert words[words.index("env") :] == ["env", "TEXT=$(a) 'b'", "PATH=/opt", "API_TOKEN=hush", "app"]
+    assert words[words.index("env") :] == [
+        "env",
+        "TEXT=$(a) 'b'",
+        "PATH=/opt",
+        "API_TOKEN=%secret-inside:SECRET_IMAGE_MINE_API_TOKEN%",
+        "app",
+    ]
 
 
 def test_run_names_each_image(tmp_path, monkeypatch):

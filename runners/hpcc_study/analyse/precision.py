@@ -26,7 +26,7 @@ def imprecise_cells(results: Results) -> Imprecise:
         raise InputError(f"The study in {results.path} sets 'precision'. Set 'max_repetitions' too.")
     with tempfile.TemporaryDirectory(prefix="hpcc-study-") as scratch:
         listing = Path(scratch) / "cells.csv"
-        run_r(SCRIPTS / "precision.R", results, Options(), listing)
+        run_r(SCRIPTS / "precision.R", results, Options(), listing, for_people=False)
         rows = list(csv.DictReader(listing.read_text(encoding="utf-8").splitlines()))
     # Imported runs may not say their shape, and cannot be launched again.
     rows = [row for row in rows if row["nodes"] and row["ppn"] and row["threads"]]

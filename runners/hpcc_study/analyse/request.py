@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from hpcc_study.analyse.clean_copy import clean_copy, clean_data
 from hpcc_study.analyse.options import Options
 from hpcc_study.analyse.rscript import plain_measurements
 from hpcc_study.store.folder import MEASUREMENTS, Results
@@ -33,15 +34,17 @@ class Request:
         return [str(each["text"]) for each in self.differences if each["is_method"]]
 
     def write(self, scratch: Path) -> Path:
-        studies = []
+        studies, differences = [], [dict(each) for each in self.differences]
         for number, (results, label, date) in enumerate(self.studies):
+            differences = clean_data(results, differences)
+            results = clean_copy(results, scratch / f"clean-{number}")
             table = results / MEASUREMENTS
             # A table that is as the suite wrote it needs no check, which would take longer than the statistics.
             if not (table.is_file() and has_hashes(results)) or is_edited(results, MEASUREMENTS):
                 table = plain_measurements(results, Options(), scratch / f"study-{number}.csv")
             paths = {"dir": str(results.path.absolute()), "measurements": str(table.absolute())}
             studies.append(paths | {"label": label, "date": date})
-        chosen = {"metrics": self.metrics, "swing": self.swing, "differences": self.differences}
+        chosen = {"metrics": self.metrics, "swing": self.swing, "differences": differences}
         (file := scratch / "request.json").write_text(
             json.dumps({"studies": studies} | chosen, ensure_ascii=False), errors="replace"
         )

@@ -7,6 +7,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+from hpcc_study.analyse.clean_copy import clean_copy
 from hpcc_study.analyse.options import Options
 from hpcc_study.errors import InputError, StudyError, last_lines, suggest
 from hpcc_study.provision.tools import repair_r, rscript
@@ -84,9 +85,13 @@ def _attempt(arguments: list[str | Path]) -> subprocess.CompletedProcess[str]:
         return subprocess.CompletedProcess(program, 127, "", f"Cannot start {program}: {error.strerror}.")
 
 
-def run_r(script: Path, results: Results, options: Options, *extra: str | Path) -> str:
+def run_r(
+    script: Path, results: Results, options: Options, *extra: str | Path, for_people: bool = True
+) -> str:
     """Run `script` with the arguments that `study_from_args` reads, then `extra`, and return its output."""
     with tempfile.TemporaryDirectory(prefix="hpcc-study-") as scratch:
+        if for_people:
+            results = clean_copy(results, Path(scratch, "clean"))
         plain = plain_measurements(results, options, Path(scratch) / folder.MEASUREMENTS)
         chosen = ["-" if x is None else str(x) for x in (options.baseline, options.alpha, options.margin)]
         arguments: list[str | Path] = [script.absolute(), results.path.absolute(), plain, *chosen, *extra]

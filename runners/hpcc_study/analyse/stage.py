@@ -56,5 +56,5 @@ def next_stage(results: Results, costs: Sequence[CellCost], **amounts: float) ->
     rows = [cost._asdict() | cost.cell._asdict() | {"cell": cost.cell.name} for cost in costs]
     with tempfile.TemporaryDirectory(prefix="hpcc-study-") as scratch:
         (file := Path(scratch) / "stage.json").write_text(json.dumps({"costs": rows, **amounts}))
-        run_r(SCRIPTS / "stage.R", results, Options(), file)
+        run_r(SCRIPTS / "stage.R", results, Options(), file, for_people=False)
         return NextStage.model_validate_json(file.read_bytes())

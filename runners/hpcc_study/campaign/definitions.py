@@ -19,12 +19,12 @@ from hpcc_study.workloads.described import Described
 from hpcc_study.workloads.input_files import members
 
 
-def _small_files(paths: Iterable[Path]) -> list[Path]:
+def _small_files(paths: Iterable[Path], limit: float) -> list[Path]:
     """The files at these paths, up to a limit on their total size. The rest stay where they are."""
     found, total = [], 0
     for file in (file for path in paths for file in (path.rglob("*") if path.is_dir() else [path])):
         if file.is_file() and os.access(file, os.R_OK):
-            if (total := total + file.stat().st_size) > MAX_STORED_BYTES:
+            if (total := total + file.stat().st_size) > limit:
                 break
             found.append(Path(os.path.abspath(file)))  # noqa: PTH100
     return found
@@ -37,17 +37,17 @@ def stored_programs(study: LoadedStudy, benchmark: Benchmark) -> list[str]:
     return [path for path in paths if path in benchmark.from_host or not in_images]
 
 
-def _whole_inputs(benchmark: Benchmark) -> list[Path]:
+def _whole_inputs(benchmark: Benchmark, limit: float) -> list[Path]:
     """A part of a folder must never stand in for the whole."""
     found, total = list[Path](), 0
     for path in filter(None, (benchmark.build, *benchmark.files.values())):
         files = [member for member in members(Path(path)) if member.is_file()]
-        if total + (size := sum(file.stat().st_size for file in files)) <= MAX_STORED_BYTES:
+        if total + (size := sum(file.stat().st_size for file in files)) <= limit:
             found, total = found + files, total + size
     return found
 
 
-def runtime_definition(reference: str, runtime: Runtime) -> Definition:
+def runtime_definition(reference: str, runtime: Runtime, limit: float = MAX_STORED_BYTES) -> Definition:
     spec, files = runtime.spec, list(runtime.own_files)
     keys: dict[str, Any] = {"command": spec.command} | spec.model_dump(
         exclude_defaults=True, exclude={"extend"}
@@ -67,7 +67,7 @@ def runtime_definition(reference: str, runtime: Runtime) -> Definition:
     if spec.pod and (path := Path(spec.pod.image or "")).is_relative_to(DEFINITIONS):
         keys["pod"]["image"] = str(path.relative_to(DEFINITIONS))
     return Definition(
-        "runtimes", reference, f"{runtime.name}.toml", runtime.source.path, keys, _small_files(files)
+        "runtimes", reference, f"{runtime.name}.toml", runtime.source.path, keys, _small_files(files, limit)
     )
 
 
@@ -87,19 +87,25 @@ def _site(site: LoadedSite, mpi: Mpi | None) -> Iterator[Definition]:
     elif mpi and site.spec.mpi:
         keys["mpi"] = mpi.name
     tarball = [Path(site.spec.build.hpcc_source)] if site.spec.build.hpcc_source else []
-    yield Definition("sites", "", "site.toml", site.source.path, keys, _small_files(tarball))
+    yield Definition(
+        "sites", "", "site.toml", site.source.path, keys, _small_files(tarball, MAX_STORED_BYTES)
+    )
 
 
-def definitions_of(study: LoadedStudy, site: LoadedSite, mpi: Mpi | None) -> Iterator[Definition]:
+def definitions_of(
+    study: LoadedStudy, site: LoadedSite, mpi: Mpi | None, limit: float = MAX_STORED_BYTES
+) -> Iterator[Definition]:
+    """`limit` is the most bytes of the files that are stored with one definition."""
     named = [runtime for runtime in study.runtimes if runtime.name != study.control]
     for reference, runtime in zip(study.spec.runtimes, named, strict=True):
-        yield runtime_definition(reference, runtime)
+        yield runtime_definition(reference, runtime, limit)
     bases = {key.partition(VARIANT_MARK)[0]: each.base or each for key, each in study.benchmarks.items()}
     for reference, benchmark in bases.items():
         if isinstance(benchmark, Described):
             spec = benchmark.spec
             keys = spec.model_dump(exclude_defaults=True) | {"estimate": f"{spec.estimate}s"}
-            files = _small_files(map(Path, stored_programs(study, benchmark))) + _whole_inputs(benchmark)
+            files = _small_files(map(Path, stored_programs(study, benchmark)), limit)
+            files += _whole_inputs(benchmark, limit)
             yield Definition("benchmarks", reference, f"{benchmark.name}.toml", benchmark.file, keys, files)
     for number, (reference, deck) in enumerate(study.decks.items(), 1):
         yield Definition("decks", reference, f"deck-{number}.dat", Path(), deck.text)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from hpcc_study.campaign import provenance
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.locked import merged
+from hpcc_study.campaign.secrets import keep_secrets, require_secrets
 from hpcc_study.executors.base import Batch
 from hpcc_study.plan.blocks import Block
 from hpcc_study.plan.specs import recorded_settings
@@ -17,11 +18,14 @@ from hpcc_study.store.launch_folder import LaunchFolders
 def build_runtimes(campaign: Campaign) -> Built:
     if campaign.is_older_format:
         raise campaign.older_format_refusal()
+    has_secrets = require_secrets(campaign)
+    campaign.builder.has_secrets = has_secrets
     optional = campaign.study.spec.skip_unavailable and not campaign.locked.blocks
     built = campaign.builder.build(
         campaign.active_runtimes, optional, campaign.results.manifest().probed_libraries
     )
     campaign.software = replace(campaign.software, built=built.facts)
+    keep_secrets(campaign, built)
     if built.unavailable:
         campaign.change_plan(unavailable=built.unavailable)
     campaign.locked.check(campaign.specs(campaign.measured_cells(), _single_copy(campaign)), built=True)

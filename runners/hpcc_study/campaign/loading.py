@@ -56,7 +56,7 @@ def load_study(reference: str, search_path: str | None = None) -> LoadedStudy:
     study_name, path = _locate_study(reference)
     if not is_path(reference) and (own := find_file(f"{reference}.toml", Path())) and not own.samefile(path):
         warn(f"'{reference}' is {path}. For the file in this folder, write {own}.")
-    source = Source.read(path)
+    source = Source.definition(path, "study")
     if (keys := source.table().keys()) - Study.model_fields.keys() and keys <= Site.model_fields.keys():
         raise InputError(f"{path} is a site file, not a study. Give a study, and this one with --site.")
     spec, copies = source.parse(Study), stored_copies(path)

@@ -17,6 +17,8 @@ from hpcc_study.errors import InputError
 from hpcc_study.model.budget import Budget
 from hpcc_study.names import check_name
 from hpcc_study.resources import DEFINITIONS
+from hpcc_study.secrets.marks import Marker
+from hpcc_study.secrets.rule import without_secrets
 from hpcc_study.store.files import read_raw, write_text
 from hpcc_study.workloads.catalog import known_benchmarks
 
@@ -73,7 +75,8 @@ def _default_name(typed: Sequence[str]) -> str:
     scripts = [
         word for word in typed[:2] if _is_here(word) and Path(word).suffix in (".py", ".sh", ".R", ".jl")
     ]
-    name = _name_from(Path((*scripts, typed[0])[0]).stem)
+    words = [*scripts, *(word for word in typed if without_secrets(word) == word), "command"]
+    name = _name_from(Path(words[0]).stem)
     return f"my-{name}" if name in known_benchmarks() else name
 
 
@@ -83,11 +86,14 @@ def _files(command: OneCommand) -> dict[Path, dict[str, Any]]:
     name = check_name(command.name, "--name") if command.name else _default_name(typed)
     if command.budget and command.repetitions:
         raise InputError("--budget and --repetitions each decide when to stop. Give one.")
+    inputs = _inputs([*(typed if arguments != typed[1:] else arguments), *command.files])
+    marker = Marker(name, Path(f"{name}.toml").resolve())
+    _, *arguments = marker.words([program, *arguments])
     benchmark: dict[str, Any] = {"same_output": False} if command.any_output else {}
     benchmark |= {
         "program": program,
         "arguments": [word.replace("{", "{{").replace("}", "}}") for word in arguments],
-        "files": _inputs([*(typed if arguments != typed[1:] else arguments), *command.files]),
+        "files": inputs,
         "mpi": command.mpi,
     }
     benchmark["files"] += [path for path in command.files if path.startswith("/") or not _is_here(path)]
@@ -102,7 +108,12 @@ def _files(command: OneCommand) -> dict[Path, dict[str, Any]]:
         runtimes.append(str(file))
     if len(runtimes) == 1:
         runtimes.append(shipped["default"])
-    study: dict[str, Any] = {"description": " ".join(command.words), "runtimes": runtimes, "control": True}
+    shown = " ".join(command.words)
+    if marker.values:
+        shown = (
+            arguments[-1] if program == "sh" and len(command.words) == 1 else " ".join([program, *arguments])
+        )
+    study: dict[str, Any] = {"description": shown, "runtimes": runtimes, "control": True}
     if command.budget:
         budget = command.budget
         study["budget"] = (

@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from math import inf
 from pathlib import Path
 
 from hpcc_study.campaign.definitions import definitions_of, stored_programs
@@ -13,6 +14,7 @@ from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.mpi import default_mpi, load_mpi
 from hpcc_study.config.packed import PACKED, PACKED_STUDY, RECORD, Pack, image_settings
 from hpcc_study.config.runtime import Runtime
+from hpcc_study.config.runtime_keys import Mount
 from hpcc_study.console import say, warn
 from hpcc_study.errors import InputError, StudyError
 from hpcc_study.names import check_name
@@ -22,13 +24,14 @@ from hpcc_study.provision.formats import builder_for
 from hpcc_study.provision.image_settings import record_beside
 from hpcc_study.provision.images import build_image
 from hpcc_study.provision.pack_file import write_pack
-from hpcc_study.provision.pack_suite import python_files, source_files
+from hpcc_study.provision.pack_suite import python_files, source_files, toml_without_secrets
 from hpcc_study.provision.programs import hpcc_tarball, is_users
 from hpcc_study.provision.services import named_in
 from hpcc_study.provision.toolchain import Toolchain
 from hpcc_study.provision.tools import installable, unpacker_of
 from hpcc_study.resources import default_cache
-from hpcc_study.store.definitions import Definition, store_study
+from hpcc_study.secrets.marks import names_in
+from hpcc_study.store.definitions import Definition, copies_of, store_study
 from hpcc_study.store.folder import Results
 from hpcc_study.workloads.catalog import load_benchmark
 
@@ -100,7 +103,7 @@ def gather_images(study: LoadedStudy, site: LoadedSite) -> Images:
 
 
 def _definitions(study: LoadedStudy, site: LoadedSite) -> Iterator[Definition]:
-    for definition in definitions_of(study, site, load_mpi(site.spec.mpi) if site.spec.mpi else None):
+    for definition in definitions_of(study, site, load_mpi(site.spec.mpi) if site.spec.mpi else None, inf):
         if definition.kind != "sites" or isinstance(definition.content, str):
             yield definition
             continue
@@ -109,6 +112,18 @@ def _definitions(study: LoadedStudy, site: LoadedSite) -> Iterator[Definition]:
         if "build" in keys:
             keys["build"] = {key: value for key, value in keys["build"].items() if key not in _SOURCE_KEYS}
         yield definition._replace(content=keys, files=())
+
+
+def study_files(study: LoadedStudy, site: LoadedSite, scratch: Path) -> dict[str, Path]:
+    """The study's definitions and all their files, by their paths in the pack. The files are packed from where they are."""
+    definitions = list(_definitions(study, site))
+    store_study(
+        Results(scratch), study.source.path, study.source.text, (d._replace(files=()) for d in definitions)
+    )
+    copies = {name: file for definition in definitions for name, file in copies_of(definition).items()}
+    return {PACKED_STUDY.name: scratch} | {
+        f"{PACKED_STUDY.name}/{name}": file for name, file in copies.items()
+    }
 
 
 def tools_of(study: LoadedStudy, images: Images) -> list[str]:
@@ -189,16 +204,20 @@ def pack_study(study_name: str, site_name: str | None, out: Path | None) -> tupl
             sizes={name: file.stat().st_size for name, file in files.items()},
         )
         (scratch / RECORD).write_text(record.model_dump_json(indent=1))
-        definitions = _definitions(replace(study, runtimes=images.runtimes), site)
-        store_study(Results(scratch / "study"), study.source.path, study.source.text, definitions)
+        of_study = study_files(replace(study, runtimes=images.runtimes), site, scratch / "study")
+        suite = source_files()
+        suite |= toml_without_secrets(suite, scratch / "marked")
         members = {
             f"{PACKED.name}/{name}": file for name, file in (files | {RECORD: scratch / RECORD}).items()
         }
         say(f"Writing {out} ...")
-        write_pack(out, study.name, source_files() | {PACKED_STUDY.name: scratch / "study"} | members)
+        write_pack(out, study.name, suite | of_study | members)
 
     needs = ["Slurm", "a C compiler"]
     if study.uses_mpi:
         inside = f"{mpi.label} {toolchain.mpi_version}".strip()
         needs += ["make", "a BLAS", f"{inside} (as in the hybrid images)" if hybrid else "an MPI"]
-    return out, needs + left_to_site(study)
+    mounts = {Mount.parse(mount).source for runtime in study.runtimes for mount in runtime.spec.mounts}
+    needs += left_to_site(study) + sorted(mounts)
+    secrets = names_in(site.spec, [runtime.spec for runtime in images.runtimes], study.benchmarks)
+    return out, needs + [f"the variable {name}" for name in secrets]

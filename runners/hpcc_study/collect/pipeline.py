@@ -17,6 +17,7 @@ from hpcc_study.store.backups import back_up_before
 from hpcc_study.store.folder import MANIFEST, PLAN, ROUNDS, Results
 from hpcc_study.store.jobs import JobFiles
 from hpcc_study.store.process_tables import process_tables
+from hpcc_study.store.secret_values import mask_logs
 from hpcc_study.store.tables import (
     Collected,
     changed_tables,
@@ -60,6 +61,8 @@ def warn_of_lost_plan(results: Results, state: Survey) -> None:
 def collect(results: Results, state: Survey | None = None, *, over_edits: bool = False) -> Survey:
     """Collect a sweep, from `state` if it has just been surveyed. The caller holds the folder's lock."""
     state = state or survey(results)
+    if mask_logs(results, (launch.run_id for launch in state.launches() if not launch.ok)):
+        state = survey(results)  # A reason may quote a log.
     warn_of_lost_plan(results, state)
     write_tables(results, list(state.launches()), over_edits=over_edits)
     # The jobs that checked the runtimes are left out, as they may have run with other flags on other nodes.

@@ -44,7 +44,7 @@ def load_site(reference: str | None, own_definitions: Collection[str] = ()) -> L
 def _read_site(reference: str | None) -> LoadedSite:
     if not reference:
         return LoadedSite(Source(Path("site file (none given: see --site)")), Site())
-    source = Source.read(locate_site(reference))
+    source = Source.definition(locate_site(reference), "site")
     site = source.parse(Site)
     shape = {key: getattr(site, key) or 1 for key in SHAPE_KEYS}
     if (threads := prod(shape.values())) > MAX_THREADS:

@@ -144,7 +144,7 @@ def load_mpi(reference: str, beside: Path = Path()) -> Mpi:
 
 
 def _load(path: Path, children: tuple[Path, ...]) -> Mpi:
-    source = Source.read(path)
+    source = Source.definition(path)
     spec, name = source.parse(MpiFile), check_name(path.stem, str(path))
     if not spec.extend:
         return Mpi(name, path, spec, 0)

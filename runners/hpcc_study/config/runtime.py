@@ -98,7 +98,7 @@ class Runtime:
 
     def hides_shipped(self) -> bool:
         shipped = by_name(_folders()[1:]).get(self.name)
-        return shipped is not None and Source.read(shipped).text != self.source.text
+        return shipped is not None and Source.definition(shipped).text != self.source.text
 
     @property
     def based_on(self) -> str:
@@ -142,7 +142,7 @@ def known_runtimes() -> list[str]:
 
 def load_runtime(reference: str, beside: Path = Path()) -> Runtime:
     path = locate(reference, "runtime", _folders(), beside)
-    source = Source.read(path)
+    source = Source.definition(path)
     spec = source.parse(RuntimeFile, _with_ancestors(source, ()))
     check_runtime(source, spec)
     return Runtime(check_name(path.stem, str(path)), source, spec)
@@ -176,7 +176,7 @@ def _with_ancestors(source: Source, children: tuple[Path, ...]) -> dict[str, Any
         path = locate(spec.extend, "runtime", [beside] * (len(folders) > 1) + folders, beside)
     if path.resolve() in (*children, me) or len(children) > 20:
         raise source.error(["extend"], f"'{spec.extend}' leads back to this file. Extend another runtime.")
-    parent = _with_ancestors(Source.read(path), (*children, me))
+    parent = _with_ancestors(Source.definition(path), (*children, me))
     for flag in spec.without_flags:
         if flag not in (flags := parent.get("flags", [])):
             raise source.error(

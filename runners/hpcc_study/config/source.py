@@ -17,6 +17,9 @@ from pydantic_core import ErrorDetails
 from hpcc_study.console import warn
 from hpcc_study.errors import InputError, suggest
 from hpcc_study.limits import MAX_CONFIG_BYTES
+from hpcc_study.secrets.marks import Marker
+from hpcc_study.secrets.rule import without_secrets
+from hpcc_study.secrets.toml_text import with_marks
 from hpcc_study.text import read_text
 
 Key = Sequence[str | int]
@@ -63,6 +66,11 @@ class Source:
     def read(cls, path: Path, what: str = "a TOML file") -> "Source":
         return cls(path, read_text(path, MAX_CONFIG_BYTES, what, edited=True))
 
+    @classmethod
+    def definition(cls, path: Path, owner: str = "") -> "Source":
+        """Read a definition file, with a mark in place of each secret. The marks are named after `owner`, or the file."""
+        return cls(path, with_marks(cls.read(path).text, Marker(owner or path.stem, path.resolve())))
+
     def table(self) -> dict[str, Any]:
         try:
             table = tomllib.loads(self.text)
@@ -88,7 +96,7 @@ class Source:
         elif problem.startswith("Cannot"):
             fix = "Give each key once in a table, and start each sweep with [[sweep]]."
         return InputError(
-            f"{self.path}, line {number}: {line.strip()[:60]!r} is not valid TOML ({problem}). {fix}"
+            f"{self.path}, line {number}: {without_secrets(line).strip()[:60]!r} is not valid TOML ({problem}). {fix}"
         )
 
     def parse(self, model: type[M], table: dict[str, Any] | None = None) -> M:

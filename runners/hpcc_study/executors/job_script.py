@@ -23,6 +23,7 @@ from hpcc_study.plan.orders import balanced_orders
 from hpcc_study.plan.specs import stated_settings
 from hpcc_study.provision.toolchain import site_setup
 from hpcc_study.resources import SLURM_SCRIPTS
+from hpcc_study.secrets.rule import STEMS
 from hpcc_study.store.folder import Results
 from hpcc_study.store.jobs import JobFiles
 from hpcc_study.store.launch_folder import LOG, LaunchFolders
@@ -196,6 +197,7 @@ def write_script(
         "warm_up": "\n".join(warm_up),
         "gpus": site.gpus,
         "counters": site.counters,
+        "secret_stems": " ".join(STEMS),
         "key_file": software.built.key_file,
         "jobs": jobs,
     }

@@ -7,9 +7,9 @@ from hpcc_study.config.mpi import Mpi
 from hpcc_study.config.values import PLACEHOLDER
 from hpcc_study.config.vary import FLAGS
 from hpcc_study.provision.cache import digest
-from hpcc_study.provision.own_image import Variables
 from hpcc_study.provision.runtimes import BuiltRuntime
 from hpcc_study.provision.toolchain import module_lines
+from hpcc_study.secrets.marks import MARK
 
 _SHELL = {
     "tool": '"$tool"',
@@ -61,18 +61,16 @@ def _words(texts: Iterable[str]) -> str:
     return " ".join(map(shell_word, texts))
 
 
-def _image_variables(variables: Variables, studys: Collection[str]) -> list[str]:
+def _image_variables(variables: Sequence[str], studys: Collection[str]) -> list[str]:
     """They are set first of all in the container, as a tool would, so that the study's own variables win."""
-    if not variables.plain and not variables.secrets:
-        return []
-    plain = [entry for entry in variables.plain if entry.partition("=")[0] not in studys]
-    lines = [f"command+=(env {join(plain)})"]
-    if variables.secrets:  # A pod does not see the cache.
-        file = quote(str(variables.secrets))
-        lines.append(
-            f"""if [[ -r {file} ]]; then while IFS= read -rd '' entry; do command+=("$entry"); done <{file}; fi"""
-        )
-    return lines
+    entries = [entry for entry in variables if entry.partition("=")[0] not in studys]
+    words = [MARK.sub(r"%secret-inside:\1%", entry) for entry in entries]  # See lib/secrets.sh.
+    return [f"command+=(env {join(words)})"] if variables else []
+
+
+def _command_line(words: Sequence[str]) -> str:
+    """A command that the runtime's tool runs outside a launch."""
+    return f'"$secrets_tool" outside {_words(words)}' if any(map(MARK.search, words)) else _words(words)
 
 
 def _set_command(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> list[str]:
@@ -200,8 +198,8 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
         lines.append(f"probe={'as-is' if mountable or not prepare else 'prepared'}")
     if image and built.unpack:  # Each tool gets a folder of its own, as some write into theirs.
         lines.append(f"unpacked=$HPCC_STUDY_STORE/image-{digest([image.sha256, str(built.runtime.tool)])}")
-    lines += _function("prepare_image", [_words(prepare)]) if prepare else []
-    lines += _function("cleanup", [_words(spec.cleanup)]) if spec.cleanup else []
+    lines += _function("prepare_image", [_command_line(prepare)]) if prepare else []
+    lines += _function("cleanup", [_command_line(spec.cleanup)]) if spec.cleanup else []
     lines += [f"daemon_version=({_words(spec.daemon_version)})"] if spec.daemon_version else []
     lines += _function("load_modules", module_lines(spec.modules, "return")) if spec.modules else []
     lines += _applications(built) + _variants(built)

@@ -9,7 +9,6 @@ from hpcc_study.config.runtime import Runtime, known_runtimes
 from hpcc_study.config.runtime_keys import Mount
 from hpcc_study.config.site import Cluster
 from hpcc_study.errors import suggest
-from hpcc_study.names import SECRET_NAME
 from hpcc_study.plan.study import LoadedStudy
 
 
@@ -81,9 +80,6 @@ def ignored_keys(study: LoadedStudy, site: LoadedSite, cluster: Cluster) -> Iter
     for name in site.spec.build.images.keys() - used if used else ():
         problem = f"'{name}' has no effect, as this study's images are {', '.join(sorted(used))}."
         yield str(site.source.error(["build", "images"], problem))
-    for name in filter(SECRET_NAME.search, site.spec.env):
-        problem = "this looks like a secret, and is written into the results folder. Export it in your shell."
-        yield str(site.source.error(["env", name], problem))
 
 
 def ignored_under(mpi: Mpi, others: Sequence[Mpi], study: LoadedStudy, site: LoadedSite) -> Iterator[str]:

@@ -26,6 +26,7 @@ from hpcc_study.provision.own_image import OwnImage
 from hpcc_study.provision.programs import SOURCES, hpcc_tarball
 from hpcc_study.provision.toolchain import Toolchain
 from hpcc_study.resources import DEFINITIONS
+from hpcc_study.secrets.marks import filled
 
 PROGRAMS_IN_IMAGE = "/opt/hpcc-study/bin"
 
@@ -211,4 +212,6 @@ def _fill_context(context: Path, settings: dict[str, str], sources: dict[str, Pa
         shutil.copytree(folder, context / folder.name)
     for name, file in sources.items():
         shutil.copyfile(file, context / "image" / name)
-    (context / "image" / "settings").write_text("".join(f"{k}={quote(v)}\n" for k, v in settings.items()))
+    (context / "image" / "settings").write_text(
+        "".join(f"{k}={quote(filled(v))}\n" for k, v in settings.items())
+    )

@@ -1,25 +1,23 @@
 """Make a user's image, in whichever form it is given, into the one file that a runtime takes."""
 
-import os
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from hpcc_study.config.image_names import split_local, with_transport
 from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.site import Site
 from hpcc_study.console import warn
 from hpcc_study.errors import InputError
-from hpcc_study.names import SECRET_NAME
-from hpcc_study.provision.cache import NotBuiltError, cached, digest, frozen, may_build
+from hpcc_study.provision.cache import NotBuiltError, digest, frozen, may_build
 from hpcc_study.provision.image_files import Converter, Hashed, format_of
 from hpcc_study.provision.image_settings import ProbeError, Settings, known_settings, probed_settings
 from hpcc_study.provision.programs import build_entry
 from hpcc_study.provision.registries import current_version, find_entrypoint
 from hpcc_study.provision.toolchain import Toolchain
+from hpcc_study.secrets.marks import Marker
 
 # A sweep builds again between its jobs. Each registry is asked once, before the first of them.
 _versions: dict[tuple[Path, str], str] = {}
@@ -109,30 +107,15 @@ class OwnImage:
         return Settings(added=self.settings(self._pull(reference)).added) if entrypoint else Settings()
 
 
-class Variables(NamedTuple):
-    """The variables of an image that the suite sets inside it, each as NAME=VALUE."""
+def variables_to_set(runtime: Runtime, settings: Settings, site: Site) -> list[str]:
+    """Choose those variables of the image that the runtime's tool does not set, and is not told to replace.
 
-    plain: tuple[str, ...] = ()
-    secrets: Path | None = None  # It lists the others, which must stay out of the results folder.
-
-
-def variables_to_set(runtime: Runtime, settings: Settings, site: Site) -> Variables:
-    """Choose those variables of the image that the runtime's tool does not set, and is not told to replace."""
+    Each is given as NAME=VALUE, with a mark in place of a secret.
+    """
     spec = runtime.spec
     words = spec.command + spec.flags + spec.launcher_flags
     told = {part for word in words for part in word.split("=")[:2]}
     told |= {"TMPDIR", *site.env} - {"PATH", "LD_LIBRARY_PATH"}
     variables = settings.added if runtime.image_format == "sif" else settings.own | settings.added
-    entries = {name: f"{name}={value}" for name, value in variables.items() if name not in told}
-    plain = tuple(entry for name, entry in entries.items() if not SECRET_NAME.search(name))
-    if not (secrets := [entry for entry in entries.values() if entry not in plain]):
-        return Variables(plain)
-
-    def write(folder: Path) -> None:
-        (folder / "variables").touch(0o600)
-        (folder / "variables").write_bytes(b"".join(os.fsencode(entry) + b"\0" for entry in secrets))
-
-    place = site.cache / "images" / f"variables-{digest([*secrets, str(os.getuid())])}"
-    return Variables(
-        plain, cached(place, f"Keeping the secret variables of {runtime.name}", write) / "variables"
-    )
+    marker = Marker(f"image_{runtime.name}", runtime.name)
+    return [f"{name}={marker.setting(name, value)}" for name, value in variables.items() if name not in told]

@@ -4,7 +4,7 @@ import hashlib
 import os
 import platform
 import tarfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from shlex import quote
 
@@ -26,6 +26,13 @@ def _portable(member: tarfile.TarInfo) -> tarfile.TarInfo:
     return member
 
 
+def _unless_replaced(
+    name: str, members: Mapping[str, Path]
+) -> Callable[[tarfile.TarInfo], tarfile.TarInfo | None]:
+    """A file that is a member by itself replaces the one of that path in a folder."""
+    return lambda member: _portable(member) if member.name == name or member.name not in members else None
+
+
 def write_pack(out: Path, study: str, members: Mapping[str, Path]) -> None:
     """`members` are files and folders, by their paths in the pack. It is written whole or not at all."""
     variables = {
@@ -44,7 +51,7 @@ def write_pack(out: Path, study: str, members: Mapping[str, Path]) -> None:
             # Packages and most images are compressed already.
             with tarfile.open(fileobj=file, mode="w") as archive:
                 for name, path in members.items():
-                    archive.add(path.resolve(), name, filter=_portable)
+                    archive.add(path.resolve(), name, filter=_unless_replaced(name, members))
             file.seek(len(blank))
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
             file.seek(0)

@@ -9,12 +9,15 @@ import hpcc_study
 from hpcc_study.errors import StudyError, last_lines
 from hpcc_study.provision import conda
 from hpcc_study.resources import ROOT
+from hpcc_study.secrets.marks import Marker
+from hpcc_study.secrets.toml_text import with_marks
+from hpcc_study.store.files import read_raw, write_text
 
 _PYTHON = ["python 3.12.*", "pip"]
 
 _SOURCE = """
-LICENSE Makefile README.md pyproject.toml definitions docs figures hpcc_configs report slurm_scripts stats
-runners/bootstrap.sh runners/native runners/unpack.sh
+CHANGELOG.md LICENSE Makefile README.md pyproject.toml definitions docs figures hpcc_configs report slurm_scripts
+stats runners/bootstrap.sh runners/native runners/unpack.sh
 """
 
 
@@ -24,6 +27,18 @@ def source_files() -> dict[str, Path]:
     modules = (file for file in package.rglob("*.py") if not file.is_relative_to(package / "data"))
     files = {f"runners/hpcc_study/{file.relative_to(package)}": file for file in modules}
     return files | {name: ROOT / name for name in _SOURCE.split() if (ROOT / name).exists()}
+
+
+def toml_without_secrets(sources: dict[str, Path], scratch: Path) -> dict[str, Path]:
+    """Copies with marks of those TOML files that hold a secret, as a user's own in a checkout may."""
+    copies = {}
+    for name, folder in sources.items():
+        for file in folder.rglob("*.toml") if folder.is_dir() else ():
+            if (marked := with_marks(text := read_raw(file), Marker(file.stem, file.resolve()))) != text:
+                member = f"{name}/{file.relative_to(folder)}"
+                copies[member] = scratch / member
+                write_text(copies[member], marked)
+    return copies
 
 
 def python_files(downloads: Path, scratch: Path) -> dict[str, Path]:

@@ -7,6 +7,7 @@ from hpcc_study.provision.cache import cached, digest, run_logged
 from hpcc_study.provision.hpcc_source import fetch_source
 from hpcc_study.provision.toolchain import Toolchain
 from hpcc_study.resources import DEFINITIONS, NATIVE
+from hpcc_study.secrets.marks import filled
 from hpcc_study.workloads.base import Benchmark
 
 SOURCES = [NATIVE / name for name in ("hpcc", "record", "programs")]
@@ -32,7 +33,7 @@ def hpcc_tarball(site: Site) -> Path:
 
 def _build(site: Site, toolchain: Toolchain, kind: str, sources: list[Path], what: str) -> Path:
     blas = toolchain.blas.flags if kind == "hpcc" else ""
-    env = toolchain.env | {"MPICC": str(toolchain.cc), "CFLAGS": site.build.cflags, "BLAS_LIBS": blas}
+    env = toolchain.env | {"MPICC": str(toolchain.cc), "CFLAGS": filled(site.build.cflags), "BLAS_LIBS": blas}
     search = [env.get(name, "") for name in ("LIBRARY_PATH", "CPATH")]  # how modules point to a BLAS
     tools = [toolchain.mpi_version, toolchain.compiler, toolchain.wrapper]
 

@@ -25,7 +25,7 @@ from hpcc_study.provision.image_settings import Settings
 from hpcc_study.provision.images import PROGRAMS_IN_IMAGE, Image, build_image
 from hpcc_study.provision.input_files import SHARED
 from hpcc_study.provision.networks import build_joiner
-from hpcc_study.provision.own_image import Variables, variables_to_set
+from hpcc_study.provision.own_image import variables_to_set
 from hpcc_study.provision.pods import NESTED_IMAGE, PodDefaults, build_pod_image, in_pod
 from hpcc_study.provision.programs import (
     build_library,
@@ -41,6 +41,7 @@ from hpcc_study.provision.system import advice, ensure_packages, known_needs
 from hpcc_study.provision.toolchain import Toolchain, runtime_environment
 from hpcc_study.provision.tools import Tool, find_tool
 from hpcc_study.provision.witnesses import witnesses_of
+from hpcc_study.secrets.marks import names_in
 from hpcc_study.workloads.base import Benchmark
 
 BARE = "_bare"  # It names plain bare metal in a check. No user's runtime can have this name.
@@ -66,7 +67,7 @@ class BuiltRuntime:
     gpu_flags: list[str] = field(default_factory=list)
     variants: list[Benchmark] = field(default_factory=list)
     pod_image: Image | None = None
-    image_variables: Variables = Variables()  # noqa: RUF009
+    image_variables: Sequence[str] = ()
     witnesses: dict[str, str] = field(default_factory=dict)  # the stamps of a few of its image's files
     fixtures: BuiltFixtures = BuiltFixtures()  # noqa: RUF009
 
@@ -144,6 +145,7 @@ class Builder:
         self.site, self.toolchain, self.embedded, self.pods = site, toolchain, embedded, pods
         benchmarks = list(benchmarks)
         self.own = {b.name: b.program for b in benchmarks if b.mpi and not is_users(b)}
+        self.has_secrets = False  # The program that fills them in is built with the timer.
         self.users = [b for b in benchmarks if b.name not in self.own]  # The timer starts these.
         self.variants = [benchmark for benchmark in benchmarks if benchmark.settings]
         ensure_packages(needed_packages(benchmarks), toolchain.env)
@@ -234,7 +236,9 @@ class Builder:
         ):
             unpack, unpacker = unpack_command(image.file, self.site.cache, env["PATH"], env)
 
-        timer = self.timer if self.users or may_lack_programs(runtime) else None
+        image_variables = variables_to_set(runtime, settings, self.site)
+        has_secrets = self.has_secrets or names_in(image_variables)
+        timer = self.timer if self.users or has_secrets or may_lack_programs(runtime) else None
         recorder = self.folder if any(benchmark.mpi for benchmark in users) else None
         mounted = sorted(
             {choice.on_host for choice in choices.values() if choice.on_host and choice.is_mounted}
@@ -271,7 +275,7 @@ class Builder:
             variants=self.variants,
             pod_image=pod_image,
             witnesses=witnesses,
-            image_variables=variables_to_set(runtime, settings, self.site),
+            image_variables=image_variables,
             fixtures=build_fixtures(runtime, self.site, env, tool, image),
             gpu_flags=spec.gpu_flags.get(self.site.gpus, []),
             joiner=build_joiner(runtime.network, self.site, self.toolchain, self.embedded),

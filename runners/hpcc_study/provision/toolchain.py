@@ -18,6 +18,7 @@ from hpcc_study.config.source import Source
 from hpcc_study.errors import InputError, StudyError, last_lines
 from hpcc_study.provision.blas import Blas, find_blas
 from hpcc_study.provision.system import ensure_packages, is_cluster_user
+from hpcc_study.secrets.marks import filled
 
 # A shell that is no login shell may lack the function. Lmod's profile script does nothing inside a Slurm job.
 MODULE_COMMAND = (
@@ -79,7 +80,8 @@ def site_setup(site: Site) -> list[str]:
 
 
 def site_environment(site: LoadedSite) -> dict[str, str]:
-    return _environment_after(site_setup(site.spec), os.environ, site.source)
+    env = _environment_after(site_setup(site.spec), os.environ, site.source)
+    return {name: filled(value) for name, value in env.items()}
 
 
 def runtime_environment(runtime: Runtime, of_site: Mapping[str, str]) -> dict[str, str]:

@@ -34,6 +34,12 @@ def stored_copies(study: Path) -> Copies:
         return {}
 
 
+def copies_of(definition: Definition) -> dict[str, Path]:
+    """The files that a definition names, by the paths of their copies in a results folder."""
+    copies = Path(DEFINITIONS, definition.kind, definition.file_name).with_suffix(".files")
+    return {str(copies / original.relative_to("/")): original for original in definition.files}
+
+
 def store_study(
     results: Results, source: Path, text: str, definitions: Iterable[Definition], *, keep_copies: bool = False
 ) -> None:
@@ -54,8 +60,9 @@ def store_study(
         if (copies := file.with_suffix(".files")).exists() and keep_copies:
             continue
         shutil.rmtree(copies, ignore_errors=True)
-        for original in definition.files:
-            (copy := copies / original.relative_to("/")).parent.mkdir(parents=True, exist_ok=True)
+        for name, original in copies_of(definition).items():
+            (copy := results / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(original, copy)
     write_text(folder / _INDEX, json.dumps({} if in_place else index, indent=1) + "\n")
-    write_text(results / STUDY, text)
+    if not in_place:  # The text has marks where the user's own file has its secrets.
+        write_text(results / STUDY, text)

@@ -48,7 +48,7 @@ class _Source(Source):
 
 
 def _read(path: Path) -> _Source:
-    return _Source(path, Source.read(path).text)
+    return _Source(path, Source.definition(path).text)
 
 
 def read_benchmark_file(path: Path) -> BenchmarkFile:

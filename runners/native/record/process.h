@@ -148,14 +148,15 @@ static int starts_with_any(const char *text, const char *prefixes) {
   return 0;
 }
 
-/* In a value, "pass" alone is harmless, as in OMP_WAIT_POLICY=passive. */
+/* The job says what a secret's name holds. A value may hold further names, as in OPTIONS=user=me,token=x. */
 static int is_secret(const char *entry) {
-  static const char *const words[] = {"key", "token", "secret", "credential", "passw", "passphrase", "pass=",
-                                      "auth", "cookie", "jwt", "_pwd="};
-  for (size_t i = 0; i < COUNT(words); i++)
-    if (strcasestr(entry, words[i])) return 1;
-  const char *pass = strcasestr(entry, "pass");
-  return pass && pass < entry + strcspn(entry, "=");
+  const char *stems = variable("HPCC_STUDY_SECRET_STEMS"), *end = strrchr(entry, '=');
+  for (size_t length; *(stems += strspn(stems, " ")); stems += length) {
+    length = strcspn(stems, " ");
+    for (const char *at = entry; end && at < end; at++)
+      if (!strncasecmp(at, stems, length)) return 1;
+  }
+  return strstr(entry, "://") && strchr(entry, '@');
 }
 
 /* Only variables that steer threads, the network or MPI are recorded. The job names the MPI's own. */

@@ -18,6 +18,7 @@
 #include "executable.h"
 #include "files.h"
 #include "role.h"
+#include "secrets.h"
 #include "worker.h"
 
 static double now(void) {
@@ -157,6 +158,7 @@ int main(int argc, char **argv) {
     return 2;
   }
   signal(SIGCHLD, SIG_DFL); /* If it were ignored, the program's exit status would be lost. */
+  fill_words(argv + 1, INSIDE_MARK);
   if (getenv("HPCC_STUDY_RECORDER")) return run_with_mpi(argv + 1, getenv("HPCC_STUDY_RECORDER"));
   if (getenv("HPCC_STUDY_ROLE")) begin_role(argv + 1);
   if (getenv("HPCC_STUDY_HELPS")) return help(argv + 1);

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.site import Site
-from hpcc_study.names import SECRET_NAME
+from hpcc_study.secrets import marks
+from hpcc_study.secrets.rule import is_secret, without_secrets
 
 _REMOVED = "[removed]"
 
@@ -17,24 +18,12 @@ _NEEDED = re.compile(
 )
 _SHORTEST, _SHORTEST_NAMED = 8, 4  # A shorter value would also match ordinary words and numbers.
 
-_PATTERNS = (
-    (re.compile(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(-----END [A-Z ]*-----|\Z)"), _REMOVED),
-    (re.compile(r"(?<=://)[^/\s@]+@"), f"{_REMOVED}@"),
-    (re.compile(r"(?i)\b(bearer|basic) +[\w+/=.-]{8,}"), rf"\1 {_REMOVED}"),
-    (
-        re.compile(
-            rf"""(?i)((?:{SECRET_NAME.pattern})[\w-]{{0,40}}["']?(?: *= *|: +))"""
-            r"""(?!this looks like )("[^"\n]*"|'[^'\n]*'|\S+)"""
-        ),
-        rf"\1{_REMOVED}",
-    ),
-    (re.compile(r"""(--(?:mail-user|comment|export)[= ])(\\?"[^"\n]*"|[^\s"]+)"""), rf"\1{_REMOVED}"),
-)
+_PERSONAL = re.compile(r"""(--(?:mail-user|comment|export)[= ])(\\?"[^"\n]*"|[^\s"]+)""")
 
 
 def _is_private(name: str, value: str) -> bool:
-    if SECRET_NAME.search(name):
-        return len(value) >= _SHORTEST_NAMED
+    if is_secret(name, value):
+        return True
     # Unlike Path.exists, this answers for a text that is too long to be a path.
     is_path = value.startswith("/") and os.path.lexists(value.partition(":")[0])
     return len(value) >= _SHORTEST and not is_path and not _NEEDED.match(name)
@@ -46,6 +35,7 @@ class Redactor:
     def __init__(self, site: Site, runtimes: Sequence[Runtime], env: Mapping[str, str]) -> None:
         tables = [os.environ, env, site.env, *(t for r in runtimes for t in (r.spec.env, r.spec.tool_env))]
         values = {value for table in tables for name, value in table.items() if _is_private(name, value)}
+        values |= {*marks.typed.values(), *marks.recalled.values()}
         # Quoting for a script or for JSON changes quotes and backslashes, so the parts between them count too.
         parts = {
             part
@@ -61,6 +51,4 @@ class Redactor:
             text = re.sub(rf'(?m)^(export {name}=| *"{name}": ).*', rf"\1{_REMOVED}", text)
         for value in self.values:
             text = text.replace(value, _REMOVED)
-        for pattern, replacement in _PATTERNS:
-            text = pattern.sub(replacement, text)
-        return text
+        return without_secrets(_PERSONAL.sub(rf"\1{_REMOVED}", text), _REMOVED)
