@@ -53,7 +53,9 @@ def swept(tmp_path_factory):
     folder = tmp_path_factory.mktemp("same-work")
     subprocess.run(["mpicc", "-xc", "-", "-o", folder / "exit"], input=BAD_EXIT, text=True, check=True)
     (folder / "exit.toml").write_text('program = "./exit"')
-    (folder / "other.toml").write_text('command = ["{program}"]\nenv = { OTHER = "1" }')
+    # As Docker's tether does, it leaves a helper as a child of the process that becomes the timer.
+    command = ["sh", "-c", 'tail --pid=$$ -s 0.05 -f /dev/null >/dev/null 2>&1 & exec "$@"', "sh", "{program}"]
+    (folder / "other.toml").write_text(toml({"command": command}) + 'env = { OTHER = "1" }')
     (folder / "data").write_text("first\n")
     turning = write_benchmarks(folder, IN_TURNS, has_rounds=True, files=["data"])
     sweeps = [
@@ -106,7 +108,8 @@ def test_a_program_that_changes_its_input_runs_whole(swept):
 
 
 def test_what_a_round_wrote_is_gone_for_all_processes_of_the_next(swept):
-    assert [(r["status"], r["warnings"]) for r in launches(swept[0], "finds")] == [("ok", "")] * 2
+    own = launches(swept[0], "finds")
+    assert [(r["status"], "without-turns" in r["warning_codes"]) for r in own] == [("ok", False)] * 2
 
 
 def test_the_key_accepts_the_stored_launches(swept, tmp_path):

@@ -15,6 +15,20 @@ static int has_children(void) {
   return reaped == 0;
 }
 
+/* Make each process that the program leaves our child, and no other. Returns the id with which the timer started.
+ * A runtime may have started a helper before it became the timer. A new process then does the timer's work. */
+static inline pid_t adopt_orphans(void) {
+  pid_t first = getpid(), worker = has_children() ? fork() : -1;
+  if (worker > 0) {
+    int how = 0;
+    waitpid(worker, &how, 0);
+    _exit(WIFEXITED(how) ? WEXITSTATUS(how) : 128 + WTERMSIG(how));
+  }
+  if (worker == 0) prctl(PR_SET_PDEATHSIG, SIGKILL);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  return first;
+}
+
 static int descends_from_us(struct relative process) {
   char parent[16];
   while (process.parent > 0 && process.parent != getpid()) {
