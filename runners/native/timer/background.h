@@ -15,10 +15,10 @@ static int has_children(void) {
   return reaped == 0;
 }
 
-/* Make each process that the program leaves our child, and no other. Returns the id with which the timer started.
+/* Make each process that the program leaves our child, and no other.
  * A runtime may have started a helper before it became the timer. A new process then does the timer's work. */
-static inline pid_t adopt_orphans(void) {
-  pid_t first = getpid(), worker = has_children() ? fork() : -1;
+static inline void adopt_orphans(void) {
+  pid_t worker = has_children() ? fork() : -1;
   if (worker > 0) {
     int how = 0;
     waitpid(worker, &how, 0);
@@ -26,7 +26,6 @@ static inline pid_t adopt_orphans(void) {
   }
   if (worker == 0) prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  return first;
 }
 
 static int descends_from_us(struct relative process) {
