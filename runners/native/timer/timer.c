@@ -51,6 +51,8 @@ static int start_together(void) {
   return file;
 }
 
+static pid_t timer_id;
+
 static void write_record(const char *program, const double *elapsed, int rounds, int status) {
   char name[64];
   snprintf(name, sizeof name, "launch-process-%.20s.txt", variable("HPCC_STUDY_RANK"));
@@ -66,7 +68,7 @@ static void write_record(const char *program, const double *elapsed, int rounds,
     print_gpus(out);
     fputc('\n', out);
     print_root(out);
-    print_usage(out, 0, getpid());
+    print_usage(out, 0, timer_id);
     fputs("\nmpi\t\n", out);
     print_memlock(out);
     print_background(out);
@@ -153,6 +155,7 @@ static int run_with_mpi(char **command, const char *folder) {
 }
 
 int main(int argc, char **argv) {
+  timer_id = getpid();
   if (argc < 2) {
     fputs("Usage: timer PROGRAM [ARGUMENT...]\n", stderr);
     return 2;
@@ -163,7 +166,7 @@ int main(int argc, char **argv) {
   if (getenv("HPCC_STUDY_ROLE")) begin_role(argv + 1);
   if (getenv("HPCC_STUDY_HELPS")) return help(argv + 1);
   static double elapsed[MAX_ROUNDS];
-  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  adopt_orphans();
   int barrier = start_together(), rounds = 0, status = 0, output;
   int keeps_files = atoi(variable("HPCC_STUDY_RANK")) % processes_a_node() == 0; /* one process of each node */
   if (turns_are_asked() && open_turns() && (output = open_output()) >= 0 && (!keeps_files || remember_files())) {
