@@ -22,7 +22,7 @@ static int by_path(const void *first, const void *second) {
 
 static int is_the_suites(const char *path) {
   return !strcmp(path, "./output.log") || !strcmp(path, "./extra.txt") || !strcmp(path, "./launch.txt") ||
-         !strncmp(path, "./launch-process-", 17);
+         !strcmp(path, "./launch-no-turns.txt") || !strncmp(path, "./launch-process-", 17);
 }
 
 static int remember(const char *path, const struct stat *state, int kind, struct FTW *place) {
