@@ -55,7 +55,9 @@ def test_an_edit_or_a_move_gives_another_image(folder, monkeypatch):
 
     monkeypatch.setattr(images, "cached", cached)
     (definition := folder / "Dockerfile").write_text("FROM scratch\nCOPY */x /\n")
-    runtime = SimpleNamespace(spec=SimpleNamespace(image=str(definition), image_args={}), image_format="as-is")
+    runtime = SimpleNamespace(
+        spec=SimpleNamespace(image=str(definition), image_args={}), image_format="as-is"
+    )
     site = SimpleNamespace(cache=folder / "cache", build=SimpleNamespace(images={}, base_image=None))
     found = {images.build_image(runtime, site, None) for _ in range(2)}
     (folder / "src/x").write_text("2")

@@ -54,7 +54,13 @@ def swept(tmp_path_factory):
     subprocess.run(["mpicc", "-xc", "-", "-o", folder / "exit"], input=BAD_EXIT, text=True, check=True)
     (folder / "exit.toml").write_text('program = "./exit"')
     # As Docker's tether does, it leaves a helper as a child of the process that becomes the timer.
-    command = ["sh", "-c", 'tail --pid=$$ -s 0.05 -f /dev/null >/dev/null 2>&1 & exec "$@"', "sh", "{program}"]
+    command = [
+        "sh",
+        "-c",
+        'tail --pid=$$ -s 0.05 -f /dev/null >/dev/null 2>&1 & exec "$@"',
+        "sh",
+        "{program}",
+    ]
     (folder / "other.toml").write_text(toml({"command": command}) + 'env = { OTHER = "1" }')
     (folder / "data").write_text("first\n")
     turning = write_benchmarks(folder, IN_TURNS, has_rounds=True, files=["data"])
