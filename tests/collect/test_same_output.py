@@ -98,6 +98,7 @@ def test_what_does_no_harm(base, other):
         ),
         ("lib 1.0.0\n2027-01-02 09:01:07 joined\nend", "lib 2.0.0\nend", "joined"),
         (solver(0.1), solver(0.99), "iteration 1 "),
+        ("123e99999999999999999999", "456e-99999999999999999999", "456e"),
         ("converged", "did not converge", "lacks"),
         ("d41d8cd98f00b204 -", "9e107d9d372bb682 -", "lacks"),
         ("one\ntwo\nthree", "one\ntwo", "line 3, 'three'"),

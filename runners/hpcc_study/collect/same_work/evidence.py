@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,11 +39,11 @@ def _files(folder: LaunchFolder, vouched_file: str) -> dict[str, Content]:
     for name, size in written_files(folder.path):
         if vouched_file and Path(name).match(vouched_file):
             continue
-        if len(found) < _MOST_FILES and room > 0:
-            found[name] = read_content(Path(folder.path, name))
+        found[name] = Content(size, b"\0")  # It counts as a binary file, unless it can be read.
+        if len(found) <= _MOST_FILES and room > 0:
+            with suppress(OSError):
+                found[name] = read_content(Path(folder.path, name))
             room -= min(size, WHOLE_BYTES)
-        else:
-            found[name] = Content(size, b"\0")
     return found
 
 

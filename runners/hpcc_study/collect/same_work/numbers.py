@@ -1,7 +1,6 @@
 """Decide whether two printed numbers are the same result."""
 
 import re
-from decimal import Decimal
 
 from hpcc_study.collect.same_work.lines import is_integer, significant_digits
 
@@ -21,7 +20,9 @@ def relative_difference(first: str, second: str) -> float:
 
 
 def _last_place(number: str) -> float:
-    return float(Decimal(1).scaleb(int(Decimal(number.lower().replace("d", "e")).as_tuple().exponent)))
+    """The value of a 1 in the number's last digit. A checksum can look like a number with any exponent."""
+    digits, _, exponent = number.lower().replace("d", "e").partition("e")
+    return float(f"0.{'0' * len(digits.partition('.')[2])}1e{exponent or 0}") * 10
 
 
 def is_same_number(first: str, second: str, wording: str = "") -> bool:
