@@ -89,7 +89,7 @@ entry_grid <- function(view, entries) {
         ),
         note_if(!pooled & !is.na(overhead_pct), unpooled_mark)
       ),
-      verdict = coalesce(verdict, "inconclusive"),
+      verdict = if_else(is.na(other_work), coalesce(verdict, "inconclusive"), "no verdict"),
       mark = note_if(confounders != "", "*")
     )
 }

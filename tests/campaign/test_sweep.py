@@ -192,7 +192,7 @@ def provenance(folder):
         versions = slurm.shell("sinfo --version; mpirun --version").split()
         programs = study.run("build", *study.files()).stdout.partition("programs: ")[2].strip()
     manifest = study.manifest()
-    assert (manifest["format_version"], manifest["seed"]) == (2, 7)
+    assert (manifest["format_version"], manifest["seed"]) == (3, 7)
     assert manifest["suite_version"] in Study(Machine(), folder).run("--version").stdout
     assert manifest["programs"] == {"hpcc": hashlib.sha256(Path(programs, "hpcc").read_bytes()).hexdigest()}
     assert manifest["software"]["Slurm"] in versions and manifest["software"]["Open MPI"] in versions

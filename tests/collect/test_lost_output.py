@@ -181,7 +181,7 @@ def test_an_imported_run_is_still_removed_by_deleting_its_folder(tmp_path):
     folder = shutil.copytree(FOLDERS / "format-1-imported", tmp_path / "copy")
     before = (folder / "measurements.csv").read_text()
     remove(folder / "runs/import-0002")
-    assert "kept as measurements.before-removal-1.csv" in hpcc_study("collect", folder)
+    assert "measurements.before-removal-1.csv" in hpcc_study("collect", folder)
     assert {row[0] for row in values(folder)} == {"import-0001", "import-0004"}
     assert (folder / "measurements.before-removal-1.csv").read_text() == before
 
@@ -232,6 +232,14 @@ def test_an_edited_table_is_used_and_pointed_out(current):
     assert (current / "measurements.csv").read_text() == edited
 
 
+@pytest.mark.parametrize(("name", "damage"), [("rounds.csv", cut), ("environment.csv", remove)])
+def test_damage_that_cannot_be_repaired_is_named(in_rounds, capsys, name, damage):
+    remove(in_rounds / "runs")
+    damage(in_rounds / name)
+    with refreshed(Results(in_rounds), read_only=False):
+        assert f"{name} in {in_rounds}: missing, cut or edited" in " ".join(capsys.readouterr().err.split())
+
+
 def test_dropped_values_come_back_as_the_message_says(in_rounds):
     remove(in_rounds / "runs")
     assert "--drop-untraced" not in hpcc_study("collect", in_rounds)
@@ -244,7 +252,7 @@ def test_dropped_values_come_back_as_the_message_says(in_rounds):
     assert not table(in_rounds / "rounds.csv")
     for copy in in_rounds.glob("*.before-removal-1.csv"):
         copy.rename(str(copy).replace(".before-removal-1", ""))
-    hpcc_study("collect", in_rounds)
+    assert "edited" not in hpcc_study("collect", in_rounds)
     assert {name: (in_rounds / name).read_text() for name in before} == before
 
 

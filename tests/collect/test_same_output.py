@@ -103,7 +103,7 @@ def test_what_does_no_harm(base, other):
         ("d41d8cd98f00b204 -", "9e107d9d372bb682 -", "lacks"),
         ("one\ntwo\nthree", "one\ntwo", "line 3, 'three'"),
         ("one\ntwo", "", "line 1, 'one'"),
-        ("ok\n" * 9, "ok\n" * 8, "has 8 line(s) like 'ok', and the baseline's has 9"),
+        ("ok\n" * 9, "ok\n" * 8, "has 8 line(s) like 'ok', where the baseline's has 9"),
         ("", "run.sh: 3: python3: not found", "not found"),
         (["ab\ncd\nef\ngh\nij", "kl\nmn\nop\nqr\nst"], "uv", "has 1 line(s) of results"),
         ({"sorted": "B\nC\na\n"}, {"sorted": "a\nB\nC\n"}, "its file 'sorted' has another order"),

@@ -93,7 +93,10 @@ def test_the_answers_table_is_the_summary(judged):
     entries = {(entry["runtime"], entry["benchmark"]): entry for entry in judged["answer"]["table"]}
     for row in judged["summary"]:
         entry = entries[row["runtime"], row["benchmark"]]
-        assert entry["verdict"] == row["verdict"]
+        if entry["overhead"] == "other work":
+            assert (entry["verdict"], row["verdict"]) == ("no verdict", "inconclusive")
+        else:
+            assert entry["verdict"] == row["verdict"]
         if row["overhead_pct"] is not None:
             shown = float(entry["overhead"].rstrip("%").replace("\u2212", "-"))
             assert shown == pytest.approx(row["overhead_pct"], abs=0.051)

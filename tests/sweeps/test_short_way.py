@@ -6,6 +6,7 @@ import pytest
 
 from as_user import hpcc_study, table
 from hpcc_study.campaign.one_command import OneCommand, write_study
+from hpcc_study.model.budget import Budget
 
 
 @pytest.mark.slow
@@ -53,6 +54,15 @@ def test_a_command_line_becomes_a_benchmark(tmp_path, monkeypatch, words, name, 
         files,
     )
     assert write_study(OneCommand(words)) == (study, [])
+
+
+def test_the_advice_to_raise_the_budget_or_to_accept_any_output_works_as_typed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study, new = write_study(OneCommand(["sort a"], budget=Budget(20)))
+    before = study.read_text()
+    assert write_study(OneCommand(["sort a"], budget=Budget(660), any_output=True)) == (study, [])
+    assert study.read_text() == before and tomllib.loads(new[0].read_text())["same_output"] is False
+    assert write_study(OneCommand(["sort a"], budget=Budget(20))) == (study, [])
 
 
 @pytest.mark.parametrize(

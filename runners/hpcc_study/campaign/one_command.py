@@ -24,6 +24,7 @@ from hpcc_study.workloads.catalog import known_benchmarks
 
 _NEEDS_SHELL = re.compile(r"[|&;<>$`*?\n]|^\s*\w+=")
 _REPETITIONS = 10
+_BUDGET = re.compile(r'^budget = ".*"$', re.MULTILINE)
 _ANY_OUTPUT = "same_output = false\n"
 
 
@@ -133,6 +134,12 @@ def _text(keys: dict[str, Any]) -> str:
     return top + "".join(f"\n[[sweep]]\n{tomli_w.dumps(sweep)}" for sweep in keys.get("sweep", ()))
 
 
+def _says_the_same(stored: str, text: str) -> bool:
+    """The budget may differ, as the flag replaces the file's. So may the key that accepts any output."""
+    old, new = (_BUDGET.sub("budget", each.removeprefix(_ANY_OUTPUT)) for each in (stored, text))
+    return old == new
+
+
 def write_study(command: OneCommand) -> tuple[Path, list[Path]]:
     """Returns the study file, and the files that are new. No file of the user's is replaced.
 
@@ -142,7 +149,7 @@ def write_study(command: OneCommand) -> tuple[Path, list[Path]]:
     study = list(texts)[-1]
     lacking_key = [file for file, text in texts.items() if _ANY_OUTPUT + read_raw(file) == text]
     for file, text in texts.items():
-        if file.exists() and file not in lacking_key and read_raw(file) not in (text, _ANY_OUTPUT + text):
+        if file.exists() and not _says_the_same(read_raw(file), text):
             again = f" To run that study again: hpcc-study sweep {study}" if study.exists() else ""
             raise InputError(
                 f"{file} exists, and says something else. Move it, or give another --name.{again}"

@@ -50,6 +50,8 @@ def run(
     from hpcc_study.campaign.campaign import Campaign
     from hpcc_study.campaign.loading import check_programs
     from hpcc_study.campaign.one_command import OneCommand, write_study
+    from hpcc_study.secrets.marks import names_in
+    from hpcc_study.store.files import read_raw
 
     lists = runtime or (), image or (), file or ()
     asked = OneCommand(command, name, *lists, mpi, nodes, ppn, repetitions, budget, timeout, any_output)
@@ -65,4 +67,8 @@ def run(
         say(
             f"Wrote {', '.join(map(str, new))}. To repeat or extend this, edit them and run: hpcc-study sweep {study}"
         )
-    sweep(str(study), site, out, yes=yes, report=report)
+        if names := names_in([read_raw(file) for file in new]):
+            say(
+                f"They hold no secret. For another results folder than this one, export {', '.join(names)} first."
+            )
+    sweep(str(study), site, out, yes=yes, report=report, budget=budget)

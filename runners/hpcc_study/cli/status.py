@@ -28,7 +28,7 @@ def print_outcome(state: "Survey") -> bool:
     bad = [launch for launch in state.current() if launch.outcome.status not in ("ok", "pending")]
     other_work = Counter((x.runtime, x.outcome.reason) for x in bad if x.did_other_work)
     for (runtime, reason), count in list(other_work.items())[:_MOST_LISTED]:
-        out.print(f"{runtime}, {counted(count, 'launch')}: invalid: {reason}.")
+        out.print(f"{runtime}, {counted(count, 'launch')}: invalid, as it did other work: {reason}.")
     bad = state.crashes() + [x for x in bad if not x.did_other_work and x.outcome.cause is not Cause.CRASH]
     for launch in bad[:_MOST_LISTED]:
         out.print(f"{launch.run_id}: {launch.outcome.status}: {launch.outcome.reason}")

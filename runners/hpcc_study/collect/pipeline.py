@@ -36,9 +36,18 @@ def _texts(results: Results, launches: Sequence[Launch]) -> dict[str, str]:
     return launch_tables(results, launches) | of_processes
 
 
-def write_tables(results: Results, launches: Sequence[Launch], *, over_edits: bool) -> None:
+def _warn_of_lost_output(results: Results, launches: Sequence[Launch]) -> None:
     if warning := untraced_warning(launches):
         warn(warning)
+    if not all(launch.traced for launch in launches) and (changed := changed_tables(results)):
+        warn(
+            f"{', '.join(changed)} in {results.path}: missing, cut or edited, and the raw output to write that "
+            "again is gone. Verdicts may lack values or confounders. Restore either from a copy."
+        )
+
+
+def write_tables(results: Results, launches: Sequence[Launch], *, over_edits: bool) -> None:
+    _warn_of_lost_output(results, launches)
     back_up_before(results, texts := _texts(results, launches), launches)
     replace_tables(results, texts, over_edits=over_edits)
 
@@ -94,8 +103,7 @@ def refreshed(results: Results, *, read_only: bool) -> Iterator[Results]:
     news = news or _has_damaged_table(results, launches)
     with ExitStack() as stack:
         if not news:
-            if warning := untraced_warning(launches):
-                warn(warning)
+            _warn_of_lost_output(results, launches)
             for name in changed_tables(results) if launches else ():
                 warn_if_edited(results, name)
         elif read_only:

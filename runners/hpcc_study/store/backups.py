@@ -8,7 +8,7 @@ from hpcc_study.console import warn
 from hpcc_study.errors import StudyError
 from hpcc_study.model.outcome import Launch
 from hpcc_study.store.folder import DIFFERENCES, MEASUREMENTS, PROCESSES, RESOURCES, Results
-from hpcc_study.store.tables import ALL_COLLECTED, OF_ROUNDS, is_edited
+from hpcc_study.store.tables import ALL_COLLECTED, OF_ROUNDS, is_edited, note_copies
 
 
 def _lost_rows(results: Results, name: str, text: str) -> set[str]:
@@ -39,15 +39,17 @@ def back_up_before(results: Results, texts: Mapping[str, str], launches: Sequenc
         return
     number = next(n for n in count(1) if not any(results.path.glob(f"*.before-removal-{n}.csv")))
     suffix = f".before-removal-{number}.csv"
+    copies = []
     for table in (results / name for name in ALL_COLLECTED if (results / name).exists()):
         try:
-            shutil.copyfile(table, table.with_suffix(suffix))
+            copies.append(shutil.copyfile(table, table.with_suffix(suffix)).name)
         except OSError as error:
             raise StudyError(
                 f"Cannot keep a copy of {table}: {error.strerror}. No table was changed: fix that and run the "
                 "command again."
             ) from None
+    note_copies(results, suffix)
     warn(
         f"Values that the raw output no longer holds leave the tables. The old tables are kept as "
-        f"measurements{suffix} and the like. To get the values back, give those files their old names."
+        f"{', '.join(copies)}. To get back what they hold, give those files their old names."
     )

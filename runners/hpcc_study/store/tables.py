@@ -62,6 +62,15 @@ def _stored_hash(results: Results, name: str) -> str | None:
         return None
 
 
+def note_copies(results: Results, suffix: str) -> None:
+    """Remember the tables as they are now, so that a copy with this suffix is not taken for an edit if it returns."""
+    hashes = _hashes(results)
+    copies = {
+        value: name.removesuffix(".csv") + suffix for value, name in hashes.items() if name in ALL_COLLECTED
+    }
+    _write_hashes(results, hashes | copies)
+
+
 def has_hashes(results: Results) -> bool:
     return bool(_hashes(results))
 

@@ -32,7 +32,7 @@ def _names(launches: Sequence[Judged]) -> Names:
 
 def _reject(launches: Sequence[Judged], difference: str) -> None:
     reason = (
-        f"it did other work than the baseline: {difference}. If that does no harm, set same_output = false in the "
+        f"{difference}. If that does no harm, set same_output = false in the "
         "benchmark's file (for 'run', add --any-output) and repeat the command, which measures nothing again"
     )
     for launch, _ in launches:

@@ -7,7 +7,9 @@ from typing import NamedTuple
 from hpcc_study.collect.same_work.lines import Line, Text, is_integer
 from hpcc_study.collect.same_work.numbers import is_same_number, relative_difference, value_of
 
-_STEP_WORDS = re.compile(r"(?i)(?<![a-z])(?:(?:time)?steps?|iter(?:ation)?s?|it|cycle|epoch|time|t)(?![a-z])")
+_STEP_WORDS = re.compile(
+    r"(?i)(?<![a-z])(?:(?:time)?steps?|iter(?:ation)?s?|it|cycle|epoch|time|ts?)(?![a-z])"
+)
 _ALIKE = 0.01
 _FAR_OUT = 10  # times the largest value in the baseline's later rows,
 _FEWEST_ROWS = 3  # of which there are at least so many

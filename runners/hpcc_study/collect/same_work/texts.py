@@ -117,8 +117,8 @@ class TextComparison:
         if self.is_other_build and not first.numbers and self.is_simulation:
             return []
         words = (
-            f"has {len(others):,} line(s) like {_shown(first)}, and the baseline's has {len(rows):,}. "
-            f"Its last is {_shown(others[-1])}, and the baseline's {_shown(rows[-1])}"
+            f"has {len(others):,} line(s) like {_shown(others[-1])}, where the baseline's has {len(rows):,}, "
+            f"from {_shown(first)} to {_shown(rows[-1])}"
         )
         return [Difference(("count", first.wording), rows[min(len(rows) - 1, len(others))].number, words)]
 
