@@ -278,8 +278,8 @@ def test_flags_beat_the_images_variables_and_its_secrets_stay_out_of_the_script(
     assert words[words.index("env") :] == [
         "env",
         "TEXT=$(a) 'b'",
-        "PATH=/opt",
         "API_TOKEN=%secret-inside:SECRET_IMAGE_MINE_API_TOKEN%",
+        "PATH=/opt",
         "app",
     ]
 
