@@ -94,8 +94,8 @@ open_claim <- function(open) {
 # Few rounds are no proof that there are no stalls, so they give no bound.
 unbounded_claim <- function(rows) {
   each <- paste0(
-    short_label(rows), " (", show_count(rows$rounds_seen), " of ", show_count(rows$rounds_needed), "; ",
-    show_percent(rows$typical_pct), " in the typical round)"
+    short_label(rows), " (", show_count(rows$rounds_seen), " of ", show_count(rows$rounds_needed),
+    note_if(!is.na(rows$typical_pct), paste0("; ", show_percent(rows$typical_pct), " in the typical round")), ")"
   )
   claim_if(rows, "has too few rounds for a bound on total time on ", in_a_row(each, most_named))
 }
@@ -210,6 +210,7 @@ stall_claim <- function(entries) {
   totals <- paste(
     show_percent(rows$total_pct), "in total time, and", show_percent(rows$typical_pct), "in the typical round"
   )
-  each <- with_unit(short_label(rows), note_if(rows$total_pct > rows$typical_pct + 1, totals))
+  are_apart <- coalesce(rows$total_pct > rows$typical_pct + 1, FALSE)
+  each <- with_unit(short_label(rows), note_if(are_apart, totals))
   claim_if(rows, "may stall now and then on ", in_a_row(each, most_named))
 }

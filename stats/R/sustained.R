@@ -136,7 +136,9 @@ with_sustained <- function(judged, estimates, by) {
     ),
     turns_pct = mean_pct(found$turns_estimate),
     sustained_pct = mean_pct(found$sustained_estimate),
-    judged_by = if_else(decides & rounds == 0, "sustained", judged_by),
+    judged_by = case_when(!decides ~ judged_by, rounds == 0 ~ "sustained", .default = "mixed"),
+    # A sustained run has no typical round, so a mean over cells of both kinds has none either.
+    typical_pct = if_else(decides, NA_real_, typical_pct),
     doubt = if_else(is_doubted & is_favourable, "sustained", doubt),
     verdict = if_else(doubt == "sustained", "inconclusive", verdict),
     bound_pct = if_else(is_doubted, NA_real_, bound_pct),

@@ -31,7 +31,9 @@ def sweep(case, study, runtime):
 def test_a_stall_in_one_round_of_50_is_not_equivalent(case):
     row, said = sweep(case, "rare-study.toml", "rare")
     assert row["verdict"] != "equivalent" and "rare costs under" not in said
-    assert abs(float(row["typical_pct"])) < 2 and float(row["bound_pct"]) > 5
+    assert float(row["ci_high_pct"]) > 5
+    # Where a cell's sustained runs have met more stalls than its turns, they decide.
+    assert row["sustained"] == "decides" or abs(float(row["typical_pct"])) < 2
 
 
 def test_the_same_study_without_stalls_is_equivalent(case):

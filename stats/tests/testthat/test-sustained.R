@@ -32,6 +32,12 @@ test_that("sustained runs decide where the turns hide a quota", {
   expect_equal(found$summary$watched_s, 4 * 4 * 2, tolerance = 0.05)
 })
 
+test_that("a mean over cells of which only some rest on sustained runs names no typical round", {
+  set.seed(1)
+  found <- analyse(sustained_study(c(2, 0.5, 1)))$summary
+  expect_equal(as.list(found[c("judged_by", "typical_pct")]), list(judged_by = "mixed", typical_pct = NA_real_))
+})
+
 test_that("they also decide against a cost that only the turns show", {
   set.seed(1)
   found <- analyse(sustained_study(1, in_turns = 1.5, blocks = 8, sd = 0.01))$summary
