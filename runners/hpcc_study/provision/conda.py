@@ -2,6 +2,7 @@
 
 import os
 import platform
+import time
 from collections.abc import Coroutine, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -40,6 +41,9 @@ def _run(work: Coroutine[Any, Any, T], seconds: int | None = None) -> T:
         raise FetchError(f"conda-forge gave no answer in {seconds} s") from None
     except Exception as error:  # The errors of rattler share no base class.
         raise FetchError(" ".join(str(error).split()).rstrip(".")) from None
+    finally:
+        # The thread that delivered the result may still be inside Python, which must not shut down under it.
+        time.sleep(0.05)
 
 
 async def _solve(
