@@ -34,6 +34,15 @@ def crash_in_turns(status: int, outputs: Sequence[str], log: str) -> Outcome:
     )
 
 
+def _complaint(statuses: Iterable[BadStatus], output: str) -> str:
+    """The first line in which a failed program is named before a colon, or else the output's last words."""
+    for bad in sorted(statuses):
+        program = re.escape(bad.command.split()[0].rpartition("/")[2])
+        named = re.search(rf"(?m)^.{{0,80}}\b{program}: .{{1,200}}", output)
+        return named[0] if named else last_words(output, 3)
+    return ""
+
+
 def read_ending(
     folder: LaunchFolder, spec: LaunchSpec, record: Record, texts: Sequence[str], output: str
 ) -> Ending:
@@ -48,7 +57,7 @@ def read_ending(
     states = {match[1] for match in found}
     return Ending(
         frozenset(statuses),
-        last_words(output, 3) if statuses else "",
+        _complaint(statuses, output),
         "busy" if "busy" in states else "idle" if "idle" in states else "",
         max((float(match[2]) for match in found), default=0),
         frozenset(name for rank in record.ranks for name in (rank.node, rank.host) if len(name) > 1),
