@@ -209,7 +209,10 @@ class Study:
         planned = Counter(row["run_id"] for row in self.table("plan.csv"))
         valid = [row for row in self.table("runs.csv") if row["status"] == "ok"]
         assert planned.total() == len(planned) == launches
-        assert Counter(row["run_id"].partition("@")[0] for row in valid) == planned
+        # A block that a budget has cut off has left the plan, and keeps the launches that had ended.
+        cut_off = tuple(f"{key}-" for key in (self.manifest().get("spending") or {}).get("skipped", ()))
+        counted = (row["run_id"].partition("@")[0] for row in valid if not row["run_id"].startswith(cut_off))
+        assert Counter(counted) == planned
         timed = [row["run_id"] for row in self.table("measurements.csv") if row["metric"] == "elapsed_s"]
         assert sorted(timed) == sorted(row["run_id"] for row in valid)
         jobs = defaultdict(set)

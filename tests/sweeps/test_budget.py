@@ -142,7 +142,8 @@ def test_a_budget_that_ends_in_its_first_block_keeps_what_it_measured_and_says_w
     options = "study.toml", "--out", "out", "--no-report", "--no-check"
     said = " ".join(hpcc_study("sweep", *options, cwd=tmp_path, expect=1).split())
     runs = table(tmp_path / "out/runs.csv")
-    assert "edited" not in said and [run["cause"] for run in runs if run["status"] != "ok"] == ["budget"]
+    assert "edited" not in said and [run["status"] for run in runs] == ["ok", "ok"]
+    assert len(list(tmp_path.glob("out/runs/*"))) == 3
     kept = table(tmp_path / "out/measurements.csv")
     assert [float(row["value"]) > 0.3 for row in kept if row["metric"] == "elapsed_s"] == [True, True]
 

@@ -53,7 +53,7 @@ class Survey:
     blocks: dict[str, BlockState] = field(default_factory=dict)
     planned: int = 0  # the number of blocks by the manifest, which is more if the plan's table is lost or cut
     plan_is_whole: bool = True
-    # These have left the plan, since the budget ended while they ran. What they measured until then is kept.
+    # These have left the plan, since the budget ended while they ran. Those of their launches that had ended are kept.
     cut_off: list[BlockState] = field(default_factory=list)
 
     def _all_blocks(self) -> list[BlockState]:
@@ -132,7 +132,8 @@ class _Surveyor:
         self._compare_outputs(blocks)
         cut_off = [blocks.pop(key) for key in unplanned if key in self.skipped]
         for block in cut_off:
-            block.launches = [launch for launch in block.launches if launch.outcome.status != "pending"]
+            begun = (launch for launch in block.launches if launch.outcome.status != "pending")
+            block.launches = [launch for launch in begun if launch.outcome.cause is not Cause.BUDGET]
         return Survey(blocks, self.manifest.blocks, whole and len(unplanned) == len(cut_off), cut_off)
 
     @property
@@ -153,7 +154,7 @@ class _Surveyor:
             )
 
     def _unplanned(self, planned: dict[str, BlockState], additions: Additions) -> dict[str, BlockState]:
-        """The blocks that have a valid or cut-off launch, and are not in the plan's table."""
+        """The blocks that have a valid launch, and are not in the plan's table."""
         blocks: dict[str, BlockState] = {}
         names = list(filter(None, map(parse_run_id, self.attempts)))
         for name in sorted(names, key=lambda name: (name.block, name.cell, name.runtime)):
@@ -164,7 +165,7 @@ class _Surveyor:
         for key, block in list(blocks.items()):
             with suppress(InputError):  # Its benchmark was dropped from the study.
                 self._fill(key, block)
-            if not any(launch.ok or launch.is_cut_off for launch in block.launches):
+            if not any(launch.ok for launch in block.launches):
                 del blocks[key]
         return blocks
 
