@@ -85,7 +85,7 @@ def test_a_reference_blas_is_slower_and_named(tmp_path):
         pooled["reference-blas"]["confounders"],
     )
     assert pooled["native-control"]["confounders"] == ""
-    assert "left on" not in json.loads((tmp_path / "out/manifest.json").read_text())["notes"][0]
+    assert "left on" in json.loads((tmp_path / "out/manifest.json").read_text())["notes"][0]
 
 
 def test_shipped_runtime_files_are_short():
