@@ -117,7 +117,9 @@ def test_one_bad_round_spoils_its_launch_and_purged_output_keeps_its_rounds(tmp_
 def test_every_container_runtime_takes_turns(tmp_path, launcher, nodes):
     runtimes = load_study("runtimes").spec.runtimes
     cells = HPL | {"nodes": nodes, "ppn": 1 if launcher == "srun" else 2, "threads": 1}
-    assert len(took_turns(sweep(tmp_path, cells, runtimes=runtimes, site={"launcher": launcher}), 4)) >= 9
+    # No check runs here, so nothing would find the runtimes that cannot do single-copy transfers.
+    results = sweep(tmp_path, cells, runtimes=runtimes, site={"launcher": launcher}, single_copy="same")
+    assert len(took_turns(results, 4)) >= 9
 
 
 @pytest.mark.long
