@@ -93,9 +93,10 @@ open_claim <- function(open) {
 
 # Few rounds are no proof that there are no stalls, so they give no bound.
 unbounded_claim <- function(rows) {
+  typical <- paste0("; ", show_percent(rows$typical_pct), " in the typical round")
   each <- paste0(
     short_label(rows), " (", show_count(rows$rounds_seen), " of ", show_count(rows$rounds_needed),
-    note_if(!is.na(rows$typical_pct), paste0("; ", show_percent(rows$typical_pct), " in the typical round")), ")"
+    note_if(!is.na(rows$typical_pct), typical), ")"
   )
   claim_if(rows, "has too few rounds for a bound on total time on ", in_a_row(each, most_named))
 }

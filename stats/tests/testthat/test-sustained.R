@@ -35,7 +35,8 @@ test_that("sustained runs decide where the turns hide a quota", {
 test_that("a mean over cells of which only some rest on sustained runs names no typical round", {
   set.seed(1)
   found <- analyse(sustained_study(c(2, 0.5, 1)))$summary
-  expect_equal(as.list(found[c("judged_by", "typical_pct")]), list(judged_by = "mixed", typical_pct = NA_real_))
+  expect_equal(found$judged_by, "mixed")
+  expect_true(is.na(found$typical_pct))
 })
 
 test_that("they also decide against a cost that only the turns show", {
