@@ -1,7 +1,9 @@
 # Checks the turns against the rounds that the same launches ran without sleeping. Short turns can hide a
 # cost, such as that of a CPU quota, so the sustained runs decide where the two disagree.
 
-utils::globalVariables(c("baseline_run_id", "followed", "is_slower", "squares", "sustained", "sustained_s"))
+utils::globalVariables(
+  c("baseline_run_id", "followed", "is_slower", "squares", "sustained", "sustained_s", "typical_pct")
+)
 
 # In rising order. A "suspect" cell looks slower when sustained, and in one that "decides" the gap is shown.
 sustained_levels <- c("", "agrees", "suspect", "decides")
