@@ -2,9 +2,9 @@
 # The same pod network, whose nodes route its traffic through WireGuard, as Calico does.
 # Needs: root, the embedded cluster, and without the kernel's module, access to /dev/net/tun
 
-# shellcheck source=slurm_scripts/lib/pod_network.sh
+# shellcheck source=slurm_scripts/node/pod_network.sh
 source "$lib/pod_network.sh"
-# shellcheck source=slurm_scripts/lib/wireguard.sh
+# shellcheck source=slurm_scripts/node/wireguard.sh
 source "$lib/wireguard.sh"
 proof=encrypted
 

@@ -2,7 +2,7 @@
 # A namespace on each node, joined by a VXLAN that has the job's own identifier. Nothing is encrypted.
 # Needs: CAP_SYS_ADMIN to make a network namespace, CAP_NET_ADMIN to make its VXLAN device, and UDP port 4789 open between the nodes
 
-# shellcheck source=slurm_scripts/lib/namespace.sh
+# shellcheck source=slurm_scripts/node/namespace.sh
 source "$lib/namespace.sh"
 
 mac_of() { printf -v mac '02:00:00:00:%02x:%02x' $(($1 >> 8)) $(($1 & 255)); }

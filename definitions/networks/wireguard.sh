@@ -2,9 +2,9 @@
 # A namespace on each node, joined by WireGuard: the kernel's where it exists, else wireguard-go.
 # Needs: CAP_SYS_ADMIN to make a network namespace, CAP_NET_ADMIN to make its WireGuard device (without the kernel's module, also access to /dev/net/tun), and UDP open between the nodes
 
-# shellcheck source=slurm_scripts/lib/namespace.sh
+# shellcheck source=slurm_scripts/node/namespace.sh
 source "$lib/namespace.sh"
-# shellcheck source=slurm_scripts/lib/wireguard.sh
+# shellcheck source=slurm_scripts/node/wireguard.sh
 source "$lib/wireguard.sh"
 proof=encrypted
 

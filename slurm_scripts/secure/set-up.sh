@@ -4,7 +4,7 @@
 # controller need, and sets Vault up so that only ADDRESSES may read keys. It changes nothing else on this machine.
 # shellcheck disable=SC1091,SC2034
 here=$(dirname "${BASH_SOURCE[0]}")
-source "$here/../lib/keys.sh" && source "$here/../lib/vault.sh" && source "$here/../lib/admit.sh" || exit
+source "$here/../node/keys.sh" && source "$here/../node/vault.sh" && source "$here/../node/admit.sh" || exit
 [[ $# == 3 && $1 =~ ^/[A-Za-z0-9_./-]+$ && $3 =~ ^[0-9a-fA-F.:/,]+$ ]] ||
   refuse "Usage: set-up.sh /etc/slurm/secure PARTITION 10.1.2.0/24,10.1.3.7"
 [[ ${VAULT_ADDR:-} && ${VAULT_TOKEN:-} ]] || refuse "Set VAULT_ADDR and VAULT_TOKEN first."
@@ -39,7 +39,7 @@ install -d "$folder/signers"
 bash "$here/../../runners/native/secure/build.sh" "$folder/bin" "$job_path" "${SLURM_CONF:-}" ||
   refuse "The launcher could not be built. Install a C compiler and the static C library (glibc-static)."
 mv "$folder/bin/launch" "$folder"
-install "$here"/{prolog,epilog,site,check,firewall}.sh "$here"/../lib/{keys,vault,admit}.sh "$folder"
+install "$here"/{prolog,epilog,site,check,firewall}.sh "$here"/../node/{keys,vault,admit}.sh "$folder"
 for name in job_submit.lua slurm.conf hpcc-study-firewall.service; do
   sed "s|@FOLDER@|$folder|g" "$here/$name" >"$folder/$name"
 done

@@ -258,6 +258,6 @@ def test_dropped_values_come_back_as_the_message_says(in_rounds):
 
 def test_a_users_own_folder_is_not_taken_for_one_that_lost_its_manifest(tmp_path):
     shutil.copy(FOLDERS / "format-2/study.toml", tmp_path)
-    (tmp_path / "slurm_scripts/lib").mkdir(parents=True)
+    (tmp_path / "slurm_scripts/node").mkdir(parents=True)
     (tmp_path / "plan.csv").write_text("my own plan\n")
     assert "which no sweep wrote" in hpcc_study("plan", "study.toml", "--out", ".", cwd=tmp_path, expect=2)

@@ -47,7 +47,7 @@ def arguments(home, runtime, variables=(), shown='"$@"', **built):
         "HPCC_STUDY_MARK": "1000000007",
         **dict(variables),
     }
-    command = ["bash", SLURM_SCRIPTS / "lib/rank.sh", runtime.name, "1", "3", "0-0", "+hpcc", "+hpl"]
+    command = ["bash", SLURM_SCRIPTS / "node/rank.sh", runtime.name, "1", "3", "0-0", "+hpcc", "+hpl"]
     return os.fsdecode(subprocess.check_output(command, env=env, cwd="/")).split("\0")[:-1]
 
 

@@ -26,7 +26,7 @@ def on_node(folder, command, cpus="0-15", shape=""):
     env |= {"cpus": cpus, "HPCC_STUDY_SHAPE": shape, "node": "n1"}
     script = f'source "$0" && {command}'
     done = subprocess.run(
-        ["bash", "-c", script, SLURM_SCRIPTS / "lib/topology.sh"], env=env, capture_output=True, text=True
+        ["bash", "-c", script, SLURM_SCRIPTS / "node/topology.sh"], env=env, capture_output=True, text=True
     )
     return (done.stdout + done.stderr).strip()
 

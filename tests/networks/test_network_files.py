@@ -2,8 +2,8 @@
 
 import pytest
 
-from hpcc_study.campaign.doctor.networks import network_findings
 from hpcc_study.config.runtime import load_runtime
+from hpcc_study.doctor.networks import network_findings
 from hpcc_study.errors import InputError
 from hpcc_study.resources import DEFINITIONS, ROOT
 

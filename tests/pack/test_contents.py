@@ -9,7 +9,7 @@ import tarfile
 
 import pytest
 
-from hpcc_study.campaign import pack
+from hpcc_study.commands import pack
 from hpcc_study.limits import MAX_STORED_BYTES
 from hpcc_study.provision.images import Image
 from made_up_secrets import FORMS, SIGN, made_up
@@ -17,7 +17,7 @@ from plan.desk import Desk, study, toml
 
 SHOW = """
 import json, sys
-from hpcc_study.campaign.loading import load_study, site_of
+from hpcc_study.study.loading import load_study, site_of
 from hpcc_study.errors import StudyError
 from hpcc_study.provision.hpcc_source import why_no_source
 from hpcc_study.provision.tools import why_unfetchable

@@ -6,9 +6,9 @@ from itertools import pairwise, permutations, product
 
 import pytest
 
-from hpcc_study.campaign.seed import choose_seed
 from hpcc_study.plan.orders import block_order
 from hpcc_study.store.folder import Results
+from hpcc_study.study.seed import choose_seed
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 4, 5, 8, 9, 32])

@@ -30,7 +30,7 @@ start_job() { ranks=2 ppn=2 step_cpus=--whole; set_launcher; printf '%s\0' "$PRO
 
 
 def witnessed(desk):
-    (desk.out / "slurm_scripts/lib/job.sh").write_text(WITNESS)
+    (desk.out / "slurm_scripts/node/job.sh").write_text(WITNESS)
     env = os.environ | {"BASH_FUNC_module%%": r"""() { printf '%s\0' "$2"; }"""}
     done = subprocess.run(
         ["bash", desk.scripts()[0]], cwd=desk.folder, env=env, capture_output=True, check=True

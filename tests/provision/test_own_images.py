@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 
 from as_user import write_study
-from hpcc_study.campaign.loading import load_study
-from hpcc_study.campaign.pack import gather_images
+from hpcc_study.commands.pack import gather_images
 from hpcc_study.config.image_names import is_shipped, runtime_names
 from hpcc_study.config.load import load_site
 from hpcc_study.config.runtime import load_runtime
@@ -29,6 +28,7 @@ from hpcc_study.provision.runtimes import BuiltRuntime
 from hpcc_study.provision.toolchain import Toolchain
 from hpcc_study.provision.tools import find_tool
 from hpcc_study.resources import DEFINITIONS, default_cache
+from hpcc_study.study.loading import load_study
 from own_images import LOGIN, Forms, Registry, run, script, small_root
 
 pytestmark = pytest.mark.slow

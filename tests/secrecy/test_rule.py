@@ -48,7 +48,7 @@ def test_shipped_files_have_no_marks_and_do_not_load_the_library():
     files = [file for folder in (DEFINITIONS, HPCC_CONFIGS, SLURM_SCRIPTS) for file in folder.rglob("*.toml")]
     assert [file for file in files if Source.definition(file) != Source.read(file)] == []
     code = (
-        "import sys, hpcc_study.cli.main; from hpcc_study.campaign.loading import study_at_site; "
+        "import sys, hpcc_study.cli.main; from hpcc_study.study.loading import study_at_site; "
         "study_at_site('quick', None); sys.exit('detect_secrets' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -6,11 +6,11 @@ import os
 import pytest
 
 from as_user import hpcc_study, table
-from hpcc_study.campaign.secure.script import UsersScript
 from hpcc_study.config.load import load_site
 from hpcc_study.config.runtime import load_runtime
 from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_SCRIPT_BYTES
+from hpcc_study.secure.script import UsersScript
 from outside_slurm import stand_in
 
 SCRIPT = "#!/bin/bash\n# about Ann\n#SBATCH --time=5 # for Ann\n\n#SBATCH -J 'a b'\necho\n#SBATCH --nodes=9\n"

@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from hpcc_study.campaign.secure.fetch import appearing_whole
-from hpcc_study.campaign.secure.output import Listing, copy_output
 from hpcc_study.errors import StudyError
 from hpcc_study.resources import SLURM_SCRIPTS
+from hpcc_study.secure.fetch import appearing_whole
+from hpcc_study.secure.output import Listing, copy_output
 
 NAMES = [
     ".tmp-0",

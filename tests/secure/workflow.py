@@ -7,13 +7,13 @@ from base64 import b64decode
 from contextlib import contextmanager
 from pathlib import Path
 
-from hpcc_study.campaign.secure.tools import Shell
-from hpcc_study.campaign.secure.vault import fetch_client
 from hpcc_study.config.load import load_site
 from hpcc_study.config.runtime import load_runtime
 from hpcc_study.provision.images import build_image
 from hpcc_study.provision.toolchain import find_toolchain
 from hpcc_study.resources import SLURM_SCRIPTS
+from hpcc_study.secure.tools import Shell
+from hpcc_study.secure.vault import fetch_client
 from outside_slurm import COMMAND, PATIENCE, outside_slurm, toml, wait_for
 
 NODES = "10.77.0.1,10.77.0.2"

@@ -7,10 +7,10 @@ import shutil
 import pytest
 
 from as_user import hpcc_study, table, write_study
-from hpcc_study.campaign.loading import load_study
 from hpcc_study.config.runtime import known_runtimes
 from hpcc_study.provision.toolchain import output_of
 from hpcc_study.resources import DEFINITIONS, ROOT
+from hpcc_study.study.loading import load_study
 
 CONTAINERS = load_study("runtimes").spec.runtimes[1:]
 

@@ -5,7 +5,7 @@ import tomllib
 import pytest
 
 from as_user import hpcc_study, table
-from hpcc_study.campaign.one_command import OneCommand, write_study
+from hpcc_study.commands.run import OneCommand, write_study
 from hpcc_study.model.budget import Budget
 
 

@@ -7,7 +7,7 @@ from statistics import fmean, geometric_mean
 import pytest
 
 from as_user import hpcc_study, table
-from hpcc_study.campaign.loading import load_study
+from hpcc_study.study.loading import load_study
 from hpcc_study.workloads.hpcc.suite import METRICS
 from outside_slurm import toml
 

@@ -7,15 +7,8 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from hpcc_study.campaign import actions, provenance
-from hpcc_study.campaign.blas import serial_blas
-from hpcc_study.campaign.definitions import definitions_of
+from hpcc_study.campaign import actions
 from hpcc_study.campaign.ledger import Ledger, folders_budget
-from hpcc_study.campaign.loading import study_at_site, with_budget
-from hpcc_study.campaign.locked import LockedSettings
-from hpcc_study.campaign.seed import choose_seed
-from hpcc_study.campaign.single_copy import choose_single_copy
-from hpcc_study.campaign.site import builder_for, kept_probe, with_probe
 from hpcc_study.campaign.sustained import sustained_in_every_block, sustained_within_budget
 from hpcc_study.campaign.too_small import enough_budget
 from hpcc_study.collect.survey import Survey, survey
@@ -45,6 +38,14 @@ from hpcc_study.store.folder import Results
 from hpcc_study.store.job_times import job_times, left_out_by
 from hpcc_study.store.jobs import JobFiles
 from hpcc_study.store.plan_tables import write_labels, write_plan
+from hpcc_study.study import provenance
+from hpcc_study.study.blas import serial_blas
+from hpcc_study.study.definitions import definitions_of
+from hpcc_study.study.loading import study_at_site, with_budget
+from hpcc_study.study.locked import LockedSettings
+from hpcc_study.study.seed import choose_seed
+from hpcc_study.study.single_copy import choose_single_copy
+from hpcc_study.study.site import builder_for, kept_probe, with_probe
 from hpcc_study.workloads.tables import shipped_metrics
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.launches import build_runtimes
-from hpcc_study.campaign.site import keep_probe, may_choose_launcher
 from hpcc_study.campaign.trial import try_benchmarks
 from hpcc_study.collect.diagnosis import (
     PROGRAM,
@@ -39,6 +38,7 @@ from hpcc_study.store.folder import Results
 from hpcc_study.store.freshness import await_output
 from hpcc_study.store.jobs import JobFiles
 from hpcc_study.store.launch_folder import LaunchFolders
+from hpcc_study.study.site import keep_probe, may_choose_launcher
 from hpcc_study.workloads.base import Benchmark
 from hpcc_study.workloads.catalog import definition_of
 from hpcc_study.workloads.probe import HAS_PROGRAMS, PROBE, PROBE_WITHOUT_MPI, SHELL_PROBE

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from hpcc_study import __version__
 from hpcc_study.campaign.campaign import Campaign
-from hpcc_study.campaign.locked import NotComparableError
 from hpcc_study.campaign.resuming import resume
 from hpcc_study.console import warn
 from hpcc_study.model.budget import Budget
@@ -13,6 +12,7 @@ from hpcc_study.model.manifest import FORMAT_VERSION
 from hpcc_study.resources import HPCC_CONFIGS
 from hpcc_study.store.files import read_raw
 from hpcc_study.store.folder import STUDY
+from hpcc_study.study.locked import NotComparableError
 
 
 def open_campaign(

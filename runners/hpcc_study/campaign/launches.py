@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from hpcc_study.campaign import provenance
 from hpcc_study.campaign.campaign import Campaign
-from hpcc_study.campaign.locked import merged
 from hpcc_study.campaign.secrets import keep_secrets, require_secrets
 from hpcc_study.executors.base import Batch
 from hpcc_study.plan.blocks import Block
@@ -13,6 +11,8 @@ from hpcc_study.plan.specs import recorded_settings
 from hpcc_study.provision.runtimes import Built
 from hpcc_study.store.jobs import JobFiles
 from hpcc_study.store.launch_folder import LaunchFolders
+from hpcc_study.study import provenance
+from hpcc_study.study.locked import merged
 
 
 def build_runtimes(campaign: Campaign) -> Built:

@@ -3,7 +3,6 @@
 from hpcc_study.campaign import actions
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.ledger import Ledger
-from hpcc_study.campaign.locked import LockedSettings
 from hpcc_study.collect.survey import Survey, survey
 from hpcc_study.console import warn
 from hpcc_study.errors import InputError
@@ -11,6 +10,7 @@ from hpcc_study.model.manifest import FORMAT_VERSION
 from hpcc_study.model.outcome import Cause
 from hpcc_study.store.folder import MANIFEST
 from hpcc_study.store.jobs import JobFiles
+from hpcc_study.study.locked import LockedSettings
 
 
 def resume(campaign: Campaign) -> None:

@@ -43,7 +43,7 @@ def check(
     timeout: Annotated[int, typer.Option(min=1, help="Seconds after which the launch is ended.")] = 300,
 ) -> None:
     """Run it once through Slurm, and show its output and what each pattern matched."""
-    from hpcc_study.campaign.benchmark_check import check_benchmark
+    from hpcc_study.commands.check_benchmark import check_benchmark
 
     reports = check_benchmark(name, runtime or ["native"], nodes, ppn, size, site, timeout)
     for report in reports:

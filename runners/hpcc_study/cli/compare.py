@@ -116,8 +116,8 @@ def compare(
     from hpcc_study.analyse.junit import discard_junit, write_junit
     from hpcc_study.analyse.table import print_verdicts
     from hpcc_study.analyse.verdicts import Verdicts
-    from hpcc_study.campaign.beside import checked_metrics, request_against
     from hpcc_study.collect.pipeline import refreshed
+    from hpcc_study.commands.against import checked_metrics, request_against
     from hpcc_study.console import say
     from hpcc_study.store.outputs import Outputs
 

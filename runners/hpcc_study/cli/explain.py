@@ -19,7 +19,7 @@ def _is_worth_a_test(benchmark: dict[str, Any]) -> bool:
 
 
 def _add_follow_up(results: Results, explanation: dict[str, Any]) -> None:
-    from hpcc_study.campaign.follow_up import write_follow_up
+    from hpcc_study.explain.follow_up import write_follow_up
 
     untested = [b for b in explanation["benchmarks"] if _is_worth_a_test(b)]
     if not untested or not results.is_sweep:

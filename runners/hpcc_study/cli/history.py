@@ -28,7 +28,7 @@ def history(
     """Draw each runtime's overhead over time, mark where it changed, and say what differed there."""
     from hpcc_study.analyse import history as run
     from hpcc_study.analyse.terminal import print_lines, wrapped
-    from hpcc_study.campaign.beside import history_request
+    from hpcc_study.commands.against import history_request
     from hpcc_study.console import say
     from hpcc_study.store.folder import Results
     from hpcc_study.store.outputs import Outputs

@@ -21,7 +21,7 @@ def pack(
 
     It holds the site file too, with any variables that it sets. At the site, unpack it with: sh FILE
     """
-    from hpcc_study.campaign.pack import pack_study
+    from hpcc_study.commands.pack import pack_study
     from hpcc_study.plan.sizing import in_bytes
 
     file, needs = pack_study(study, site, out)

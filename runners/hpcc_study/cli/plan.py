@@ -56,7 +56,7 @@ def plan(
 
 def build(study: StudyArgument = "quick", site: SiteOption = None, out: OutOption = None) -> None:
     """Build the programs and images that a study needs, and make its planned scripts ready for sbatch."""
-    from hpcc_study.campaign.building import build_study
+    from hpcc_study.commands.build import build_study
 
     folder, built = build_study(study, site, out)
     for name, reason in built.unavailable.items():

@@ -29,8 +29,8 @@ def report(
     from hpcc_study.analyse import report as run
     from hpcc_study.analyse.answer import Answer
     from hpcc_study.analyse.answer_table import print_answer
-    from hpcc_study.campaign.beside import request_against
     from hpcc_study.collect.pipeline import refreshed
+    from hpcc_study.commands.against import request_against
     from hpcc_study.store.folder import Results
     from hpcc_study.store.outputs import Outputs
 

@@ -48,10 +48,10 @@ def run(
 ) -> None:
     """Compare a command on bare metal and in containers, and leave the study file for next time."""
     from hpcc_study.campaign.campaign import Campaign
-    from hpcc_study.campaign.loading import check_programs
-    from hpcc_study.campaign.one_command import OneCommand, write_study
+    from hpcc_study.commands.run import OneCommand, write_study
     from hpcc_study.secrets.marks import names_in
     from hpcc_study.store.files import read_raw
+    from hpcc_study.study.loading import check_programs
 
     lists = runtime or (), image or (), file or ()
     asked = OneCommand(command, name, *lists, mpi, nodes, ppn, repetitions, budget, timeout, any_output)

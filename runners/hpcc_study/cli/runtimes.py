@@ -27,9 +27,9 @@ def runtimes(context: typer.Context, site: SiteOption = None) -> None:
         return
     from rich.table import Column, Table
 
-    from hpcc_study.campaign.doctor.software import runtime_findings
     from hpcc_study.config.load import load_site
     from hpcc_study.config.runtime import known_runtimes
+    from hpcc_study.doctor.software import runtime_findings
 
     findings = runtime_findings(known_runtimes(), load_site(site))
     table = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
@@ -52,7 +52,6 @@ def check(
     import tempfile
 
     from hpcc_study.campaign.check import Checker
-    from hpcc_study.campaign.site import builder_for, find_site
     from hpcc_study.config.load import load_site
     from hpcc_study.config.runtime import load_runtime
     from hpcc_study.errors import StudyError
@@ -60,6 +59,7 @@ def check(
     from hpcc_study.plan.ignored import ignored_by
     from hpcc_study.provision.toolchain import find_toolchain
     from hpcc_study.store.folder import Results
+    from hpcc_study.study.site import builder_for, find_site
 
     chosen = [load_runtime(name) for name in names]
     loaded, cluster = find_site(load_site(site), chosen)

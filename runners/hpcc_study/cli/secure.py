@@ -53,9 +53,9 @@ def submit(
     wait: Annotated[bool, typer.Option("--wait", help="Return only when the job has ended.")] = False,
 ) -> None:
     """Encrypt the input, the image and the script, sign it, put the keys in Vault, and submit."""
-    from hpcc_study.campaign.secure import submit as run
-    from hpcc_study.campaign.secure.folder import JobFolder
     from hpcc_study.config.load import load_site
+    from hpcc_study.secure import submit as run
+    from hpcc_study.secure.folder import JobFolder
 
     folder = JobFolder((out or Path(f"{script.stem}-job")).absolute())
     seconds = None if lifetime is None else _lifetime(lifetime)
@@ -73,9 +73,9 @@ def fetch(
     site: SiteOption = None,
 ) -> None:
     """Decrypt a job's output, check it against the job's signed list, and say how the job ended."""
-    from hpcc_study.campaign.secure import fetch as run
-    from hpcc_study.campaign.secure.folder import JobFolder
     from hpcc_study.config.load import load_site
+    from hpcc_study.secure import fetch as run
+    from hpcc_study.secure.folder import JobFolder
 
     job = JobFolder(folder.resolve())
     raise typer.Exit(run.fetch(job, to or Path(f"{job.path.name}-output"), load_site(site)))
@@ -84,7 +84,7 @@ def fetch(
 @app.command()
 def key(site: SiteOption = None) -> None:
     """Print the path of your public key, which an administrator of the secure nodes must have."""
-    from hpcc_study.campaign.secure.tools import Shell, gpg_key
     from hpcc_study.config.load import load_site
+    from hpcc_study.secure.tools import Shell, gpg_key
 
     typer.echo(gpg_key(Shell.at(load_site(site), submits=False), "user") / "public.gpg")

@@ -27,7 +27,7 @@ def init(
     ] = None,
 ) -> None:
     """Write a commented study.toml, and a site.toml for the cluster that this runs on."""
-    from hpcc_study.campaign.starter import write_starter_files
+    from hpcc_study.commands.init import write_starter_files
 
     study, site = write_starter_files(folder, partition)
     out.print(f"Wrote {study} and {site}. Read them, then run:")
@@ -48,9 +48,9 @@ def doctor(
 ) -> None:
     """Check a site, with a fix for each failure. Without --probe it builds, installs and submits nothing."""
     from hpcc_study.campaign.campaign import results_of
-    from hpcc_study.campaign.doctor import examine
-    from hpcc_study.campaign.doctor.bundle import BUNDLE, write_bundle
-    from hpcc_study.campaign.loading import load_study, site_of
+    from hpcc_study.doctor import examine
+    from hpcc_study.doctor.bundle import BUNDLE, write_bundle
+    from hpcc_study.study.loading import load_study, site_of
 
     try:
         site_of(loaded := load_study(study), site)

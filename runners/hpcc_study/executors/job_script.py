@@ -77,7 +77,7 @@ def _cell_lines(planned: PlannedCell, cluster: Cluster, built: BuildFacts, timin
 
 
 def _turn_orders(script: Script) -> dict[int, str]:
-    """Return the orders of a block's rounds as lib/turns.sh reads them, by the number of its launches."""
+    """Return the orders of a block's rounds as node/turns.sh reads them, by the number of its launches."""
     counts = sorted({len(block.order) for job in script.jobs for block in job})
     return {n: " ".join(",".join(map(str, order)) for order in balanced_orders(n)) for n in counts}
 

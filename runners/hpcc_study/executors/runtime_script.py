@@ -1,4 +1,4 @@
-"""Write each runtime as a piece of bash that builds its argument list. lib/runtime.sh runs it."""
+"""Write each runtime as a piece of bash that builds its argument list. node/runtime.sh runs it."""
 
 from collections.abc import Collection, Iterable, Sequence
 from shlex import join, quote
@@ -64,7 +64,7 @@ def _words(texts: Iterable[str]) -> str:
 def _image_variables(variables: Sequence[str], studys: Collection[str]) -> list[str]:
     """They are set first of all in the container, as a tool would, so that the study's own variables win."""
     entries = [entry for entry in variables if entry.partition("=")[0] not in studys]
-    words = [MARK.sub(r"%secret-inside:\1%", entry) for entry in entries]  # See lib/secrets.sh.
+    words = [MARK.sub(r"%secret-inside:\1%", entry) for entry in entries]  # See node/secrets.sh.
     return [f"command+=(env {join(words)})"] if variables else []
 
 
@@ -115,7 +115,7 @@ def _array(name: str, items: Sequence[str]) -> list[str]:
 
 
 def _applications(built: BuiltRuntime) -> list[str]:
-    """lib/programs.sh settles on each node what cannot be known from here."""
+    """node/programs.sh settles on each node what cannot be known from here."""
     cases = [
         f"{quote(name)}) host_program={quote(str(on_host or ''))} image_program={quote(in_image)} "
         f"is_placed_by_node={'yes' if in_image or not is_mounted else quote('')} ;;"

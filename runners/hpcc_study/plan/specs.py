@@ -22,7 +22,7 @@ from hpcc_study.model.launch import (
 from hpcc_study.plan.cells import PlannedCell
 from hpcc_study.workloads.catalog import definition_of
 
-# The suite's own MPI programs must be idle between their turns. lib/rank.sh keeps these from a user's program.
+# The suite's own MPI programs must be idle between their turns. node/rank.sh keeps these from a user's program.
 _FOR_OWN_PROGRAMS = {
     "OMP_DYNAMIC": "false",
     "OMP_PROC_BIND": "false",

@@ -22,7 +22,7 @@ class BuiltFixtures(NamedTuple):
 
 
 def _call(file: str, function: str) -> list[str]:
-    return ["bash", "-c", _CALL, "fixture", str(SLURM_SCRIPTS / "lib"), file, function]
+    return ["bash", "-c", _CALL, "fixture", str(SLURM_SCRIPTS / "node"), file, function]
 
 
 def why_refused_here(runtime: Runtime) -> str:

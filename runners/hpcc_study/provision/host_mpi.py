@@ -35,7 +35,7 @@ _SETTINGS = ("/etc/libibverbs.d", "/etc/ucx", "/etc/rdma")
 class HostMpi:
     """A compute node may have other versions of the libraries, so each finds their files itself."""
 
-    listing: Path  # tells lib/host_libraries.sh where to look
+    listing: Path  # tells node/host_libraries.sh where to look
     mounts: list[tuple[str, str]]
     libraries: list[str]
     glibc: str  # the oldest that an image may have

@@ -54,7 +54,7 @@ class JobFiles:
 
     def write_library(self, files: Iterable[Path]) -> None:
         for file in files:
-            write_text(self.scripts / f"lib/{file.name}", file.read_text())
+            write_text(self.scripts / f"node/{file.name}", file.read_text())
         self.logs.mkdir(exist_ok=True)
 
     def write_runtime(self, name: str, text: str) -> None:

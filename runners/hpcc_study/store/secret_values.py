@@ -12,7 +12,7 @@ from pathlib import Path
 from hpcc_study.store.files import read_raw, write_text
 from hpcc_study.store.folder import LAUNCHES, LOGS, SCRIPTS, Results
 
-_NOTE = f"{SCRIPTS}/secrets.env"  # lib/secrets.sh reads it.
+_NOTE = f"{SCRIPTS}/secrets.env"  # node/secrets.sh reads it.
 _MOST_PATHS = 500  # on one command line
 _EARLIER = ""  # the name of a value that has been renewed, and is only masked
 

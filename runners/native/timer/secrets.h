@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* lib/secrets.sh gives the second form to the marks that must pass the runtime's command line unfilled. */
+/* node/secrets.sh gives the second form to the marks that must pass the runtime's command line unfilled. */
 #define MARK "%secret:"
 #define INSIDE_MARK "%secret-inside:"
 

@@ -70,7 +70,7 @@ class KubernetesExecutor:
     ) -> list[Batch]:
         scripts = [replace(s, jobs=[job]) for s in pack(blocks, self.cluster, timing) for job in s.jobs]
         if scripts:
-            self.files.write_library((SLURM_SCRIPTS / "lib").iterdir())
+            self.files.write_library((SLURM_SCRIPTS / "node").iterdir())
         return [self._write_job(script, timing, software, checks) for script in scripts]
 
     def _write_job(self, script: Script, timing: Timing, software: Software, checks: bool) -> Batch:

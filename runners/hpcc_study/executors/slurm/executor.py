@@ -58,7 +58,7 @@ class SlurmExecutor:
                 replace(s, jobs=s.jobs[n : n + most]) for s in scripts for n in range(0, len(s.jobs), most)
             ]
         if scripts:
-            self.files.write_library((SLURM_SCRIPTS / "lib").iterdir())
+            self.files.write_library((SLURM_SCRIPTS / "node").iterdir())
         return [
             write_script(self.results, script, self.cluster, timing, software, checks) for script in scripts
         ]

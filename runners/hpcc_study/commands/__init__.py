@@ -1,0 +1,1 @@
+"""What the smaller commands do, each in a file of its name."""

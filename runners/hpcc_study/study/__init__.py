@@ -1,0 +1,1 @@
+"""A study as its files and its site define it, before any job runs."""

@@ -1,0 +1,155 @@
+"""Find a study, and read the runtimes, benchmarks and decks that it names."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from hpcc_study.config.image_names import split_local
+from hpcc_study.config.load import LoadedSite, load_site, locate_site
+from hpcc_study.config.packed import PACKED_STUDY, image_settings, unpacked
+from hpcc_study.config.runtime import load_runtime
+from hpcc_study.config.site import Site
+from hpcc_study.config.source import Source, find_file, is_path, locate
+from hpcc_study.config.study import Study
+from hpcc_study.config.values import has_unit
+from hpcc_study.console import warn
+from hpcc_study.errors import InputError
+from hpcc_study.model.budget import Budget
+from hpcc_study.plan.study import LoadedStudy
+from hpcc_study.provision.programs import is_users
+from hpcc_study.provision.site_programs import choose_program
+from hpcc_study.provision.toolchain import runtime_environment, site_environment
+from hpcc_study.resources import DEFINITIONS, HPCC_CONFIGS
+from hpcc_study.store.definitions import stored_copies
+from hpcc_study.store.folder import STUDY
+from hpcc_study.study.varying import with_variants
+from hpcc_study.workloads.base import Benchmark
+from hpcc_study.workloads.catalog import check_metrics_agree, load_benchmark
+from hpcc_study.workloads.hpcc.deck import read_deck
+
+
+def _locate_study(reference: str) -> tuple[str, Path]:
+    """The study's name and file. A pack's study keeps the name that it had where it was packed."""
+    pack, packed = unpacked(), PACKED_STUDY / STUDY
+    if pack and reference == pack.study:
+        return pack.study, packed
+    path = locate(reference, "study", [Path("hpcc_configs/studies"), HPCC_CONFIGS / "studies", Path()])
+    return pack.study if pack and path.resolve() == packed else path.stem, path
+
+
+def study_at_site(study_name: str, site_name: str | None) -> tuple[LoadedStudy, LoadedSite]:
+    """A benchmark whose program the site lacks is replaced by the one that it names for that case."""
+    site = site_of(study := load_study(study_name), site_name)
+    if any(benchmark.otherwise for benchmark in study.benchmarks.values()):
+        study = load_study(study_name, site_environment(site)["PATH"])
+    return study, site
+
+
+def _available(benchmark: Benchmark, search_path: str | None, beside: Path) -> Benchmark:
+    if benchmark.otherwise and search_path and not shutil.which(benchmark.program, path=search_path):
+        return load_benchmark(benchmark.otherwise, beside)
+    return benchmark
+
+
+def load_study(reference: str, search_path: str | None = None) -> LoadedStudy:
+    study_name, path = _locate_study(reference)
+    if not is_path(reference) and (own := find_file(f"{reference}.toml", Path())) and not own.samefile(path):
+        warn(f"'{reference}' is {path}. For the file in this folder, write {own}.")
+    source = Source.definition(path, "study")
+    if (keys := source.table().keys()) - Study.model_fields.keys() and keys <= Site.model_fields.keys():
+        raise InputError(f"{path} is a site file, not a study. Give a study, and this one with --site.")
+    spec, copies = source.parse(Study), stored_copies(path)
+
+    def stored(kind: str, name: str) -> str:
+        return str(copy.absolute()) if (copy := copies.get(kind, {}).get(name)) else name
+
+    with source.blaming(["runtimes"]):
+        runtimes = [load_runtime(stored("runtimes", name), path.parent) for name in spec.runtimes]
+        for name, runtime in zip(spec.runtimes, runtimes, strict=True):
+            if not is_path(stored("runtimes", name)) and runtime.hides_shipped():
+                warn(f"'{name}' is {runtime.source.path} here, and not the shipped runtime of that name.")
+        if spec.control:
+            baseline = runtimes[0]
+            again = baseline.spec.model_copy(update={"description": f"{baseline.name} again", "isolates": ""})
+            runtimes.insert(1, replace(baseline, name=f"{baseline.name}-control", spec=again))
+        names = [runtime.name for runtime in runtimes]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise InputError(
+                f"two runtimes are named '{twice}'. Drop one, rename its file, or use 'control'."
+            )
+
+    benchmarks: dict[str, Benchmark] = {}
+    decks = {}
+    for index, (sweep, written) in enumerate(zip(spec.sweep, source.table()["sweep"], strict=True)):
+        with source.blaming(["sweep", index, "benchmarks"]):
+            for name in sweep.benchmarks:
+                benchmark = load_benchmark(stored("benchmarks", name), path.parent)
+                benchmark = benchmarks[name] = _available(benchmark, search_path, path.parent)
+                if any(other.name == benchmark.name and other != benchmark for other in benchmarks.values()):
+                    raise InputError(f"two benchmarks are named '{benchmark.name}'. Rename one file.")
+            check_metrics_agree(benchmarks.values())
+        with source.blaming(["sweep", index, "size"]):
+            _check_units(written.get("size"), [benchmarks[name] for name in sweep.benchmarks])
+        if sweep.deck and sweep.deck not in decks:
+            with source.blaming(["sweep", index, "deck"]):
+                deck = stored("decks", sweep.deck)
+                decks[sweep.deck] = read_deck(find_file(deck, path.parent) or path.parent / deck)
+    return with_variants(
+        LoadedStudy(study_name, source, spec, runtimes, benchmarks, decks, _pod_image(source, spec))
+    )
+
+
+def _pod_image(source: Source, spec: Study) -> str | None:
+    if not (name := split_local(spec.pod_image or "")[1]):
+        return spec.pod_image
+    if not (found := find_file(name, source.path.parent) or find_file(name, DEFINITIONS)):
+        raise source.error(
+            ["pod_image"], f"there is no file {name} beside this one or in the working folder."
+        )
+    return str(found.absolute())
+
+
+def with_budget(study: LoadedStudy, budget: Budget) -> LoadedStudy:
+    """A budget from outside the file replaces the file's own way of ending."""
+    dropped = set() if study.spec.budget else {"repetitions", "precision", "max_repetitions"}
+    keys: dict[str, Any] = {key: getattr(study.spec, key) for key in study.spec.model_fields_set - dropped}
+    return replace(study, spec=Study.model_construct(**keys).model_copy(update={"budget": budget}))
+
+
+def _check_units(written: object, benchmarks: list[Benchmark]) -> None:
+    """A size of "60k" is read as bytes, so it would silently give an N of 61,440."""
+    size = next(filter(has_unit, written if isinstance(written, list) else [written]), None)
+    if size and (name := next((b.name for b in benchmarks if b.size_unit == "N"), None)):
+        raise InputError(
+            f"{name}'s size is a matrix order N, and {size!r} is in bytes. "
+            "Write a plain number such as 60_000, or use 'memory'."
+        )
+
+
+def site_of(study: LoadedStudy, reference: str | None) -> LoadedSite:
+    """The site that was asked for, or else the one that the study's folder stores, or else the study's own."""
+    reference = reference or str(stored_copies(study.source.path).get("sites", {}).get("", ""))
+    if not reference and study.spec.site:
+        with study.source.blaming(["site"]):
+            reference = str(locate_site(study.spec.site, study.source.path.parent).absolute())
+    images = [Path(runtime.spec.image) for runtime in study.runtimes if runtime.spec.image]
+    site = load_site(reference, {image.name for image in images if not image.is_relative_to(DEFINITIONS)})
+    if (pack := unpacked()) and images:
+        hybrid = any(runtime.spec.mpi == "image" for runtime in study.runtimes)
+        for key, value in image_settings(site.spec, hybrid).items():
+            if value and pack.image_settings.get(key, value) != value:
+                warn(
+                    f"The packed images were not built with the site's {key} = {value!r}, and are used as they are. "
+                    "To apply it, pack the study again with this site file."
+                )
+    return site
+
+
+def check_programs(study: LoadedStudy, site: LoadedSite) -> None:
+    """Refuse a user's program that the host lacks. This builds nothing."""
+    env = site_environment(site)
+    for runtime in study.runtimes:
+        path = runtime_environment(runtime, env)["PATH"]
+        for benchmark in filter(is_users, study.benchmarks.values()):
+            choose_program(benchmark, runtime, path)

@@ -1,0 +1,175 @@
+#!/bin/bash
+# Usage: node.sh up|leftovers|clear|down RUNTIME...
+#   up         describe this node, and make each runtime ready on it
+#   inside     RUNTIME COMMAND...: run a command in a runtime that is ready
+#   leftovers  end the processes that a launch has left behind
+#   clear      the same after a failed launch, and run each runtime's `cleanup` too
+#   down       clear, and remove the job's files
+# Unpacked images stay in $HPCC_STUDY_STORE for the next job on this node. With HPCC_STUDY_KEEPS_CHOICES, so do the
+# flags that worked: the embedded cluster lasts for one sweep, in which they cannot change.
+
+# shellcheck source=slurm_scripts/node/runtime.sh
+source "${BASH_SOURCE[0]%/*}/runtime.sh"
+# shellcheck source=slurm_scripts/node/topology.sh
+source "${BASH_SOURCE[0]%/*}/topology.sh"
+# shellcheck source=slurm_scripts/node/host_libraries.sh
+source "${BASH_SOURCE[0]%/*}/host_libraries.sh"
+# shellcheck source=slurm_scripts/node/programs.sh
+source "${BASH_SOURCE[0]%/*}/programs.sh"
+read -r node </proc/sys/kernel/hostname
+node=${HPCC_STUDY_HOST:-$node} # A pod has a name of its own.
+
+describe() {
+  local model governor=none file=/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor
+  model=$(LC_ALL=C lscpu | sed -n 's/^ *Model name: *//p;T;q')
+  [[ ! -r $file ]] || read -r governor <$file
+  printf 'node\t%s\t%s\t%s\t%s\n' "$node" "$model" "$(uname -r)" "$governor"
+  printf 'topology\t%s\t%s\n' "$node" "$(find_topology)"
+}
+
+# shellcheck disable=SC2034,SC2154
+keep_secret() (
+  # shellcheck source=/dev/null
+  source "${BASH_SOURCE[0]%/*}/keys.sh"
+  munge=(${HPCC_STUDY_MUNGE:+"$HPCC_STUDY_MUNGE"})
+  unseal_keys < <(echo "$HPCC_STUDY_SEALED")
+  echo "${key[secret]}" >"$HPCC_STUDY_SECRET_FILE"
+)
+
+# The version that was read on the login node is only that of the tool's client.
+describe_daemon() {
+  local version
+  ((${#daemon_version[@]})) && version=$(timeout --kill-after=5 30 "${daemon_version[@]}") || return 0
+  printf 'daemon\t%s\t%s\t%s\n' "$node" "$1" "${version//[[:space:]]/ }"
+}
+
+# Try each set of flags, as they depend on the tool's version and on our privileges here.
+starts() {
+  local flags output
+  for flags in "${try_flags[@]}"; do
+    eval "probed=($flags)"
+    output=$(timeout --kill-after=5 120 bash "${BASH_SOURCE[0]}" try "$1" "$image" "${probed[@]}" 2>&1)
+    if [[ $output != *rank-is-up*rank-is-up* ]]; then
+      echo "$1 does not start on $node with [$flags]: $(tail -n 2 <<<"$output")" >&2
+      continue
+    fi
+    [[ $unpack_when && $output == *"$unpack_when"* ]] && return 1
+    declare -p image probed >"$HPCC_STUDY_TMP/$1.choice"
+    printf 'runtime\t%s\t%s\t%s\t%s\n' "$node" "$1" "${probed[*]}" "$([[ -d $image ]] && echo unpacked)" |
+      tee ${kept:+"$kept.report"}
+    [[ ! $kept ]] || cp "$HPCC_STUDY_TMP/$1.choice" "$kept.choice"
+    return 0
+  done
+  return 1
+}
+
+count_unpacked() { find "$unpacked" \( -type l -o -type f ! -empty \) 2>/dev/null | wc -l; }
+
+prepare_once() {
+  [[ $unpacked ]] || { prepare_image; return; }
+  {
+    flock 8
+    # A cleaner of scratch space may have removed some of its files. Runtimes only ever add some.
+    if [[ ! -s $unpacked.done ]] || (($(count_unpacked) < $(<"$unpacked.done"))); then
+      rm -rf "$unpacked" "$unpacked.done" && prepare_image && count_unpacked >"$unpacked.done"
+    fi
+  } 8>"$unpacked.lock"
+}
+
+# If a runtime cannot be made ready, its launches fail with the reason, and the other runtimes still run.
+make_ready() {
+  load_runtime "$1"
+  note_modules "$1" && ready_image "$1"
+  place_programs "$1"
+}
+
+ready_image() {
+  describe_daemon "$1"
+  [[ ! $host_listing || -d ${library_path[0]} ]] || link_host_libraries "$host_listing" "${library_path[0]}"
+  [[ $probe ]] || return 0
+  find_state
+  [[ ! $network || -e $state/ready ]] || return 0
+  local kept=${HPCC_STUDY_KEEPS_CHOICES:+$HPCC_STUDY_STORE/$1.kept}
+  [[ ! $network ]] || kept=''
+  [[ $kept && -s $kept.report ]] && cp "$kept.choice" "$HPCC_STUDY_TMP/$1.choice" && cat "$kept.report" && return 0
+  [[ $probe == as-is ]] && starts "$1" && return 0
+  declare -F prepare_image >/dev/null || return 0
+  local said
+  if ! said=$(prepare_once 2>&1); then
+    printf 'echo %q >&2\nexit 1\n' "its image could not be made ready on $node: $(tail -n 4 <<<"$said")" \
+      >"$HPCC_STUDY_TMP/$1.choice"
+    return 0
+  fi
+  image=${unpacked:-$image}
+  declare -p image >"$HPCC_STUDY_TMP/$1.choice"
+  starts "$1" || true
+}
+
+clear_node() {
+  local runtime
+  end_leftovers
+  for runtime; do
+    (load_runtime "$runtime" && declare -F cleanup >/dev/null && cleanup) >/dev/null 2>&1
+  done
+  return 0
+}
+
+rank=trial-$$
+[[ $1 == leftovers ]] || cpus=$(sed -n 's/^Cpus_allowed_list:\s*//p' /proc/self/status)
+case $1 in
+up)
+  make_job_folder && keep_secrets || exit
+  owner=$HPCC_STUDY_TMP/owner
+  if ! (set -o noclobber && echo "$node" >"$owner") 2>/dev/null && [[ $(<"$owner") != "$node" ]]; then
+    echo "hpcc-study: the nodes share ${HPCC_STUDY_TMP%/*/*}; set node_tmp in the site file to a local folder" >&2
+    exit 1
+  fi
+  export TMPDIR=$HPCC_STUDY_TMP
+  cd "$HPCC_STUDY_RESULTS/logs" || exit
+  [[ ! ${HPCC_STUDY_SEALED:-} ]] || keep_secret || exit
+  describe
+  list_cpus >"$HPCC_STUDY_TMP/cpus" && check_topology || exit
+  for runtime in "${@:2}"; do (make_ready "$runtime"); done
+  ;;
+try)
+  mark_rank
+  export HPCC_STUDY_STEP=$rank
+  # shellcheck disable=SC2034
+  ppn=2
+  load_runtime "$2"
+  image=$3 probed=("${@:4}")
+  # Two at once, since some flags fail only when a second rank joins the first. As with a launch,
+  # the output counts and not the exit status, which some tools spoil while they clean up.
+  # Each waits for the other's file, as on a slow node the first would be gone before the second has joined it.
+  meeting=$HPCC_STUDY_TMP/$rank.meeting
+  mkdir -p "$meeting"
+  # shellcheck disable=SC2016
+  trial='printf "%s-is-up\n" rank; n=0; true 2>/dev/null >"$1/$2" &&'
+  # shellcheck disable=SC2016
+  trial+=' until [ -e "$1/0" ] && [ -e "$1/1" ] || [ $((n += 1)) -gt 300 ]; do sleep 0.1; done; sleep 0.3'
+  for rank in "$rank-0" "$rank-1"; do
+    become sh -c "$trial" sh "$meeting" "${rank##*-}" &
+  done
+  wait -n
+  touch "$meeting"/{0,1}
+  wait
+  ;;
+inside)
+  mark_rank
+  export HPCC_STUDY_STEP=$rank
+  # shellcheck disable=SC2034
+  ppn=1
+  load_runtime "$2"
+  # shellcheck source=/dev/null
+  [[ ! -e $HPCC_STUDY_TMP/$2.choice ]] || source "$HPCC_STUDY_TMP/$2.choice"
+  # shellcheck source=/dev/null
+  [[ ! -e $HPCC_STUDY_TMP/$2.modules ]] || source "$HPCC_STUDY_TMP/$2.modules"
+  become "${@:3}"
+  ;;
+leftovers) end_leftovers ;;
+clear) clear_node "${@:2}" ;;
+down)
+  clear_node "${@:2}"
+  rm -rf "$HPCC_STUDY_TMP"
+  ;;
+esac

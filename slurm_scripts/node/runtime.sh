@@ -1,0 +1,182 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# Turns a generated runtimes/NAME.sh into a running command. Needs $rank, $ppn and $cpus.
+
+# shellcheck source=slurm_scripts/node/leftovers.sh
+source "${BASH_SOURCE[0]%/*}/leftovers.sh"
+# shellcheck source=slurm_scripts/node/secrets.sh
+source "${BASH_SOURCE[0]%/*}/secrets.sh"
+
+load_runtime() {
+  programs='' timer='' image='' unpacked='' unpack_when='' tether='' probe='' network=''
+  host_listing='' has_images_library_path='' recorder='' host_program='' applications=()
+  inside=() preload=() library_path=() try_flags=('') probed=() mounted=() read_only=() daemon_version=() fixtures=() enter=()
+  launcher_flags=() thread_counts=()
+  unset -f prepare_image cleanup load_modules vary
+  # shellcheck source=/dev/null
+  source "$HPCC_STUDY_RESULTS/slurm_scripts/runtimes/$1.sh" rank
+  load_secrets_of_runtime
+}
+
+# Sets $state to the folder in which $network keeps its files for this node.
+find_state() {
+  read -r state </proc/sys/kernel/hostname
+  state=$HPCC_STUDY_TMP/network-$network-$state
+}
+
+# Defines the functions of the script $network.
+load_network() {
+  lib=$HPCC_STUDY_RESULTS/slurm_scripts/node
+  find_state
+  # shellcheck source=/dev/null
+  source "$HPCC_STUDY_RESULTS/slurm_scripts/networks/$network.sh"
+}
+
+make_job_folder() {
+  local folder
+  if ! (umask 077 && mkdir -p "$HPCC_STUDY_STORE" "$HPCC_STUDY_TMP"); then
+    echo "hpcc-study: cannot make scratch space on $(uname -n); set node_tmp in the site file" >&2
+    return 1
+  fi
+  for folder in "$HPCC_STUDY_STORE" "${HPCC_STUDY_TMP%/*}"; do
+    [[ -L $folder || ! -O $folder ]] || continue
+    echo "hpcc-study: $folder on $(uname -n) is not yours; set node_tmp in the site file" >&2
+    return 1
+  done
+  # A rank that sees this same root folder has not entered its image.
+  stat -c %d:%i / >"$HPCC_STUDY_TMP/node-root"
+}
+
+# Several MPIs use UCX, which has single-copy transfers of its own. In its list, "sm" and "shm" include them.
+no_single_copy_in_ucx() {
+  local list=,${UCX_TLS:-^cma},
+  if [[ $list == ,^* ]]; then
+    [[ $list == *[,^]cma,* ]] || list+=cma,
+  else
+    list=${list/,cma,/,} && list=${list/,sm,/,posix,sysv,} && list=${list/,shm,/,posix,sysv,}
+    [[ $list != ,all, ]] || list=,^cma,
+  fi
+  export UCX_TLS=${list:1:-1} UCX_POSIX_USE_PROC_LINK=n
+}
+
+# Whether a plug-in of srun has started us inside the image, so that our variables may be the image's.
+is_inside_already() { [[ ${launcher_flags[*]} && $(stat -c %d:%i /) != "$HPCC_STUDY_NODE_ROOT" ]]; }
+
+# A user's program gets none of the settings of the suite's own. Unless the study names its threads, the count $1
+# is only a default, which gives way to an image's, and which the BLAS libraries follow.
+set_threads() {
+  local setting
+  if [[ ! ${HPCC_STUDY_APPLICATION:-} ]]; then
+    for setting in ${HPCC_STUDY_FOR_OWN_PROGRAMS:-}; do export "${setting?}"; done
+  elif [[ ${HPCC_STUDY_SWEEPS_THREADS:-} != yes ]]; then
+    if [[ ! ${OMP_NUM_THREADS:-} ]] || ! is_inside_already; then export OMP_NUM_THREADS=$1; fi
+    return
+  fi
+  export {OMP,OPENBLAS,MKL,BLIS}_NUM_THREADS="$1" MKL_DYNAMIC="${MKL_DYNAMIC:-false}"
+  # The variables of an image, or of a pod's, are set after these. So they are set once more inside it.
+  if [[ $image || ${HPCC_STUDY_HOST:-} ]]; then thread_counts=({OMP,OPENBLAS,MKL,BLIS}_NUM_THREADS="$1"); fi
+}
+
+# A launcher may change the library path: Open MPI 5.0 replaces it where OPAL_PREFIX is set. The job's own comes first,
+# so that every launcher loads the same libraries. The launcher's follows on bare metal, and is kept from images.
+restore_library_path() {
+  local own=${HPCC_STUDY_LIBRARY_PATH-${LD_LIBRARY_PATH:-}} launchers=${LD_LIBRARY_PATH:-}
+  unset HPCC_STUDY_LIBRARY_PATH
+  if [[ $launchers != "$own" ]] && is_inside_already; then
+    has_images_library_path=yes
+    return
+  fi
+  unset LD_LIBRARY_PATH
+  [[ $image || ! $launchers || $launchers == "$own" ]] || own=${own:+$own:}$launchers
+  [[ ! $own ]] || export LD_LIBRARY_PATH=$own
+}
+
+# The variables that a rank needs, for runtimes that pass on only those that are named. The arguments add to them.
+rank_variables() {
+  variables=("${!PMIX_@}" "${!PMI_@}" "${!PALS_@}" "${!SLURM_@}" "${!SLURMD_@}" "${!UCX_@}" "${!FI_@}" "${!PSM@}" "${!HFI_@}"
+    "${!IPATH_@}" "${!OMP_@}" "${!GOMP_@}" "${!OPENBLAS_@}" "${!MKL_@}" "${!BLIS_@}" "${!HPCC_STUDY_@}" TMPDIR "$@")
+}
+
+# Add to the mounts those folders that exist only once a job or a step runs.
+job_folders() {
+  mounted+=("$PWD:$PWD" "$HPCC_STUDY_TMP:$HPCC_STUDY_TMP")
+  local folder
+  for folder in "${PMIX_SERVER_TMPDIR:-}" "${PMIX_SYSTEM_TMPDIR:-}" "${PALS_SPOOL_DIR:-}"; do
+    folder=${folder%/}
+    [[ ! -d $folder || $folder == /tmp || $folder/ == "$HPCC_STUDY_TMP"/* ]] ||
+      [[ ${mounted[-1]} == "$folder:$folder" ]] || mounted+=("$folder:$folder")
+  done
+}
+
+locked_memory() {
+  memlock=$(ulimit -l)
+  if [[ $memlock == unlimited ]]; then memlock=-1; else memlock=$((memlock * 1024)); fi
+}
+
+# This runs in the image's sh, since only there are the image's own paths known. Its arguments are the host's
+# library path, which it takes out, our folders and our libraries, which it puts first, and then those of `env`.
+# shellcheck disable=SC2016
+extend_paths=(
+  'set -- ":${LD_LIBRARY_PATH-}:" "$@";'
+  'case $1 in *":$2:"*) LD_LIBRARY_PATH=${1%%":$2:"*}:${1#*":$2:"};'
+  'LD_LIBRARY_PATH=${LD_LIBRARY_PATH#:}; LD_LIBRARY_PATH=${LD_LIBRARY_PATH%:};'
+  '[ -n "$LD_LIBRARY_PATH" ] || unset LD_LIBRARY_PATH;; esac;'
+  '_folders=$3 _libraries=$4; shift 4;'
+  'exec env ${_folders:+"LD_LIBRARY_PATH=$_folders${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"}'
+  '${_libraries:+"LD_PRELOAD=$_libraries${LD_PRELOAD:+:$LD_PRELOAD}"} "$@"'
+)
+
+# Sets $setter to the words that give the program its variables. The loader's two lists are extended, never replaced.
+set_variables() {
+  local entry others=() hosts_path=none IFS=:
+  local -A given=()
+  for entry in "${thread_counts[@]}" "${inside[@]}"; do
+    case $entry in
+    LD_LIBRARY_PATH=* | LD_PRELOAD=*) given[${entry%%=*}]=${entry#*=} ;;
+    *) others+=("$entry") ;;
+    esac
+  done
+  ((${#preload[@]} == 0)) || library_path+=("$programs")
+  library_path+=(${given[LD_LIBRARY_PATH]:+"${given[LD_LIBRARY_PATH]}"})
+  preload+=(${given[LD_PRELOAD]:+"${given[LD_PRELOAD]}"})
+  local folders=${library_path[*]} libraries=${preload[*]}
+  unset IFS
+  # A list that is given as empty is cleared.
+  [[ $folders || ! ${given[LD_LIBRARY_PATH]+set} ]] || others+=(LD_LIBRARY_PATH=)
+  [[ $libraries || ! ${given[LD_PRELOAD]+set} ]] || others+=(LD_PRELOAD=)
+
+  # Some tools pass every variable on, and an image's programs would then load the host's libraries.
+  # The tool itself may need them, so the path stays, with a last entry that tells it from an image's.
+  if [[ $image && ${LD_LIBRARY_PATH:-} && ! $has_images_library_path ]]; then
+    export LD_LIBRARY_PATH=$LD_LIBRARY_PATH:/end-of-the-hosts-path
+    hosts_path=$LD_LIBRARY_PATH
+  fi
+  setter=()
+  if [[ $folders || $libraries || $hosts_path != none ]]; then
+    setter=(sh -c "${extend_paths[*]}" sh "$hosts_path" "$folders" "$libraries" "${others[@]}")
+  elif ((${#others[@]})); then
+    setter=(env "${others[@]}")
+  fi
+}
+
+# become PROGRAM [ARGUMENT...]: replace this process with the runtime's command.
+become() {
+  set_variables
+  local start=("${setter[@]}" ${secrets_tool:+"$secrets_tool" inside} "$@")
+
+  # A daemon starts the rank outside Slurm's control. Our process holds a lock for as long as it lives,
+  # and a watcher in the container ends the rank once it can take that lock, even after a SIGKILL here.
+  if [[ $tether ]]; then
+    exec 9>"$HPCC_STUDY_TMP/tether-$BASHPID" && flock 9 || exit
+    # shellcheck disable=SC2016
+    start=(sh -c '(flock "$0" true && kill -KILL $$) >/dev/null 2>&1 & exec "$@"'
+      "$HPCC_STUDY_TMP/tether-$BASHPID" "${start[@]}")
+  fi
+
+  if [[ $secrets_tool ]]; then set_command_with_secrets "${start[@]}"; else set_command "${start[@]}"; fi
+  if [[ $network ]]; then
+    load_network
+    network_join "${enter[@]}" taskset --cpu-list "$cpus" "${command[@]}"
+    exit
+  fi
+  exec "${enter[@]}" taskset --cpu-list "$cpus" "${command[@]}"
+}
