@@ -21,6 +21,7 @@ from hpcc_study.provision import conda, hpcc_source
 from hpcc_study.provision.formats import builder_for
 from hpcc_study.provision.image_settings import record_beside
 from hpcc_study.provision.images import build_image
+from hpcc_study.provision.interpreter import interpreter_files
 from hpcc_study.provision.pack_file import write_pack
 from hpcc_study.provision.pack_suite import python_files, source_files, toml_without_secrets
 from hpcc_study.provision.programs import hpcc_tarball, is_users
@@ -190,7 +191,7 @@ def pack_study(study_name: str, site_name: str | None, out: Path | None) -> tupl
                 packages = {f"tools/{p.name}": p for p in conda.download(installable()[name], downloads)}
                 files, tools[name] = files | packages, list(packages)
             say("Downloading Python and the suite's dependencies ...")
-            files |= python_files(downloads, scratch)
+            files |= python_files(downloads, scratch) | interpreter_files(default_cache())
         except conda.FetchError as error:
             raise StudyError(
                 f"Cannot download that: {error}. Pack on a machine that reaches conda-forge, "

@@ -32,6 +32,7 @@ class BuildFacts:
     key_file: str = ""  # for the HMACs of variables
     # It has every benchmark that the site or the user provides, even one with no files.
     files: dict[str, InputFiles] = field(default_factory=dict)
+    python: str = ""  # the path of the job's interpreter, FOLDER/bin/python3; FOLDER may be copied anywhere
 
 
 NOT_BUILT = BuildFacts()

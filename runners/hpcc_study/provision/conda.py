@@ -46,6 +46,17 @@ def _run(work: Coroutine[Any, Any, T], seconds: int | None = None) -> T:
         time.sleep(0.05)
 
 
+def _oldest_machine() -> "list[GenericVirtualPackage]":
+    import rattler
+
+    return [
+        rattler.GenericVirtualPackage(
+            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+        )
+        for name, version in (("__unix", "0"), ("__linux", _OLDEST_LINUX), ("__glibc", OLDEST_GLIBC))
+    ]
+
+
 async def _solve(
     packages: Sequence[str], machine: "Sequence[VirtualPackage | GenericVirtualPackage]"
 ) -> "list[RepoDataRecord]":
@@ -76,6 +87,15 @@ def install(packages: Sequence[str], prefix: Path) -> None:
 
     async def work() -> None:
         await _link(await _solve(packages, rattler.VirtualPackage.detect()), prefix)
+
+    _run(work())
+
+
+def install_portable(packages: Sequence[str], prefix: Path) -> None:
+    """Install builds that run on any machine of this architecture, from RHEL 8 on."""
+
+    async def work() -> None:
+        await _link(await _solve(packages, _oldest_machine()), prefix)
 
     _run(work())
 
@@ -115,12 +135,6 @@ def download(packages: Sequence[str], folder: Path) -> list[Path]:
     import rattler
     from rattler.package_streaming import download_to_path
 
-    machine = [
-        rattler.GenericVirtualPackage(
-            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
-        )
-        for name, version in (("__unix", "0"), ("__linux", _OLDEST_LINUX), ("__glibc", OLDEST_GLIBC))
-    ]
     client, turns = rattler.Client.default_client(), asyncio.Semaphore(_DOWNLOADS_AT_ONCE)
 
     async def fetch(record: "RepoDataRecord") -> Path:
@@ -138,7 +152,7 @@ def download(packages: Sequence[str], folder: Path) -> list[Path]:
             partial.unlink(missing_ok=True)
 
     async def work() -> list[Path]:
-        records = await _solve(packages, machine)
+        records = await _solve(packages, _oldest_machine())
         return await asyncio.gather(*map(fetch, records))
 
     folder.mkdir(parents=True, exist_ok=True)

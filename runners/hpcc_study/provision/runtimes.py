@@ -24,6 +24,7 @@ from hpcc_study.provision.host_mpi import HostMpi, find_host_mpi
 from hpcc_study.provision.image_settings import Settings
 from hpcc_study.provision.images import PROGRAMS_IN_IMAGE, Image, build_image
 from hpcc_study.provision.input_files import SHARED
+from hpcc_study.provision.interpreter import build_interpreter
 from hpcc_study.provision.networks import build_joiner
 from hpcc_study.provision.own_image import variables_to_set
 from hpcc_study.provision.pods import NESTED_IMAGE, PodDefaults, build_pod_image, in_pod
@@ -171,7 +172,12 @@ class Builder:
         programs = {name: Program(file, self._hash_of(self.folder / file)) for name, file in self.own.items()}
         runtime_facts = {name: runtime.facts(self._hash_of) for name, runtime in built.items()}
         facts = BuildFacts(
-            programs, runtime_facts, str(self.relay or ""), hmac_key_file(self.site.cache), self.files
+            programs=programs,
+            runtimes=runtime_facts,
+            relay=str(self.relay or ""),
+            key_file=hmac_key_file(self.site.cache),
+            files=self.files,
+            python=str(build_interpreter(self.site.cache)),
         )
         return Built(self.toolchain, facts, built, unavailable)
 
