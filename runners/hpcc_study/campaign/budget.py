@@ -1,12 +1,15 @@
 """Spend a study's budget in stages: a pilot, and then blocks where a verdict is nearest."""
 
 from collections import Counter
+from dataclasses import replace
 
 from hpcc_study.analyse.stage import CellCost, NextStage, next_stage
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.ledger import Ledger
 from hpcc_study.campaign.measured_cost import block_costs, job_seconds
+from hpcc_study.campaign.planning import change_plan, write_plan
 from hpcc_study.campaign.sustained import MOST_SECONDS
+from hpcc_study.campaign.timing import budget_warnings
 from hpcc_study.collect.pipeline import collect
 from hpcc_study.console import say, warn
 from hpcc_study.limits import MAX_LAUNCHES
@@ -17,15 +20,14 @@ _LIKELY = 0.5
 _SLOWED = 1.5  # In a cell that is followed up, some runtime takes longer for its sustained run than planned.
 
 
-def plan_stage(campaign: Campaign, ledger: Ledger) -> None:
+def plan_stage(campaign: Campaign, ledger: Ledger) -> Campaign:
     """Add the next stage's blocks to the plan, or close the budget."""
     collect(campaign.results, campaign.state)
     counts, record, budget = Counter(campaign.counts), ledger.record, ledger.budget
     if (short := campaign.short_of_a_pilot()) and record.pilots < _MOST_PILOTS and ledger.affords_a_job:
         say(f"The pilot's jobs had no time for {short.total()} block(s), which run now.")
-        ledger.update(pilots=record.pilots + 1)
-        campaign.change_plan(extra_blocks=counts + short)
-        return
+        ledger = ledger.updated(pilots=record.pilots + 1)
+        return change_plan(replace(campaign, ledger=ledger), extra_blocks=counts + short)
 
     goes_on = ledger.affords_a_job and not record.is_last_stage
     stage = _ask(campaign, ledger, record.looks) if goes_on else NextStage()
@@ -35,11 +37,9 @@ def plan_stage(campaign: Campaign, ledger: Ledger) -> None:
     )
     more = +Counter({cell.cell: cell.blocks * min(room, wanted) // max(1, wanted) for cell in stage.cells})
     if not more:
-        _close(campaign, ledger)
-        return
+        return _close(campaign, ledger)
     given = dict.fromkeys(cell.benchmark for cell in stage.cells if more[cell.cell])
-    ledger.note_blocks_for(given)
-    ledger.update(
+    ledger = ledger.with_blocks_for(given).updated(
         looks=record.looks + 1,
         is_last_stage=stage.is_last,
         stopped_early=sorted(
@@ -53,9 +53,10 @@ def plan_stage(campaign: Campaign, ledger: Ledger) -> None:
         f"Spent {budget.show(ledger.spent)} of {budget}. Adding {more.total():,} block(s) of {', '.join(given)}."
     )
     if not record.looks:
-        ledger.update(expected=(expected := min(budget.seconds, ledger.spent + stage.further_cost)))
+        expected = min(budget.seconds, ledger.spent + stage.further_cost)
+        ledger = ledger.updated(expected=expected)
         say(f"Expected cost: {budget.show(expected)} in all. {_outlook(stage)}")
-    campaign.change_plan(extra_blocks=counts + more)
+    return change_plan(replace(campaign, ledger=ledger), extra_blocks=counts + more)
 
 
 def _ask(campaign: Campaign, ledger: Ledger, looks: int) -> NextStage:
@@ -90,14 +91,19 @@ def _outlook(stage: NextStage) -> str:
     return f"That is likely to settle about {likely} of {total} pooled verdicts.{rest}"
 
 
-def _close(campaign: Campaign, ledger: Ledger) -> None:
+def _close(campaign: Campaign, ledger: Ledger) -> Campaign:
     record = ledger.record
     is_early = ledger.affords_a_job and not record.is_last_stage
     stopped = {*record.stopped_early, *(record.open_benchmarks if is_early else ())}
-    ledger.update(is_open=False, open_benchmarks=[], stopped_early=sorted(stopped))
-    ledger.update(expected=record.expected or ledger.spent)
-    campaign.write_plan()
-    ledger.update(to_settle=_ask(campaign, ledger, record.looks + 1).to_settle or None)
-    campaign.write_plan()
-    for warning in campaign.budget_warnings():
+    ledger = ledger.updated(
+        is_open=False,
+        open_benchmarks=[],
+        stopped_early=sorted(stopped),
+        expected=record.expected or ledger.spent,
+    )
+    write_plan(replace(campaign, ledger=ledger))  # R reads there that the budget is closed.
+    ledger = ledger.updated(to_settle=_ask(campaign, ledger, record.looks + 1).to_settle or None)
+    write_plan(campaign := replace(campaign, ledger=ledger))
+    for warning in budget_warnings(campaign):
         warn(warning)
+    return campaign

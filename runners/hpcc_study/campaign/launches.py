@@ -4,32 +4,78 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hpcc_study.campaign.campaign import Campaign
-from hpcc_study.campaign.secrets import keep_secrets, require_secrets
-from hpcc_study.executors.base import Batch
+from hpcc_study.campaign.planning import change_plan, store_definitions
+from hpcc_study.campaign.timing import timing_of
+from hpcc_study.config.mpi import shipped_mpis
+from hpcc_study.console import warn
+from hpcc_study.executors.base import Batch, Software
 from hpcc_study.plan.blocks import Block
+from hpcc_study.plan.ignored import ignored_under
 from hpcc_study.plan.specs import recorded_settings
-from hpcc_study.provision.runtimes import Built
+from hpcc_study.provision.runtimes import Builder, Built
+from hpcc_study.provision.system import ensure_packages
+from hpcc_study.provision.toolchain import find_toolchain, host_needs, site_environment
+from hpcc_study.secrets import marks
 from hpcc_study.store.jobs import JobFiles
 from hpcc_study.store.launch_folder import LaunchFolders
 from hpcc_study.study import provenance
+from hpcc_study.study.blas import serial_blas
 from hpcc_study.study.locked import merged
+from hpcc_study.study.secrets import keep_secrets, require_secrets
+from hpcc_study.study.site import builder_for
 
 
-def build_runtimes(campaign: Campaign) -> Built:
+def with_builder(campaign: Campaign) -> tuple[Campaign, Builder]:
+    """Find the site's compilers and MPI, and build the programs, unless the campaign has done so."""
+    if campaign.builder:
+        return campaign, campaign.builder
+    study, site = campaign.study, campaign.site
+    tools = find_toolchain(site, mpi=study.uses_mpi)
+    if mpi := tools.mpi:
+        if not mpi.spec.tried:
+            warn(f"The suite has not been tested with {mpi.label}. See docs/mpi.md.")
+        ignored = ignored_under(mpi, list(shipped_mpis().values()), study, site)
+        for warning in dict.fromkeys(filter(None, [serial_blas(tools, campaign.cells), *ignored])):
+            warn(warning)
+    recorded = campaign.results.manifest().runtimes if campaign.locked.blocks else None
+    images = {runtime.image_sha256 or "" for runtime in recorded or []}
+    builder = builder_for(
+        campaign.cluster, site.spec, tools, study.benchmarks.values(), study.pod_image, images
+    )
+    return replace(campaign, builder=builder, software=Software.of(tools)), builder
+
+
+def build_all(campaign: Campaign) -> tuple[Campaign, Built]:
+    """Build the runtimes, after asking for all of an embedded cluster's packages at once."""
+    if campaign.cluster.embedded:
+        needs = host_needs(campaign.site.spec, mpi=campaign.study.uses_mpi, embedded=True)
+        ensure_packages(needs, site_environment(campaign.site))
+    return build_runtimes(campaign)
+
+
+def build_runtimes(campaign: Campaign) -> tuple[Campaign, Built]:
+    """Build what this sweep's runtimes need. With `skip_unavailable`, one that cannot be built leaves the plan."""
     if campaign.is_older_format:
         raise campaign.older_format_refusal()
-    has_secrets = require_secrets(campaign)
-    campaign.builder.has_secrets = has_secrets
-    optional = campaign.study.spec.skip_unavailable and not campaign.locked.blocks
-    built = campaign.builder.build(
-        campaign.active_runtimes, optional, campaign.results.manifest().probed_libraries
-    )
-    campaign.software = replace(campaign.software, built=built.facts)
-    keep_secrets(campaign, built)
+    study, results = campaign.study, campaign.results
+    secrets = _secret_names(campaign)
+    require_secrets(secrets, study.source.path, results, campaign.site.spec.cache)
+    campaign, builder = with_builder(campaign)
+    builder.has_secrets = bool(secrets)
+    optional = study.spec.skip_unavailable and not campaign.locked.blocks
+    built = builder.build(campaign.active_runtimes, optional, results.manifest().probed_libraries)
+    campaign = replace(campaign, software=replace(campaign.software, built=built.facts))
+    keep_secrets(_secret_names(campaign), built, builder, results)  # The MPI is known now.
     if built.unavailable:
-        campaign.change_plan(unavailable=built.unavailable)
+        campaign = change_plan(campaign, unavailable=built.unavailable)
     campaign.locked.check(campaign.specs(campaign.measured_cells(), _single_copy(campaign)), built=True)
-    return built
+    return campaign, built
+
+
+def _secret_names(campaign: Campaign) -> list[str]:
+    runtimes = [runtime.spec for runtime in campaign.active_runtimes]
+    benchmarks = list(campaign.study.benchmarks.values())
+    return marks.names_in(campaign.site.spec, campaign.software.mpi.spec, runtimes, benchmarks)
 
 
 def write_launches(campaign: Campaign, built: Built) -> None:
@@ -41,11 +87,11 @@ def write_launches(campaign: Campaign, built: Built) -> None:
         **provenance.built_records(built, single_copy, campaign.executor.versions(), old),
         identity=merged([*resting, *(spec.settings for spec in specs)]),
         settings=recorded_settings(
-            campaign.cluster, built.toolchain.mpi, has_own_programs=bool(campaign.builder.own)
+            campaign.cluster, built.toolchain.mpi, has_own_programs=bool(built.facts.programs)
         ),
         mpi=built.toolchain.mpi and built.toolchain.mpi.name,
     )
-    campaign.store_definitions()  # The MPI is known now.
+    store_definitions(campaign)  # The MPI is known now.
     campaign.executor.write_runtimes(built, single_copy)
     JobFiles(campaign.results).write_specs(specs)
 
@@ -69,4 +115,4 @@ def write_jobs(campaign: Campaign, blocks: Sequence[Block]) -> list[Batch]:
     for block in (campaign.state.blocks.get(block.key) for block in blocks if campaign.state.blocks):
         for launch in (launch for launch in (block.launches if block else ()) if not launch.traced):
             folders.reserve(launch.run_id)
-    return campaign.executor.write_jobs(blocks, campaign.timing(blocks), campaign.software)
+    return campaign.executor.write_jobs(blocks, timing_of(campaign, blocks), campaign.software)

@@ -1,7 +1,7 @@
 """Keep account of a study's budget: what its jobs have spent, and what the next ones may."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 from hpcc_study.campaign.measured_cost import job_seconds
 from hpcc_study.config.study import Study
@@ -32,11 +32,11 @@ def _account(job: JobTime) -> str:
     return f"trial on {job.nodes}" if is_trial else "check"
 
 
-@dataclass
+@dataclass(frozen=True)
 class Ledger:
     record: Spending
     fewest_nodes: int
-    times: Sequence[JobTime] = field(default_factory=list)
+    times: Sequence[JobTime] = ()
 
     @classmethod
     def open(
@@ -57,43 +57,40 @@ class Ledger:
         nodes, seconds = record.jobs.get("check", (0, 0))  # A new check takes the place of this one.
         so_far = record.spent - budget.weight(nodes) * seconds
         before = {offset: record.before_additions.get(offset, so_far) for offset in offsets if offset}
-        ledger.update(before_additions=before)
+        ledger = ledger.updated(before_additions=before)
         if before.keys() - record.before_additions.keys():
             # They leave out the same blocks as the first runtimes did.
             keys = (key.rpartition("-b") for key in record.skipped)
-            ledger.skip(block_key(cell, max(before) + int(n)) for cell, _, n in keys if int(n) <= min(before))
-            ledger.update(expected=None, to_settle=None)
+            same = (block_key(cell, max(before) + int(n)) for cell, _, n in keys if int(n) <= min(before))
+            ledger = ledger.skipping(same).updated(expected=None, to_settle=None)
         elif record.terms != terms and (record.is_last_stage or not record.is_open):
-            ledger.update(is_open=True, looks=0, is_last_stage=False, open_benchmarks=[])
-            ledger.update(pilots=1, expected=None, to_settle=None)
-        ledger.update(
+            ledger = ledger.updated(is_open=True, looks=0, is_last_stage=False, open_benchmarks=[])
+            ledger = ledger.updated(pilots=1, expected=None, to_settle=None)
+        ledger = ledger.updated(
             budget=budget.seconds, counts_nodes=budget.counts_nodes, terms=terms, in_file=fingerprint(in_file)
         )
-        ledger.note_blocks_for({cell.benchmark for cell in cells} - record.budgets.keys())
-        return ledger
+        return ledger.with_blocks_for({cell.benchmark for cell in cells} - record.budgets.keys())
 
-    def update(self, **fields: object) -> None:
-        self.record = self.record.model_copy(update=fields)
+    def updated(self, **fields: object) -> "Ledger":
+        return replace(self, record=self.record.model_copy(update=fields))
 
-    def note_blocks_for(self, benchmarks: Iterable[str]) -> None:
-        """The statistics must know how many budgets have given blocks to each benchmark."""
+    def with_blocks_for(self, benchmarks: Iterable[str]) -> "Ledger":
+        """Count this budget for these benchmarks. The statistics must know how many have given blocks to each."""
         budgets, still_open = self.record.budgets, self.record.open_benchmarks
         anew = sorted(set(benchmarks).difference(still_open))
-        self.update(
+        return self.updated(
             budgets=budgets | {name: budgets.get(name, 0) + 1 for name in anew},
             open_benchmarks=still_open + anew,
         )
 
-    def charge(self, times: Sequence[JobTime]) -> None:
-        """Of the jobs that checked the runtimes or tried the benchmarks, only the last counts."""
-        self.times = times
+    def charged(self, times: Sequence[JobTime]) -> "Ledger":
+        """Charge the jobs. Of those that checked the runtimes or tried the benchmarks, only the last counts."""
         jobs = self.record.jobs | {_account(job): (job.nodes, job.seconds) for job in times}
-        self.update(
-            jobs=jobs, spent=sum(self.budget.weight(nodes) * seconds for nodes, seconds in jobs.values())
-        )
+        spent = sum(self.budget.weight(nodes) * seconds for nodes, seconds in jobs.values())
+        return replace(self, times=times).updated(jobs=jobs, spent=spent)
 
-    def skip(self, blocks: Iterable[str]) -> None:
-        self.update(skipped=sorted({*self.record.skipped, *blocks}))
+    def skipping(self, blocks: Iterable[str]) -> "Ledger":
+        return self.updated(skipped=sorted({*self.record.skipped, *blocks}))
 
     @property
     def budget(self) -> Budget:

@@ -9,16 +9,15 @@ from dataclasses import replace
 from hpcc_study.campaign.actions import CheckPrecision, Done, PlanStage, Prepare, Submit, Wait, next_actions
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.check import check_campaign
-from hpcc_study.campaign.launches import build_runtimes, write_jobs, write_launches
+from hpcc_study.campaign.launches import build_all, build_runtimes, write_jobs, write_launches
+from hpcc_study.campaign.planning import change_plan, read_progress, read_times
+from hpcc_study.campaign.timing import node_hours_of
 from hpcc_study.collect.messages import last_words
 from hpcc_study.collect.pipeline import collect
 from hpcc_study.console import say, warn
 from hpcc_study.model.outcome import Cause
 from hpcc_study.plan.blocks import Block
 from hpcc_study.progress import progress
-from hpcc_study.provision.runtimes import Built
-from hpcc_study.provision.system import ensure_packages
-from hpcc_study.provision.toolchain import host_needs, site_environment
 from hpcc_study.provision.tools import rscript
 from hpcc_study.store.freshness import await_output
 from hpcc_study.store.jobs import JobFiles
@@ -28,9 +27,15 @@ _ABSENT = (Cause.NOT_ENDED, Cause.NO_OUTPUT, Cause.NO_RECORD, Cause.CUT_OFF, Cau
 
 
 def run_sweep(
-    campaign: Campaign, approve: Callable[[], float], most: float, *, check: bool, report: bool, detach: bool
-) -> bool:
-    """Returns whether it saw the jobs to their end, in which case the campaign's state is current.
+    campaign: Campaign,
+    approve: Callable[[Campaign], float],
+    most: float,
+    *,
+    check: bool,
+    report: bool,
+    detach: bool,
+) -> Campaign | None:
+    """Run the campaign to its end, and return it. With `detach`, return None once its jobs are submitted.
 
     It costs at most `most` node-hours. If the check changes the cells, `approve` gives a new figure.
     """
@@ -42,16 +47,16 @@ def run_sweep(
             for action in actions:
                 match action:
                     case Prepare():
-                        build_all(campaign)
+                        campaign, _ = build_all(campaign)
                         if detach and campaign.cluster.needs_sweep:
                             if _continue_in_background(campaign, report):
-                                return False
+                                return None
                             detach = False
                         cluster.enter_context(campaign.executor.started(campaign.active_runtimes))
                         cells = set(campaign.cells.cells)
-                        _make_ready(campaign, check)
+                        campaign = _make_ready(campaign, check)
                         if set(campaign.cells.cells) != cells:
-                            most = approve()
+                            most = approve(campaign)
                         done = replace(done, prepared=True)
                     case Submit(new):
                         held = campaign.executor.submit(write_jobs(campaign, new))
@@ -62,38 +67,34 @@ def run_sweep(
                         if campaign.queue:
                             say(f"Picking up {len(campaign.queue)} job(s) that are already in the queue.")
                         if detach:
-                            return False
-                        _wait(campaign, new, earlier, listed)
+                            return None
+                        campaign = _wait(campaign, new, earlier, listed)
                     case CheckPrecision():
                         ours = (j for j in campaign.job_times if not (j.is_check or j.id in earlier_jobs))
-                        _add_blocks(campaign, most - sum(job.nodes * job.seconds for job in ours) / 3600)
+                        campaign = _add_blocks(
+                            campaign, most - sum(job.nodes * job.seconds for job in ours) / 3600
+                        )
                         done = replace(done, precision_checked=True)
                     case PlanStage():
-                        _plan_stage(campaign)
+                        campaign = _plan_stage(campaign)
                         done = Done(done.prepared)
-    return True
+    return campaign
 
 
-def build_all(campaign: Campaign) -> Built:
-    if campaign.cluster.embedded:  # Ask for all the packages at once.
-        needs = host_needs(campaign.site.spec, mpi=campaign.study.uses_mpi, embedded=True)
-        ensure_packages(needs, site_environment(campaign.site))
-    return build_runtimes(campaign)
-
-
-def _make_ready(campaign: Campaign, check: bool) -> None:
+def _make_ready(campaign: Campaign, check: bool) -> Campaign:
     # Jobs that are under way read the runtimes' scripts, which the check rewrites.
     if check and not any(job.blocks & campaign.state.blocks.keys() for job in campaign.queue):
         # A killed sweep can leave a check job queued, which would overwrite this check's files.
         if campaign.queue:
             campaign.executor.cancel(campaign.queue)
             campaign.executor.wait(lambda _: None)
-            campaign.read_progress()
-        check_campaign(campaign)
-    write_launches(campaign, build_runtimes(campaign))
-    campaign.read_times()
+            campaign = read_progress(campaign)
+        campaign = check_campaign(campaign)
+    campaign, built = build_runtimes(campaign)
+    write_launches(campaign, built)
     for name, reason in campaign.unavailable.items():
         warn(f"{name} is left out, as it cannot run here: {reason}")
+    return read_times(campaign)
 
 
 def _continue_in_background(campaign: Campaign, report: bool) -> bool:
@@ -112,7 +113,7 @@ def _continue_in_background(campaign: Campaign, report: bool) -> bool:
     return False
 
 
-def _wait(campaign: Campaign, new: Sequence[Block], earlier: Sequence[Block], listed: Set[str]) -> None:
+def _wait(campaign: Campaign, new: Sequence[Block], earlier: Sequence[Block], listed: Set[str]) -> Campaign:
     """`listed` are the launches that had a folder before `new` was submitted."""
     folders, files = LaunchFolders(campaign.results), JobFiles(campaign.results)
     known = {launch.run_id for launch in campaign.state.launches() if launch.outcome.status != "pending"}
@@ -132,7 +133,8 @@ def _wait(campaign: Campaign, new: Sequence[Block], earlier: Sequence[Block], li
         jobs = campaign.executor.wait(lambda queue: update(begun(), queue))
 
     def arrived() -> bool:
-        campaign.read_progress()
+        nonlocal campaign
+        campaign = read_progress(campaign)
         return begun() >= due() and not any(
             x.outcome.cause in _ABSENT
             for x in campaign.state.current()
@@ -148,25 +150,25 @@ def _wait(campaign: Campaign, new: Sequence[Block], earlier: Sequence[Block], li
             (log for log in logs if "hpcc-study:" in log or "warm-up" not in log or "error" in log), ""
         )
         warn(f"A job ended before its last launch; see {files.logs}. {said}")
+    return campaign
 
 
-def _plan_stage(campaign: Campaign) -> None:
+def _plan_stage(campaign: Campaign) -> Campaign:
     from hpcc_study.campaign.budget import plan_stage
 
-    if campaign.ledger:
-        plan_stage(campaign, campaign.ledger)
+    return plan_stage(campaign, campaign.ledger) if campaign.ledger else campaign
 
 
 def _affordable(campaign: Campaign, wanted: Mapping[str, int], node_hours: float) -> dict[str, int]:
     """The totals of blocks, cut until the new jobs' time limits fit."""
     counts = campaign.active_counts
     more = {name: total - counts[name] for name, total in wanted.items()}
-    while more and campaign.node_hours_of(more) > node_hours:
+    while more and node_hours_of(campaign, more) > node_hours:
         more = {name: blocks // 2 for name, blocks in more.items() if blocks > 1}
     return {name: counts[name] + blocks for name, blocks in more.items()}
 
 
-def _add_blocks(campaign: Campaign, node_hours: float) -> None:
+def _add_blocks(campaign: Campaign, node_hours: float) -> Campaign:
     from hpcc_study.analyse.precision import imprecise_cells
 
     collect(campaign.results, campaign.state)
@@ -175,8 +177,8 @@ def _add_blocks(campaign: Campaign, node_hours: float) -> None:
     wanted = {key: total for key, total in wanted.items() if key in active}
     if totals := _affordable(campaign, wanted, node_hours):
         say(f"{len(wanted)} cell(s) are not yet as precise as asked: adding blocks.")
-        campaign.change_plan(extra_blocks=totals)
-    elif wanted:
+        return change_plan(campaign, extra_blocks=totals)
+    if wanted:
         warn(
             f"{len(wanted)} cell(s) are less precise than asked, and more blocks could pass the cost that was "
             "stated at the start. Run the same command again to go on."
@@ -186,3 +188,4 @@ def _add_blocks(campaign: Campaign, node_hours: float) -> None:
             f"{len(capped)} cell(s), such as {capped[0]}, are less precise than asked after "
             f"{campaign.study.spec.max_repetitions} blocks. Raise 'max_repetitions' to go on."
         )
+    return campaign

@@ -18,23 +18,26 @@ def plan(
     budget: BudgetOption = None,
 ) -> None:
     """Write plan.csv, the job scripts and the decks, and show the cost. Builds and submits nothing."""
-    from hpcc_study.campaign.cost import cost, print_cells, print_cost
-    from hpcc_study.campaign.earlier import open_campaign
-    from hpcc_study.campaign.launches import build_runtimes, write_jobs, write_launches
+    from hpcc_study.campaign.launches import build_runtimes, with_builder, write_jobs, write_launches
+    from hpcc_study.campaign.planning import write_plan
     from hpcc_study.campaign.resuming import resume
+    from hpcc_study.commands.cost import cost, print_cells, print_cost
+    from hpcc_study.commands.earlier import open_campaign
     from hpcc_study.provision.cache import frozen
     from hpcc_study.store.jobs import JobFiles
 
     campaign = open_campaign(study, site, out, planning_only=True, budget=budget)
     with campaign.results.locked():
-        resume(campaign)
-        campaign.write_plan()
+        campaign = resume(campaign)
+        write_plan(campaign)
         if not campaign.queue:  # A job must not run with the specs of an earlier plan.
             JobFiles(campaign.results).remove_specs()
         if campaign.cluster.kind != "elsewhere":
             # Where everything is built already, the scripts are made ready for sbatch.
             with frozen(), suppress(StudyError):
-                write_launches(campaign, build_runtimes(campaign))
+                campaign, _ = with_builder(campaign)  # The scripts name the site's MPI, even with no image.
+                campaign, built = build_runtimes(campaign)
+                write_launches(campaign, built)
         if not campaign.is_older_format:
             write_jobs(campaign, campaign.to_run())
     summary = cost(campaign)

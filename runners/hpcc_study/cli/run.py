@@ -47,7 +47,7 @@ def run(
     report: Annotated[bool, typer.Option(help="End with the comparison and the report.")] = True,
 ) -> None:
     """Compare a command on bare metal and in containers, and leave the study file for next time."""
-    from hpcc_study.campaign.campaign import Campaign
+    from hpcc_study.campaign.opening import new_campaign
     from hpcc_study.commands.run import OneCommand, write_study
     from hpcc_study.secrets.marks import names_in
     from hpcc_study.store.files import read_raw
@@ -57,7 +57,7 @@ def run(
     asked = OneCommand(command, name, *lists, mpi, nodes, ppn, repetitions, budget, timeout, any_output)
     study, new = write_study(asked)
     try:
-        campaign = Campaign(str(study), site, out, planning_only=False)
+        campaign = new_campaign(str(study), site, out, planning_only=False)
         check_programs(campaign.study, campaign.site)
     except InputError:  # Files with a mistake in them would stand in the way of the corrected command.
         for written in new:

@@ -51,7 +51,6 @@ def check(
     """Launch a short probe through Slurm, and report item by item."""
     import tempfile
 
-    from hpcc_study.campaign.check import Checker
     from hpcc_study.config.load import load_site
     from hpcc_study.config.runtime import load_runtime
     from hpcc_study.errors import StudyError
@@ -59,6 +58,7 @@ def check(
     from hpcc_study.plan.ignored import ignored_by
     from hpcc_study.provision.toolchain import find_toolchain
     from hpcc_study.store.folder import Results
+    from hpcc_study.study.checker import Checker
     from hpcc_study.study.site import builder_for, find_site
 
     chosen = [load_runtime(name) for name in names]

@@ -47,10 +47,9 @@ def doctor(
     ] = False,
 ) -> None:
     """Check a site, with a fix for each failure. Without --probe it builds, installs and submits nothing."""
-    from hpcc_study.campaign.campaign import results_of
     from hpcc_study.doctor import examine
     from hpcc_study.doctor.bundle import BUNDLE, write_bundle
-    from hpcc_study.study.loading import load_study, site_of
+    from hpcc_study.study.loading import load_study, results_of, site_of
 
     try:
         site_of(loaded := load_study(study), site)

@@ -48,32 +48,35 @@ def sweep(
     budget: BudgetOption = None,
 ) -> None:
     """Build, submit, wait, collect and report. Run it again to resume, retry or top up."""
-    from hpcc_study.campaign.cost import cost, print_cost
-    from hpcc_study.campaign.earlier import open_campaign
+    from hpcc_study.campaign.campaign import Campaign
+    from hpcc_study.campaign.planning import write_plan
     from hpcc_study.campaign.resuming import resume
     from hpcc_study.campaign.sweep import run_sweep
+    from hpcc_study.campaign.timing import scripts_for
     from hpcc_study.collect.pipeline import collect
+    from hpcc_study.commands.cost import cost, print_cost
+    from hpcc_study.commands.earlier import open_campaign
     from hpcc_study.executors.base import CancelledError
     from hpcc_study.store.jobs import JobFiles
 
     campaign = open_campaign(study, site, out, planning_only=False, budget=budget)
     results, approved = campaign.results, float(_LARGE_NODE_HOURS)
 
-    def approve() -> float:
+    def approve(campaign: Campaign) -> float:
         nonlocal approved
         print_cost(summary := cost(campaign), err)
         if check:
-            campaign.executor.try_jobs(campaign.pack(campaign.to_run()))
+            campaign.executor.try_jobs(scripts_for(campaign, campaign.to_run()))
         if not (yes or campaign.cluster.embedded) and summary["node_hours"] > approved:
             _confirm(approved := summary["node_hours"])
         return float(summary["node_hours"])
 
     with results.locked():
         results.cancel_request.unlink(missing_ok=True)
-        resume(campaign)
+        campaign = resume(campaign)
         earlier_crashes = len(campaign.state.crashes())
-        most = approve()
-        campaign.write_plan()
+        most = approve(campaign)
+        write_plan(campaign)
         try:
             ended = run_sweep(campaign, approve, most, check=check, report=report, detach=detach)
         except (KeyboardInterrupt, CancelledError) as stop:
@@ -96,12 +99,12 @@ def sweep(
             return
         state = collect(results)
         is_sound = print_outcome(state) and len(state.crashes()) <= earlier_crashes
-        if (ledger := campaign.ledger) and not ledger.record.is_open:
+        if (ledger := ended.ledger) and not ledger.record.is_open:
             say(ledger.closing_words())
         if not state.is_finished and ledger and not ledger.affords_a_job:
             say("The budget is spent. Raise it to run the unfinished blocks.")
         elif not state.is_finished:
-            spent = state.total - state.finished - len(campaign.to_run())
+            spent = state.total - state.finished - len(ended.to_run())
             say(
                 f"{spent} block(s) have had all their attempts; raise 'max_attempts' to try again."
                 if spent

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from hpcc_study.campaign.campaign import Campaign
-from hpcc_study.campaign.earlier import open_campaign
-from hpcc_study.campaign.launches import build_runtimes, write_jobs, write_launches
+from hpcc_study.campaign.launches import build_runtimes, with_builder, write_jobs, write_launches
+from hpcc_study.campaign.planning import write_plan
 from hpcc_study.campaign.resuming import resume
+from hpcc_study.commands.earlier import open_campaign
 from hpcc_study.console import say, warn
 from hpcc_study.errors import StudyError
 from hpcc_study.provision.runtimes import Builder, Built
@@ -17,15 +18,17 @@ from hpcc_study.study.site import with_launcher
 
 
 def _with_scripts(campaign: Campaign) -> tuple[Path, Built]:
-    builder, built = campaign.builder, None
+    built = None
     if campaign.results.is_sweep:
         with campaign.results.locked():
-            resume(campaign)
+            campaign = resume(campaign)
             if not campaign.is_older_format:
-                campaign.write_plan()
-                write_launches(campaign, built := build_runtimes(campaign))
+                write_plan(campaign)
+                campaign, built = build_runtimes(campaign)
+                write_launches(campaign, built)
                 write_jobs(campaign, campaign.to_run())
                 say(f"The scripts in {campaign.results / SCRIPTS} are ready for sbatch.")
+    campaign, builder = with_builder(campaign)
     return builder.folder, built or builder.build(campaign.runtimes, campaign.study.spec.skip_unavailable)
 
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import tomli_w
 
-from hpcc_study.campaign.campaign import Campaign
-from hpcc_study.campaign.launches import write_launches
+from hpcc_study.campaign.launches import build_all, write_launches
+from hpcc_study.campaign.opening import new_campaign
+from hpcc_study.campaign.planning import write_plan
 from hpcc_study.campaign.resuming import resume
-from hpcc_study.campaign.sweep import build_all
 from hpcc_study.campaign.trial import Trial, run_once
 from hpcc_study.collect.diagnosis import Finding
 from hpcc_study.collect.messages import last_words
@@ -135,13 +135,14 @@ def check_benchmark(
     with tempfile.TemporaryDirectory(prefix="check-", dir=cache, ignore_cleanup_errors=True) as folder:
         study = Path(folder, "check.toml")
         study.write_text(tomli_w.dumps({"runtimes": files, "repetitions": 1, "sweep": [sweep]}), "utf-8")
-        campaign = Campaign(str(study), site, Path(folder, "results"), planning_only=False)
+        campaign = new_campaign(str(study), site, Path(folder, "results"), planning_only=False)
         for warning in ignored_programs(campaign.study):
             warn(warning)
         with campaign.results.locked():
-            resume(campaign)
-            campaign.write_plan()
-            write_launches(campaign, build_all(campaign))
+            campaign = resume(campaign)
+            write_plan(campaign)
+            campaign, built = build_all(campaign)
+            write_launches(campaign, built)
             executor, names = campaign.executor, [runtime.name for runtime in campaign.runtimes]
             with executor.started(campaign.runtimes):
                 try:

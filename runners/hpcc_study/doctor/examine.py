@@ -8,6 +8,8 @@ from pathlib import Path
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.check import probe_site
 from hpcc_study.campaign.launches import build_runtimes
+from hpcc_study.campaign.opening import new_campaign
+from hpcc_study.campaign.planning import write_plan
 from hpcc_study.campaign.resuming import resume
 from hpcc_study.collect.diagnosis import Finding
 from hpcc_study.config.site import Cluster
@@ -59,7 +61,7 @@ def _earlier_launches(study_name: str, site_name: str | None, results: Results) 
     if not results.path.is_dir() or results.busy():
         return
     try:
-        campaign = Campaign(study_name, site_name, results.path, planning_only=False)
+        campaign = new_campaign(study_name, site_name, results.path, planning_only=False)
         if results.is_sweep or results.lost_manifest:
             with results.locked():
                 resume(campaign)
@@ -116,12 +118,12 @@ def examine(
 
 
 def _probe(campaign: Campaign) -> Iterator[Finding]:
-    resume(campaign)
-    campaign.write_plan()
-    build_runtimes(campaign)
+    campaign = resume(campaign)
+    write_plan(campaign)
+    campaign, _ = build_runtimes(campaign)
     with campaign.executor.started(campaign.runtimes):
         try:
-            found, _ = probe_site(campaign)
+            campaign, found, _ = probe_site(campaign)
         except KeyboardInterrupt:
             campaign.executor.cancel(campaign.executor.jobs())
             raise
@@ -148,6 +150,6 @@ def probe(study_name: str, site_name: str | None, results: Results) -> Iterator[
         shutil.rmtree(folder.path, ignore_errors=True)
     try:
         with folder.locked():
-            yield from _probe(Campaign(study_name, site_name, folder.path, planning_only=False))
+            yield from _probe(new_campaign(study_name, site_name, folder.path, planning_only=False))
     except StudyError as error:
         yield Finding("FAILED", "probe", str(error))

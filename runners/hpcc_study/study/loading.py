@@ -22,7 +22,7 @@ from hpcc_study.provision.site_programs import choose_program
 from hpcc_study.provision.toolchain import runtime_environment, site_environment
 from hpcc_study.resources import DEFINITIONS, HPCC_CONFIGS
 from hpcc_study.store.definitions import stored_copies
-from hpcc_study.store.folder import STUDY
+from hpcc_study.store.folder import STUDY, Results
 from hpcc_study.study.varying import with_variants
 from hpcc_study.workloads.base import Benchmark
 from hpcc_study.workloads.catalog import check_metrics_agree, load_benchmark
@@ -44,6 +44,10 @@ def study_at_site(study_name: str, site_name: str | None) -> tuple[LoadedStudy, 
     if any(benchmark.otherwise for benchmark in study.benchmarks.values()):
         study = load_study(study_name, site_environment(site)["PATH"])
     return study, site
+
+
+def results_of(study: LoadedStudy, out: Path | None) -> Results:
+    return Results(out or Path("results") / study.name)
 
 
 def _available(benchmark: Benchmark, search_path: str | None, beside: Path) -> Benchmark:

@@ -10,6 +10,7 @@ from rich.table import Column, Table
 
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.measured_cost import block_costs
+from hpcc_study.campaign.timing import precision_node_hours, scripts_for, timing_of
 from hpcc_study.console import counted
 from hpcc_study.plan.expected import expected_seconds
 from hpcc_study.plan.jobs import Script, too_long
@@ -34,7 +35,7 @@ def _amounts(campaign: Campaign, scripts: Sequence[Script], warnings: list[str])
     ]
     expected = sum(nodes * each for nodes, each in seconds)
     if not campaign.ledger:
-        further = campaign.precision_node_hours()
+        further = precision_node_hours(campaign)
         return {
             "node_hours": _rounded_up(sum(script.node_hours for script in scripts) + further),
             "expected_node_hours": round(expected / 3600, 6),
@@ -67,7 +68,7 @@ def _amounts(campaign: Campaign, scripts: Sequence[Script], warnings: list[str])
 
 def cost(campaign: Campaign) -> dict[str, Any]:
     blocks, cluster = campaign.to_run(), campaign.cluster
-    scripts, timing = campaign.pack(blocks), campaign.timing(blocks)
+    scripts, timing = scripts_for(campaign, blocks), timing_of(campaign, blocks)
     planned = campaign.cells.cells
     samples = {p.cell.benchmark: p for p in planned.values()}
     inputs = {name: len(p.inputs()) for name, p in samples.items()}

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from hpcc_study import __version__
 from hpcc_study.campaign.campaign import Campaign
-from hpcc_study.campaign.resuming import resume
+from hpcc_study.campaign.opening import new_campaign
+from hpcc_study.campaign.resuming import queued_jobs, resume
 from hpcc_study.console import warn
 from hpcc_study.model.budget import Budget
 from hpcc_study.model.manifest import FORMAT_VERSION
@@ -18,8 +19,11 @@ from hpcc_study.study.locked import NotComparableError
 def open_campaign(
     study: str, site: str | None, out: Path | None, *, planning_only: bool, budget: Budget | None = None
 ) -> Campaign:
-    """The default folder makes way for the new study. One that was named goes on with its own copy of the old."""
-    campaign = Campaign(study, site, out, planning_only=planning_only, budget=budget)
+    """Return a new campaign, after making way for it if the folder holds an earlier release's shipped study.
+
+    The default folder is renamed. One that the user named goes on with its own copy of the old study.
+    """
+    campaign = new_campaign(study, site, out, planning_only=planning_only, budget=budget)
     results, source, name = campaign.results, campaign.study.source, campaign.study.name
     is_shipped = source.path.resolve().is_relative_to(HPCC_CONFIGS.resolve())
     stored = read_raw(results / STUDY)
@@ -32,7 +36,7 @@ def open_campaign(
             resume(campaign)
             return campaign
         except NotComparableError:
-            if campaign.queue:
+            if queued_jobs(campaign):
                 raise
         if out:
             warn(
@@ -45,7 +49,7 @@ def open_campaign(
             warn(
                 f"{results.path} held an earlier release's '{name}', which has changed. It is kept as {kept}."
             )
-    return Campaign(study, site, out, planning_only=planning_only, budget=budget)
+    return new_campaign(study, site, out, planning_only=planning_only, budget=budget)
 
 
 def _is_of_an_earlier_release(campaign: Campaign) -> bool:

@@ -1,0 +1,167 @@
+"""Launch the probe under each runtime, in one short job."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from hpcc_study.collect.diagnosis import (
+    THREADS,
+    Diagnosis,
+    diagnose,
+    note_programs,
+    note_users_image,
+)
+from hpcc_study.collect.jobs import program_findings, topologies
+from hpcc_study.collect.messages import last_words
+from hpcc_study.config.runtime import Runtime, load_runtime
+from hpcc_study.config.site import Cluster
+from hpcc_study.errors import StudyError
+from hpcc_study.executors.base import Executor, Software
+from hpcc_study.model.cell import Cell, Tuning
+from hpcc_study.model.launch import LaunchSpec
+from hpcc_study.model.manifest import Topology
+from hpcc_study.model.names import run_id
+from hpcc_study.plan.blocks import Block
+from hpcc_study.plan.cells import PlannedCell
+from hpcc_study.plan.jobs import Timing
+from hpcc_study.plan.masks import place
+from hpcc_study.plan.specs import launch_specs, mpi_spec
+from hpcc_study.progress import progress
+from hpcc_study.provision.host_mpi import is_glibc
+from hpcc_study.provision.runtimes import BARE, Builder, Built, may_lack_programs
+from hpcc_study.resources import DEFINITIONS
+from hpcc_study.store.folder import Results
+from hpcc_study.store.freshness import await_output
+from hpcc_study.store.jobs import JobFiles
+from hpcc_study.store.launch_folder import LaunchFolders
+from hpcc_study.workloads.base import Benchmark
+from hpcc_study.workloads.probe import HAS_PROGRAMS, PROBE, PROBE_WITHOUT_MPI, SHELL_PROBE
+
+TIME_LIMIT = 60  # seconds for a launch, unless the study has a timeout
+_THREADS = 3  # No default arrives at this number by chance.
+
+
+class BareMetalError(StudyError):
+    """The probe fails even with no runtime."""
+
+
+@dataclass
+class Checker:
+    executor: Executor
+    results: Results
+    cluster: Cluster
+    builder: Builder
+    nodes: int
+    limit: int
+    topology: Topology | None = None  # what the last job found
+
+    def check(
+        self, runtimes: Sequence[Runtime], probed: Sequence[str]
+    ) -> tuple[dict[str, Diagnosis], list[str]]:
+        """Each runtime's diagnosis, and the libraries that compute nodes load beyond those found from here."""
+        plain = load_runtime(str(DEFINITIONS / "runtimes" / "native.toml"))
+        everything = [Runtime(BARE, plain.source, plain.spec), *runtimes]
+        built = self.builder.build(everything, probed=probed)
+        found = self._launch(built)
+        bare, host = (
+            found[BARE].record,
+            next(filter(None, (r.host_mpi for r in built.runtimes.values())), None),
+        )
+        if bare and host:
+            loaded = {path for path in bare.process.libraries if not is_glibc(path)}
+            if unseen := loaded - {*host.libraries, *probed}:
+                probed = sorted({*probed, *unseen})
+                found = self._launch(self.builder.build(everything, probed=probed))
+        if failures := found.pop(BARE).failures:
+            listed = "\n".join(
+                str(each if each.item == "one world" else each._replace(fix="")) for each in failures
+            )
+            raise BareMetalError(
+                f"{'MPI' if built.toolchain.mpi else 'A launch'} does not work here even on bare metal:\n{listed}\n"
+                "Check 'launcher', 'modules' and 'mpi_options' in the site file, and that the nodes see 'cache_dir'."
+            )
+        return found, list(probed)
+
+    def _note_topology(self, found: dict[str, Topology]) -> None:
+        self.topology = first = next(iter(found.values()), None)
+        if self.cluster.kind == "slurm" and any(topology != first for topology in found.values()):
+            listed = "; ".join(f"{node}: {topology}" for node, topology in found.items())
+            raise StudyError(
+                f"The nodes differ, although Slurm describes them alike ({listed}). Choose like ones with "
+                "'constraint', or with --exclude under 'sbatch', in the site file."
+            )
+
+    def _launch(self, built: Built) -> dict[str, Diagnosis]:
+        cluster, files, folders = (
+            self.cluster,
+            JobFiles(self.results),
+            LaunchFolders(self.results, checks=True),
+        )
+        probe, software = (
+            PROBE if built.toolchain.mpi else PROBE_WITHOUT_MPI,
+            Software.of(built.toolchain, built.facts),
+        )
+        blocks = [self._block(probe, list(built.runtimes))]
+        doubtful = [name for name, each in built.runtimes.items() if may_lack_programs(each.runtime)]
+        blocks += [self._block(SHELL_PROBE, doubtful)] if doubtful and probe.mpi else []
+        runtimes, mpi = (
+            [each.runtime for each in built.runtimes.values()],
+            mpi_spec(software.mpi, cluster.site.launcher),
+        )
+        specs = {
+            run_id(block.key, spec.runtime.name): spec
+            for block in blocks
+            for spec in launch_specs([block.planned], runtimes, mpi, {}, built.facts)
+            if spec.runtime.name in block.order
+        }
+        folders.clear()
+        for block in blocks:
+            files.write_inputs(block.planned.cell.name, block.planned.inputs())
+        files.write_specs(specs.values())
+        self.executor.write_runtimes(built, dict.fromkeys(built.runtimes, False))
+
+        seconds = {block.planned.cell.name: min(self.limit, TIME_LIMIT) / 2 for block in blocks}
+        timing = Timing(self.limit, cluster.max_time, seconds)
+        self.executor.submit(self.executor.write_jobs(blocks, timing, software, checks=True))
+        with progress("Checking the runtimes", len(specs)) as update:
+            jobs = self.executor.wait(lambda queue: update(len(folders.names()), queue))
+        await_output(
+            self.results, lambda: sum("exit" in folders[n].notes() for n in folders.names()) == len(specs)
+        )
+        self._note_topology(topologies(files, jobs))
+        if len(folders.names()) < len(specs):
+            said = last_words("".join(map(files.log, sorted(jobs))))
+            raise StudyError(
+                f"The checking job ended early: {said or 'it wrote no log; do the nodes see this folder?'}"
+            )
+
+        found = self._diagnoses(built, blocks, specs)
+        note_programs(found, *(program_findings(files, jobs, kind) for kind in ("missing", "hosts")))
+        return found
+
+    def _block(self, probe: Benchmark, runtimes: Sequence[str]) -> Block:
+        cluster = self.cluster
+        cell = Cell(probe.name, self.nodes, min(2, cluster.threads, cluster.cpus), _THREADS, "explicit", 0)
+        return Block(PlannedCell(cell, probe, Tuning(), place(cell, cluster)), 1, tuple(runtimes))
+
+    def _diagnoses(
+        self, built: Built, blocks: Sequence[Block], specs: Mapping[str, LaunchSpec]
+    ) -> dict[str, Diagnosis]:
+        folders, found = LaunchFolders(self.results, checks=True), dict[str, Diagnosis]()
+        for name, runtime in built.runtimes.items():
+            first, *by_shell = (run_id(block.key, name) for block in blocks if name in block.order)
+            bare = found[BARE].record if found else None
+            found[name] = diagnose(
+                folders[first], specs[first], bare, runtime.host_mpi.glibc if runtime.host_mpi else ""
+            )
+            for launch in by_shell:
+                if "probe: " in (log := folders[launch].raw("").log) and HAS_PROGRAMS not in log:
+                    found[name] = diagnose(folders[launch], specs[launch], None)
+                    note_users_image(found[name], list(self.builder.own))
+            if _tests_threads(runtime.runtime):
+                found[name].findings = [each for each in found[name].findings if each.item != THREADS]
+        return found
+
+
+def _tests_threads(runtime: Runtime) -> bool:
+    """Whether it has another thread count on purpose, to test that as the cause of a slowdown."""
+    return bool(runtime.spec.explains) and any(name.endswith("_NUM_THREADS") for name in runtime.spec.env)
