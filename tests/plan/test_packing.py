@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from hpcc_study.config.site import Cluster, Site
 from hpcc_study.model.cell import Cell, Tuning
-from hpcc_study.plan.blocks import plan_blocks
+from hpcc_study.plan.blocks import Block, plan_blocks
 from hpcc_study.plan.cells import PlannedCell
 from hpcc_study.plan.jobs import Timing, pack, too_long
 from hpcc_study.plan.masks import Placement
@@ -57,3 +57,31 @@ def test_finished_launches_refine_the_cost():
         for observed in ({}, {blocks[0].planned.cell.name: 100.0})
     )
     assert 60 * 100 / 3600 < seen < guessed / 4
+
+
+def planned_at(nodes, ppn):
+    cell = Cell("pingpong", nodes, ppn, 1, "explicit", 8)
+    return PlannedCell(cell, load_benchmark("pingpong"), Tuning(), Placement(()))
+
+
+def test_the_time_limit_allows_for_the_start_of_many_ranks():
+    timing = Timing(None, None, {})
+    assert timing.limit(planned_at(2, 2)) == 60
+    assert 300 <= timing.limit(planned_at(1000, 128)) <= 600
+    assert timing.expected(planned_at(1, 128)) > timing.expected(planned_at(1, 2))
+
+
+def test_a_launch_that_makes_progress_gets_longer_unless_the_study_sets_the_limit():
+    planned = planned_at(2, 2)
+    assert Timing(None, None, {}).longest(planned) == 240
+    assert Timing(None, 100, {}).longest(planned) == 100
+    assert Timing(30, None, {}, overran={planned.cell.name: 30}).longest(planned) == 30
+
+
+def test_a_launch_that_ran_out_of_time_gets_twice_as_long_in_a_job_with_room_for_it():
+    planned = planned_at(2, 2)
+    name, blocks = planned.cell.name, [Block(planned, number, ("a", "b")) for number in (1, 2, 3)]
+    timing = Timing(None, None, {name: 1.0}, overran={name: 240.0})
+    assert timing.limit(planned) == timing.longest(planned) == 480
+    (script,) = pack(blocks, cluster(None), timing)
+    assert 3 * 480 < script.minutes * 60 < 6 * 480

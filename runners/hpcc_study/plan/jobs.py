@@ -8,16 +8,17 @@ from typing import NamedTuple
 from hpcc_study.config.site import Cluster
 from hpcc_study.config.study import Study
 from hpcc_study.model.budget import Budget
+from hpcc_study.model.cell import Cell
 from hpcc_study.model.launch import Rounds
 from hpcc_study.plan.blocks import Block, plan_blocks
 from hpcc_study.plan.cells import Cells, PlannedCell
 
-_START_SECONDS = 3  # to start one launch
 _SETUP_SECONDS = 30  # for each runtime: unpack or load its image, and warm up
 _PILOT_ROUNDS = 4  # A pilot runs more only while they are short.
 SUSTAINED_SECONDS = 0.3  # Linux hands out a CPU quota every 0.1 s, so a shorter run may never use it up.
 JOB_RESERVE = 4  # seconds at the end of its allowance, in which a job starts nothing
 _MIN_LAUNCH_LIMIT = 60
+_EXTENSION = 4  # A launch that makes progress may take this many times the limit that was estimated for it.
 _DEFAULT_JOB_SECONDS = 4 * 3600  # This holds where the site sets no max_time, since short jobs start sooner.
 _MAX_ARRAY = 1000  # Slurm's default MaxArraySize is 1001
 
@@ -49,9 +50,18 @@ class Stage(NamedTuple):
     pace: float = 0  # the seconds after which a block of the pilot gets no further round
 
 
+def start_seconds(cell: Cell) -> int:
+    """Guess the time to start a launch.
+
+    A node's ranks load their program at once, the launcher reaches every node, and MPI gives each rank the others'
+    addresses. That makes 3 s for a few ranks, and about 100 s for 1,000 nodes of 128.
+    """
+    return 3 + cell.ppn // 16 + cell.nodes // 16 + cell.ranks // 4000
+
+
 @dataclass(frozen=True)
 class Timing:
-    """How long launches may take. `observed` holds the longest finished launch of each cell."""
+    """How long launches may take. `observed` holds the seconds of each cell's longest valid launch."""
 
     timeout: int | None
     max_time: int | None
@@ -60,6 +70,9 @@ class Timing:
     stage: Stage | None = None
     idle_share: float = 0.01  # of a core, which a launch may use while it waits for its turn
     sustained: Mapping[str, float] = field(default_factory=dict)  # the seconds of each launch's run, by block
+    overran: Mapping[str, float] = field(
+        default_factory=dict
+    )  # as `observed`, of launches that are not valid
 
     def rounds(self, planned: PlannedCell) -> Rounds:
         chosen = self.stage.rounds.get(planned.cell.name) if self.stage else None
@@ -68,19 +81,37 @@ class Timing:
     def block(self, block: Block) -> float:
         if self.stage and (seconds := self.stage.block_seconds.get(block.planned.cell.name)):
             return 1.25 * seconds
-        return (self.expected(block.planned) + self.sustained.get(block.key, 0)) * len(block.order)
+        each = self.expected(block.planned) + self.sustained.get(block.key, 0)
+        # A launch that ran out of time says nothing about the other runtimes, so only one gets more.
+        slowest = min(self._after_overrun(block.planned), self.limit(block.planned))
+        return each * (len(block.order) - 1) + max(each, slowest)
 
     def expected(self, planned: PlannedCell) -> float:
         if seen := self.observed.get(planned.cell.name):
             return (1.5 * seen + 1) * self.slack
         count = _PILOT_ROUNDS if (rounds := self.rounds(planned)) == "auto" else rounds
-        guess = (_START_SECONDS + count * planned.benchmark.seconds(planned.cell)) * self.slack
+        guess = (start_seconds(planned.cell) + count * planned.benchmark.seconds(planned.cell)) * self.slack
         return min(guess, count * (self.timeout or guess))
 
     def limit(self, planned: PlannedCell) -> int:
+        """Return the seconds after which a launch, or a turn, is ended unless it makes progress."""
+        return self._time_limit(planned, 1)
+
+    def longest(self, planned: PlannedCell) -> int:
+        """Return the most seconds that a launch, or a turn, may take while it makes progress."""
+        return self._time_limit(planned, _EXTENSION)
+
+    def _time_limit(self, planned: PlannedCell, factor: int) -> int:
+        if self.timeout:
+            return self.timeout
         # The limit never falls below the estimate, since one runtime may be many times slower than those seen so far.
-        guess = 3 * max(_START_SECONDS + planned.benchmark.seconds(planned.cell), self.expected(planned))
-        return self.timeout or ceil(min(max(_MIN_LAUNCH_LIMIT, guess * self.slack), self.max_time or 1e9))
+        estimate = start_seconds(planned.cell) + planned.benchmark.seconds(planned.cell)
+        usual = max(_MIN_LAUNCH_LIMIT, 3 * max(estimate, self.expected(planned)) * self.slack)
+        return ceil(min(max(factor * usual, self._after_overrun(planned)), self.max_time or inf))
+
+    def _after_overrun(self, planned: PlannedCell) -> float:
+        """Each attempt only doubles the time, since a launch that hangs in MPI also looks busy."""
+        return 2 * self.overran.get(planned.cell.name, 0)
 
 
 def _whole_minutes(seconds: float) -> int:
@@ -99,12 +130,12 @@ def pack(blocks: Sequence[Block], cluster: Cluster, timing: Timing) -> list[Scri
     rooms = {nodes: _whole_minutes(min(wanted, limit or inf)) for nodes, limit in limits.items()}
     scripts: list[Script] = []
     last: dict[int, tuple[Script, float]] = {}
-    costs: dict[str, tuple[float, float]] = {}
+    costs: dict[tuple[str, int], tuple[float, float]] = {}
     for block in blocks:
         cell, runtimes = block.planned.cell, len(block.order)
-        if cell.name not in costs:
-            costs[cell.name] = timing.block(block), timing.limit(block.planned)
-        (each, limit), room, longest = costs[cell.name], rooms[cell.nodes], limits[cell.nodes]
+        if (cell.name, runtimes) not in costs:
+            costs[cell.name, runtimes] = timing.block(block), timing.limit(block.planned)
+        (each, limit), room, longest = costs[cell.name, runtimes], rooms[cell.nodes], limits[cell.nodes]
         script, used = last.get(cell.nodes) or (None, 0.0)
         if not script or used + each > room:
             if not script or len(script.jobs) == _MAX_ARRAY:
