@@ -12,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from hpcc_study.config.site import Cluster, Site
 from hpcc_study.executors.base import Batch, Software
-from hpcc_study.executors.runtime_script import shell_word
+from hpcc_study.executors.runtime_script import runtime_script, shell_word
 from hpcc_study.executors.slurm.header import header
 from hpcc_study.limits import MAX_OUTPUT_BYTES
 from hpcc_study.model.build import BuildFacts
@@ -21,6 +21,7 @@ from hpcc_study.plan.cells import PlannedCell
 from hpcc_study.plan.jobs import Script, Timing
 from hpcc_study.plan.orders import balanced_orders
 from hpcc_study.plan.specs import stated_settings
+from hpcc_study.provision.runtimes import Built
 from hpcc_study.provision.toolchain import site_setup
 from hpcc_study.resources import SLURM_SCRIPTS
 from hpcc_study.secrets.rule import STEMS
@@ -126,6 +127,20 @@ def script_name(results: Results, script: Script, checks: bool) -> str:
     return f"{runs}-n{script.nodes}-{hashlib.sha256(repr(_keys(script)).encode()).hexdigest()[:8]}"
 
 
+def write_runtimes(results: Results, built: Built, single_copy: Mapping[str, bool]) -> None:
+    files = JobFiles(results)
+    for name, runtime in built.runtimes.items():
+        if network := runtime.runtime.network:
+            files.write_network(network.key, network.script)
+        for fixture in runtime.runtime.fixtures:
+            files.write_fixture(fixture.key, fixture.script)
+        files.write_runtime(name, runtime_script(runtime, built.toolchain.mpi, single_copy[name]))
+
+
+def write_library(results: Results) -> None:
+    JobFiles(results).write_library((SLURM_SCRIPTS / "node").iterdir())
+
+
 def write_script(
     results: Results,
     script: Script,
@@ -135,6 +150,9 @@ def write_script(
     checks: bool,
     kind: str = "job.sh.j2",
     own: Mapping[str, object] = {},
+    *,
+    scheduler: str = "slurm",
+    settings: Mapping[str, object] = {},
 ) -> Batch:
     """Only a job that measures begins with a warm-up. `own` holds the values of another `kind` of template."""
     files, site, first = JobFiles(results), cluster.site, script.jobs[0][0]

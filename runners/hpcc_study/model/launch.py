@@ -63,6 +63,7 @@ class RuntimeSpec:
     version: str | None = None
     files: dict[str, str] | None = None  # the hashes of its scripts and preloaded libraries
     single_copy: bool | None = None
+    launcher_flags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,31 @@ class Expectations:
     inside: Inside | None = None  # None without an image, and in formats 1 and 2
 
 
+@dataclass(frozen=True)
+class Process:
+    """The command of one role, as the job starts it."""
+
+    command: tuple[str, ...]
+    name: str = ""  # This and the following are for a benchmark with several roles.
+    node: int = 0
+    ready: str = ""
+    is_timed: bool = True
+
+
+@dataclass(frozen=True)
+class Start:
+    """All that the job exports for a launch, or passes to its launcher."""
+
+    kind: Literal["mpi", "plain", "roles"]
+    processes: tuple[Process, ...]
+    output: str  # the file that the benchmark's values are read from, if that is not its standard output
+    node_cpus: int
+    variables: dict[str, str]
+    mpi_variables: dict[str, str]  # They may hold the placeholder {tmp}.
+    mpi_options: tuple[str, ...]
+    daemon_options: tuple[str, ...]  # of mpirun, for a runtime whose ranks a daemon starts
+
+
 class LaunchSpec(BaseModel):
     """The job stores it in the launch's folder, so that the launch can be judged and compared from there."""
 
@@ -123,6 +149,7 @@ class LaunchSpec(BaseModel):
     expectations: Expectations = Expectations()
     shared: Settings = {}  # the keys of the site and the study that affect every launch
     rounds: Rounds = 1  # as the study asks; a launch that cannot take turns has one
+    start: Start | None = None  # None for an imported run, and in results formats 1 and 2
 
     @property
     def needs_proof(self) -> bool:
@@ -176,6 +203,9 @@ class LaunchSpec(BaseModel):
         if self.mpi and self.mpi.version:
             settings["software"] = {self.mpi.label: self.mpi.version}
             settings["MPI setting"] = {"launcher": " ".join(self.mpi.launcher), "library": self.mpi.label}
+            if self.start:  # Its other fields follow from the settings above.
+                options = sorted(self.start.mpi_variables.items()), self.start.daemon_options
+                settings["MPI setting of"] = {cell.name: fingerprint(options)}
         return settings
 
     @cached_property

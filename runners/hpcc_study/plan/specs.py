@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Literal
 
 from hpcc_study.config.mpi import Mpi
 from hpcc_study.config.runtime import Runtime
@@ -14,13 +15,16 @@ from hpcc_study.model.launch import (
     Fixture,
     LaunchSpec,
     MpiSpec,
+    Process,
     RuntimeSpec,
     Settings,
+    Start,
     fingerprint,
     short_hash,
 )
 from hpcc_study.plan.cells import PlannedCell
 from hpcc_study.workloads.catalog import definition_of
+from hpcc_study.workloads.shell_line import with_status_notes
 
 # The suite's own MPI programs must be idle between their turns. node/rank.sh keeps these from a user's program.
 _FOR_OWN_PROGRAMS = {
@@ -78,6 +82,56 @@ def recorded_settings(cluster: Cluster, mpi: Mpi | None, *, has_own_programs: bo
     return {name: cluster.site.env.get(name, value) for name, value in settings.items()}
 
 
+def start_of(planned: PlannedCell, cluster: Cluster, mpi: Mpi, built: BuildFacts) -> Start:
+    """Work out the commands and the variables of a cell's launches."""
+    benchmark, site = planned.benchmark, cluster.site
+    own = " ".join(f"{name}={value}" for name, value in _FOR_OWN_PROGRAMS.items() if name not in site.env)
+    variables = {"HPCC_STUDY_FOR_OWN_PROGRAMS": own}
+    if benchmark.name in built.files:
+        variables["HPCC_STUDY_SWEEPS_THREADS"] = "yes" if planned.sweeps_threads else "no"
+        if not benchmark.has_roles:
+            variables["HPCC_STUDY_APPLICATION"] = benchmark.name
+    if site.counters:
+        variables["HPCC_STUDY_COUNTERS"] = "yes"
+    if site.gpus:
+        variables["HPCC_STUDY_GPUS"] = site.gpus
+    processes = processes_of(planned, built)
+    if not benchmark.mpi:
+        kind: Literal["roles", "plain"] = "roles" if benchmark.has_roles else "plain"
+        return Start(kind, processes, benchmark.output or "", cluster.cpus, variables, {}, (), ())
+
+    stated = _mpi_settings(cluster, mpi)
+    if mpi.spec.yield_variable:
+        stated[mpi.spec.yield_variable] = str(int(planned.placement.overcommitted))
+    mpi_variables = {
+        name: value.replace("{", "{{").replace("}", "}}")
+        for name, value in stated.items()
+        if name not in site.env
+    }
+    return Start(
+        "mpi",
+        processes,
+        benchmark.output or "",
+        cluster.cpus,
+        variables,
+        mpi_variables | mpi.spec.job_env,
+        tuple(site.mpi_options),
+        tuple(mpi.spec.mpirun_for_daemons) if site.launcher == "mpirun" else (),
+    )
+
+
+def processes_of(planned: PlannedCell, built: BuildFacts) -> tuple[Process, ...]:
+    def command(program: str, arguments: Sequence[str]) -> tuple[str, ...]:
+        return (program, *with_status_notes(program, arguments))
+
+    if parts := planned.benchmark.parts(planned.cell):
+        return tuple(
+            Process(command(p.program, p.arguments), p.role, p.node, p.ready, p.is_timed) for p in parts
+        )
+    role = planned.role(built)
+    return (Process(command(role.program, role.arguments)),)
+
+
 def mpi_spec(mpi: Mpi, launcher: str, version: str = "") -> MpiSpec:
     variables, settings = tuple(mpi.spec.rank_variables), tuple(mpi.spec.settings)
     return MpiSpec(mpi.name, mpi.label, version, mpi.launcher(launcher), variables, settings, mpi.messages)
@@ -102,11 +156,17 @@ def launch_specs(
     shared: Settings,
     built: BuildFacts = NOT_BUILT,
     single_copy: Mapping[str, bool] = {},
+    *,
+    runs_on: tuple[Cluster, Mpi] | None = None,
 ) -> Iterator[LaunchSpec]:
-    """One spec for each cell and runtime, which the launches of all its blocks share."""
+    """Yield one spec for each cell and runtime, which the launches of all its blocks share.
+
+    A job can carry a spec out only if `runs_on` was given.
+    """
     parts = []
     for runtime in runtimes:
         spec = RuntimeSpec(runtime.name, tuple(runtime.spec.command), _fingerprints(runtime.measured_keys()))
+        spec = replace(spec, launcher_flags=tuple(runtime.spec.launcher_flags))
         preloaded: tuple[str, ...] = ()
         if facts := built.runtimes.get(runtime.name):
             copying, preloaded = single_copy.get(runtime.name), facts.preloaded
@@ -119,6 +179,7 @@ def launch_specs(
     for planned in cells:
         benchmark, tuning = planned.benchmark, short_hash(planned.tuning.deck or "", str(planned.tuning.nb))
         inputs, definition = planned.inputs(), definition_of(benchmark)
+        start = start_of(planned, *runs_on, built) if runs_on else None
         of_cell: Settings = {}
         if planned.sweeps_threads and benchmark.name in built.files:  # They then beat an image's count.
             of_cell["threads of"] = {planned.cell.name: "named by the study"}
@@ -132,4 +193,5 @@ def launch_specs(
                 expectations=Expectations(definition, tuning, preloaded, inside),
                 shared=shared | of_cell,
                 rounds=planned.turns.asked,
+                start=start,
             )

@@ -27,10 +27,18 @@ class Nodes(ABC):
     job_id: int
     task: int  # the job's place among those of its script
     node_list: str  # as the scheduler writes it; known after `start`
+    can_share_keys = True  # Whether a key can reach every node in secret. Between nodes, that takes MUNGE.
+    baseline = (
+        ""  # Where each runtime has its own agents, those of this runtime stand for the nodes themselves.
+    )
 
     def __init__(self, results: Path, count: int, settings: Mapping[str, object]) -> None:
         """`settings` is what the executor wrote for this class in the job script."""
         self.results, self.count, self.settings = results, count, settings
+
+    def unique_name(self) -> str:
+        """Return what tells this job from the user's other jobs on a node, in its scratch folder's name and in {job}."""
+        return str(self.job_id)
 
     def start(self, environment: dict[str, str]) -> None:  # noqa: B027 (Most schedulers have nothing to do.)
         """Get the nodes ready. It may change the variables that all of the job's processes get."""
