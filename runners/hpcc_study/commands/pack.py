@@ -214,7 +214,7 @@ def pack_study(study_name: str, site_name: str | None, out: Path | None) -> tupl
         say(f"Writing {out} ...")
         write_pack(out, study.name, suite | of_study | members)
 
-    needs = ["Slurm", "a C compiler"]
+    needs = ["a C compiler"] if site.spec.scheduler == "local" else ["Slurm", "a C compiler"]
     if study.uses_mpi:
         inside = f"{mpi.label} {toolchain.mpi_version}".strip()
         needs += ["make", "a BLAS", f"{inside} (as in the hybrid images)" if hybrid else "an MPI"]

@@ -116,6 +116,8 @@ class Build(Model):
 class Site(Model):
     """An hpcc-study site file. What is left out is asked of Slurm."""
 
+    scheduler: Annotated[Literal["slurm", "local"], one_of("slurm", "local")] = "slurm"
+    """With "local", this machine is the one node, and no Slurm is used."""
     partition: Word | None = None
     account: Word | None = None
     qos: Word | None = None
@@ -203,6 +205,10 @@ class Policy:
     memory_per_node: int = 0  # the most bytes that a job may ask for, if there is a limit
     memory_per_cpu: int = 0
     down: bool = False  # The partition takes jobs, and starts none.
+    max_steps: int = 40_000  # of one job: MaxStepCount, with Slurm's default
+    is_federated: bool = False  # Slurm would offer a job to other clusters too.
+    private_folders: tuple[str, ...] = ()  # Each job gets empty ones of its own (job_container/tmpfs).
+    tree_width: int = 0  # TreeWidth; 0 where it is not known
 
 
 @dataclass(frozen=True)
@@ -217,7 +223,7 @@ class Cluster:
     max_nodes: int | None
     max_time: int | None
     cpus: int  # what Slurm counts on a node: hardware threads or cores, as it is configured
-    kind: Literal["slurm", "kubernetes", "embedded", "elsewhere"]
+    kind: Literal["slurm", "kubernetes", "embedded", "local", "elsewhere"]
     host_cpus: int = 0  # what the embedded nodes share
     reserved_threads: int = 0  # hardware threads that jobs do not get, which the shape above leaves out
     numa_domains: int = 0  # of a node. It is 0 until a job has looked at one.
@@ -232,6 +238,7 @@ class Cluster:
     shape_note: str = ""
     kubernetes: Kubernetes | None = None  # It is set where the launches run in pods.
     allows_host_pods: bool = True
+    has_fabric: bool = False  # The local machine has a device of a fast network.
 
     @property
     def notes(self) -> list[str]:
@@ -263,8 +270,22 @@ class Cluster:
     @property
     def needs_sweep(self) -> bool:
         """Whether its jobs end with the process that submitted them."""
-        return self.embedded or bool(self.kubernetes)
+        return self.on_this_machine or bool(self.kubernetes)
 
     @property
     def embedded(self) -> bool:
         return self.kind == "embedded"
+
+    @property
+    def local(self) -> bool:
+        return self.kind == "local"
+
+    @property
+    def on_this_machine(self) -> bool:
+        """Whether the jobs run here, so that what this machine has is what they have."""
+        return self.embedded or self.local
+
+    @property
+    def lacks_fabric(self) -> bool:
+        """Whether it is known that MPI would search for a fast network in vain."""
+        return self.on_this_machine and not self.has_fabric

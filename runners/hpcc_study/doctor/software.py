@@ -20,6 +20,7 @@ from hpcc_study.plan.study import LoadedStudy
 from hpcc_study.provision.cache import NotBuiltError, frozen
 from hpcc_study.provision.hpcc_source import why_no_source
 from hpcc_study.provision.images import why_unbuildable
+from hpcc_study.provision.interpreter import why_no_interpreter
 from hpcc_study.provision.modules import propose_modules
 from hpcc_study.provision.pods import PodDefaults, in_pod
 from hpcc_study.provision.programs import is_users
@@ -207,4 +208,5 @@ def software_findings(
         for finding in _runtimes(study, site, toolchain):
             optional = study.spec.skip_unavailable and finding.level == "FAILED"
             yield finding._replace(level="warning") if optional else finding
+    yield _tried("the jobs' Python", why_no_interpreter(site.spec.cache), "it is there, or can be fetched")
     yield _r(site)

@@ -74,7 +74,7 @@ def builder_for(
     measured_images: Collection[str | None] = (),
 ) -> Builder:
     pods = PodDefaults(pod_image, cluster.allows_host_pods) if cluster.kubernetes else None
-    return Builder(site, tools, benchmarks, cluster.embedded, pods, set(filter(None, measured_images)))
+    return Builder(site, tools, benchmarks, cluster.on_this_machine, pods, set(filter(None, measured_images)))
 
 
 def find_site(
