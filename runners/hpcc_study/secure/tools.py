@@ -21,7 +21,7 @@ _LIBRARIES = ("keys", "vault", "admit", "volumes")
 
 
 def library() -> str:
-    return "\n".join((SLURM_SCRIPTS / f"lib/{name}.sh").read_text() for name in _LIBRARIES)
+    return "\n".join((SLURM_SCRIPTS / f"node/{name}.sh").read_text() for name in _LIBRARIES)
 
 
 def _build_one_writer(cache: Path, env: dict[str, str]) -> Path:

@@ -2,11 +2,12 @@
 
 import math
 import re
-import signal
 from collections import Counter
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import islice
+from re import _parser  # type: ignore[attr-defined]
+from typing import Any
 
 from hpcc_study.config.values import PLACEHOLDER
 from hpcc_study.errors import InputError, suggest
@@ -25,6 +26,9 @@ _GOES_ON = re.compile(r"[.,:'_+\u2212\ufffd-][0-9]|[eE][-+]?(?!\w)|(?![0-9])\d")
 _JOINS = ",:'_"
 _WENT_BEFORE = re.compile(rf"(?:[0-9][{_JOINS}]|\u2212)\Z")
 ESCAPE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\0\ufeff\u200b]")
+
+# The parts of a pattern: an escape, a set, a count, and a brace that is plain text.
+_SYNTAX = re.compile(r"\\N\{[^}]*\}|\\.|(?P<set>\[\^?\]?(?:\\.|[^]\\])*\])|\{(?:\d+,?|,)\d*\}|(?P<brace>\{)")
 
 _SECONDS, _SECONDS_A_CHARACTER = 2.0, 1e-6  # This is the CPU time that one search may take.
 # Thousands of launches must not each wait for a slow pattern, and a sound output must still be read with it.
@@ -65,40 +69,48 @@ def check_placeholders(template: str, allowed: tuple[str, ...] = CELL_WORDS) -> 
 
 
 @lru_cache(maxsize=4096)
-def _compiled(pattern: str, cell: Cell) -> re.Pattern[str]:
-    """{size} matches 4 and not the start of 4096. Spaces and indents are tidied as the text's are."""
+def _filled(pattern: str, cell: Cell) -> str:
+    """Fill in the placeholders, so that {size} matches 4 and not the start of 4096. Tidy spaces as in the text."""
     whole = {word: f"(?<![0-9]){value}(?![0-9])" for word, value in words_of(cell).items()}
     pattern = re.sub(r"(?<![\\\[])\^ (?![*+?{])", "^", re.sub("  +", " ", pattern))
-    return re.compile(fill(pattern, whole | {"number": _NUMBER}), re.MULTILINE)
+    return fill(pattern, whole | {"number": _NUMBER})
 
 
-@cache
-def _handle_timer() -> None:
-    def stop(*_: object) -> None:
-        raise TimeoutError
+def _as_in_re(part: re.Match[str]) -> str:
+    """Escape what is plain text to `re` and syntax to `regex`, such as [[:alpha:]] and x{e}."""
+    if part["set"]:
+        return "[" + re.sub(r"\\.|(\[)", lambda inner: r"\[" if inner[1] else inner[0], part["set"][1:])
+    return r"\{" if part["brace"] else part[0]
 
-    signal.signal(signal.SIGVTALRM, stop)
+
+@lru_cache(maxsize=4096)
+def _compiled(expression: str) -> Any:
+    """Compile with `regex`, which unlike `re` can stop a search. Its matches have the same interface."""
+    import regex  # It is slow to import, and only the reading of outputs needs it.
+
+    return regex.compile(_SYNTAX.sub(_as_in_re, expression), regex.MULTILINE | regex.VERSION0)
 
 
 def search(pattern: str, cell: Cell, text: str, *, every: bool = False) -> list[re.Match[str]]:
-    """The first match or every match. Call this from the main thread, since only a signal can stop `re`."""
+    """Find the first match or every match, within a limit of CPU time."""
     seconds = _SECONDS if _timeouts[pattern] < _MAX_TIMEOUTS else _SECONDS_ONCE_SLOW
-    matches = _compiled(pattern, cell).finditer(text)
-    _handle_timer()
+    limit = seconds + len(text) * _SECONDS_A_CHARACTER
+    matches = _compiled(_filled(pattern, cell)).finditer(text, timeout=limit)
     try:
-        try:
-            signal.setitimer(signal.ITIMER_VIRTUAL, seconds + len(text) * _SECONDS_A_CHARACTER)
-            return list(islice(matches, None if every else 1))
-        finally:
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        return list(islice(matches, None if every else 1))
     except TimeoutError:
         _timeouts[pattern] += 1
         raise SlowPatternError(pattern) from None
 
 
 def check_pattern(pattern: str, allowed: tuple[str, ...] = CELL_WORDS) -> str:
+    """Refuse what is no regular expression of Python's `re`, or matches an empty text."""
+    cell = Cell("", 1, 1, 1, "", 1)
+    expression = _filled(check_placeholders(pattern, allowed), cell)
     try:
-        empty = search(check_placeholders(pattern, allowed), Cell("", 1, 1, 1, "", 1), "")
+        re.compile(expression)
+        shortest_match, _ = _parser.parse(expression).getwidth()
+        empty = shortest_match == 0 and search(pattern, cell, "")
     except SlowPatternError as error:
         raise ValueError(f"{error}.") from None
     except (re.error, OverflowError, RecursionError) as error:
