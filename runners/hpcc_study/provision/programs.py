@@ -6,7 +6,7 @@ from hpcc_study.config.site import Site
 from hpcc_study.provision.cache import cached, digest, run_logged
 from hpcc_study.provision.hpcc_source import fetch_source
 from hpcc_study.provision.toolchain import Toolchain
-from hpcc_study.resources import DEFINITIONS, NATIVE
+from hpcc_study.resources import NATIVE
 from hpcc_study.secrets.marks import filled
 from hpcc_study.workloads.base import Benchmark
 
@@ -86,11 +86,12 @@ def build_system_costs(site: Site, toolchain: Toolchain) -> Path:
 
 def build_relay(site: Site, toolchain: Toolchain) -> Path:
     """The program that wakes a node's processes for their turns."""
-    return _build(site, toolchain, "relay", [NATIVE / "relay"], "Building the relay of turns") / "relay"
+    sources = [NATIVE / "relay", NATIVE / "record" / "turn_pipes.h"]
+    return _build(site, toolchain, "relay", sources, "Building the relay of turns") / "relay"
 
 
 def build_library(site: Site, toolchain: Toolchain, name: str) -> Path:
-    """One of the suite's own preloadable libraries: definitions/libraries/NAME becomes libNAME.so."""
-    libraries = DEFINITIONS / "libraries"
-    sources = [libraries / name, libraries]  # A plug-in includes a header of the library that it serves.
+    """Build libNAME.so, one of the preloadable libraries that definitions/libraries names."""
+    # A plug-in includes a header of the library that it serves.
+    sources = [NATIVE / name, NATIVE / "aesgcm", NATIVE / "record" / "records_folder.h"]
     return _build(site, toolchain, name, sources, f"Building lib{name}.so") / f"lib{name}.so"

@@ -5,6 +5,8 @@
 #include <openssl/rand.h>
 #include <stdio.h>
 
+#include "../record/records_folder.h"
+
 enum { MAX_SAMPLES = 255 };
 
 /* Each has its row in definitions/metrics.csv. All this adds to a launch's cost, so they stop at 1 MiB. */
@@ -41,7 +43,8 @@ static double gigabytes_per_second(size_t bytes, int min_samples, double budget_
 /* Only within a study, so that no file appears beside a program that is run by hand. */
 void report_throughput(void) {
   if (!getenv("HPCC_STUDY_TMP")) return;
-  FILE *out = fopen("extra.txt", "a");
+  char path[PATH_MAX];
+  FILE *out = fopen(record_path(path, "extra.txt"), "a");
   if (out) {
     fprintf(out, "metric\tcipher_GBs\t%.6g\n", gigabytes_per_second(settings.chunk_bytes, 10, 0.003));
     for (size_t i = 0; i < sizeof SIZES / sizeof *SIZES; i++)

@@ -1,0 +1,21 @@
+/* What a node's relay and the processes of a launch say to each other, through three named pipes.
+ *
+ * A process writes one byte to STEM.end, and waits. Once all of the node's processes have done so, the relay may wake
+ * them, with one `struct wake_up` for each. Those go through STEM.start0 and STEM.start1 in alternation, so a fast
+ * process cannot take the one that is meant for a slow one. The relay closes both to end the launch.
+ *
+ * Each process also locks one byte of STEM.end, from which the relay learns its process id. */
+#ifndef TURN_PIPES_H
+#define TURN_PIPES_H
+
+enum {
+  TURN_IS_OVER = 's', /* Wake me for the next turn. */
+  AT_BARRIER = 'b',   /* Wake me once the processes of all nodes are here. */
+};
+
+struct wake_up {
+  unsigned short sustained_rounds; /* 0 for a turn of one ordinary round */
+  unsigned short has_other_nodes;
+};
+
+#endif
