@@ -1,9 +1,11 @@
 """The real program under the real mpirun."""
 
+import os
 import re
 import shutil
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -72,6 +74,46 @@ def test_hpl_alone_finds_its_work_space_paged_in(tmp_path, capfd):
     run_cell(tmp_path, cell_of("hpl", 2, 2000), prefix=only_first)
     start, stop = map(int, re.findall(r"faults (\d+)\n(?!children)", capfd.readouterr().out))
     assert stop - start < 1200  # from a cold start, its panels and the BLAS's buffers take 2,500 pages
+
+
+def messages_of(folder, cell, pace, block):
+    """What each rank sends, where the clock runs `pace` times as fast."""
+    spy = folder / "messages.so"
+    if not spy.exists():
+        flags = ["-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
+        subprocess.run(["mpicc", *flags, FIXTURES / "messages.c", "-o", spy], check=True)
+    settings = [f"LD_PRELOAD={spy}", f"PACE={pace}", f"HPCC_STUDY_BLOCK={block}", "HPCC_STUDY_PPN=1"]
+    assert run_cell(place := folder / f"{pace}-{block}", cell, prefix=["env", *settings]).status == 0
+    return [(place / f"messages-{rank}.txt").read_text().splitlines() for rank in range(cell.ranks)]
+
+
+# From six ranks on, stock b_eff leaves out pairs when it is slow.
+@pytest.mark.parametrize(("name", "ranks"), [("ptrans", 4), pytest.param("beff", 6, marks=pytest.mark.long)])
+def test_a_blocks_launches_send_the_same_messages_at_any_speed_and_time_of_day(tmp_path, name, ranks):
+    cell = cell_of(name, ranks, 800)
+    fast = messages_of(tmp_path, cell, pace=0.1, block=1)
+    assert messages_of(tmp_path, cell, pace=100_000, block=1) == fast
+    assert messages_of(tmp_path, cell, pace=0.1, block=2) != fast
+
+
+def test_hpcc_reads_its_deck_once_and_writes_only_on_the_node(tmp_path):
+    (records := tmp_path / "records").mkdir()
+    (work := tmp_path / "work").mkdir()
+    cell = cell_of("hpl", ranks=1)
+    os.mkfifo(work / "hpccinf.txt")  # It gives the deck once, and a second reader would wait.
+    deck = inputs_of(cell)["hpccinf.txt"]
+    threading.Thread(target=(work / "hpccinf.txt").write_text, args=[deck], daemon=True).start()
+    assert launch(work, 1, ["hpl"], {}, prefix=["env", f"HPCC_STUDY_RECORDS={records}"]).status == 0
+    assert [file.name for file in work.iterdir()] == ["hpccinf.txt"]
+    assert {file.name for file in records.iterdir()} == {"hpccoutf.txt", "record.txt"}
+    assert (
+        BENCHMARKS["hpl"].parse((records / "hpccoutf.txt").read_text(), cell, inputs_of(cell)).status == "ok"
+    )
+
+
+def test_records_go_to_the_working_folder_where_the_runtime_hides_the_nodes(tmp_path):
+    run_cell(tmp_path, cell_of("hpl", ranks=1), prefix=["env", f"HPCC_STUDY_RECORDS={tmp_path}/hidden"])
+    assert {file.name for file in tmp_path.iterdir()} == {"hpccinf.txt", "hpccoutf.txt", "record.txt"}
 
 
 def test_a_failed_allocation_is_invalid_and_has_the_predicted_size(tmp_path):

@@ -43,6 +43,15 @@ def test_a_line_does_the_same_and_names_what_failed(tmp_path, shell, line, bad):
     assert dict(bad_statuses("sh", ["-c", line], (noting / STATUSES).read_text())) == bad
 
 
+@pytest.mark.parametrize(("records", "written"), [("on node", "on node"), ("hidden", "work")])
+def test_the_notes_go_to_the_nodes_records_if_the_line_can_see_them(tmp_path, monkeypatch, records, written):
+    for name in ("on node", "work"):
+        (tmp_path / name).mkdir()
+    monkeypatch.setenv("HPCC_STUDY_RECORDS", str(tmp_path / records))
+    run(["dash", "-eu"], with_status_notes("sh", ["-c", "false | cat"]), tmp_path / "work")
+    assert list(tmp_path.glob("*/*")) == [tmp_path / written / STATUSES]
+
+
 @pytest.mark.parametrize(
     ("program", "arguments"),
     [("python3", ["-c", "a | b"]), ("sh", ["run.sh", "a | b"]), ("sh", ["-c", "a | ("])],

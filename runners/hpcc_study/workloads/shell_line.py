@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 _SHELLS = ("sh", "bash", "dash", "ash", "ksh", "zsh")
 _PIPES = ("|", "|&")
 
-# Nothing is written for a command that ends well, or by SIGPIPE.
+# The notes go where the suite's other records do. Nothing is written for a command that ends well, or by SIGPIPE.
 _PRELUDE = (
-    f'hpcc_study_file="$PWD/{STATUSES}"; '
+    'hpcc_study_file=${HPCC_STUDY_RECORDS-}; [ -w "$hpcc_study_file" ] || hpcc_study_file=$PWD; '
+    f'hpcc_study_file="$hpcc_study_file/{STATUSES}"; '
     'hpcc_study_note() { case $2 in 0|141) ;; *) echo "$1 $2" >>"$hpcc_study_file" ;; esac; return "$2"; }; '
 )
 
@@ -74,7 +75,7 @@ def _insertions(root: "Node") -> Iterator[tuple[int, str]]:
 
 
 def with_status_notes(program: str, arguments: Sequence[str]) -> list[str]:
-    """The arguments, with a shell's line changed so that it notes each bad status in the launch's folder."""
+    """The arguments, with a shell's line changed so that it notes each bad status."""
     changed = list(arguments)
     if (index := _line_index(program, arguments)) is None:
         return changed

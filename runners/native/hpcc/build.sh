@@ -21,15 +21,16 @@ trap 'rm -rf "$HPCC_TREE"' EXIT
 
 tar -xz --no-same-owner --strip-components=1 -C "$HPCC_TREE" <"$1"
 cd "$HPCC_TREE"
-cp "$here"/{shim,rounds,stream,rings}.c "$here"/../record/{record.c,*.h} .
+cp "$here"/*.[ch] "$here"/../record/{record.c,*.h} .
 cp "$here/Make.study" hpl/
 
 read -ra compile <<<"$MPICC $CFLAGS -Wall -Wextra -Werror -fopenmp"
 compile+=("-fdebug-prefix-map=$HPCC_TREE=.")
-"${compile[@]}" -c record.c rounds.c
+"${compile[@]}" -c record.c rounds.c redirect.c
 compile+=(-DHPL_CALL_CBLAS -DLONG_IS_64BITS -isystem include -isystem hpl/include)
 "${compile[@]}" -c shim.c
-"${compile[@]}" -w -std=gnu11 -include omp.h -I. -c stream.c rings.c # These are nearly all HPCC's own code.
+# These are nearly all HPCC's own code.
+"${compile[@]}" -w -std=gnu11 -include omp.h -include redirect.h -I. -c stream.c beff.c
 
 jobs=$(env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc)
 make -s -j "$((jobs < 16 ? jobs : 16))" -C hpl/lib/arch/build -f Makefile.hpcc arch=study

@@ -14,17 +14,12 @@ enum { ROUNDS_PER_HEAP = 5 }; /* Paging a heap in can take longer than a round. 
 int is_summarised;
 static int is_warm;
 
+void begin_seeds(int round);
 void forget_stream_times(void);
 int __real_main(int argc, char *argv[]);
 int __real_MPI_Init(int *argc, char ***argv);
 int __real_MPI_Finalize(void);
 void *__real_malloc(size_t bytes);
-
-int repetitions(int usual) {
-  int ranks;
-  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  return record_takes_turns() && ranks <= 3 ? 1 : usual;
-}
 
 /* Whether the user has set one of the limits that stop glibc from choosing its own. */
 static int allocator_is_tuned(void) {
@@ -70,6 +65,7 @@ int __wrap_main(int argc, char *argv[]) {
       is_warm = 1;
     }
     is_summarised = 0;
+    begin_seeds(round);
     __real_main(argc, argv);
     forget_stream_times();
     if (is_warm && ++warm_rounds % ROUNDS_PER_HEAP == 0) renew_heap(heap);

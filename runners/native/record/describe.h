@@ -1,5 +1,5 @@
 /* What the kernel says about a process, for comparing it with another. Include process.h first.
- * It goes to the job's private scratch folder, since the environment holds secrets. node/describe.sh takes it from there. */
+ * It goes to the job's private scratch folder, since the environment holds secrets. The job takes it from there. */
 #ifndef DESCRIBE_H
 #define DESCRIBE_H
 

@@ -27,6 +27,14 @@ static const char *variable(const char *name) {
   return value && *value ? value : "?";
 }
 
+static inline int processes_a_node(void) {
+  int ppn = atoi(variable("HPCC_STUDY_PPN"));
+  return ppn > 0 ? ppn : 1;
+}
+
+/* This process's number among those of its node, from 0. */
+static inline int place_on_node(void) { return atoi(variable("HPCC_STUDY_RANK")) % processes_a_node(); }
+
 /* For the kernel's small files. `text` is empty if the file cannot be read. */
 static int read_file(const char *path, char *text, size_t room) {
   int file = open(path, O_RDONLY | O_CLOEXEC);

@@ -13,6 +13,7 @@
 
 #include "process.h"
 #include "describe.h"
+#include "records_folder.h"
 #include "turns.h"
 #include "usage.h"
 
@@ -35,7 +36,8 @@ void record_stop(void) {
 static void note_round(const char *output) {
   int rank;
   PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  FILE *out = rank ? NULL : output ? fopen(output, "a") : stdout;
+  char path[PATH_MAX];
+  FILE *out = rank ? NULL : output ? fopen(record_path(path, output), "a") : stdout;
   if (!out) return;
   fprintf(out, ROUND_LINE, rounds);
   if (output) fclose(out);
@@ -199,10 +201,16 @@ static void write_record(void) {
   print_rank(line);
   fclose(line);
   MPI_Gather(mine, WIDTH, MPI_CHAR, all, WIDTH, MPI_CHAR, 0, MPI_COMM_WORLD);
-  if (rank != 0) return;
+  char path[PATH_MAX];
+  record_path(path, "record.txt");
+  if (rank != 0) {
+    /* The timer writes a record of its own unless it finds this file. Other nodes than the first get an empty one. */
+    if (records_on_node() && getenv("HPCC_STUDY_TIMER")) close(open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+    return;
+  }
 
   /* Appended in one write: where ranks failed to form one world, each of them gets here. */
-  FILE *out = fopen("record.txt", "a");
+  FILE *out = fopen(path, "a");
   if (out) {
     static char buffer[1 << 16];
     setvbuf(out, buffer, _IOFBF, sizeof buffer);

@@ -1,5 +1,5 @@
 /* What a launch records of itself, from inside the process. Linking or preloading record.c is enough:
- * it times MPI_Init to MPI_Finalize and writes record.txt in the working folder. */
+ * it times MPI_Init to MPI_Finalize and writes record.txt, where records_folder.h says. */
 #ifndef RECORD_H
 #define RECORD_H
 
@@ -8,7 +8,7 @@ void record_start(void);
 void record_stop(void);
 
 /* A program with rounds calls this before each, until it returns 0. Where the launches of a block take turns,
- * it sleeps until the next one, and notes the round in the file `output`, or on standard output if that is NULL.
+ * it sleeps until the next one, and notes the round in the record `output`, or on standard output if that is NULL.
  * Otherwise there is one round. It is collective too. */
 int record_next_round(const char *output);
 int record_takes_turns(void);

@@ -1,32 +1,51 @@
-/* A process's side of taking turns. Include process.h first.
- * The node's relay holds two pipes for each launch. A number on one starts a turn, and its end ends the launch.
- * It is 0 for one round, or else the count of sustained rounds, between which the process does not sleep.
- * A byte on the other says that this process has gone back to sleep. */
+/* A process's side of taking turns. Include process.h first. */
 #ifndef TURNS_H
 #define TURNS_H
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <time.h>
+
+#include "turn_pipes.h"
 
 #define MAX_ROUNDS 3000 /* 1,000 in turns, and 2,000 sustained ones */
 #define ROUND_LINE "hpcc-study: round %d\n" /* This stands before each round's output. */
 
-static int turn_starts = -1, turn_ends = -1;
+static int turn_starts[2], turn_ends;
+static struct wake_up last_wake_up;
 static unsigned short sustained_left; /* with the current round */
 
 int record_is_sustained(void) { return sustained_left > 0; }
 
 static inline int turns_are_asked(void) { return *variable("HPCC_STUDY_TURNS") == '/'; }
 
-/* It fails if the runtime does not show the job's scratch folder. */
+static inline int open_turn_pipe(const char *kind, int direction) {
+  char name[PATH_MAX];
+  snprintf(name, sizeof name, "%s.%s", variable("HPCC_STUDY_TURNS"), kind);
+  return open(name, direction | O_NONBLOCK | O_CLOEXEC);
+}
+
+/* Opens the relay's pipes. It fails if the runtime does not show the job's scratch folder. */
 static inline int open_turns(void) {
-  char name[4096];
-  snprintf(name, sizeof name, "%s.start", variable("HPCC_STUDY_TURNS"));
-  turn_starts = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-  snprintf(name, sizeof name, "%s.end", variable("HPCC_STUDY_TURNS"));
-  turn_ends = open(name, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-  return turn_starts >= 0 && turn_ends >= 0 && !fcntl(turn_starts, F_SETFL, 0);
+  turn_starts[0] = open_turn_pipe("start0", O_RDONLY);
+  turn_starts[1] = open_turn_pipe("start1", O_RDONLY);
+  turn_ends = open_turn_pipe("end", O_WRONLY);
+  struct flock own_byte = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = place_on_node(), .l_len = 1};
+  fcntl(turn_ends, F_SETLK, &own_byte);
+  return turn_starts[0] >= 0 && turn_starts[1] >= 0 && turn_ends >= 0;
+}
+
+/* Tells the relay why this process waits, and sleeps until it is woken. Returns 0 if the launch is to end. */
+static inline int await_relay(char reason) {
+  static unsigned waits;
+  struct pollfd start = {turn_starts[waits++ % 2], POLLIN, 0};
+  if (write(turn_ends, &reason, 1) != 1) return 0;
+  /* Linux wakes all who poll a pipe at once, but those who wait in read only one after another. */
+  ssize_t count;
+  while ((count = read(start.fd, &last_wake_up, sizeof last_wake_up)) < 0 && errno == EAGAIN) poll(&start, 1, -1);
+  return count == sizeof last_wake_up;
 }
 
 static int running_threads(void) {
@@ -53,11 +72,12 @@ static inline int await_turn(void) {
   if (sustained_left && --sustained_left) return 1;
   /* The threads of some BLAS libraries spin for a while after their work. They must not do so in another's turn. */
   for (int tries = 0; tries < 1000 && running_threads() > 1; tries++) usleep(250);
-  char byte = 0;
-  if (write(turn_ends, &byte, 1) != 1) return 0;
-  ssize_t count;
-  while ((count = read(turn_starts, &sustained_left, sizeof sustained_left)) < 0 && errno == EINTR) continue;
-  return count == sizeof sustained_left;
+  /* Linux books a running thread's CPU time only at each tick, or when asked. The rest would count as used in waiting. */
+  struct timespec used;
+  syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &used);
+  if (!await_relay(TURN_IS_OVER)) return 0;
+  sustained_left = last_wake_up.sustained_rounds;
+  return 1;
 }
 
 static void print_round_times(FILE *out, const double *seconds, int rounds) {

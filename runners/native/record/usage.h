@@ -36,8 +36,7 @@ static double queue_wait(const char *process) {
 
 /* The first process of a node reads the energy of all its sockets. */
 static double energy(void) {
-  int ppn = atoi(variable("HPCC_STUDY_PPN"));
-  if (ppn > 0 && atoi(variable("HPCC_STUDY_RANK")) % ppn) return 0;
+  if (place_on_node()) return 0;
   const char *folder = getenv("HPCC_STUDY_POWERCAP") ? variable("HPCC_STUDY_POWERCAP") : "/sys/class/powercap";
   double joules = UNKNOWN;
   for (int zone = 0;; zone++) {

@@ -9,11 +9,12 @@
 #define _GNU_SOURCE
 #include <poll.h>
 
+#include "../record/turn_pipes.h"
 #include "usage.h"
 
 static const char *folder;
 static int block, ppn, permille, launches, active = NO_LAUNCH, starting;
-static struct { int starts, ends, asleep; } pipes[MAX_LAUNCHES];
+static struct { int starts[2], ends, asleep, wakes; } pipes[MAX_LAUNCHES];
 
 static void fail(const char *what) {
   perror(what);
@@ -31,8 +32,18 @@ static int new_pipe(int launch, const char *kind) {
 }
 
 static void close_launch(int launch) {
-  if (pipes[launch].starts) close(pipes[launch].starts);
-  pipes[launch].starts = 0;
+  for (int i = 0; i < 2; i++) {
+    if (pipes[launch].starts[i]) close(pipes[launch].starts[i]);
+    pipes[launch].starts[i] = 0;
+  }
+}
+
+static void wake(int launch, int rounds) {
+  const char *nodes = getenv("HPCC_STUDY_NODES") ?: getenv("SLURM_JOB_NUM_NODES");
+  struct wake_up for_each[ppn];
+  for (int process = 0; process < ppn; process++) for_each[process] = (struct wake_up){rounds, nodes && atoi(nodes) > 1};
+  pipes[launch].asleep = 0;
+  if (write(pipes[launch].starts[pipes[launch].wakes++ % 2], for_each, sizeof for_each) != (ssize_t)sizeof for_each) fail("relay");
 }
 
 static void make_active(int launch, int is_starting) {
@@ -54,14 +65,14 @@ static void obey(const char *line) {
     begin_usage();
   } else if (sscanf(line, "open %d", &launch) == 1 && launch == launches && launch < MAX_LAUNCHES) {
     make_active(launch, 1);
-    pipes[launch].starts = new_pipe(launch, "start");
+    pipes[launch].starts[0] = new_pipe(launch, "start0");
+    pipes[launch].starts[1] = new_pipe(launch, "start1");
+    pipes[launch].wakes = 0;
     pipes[launch].ends = new_pipe(launch, "end");
     printf("opened %d %d\n", block, launches++);
   } else if (sscanf(line, "turn %d %hu", &launch, &rounds) == 2 && launch >= 0 && launch < launches) {
     make_active(launch, 0);
-    unsigned short for_each[ppn];
-    for (int process = 0; process < ppn; process++) for_each[process] = rounds;
-    if (write(pipes[launch].starts, for_each, sizeof for_each) != (ssize_t)sizeof for_each) fail("relay");
+    wake(launch, rounds);
   } else if (sscanf(line, "close %d", &launch) == 1 && launch >= 0 && launch < launches) {
     close_launch(launch);
     active = NO_LAUNCH;
@@ -72,6 +83,10 @@ static void count_sleepers(void) {
   char bytes[4096];
   ssize_t count = read(pipes[active].ends, bytes, sizeof bytes);
   if (count <= 0 || (pipes[active].asleep += count) != ppn) return;
+  if (*bytes == AT_BARRIER) {
+    wake(active, 0);
+    return;
+  }
   read_usage(active, starting, launches);
   printf("asleep %d %d", block, active);
   print_busy(launches, permille / 1000.0);

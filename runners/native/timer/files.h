@@ -65,13 +65,13 @@ static void note_if_gone(const void *node, VISIT visit, int depth) {
 
 /* Fails unless this is the launch's own folder, since files are removed from it. */
 static int remember_files(void) {
-  /* Another node may have begun its round already, and its new files must stay. */
-  may_remove = !strcmp(variable("SLURM_JOB_NUM_NODES"), "1");
   return !access("launch.txt", F_OK) && !nftw(".", remember, 16, FTW_PHYS);
 }
 
-/* Removes what the last round has added. If that is not enough, it tells the job why, and fails. */
-static int restore_files(void) {
+/* Removes what the last round has added. If that is not enough, it tells the job why, and fails.
+ * Among several nodes it removes nothing, since their views of a shared file system can lag behind each other. */
+static int restore_files(int is_only_node) {
+  may_remove = is_only_node;
   walks++;
   if (!nftw(".", put_back, 16, FTW_PHYS | FTW_DEPTH)) twalk(first_files, note_if_gone);
   if (!*obstacle) return 1;

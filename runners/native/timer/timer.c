@@ -12,6 +12,7 @@
 
 #include "../record/process.h"
 #include "../record/describe.h"
+#include "../record/records_folder.h"
 #include "../record/turns.h"
 #include "../record/usage.h"
 #include "background.h"
@@ -27,36 +28,32 @@ static double now(void) {
   return time.tv_sec + time.tv_nsec / 1e9;
 }
 
-static int processes_a_node(void) {
-  int ppn = atoi(variable("HPCC_STUDY_PPN"));
-  return ppn > 0 ? ppn : 1;
-}
-
-/* Wait until all of this node's processes have called this as often as we have. */
-static void meet(int barrier) {
-  static long meetings;
-  if (barrier < 0 || write(barrier, "x", 1) != 1) return;
-  long arrivals = ++meetings * processes_a_node();
-  for (double deadline = now() + 60; lseek(barrier, 0, SEEK_END) < arrivals && now() < deadline;) usleep(200);
-}
-
 /* Wait until all of this node's processes are here, as MPI_Init does. They then load the node together, and
  * none ends before the last has joined a namespace that they share. Returns a file that each holds a lock on. */
 static int start_together(void) {
-  char name[4096];
+  char name[PATH_MAX], bells_name[PATH_MAX + 8];
   snprintf(name, sizeof name, "%s/barrier-%s", variable("HPCC_STUDY_TMP"), variable("HPCC_STUDY_STEP"));
   int file = open(name, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
   if (file < 0 || flock(file, LOCK_SH)) return -1;
-  meet(file);
+
+  /* Each adds a byte to the file. The last wakes the others through a pipe, unless their runtime cannot share one. */
+  snprintf(bells_name, sizeof bells_name, "%s.bell", name);
+  mkfifo(bells_name, 0600);
+  struct pollfd bell = {open(bells_name, O_RDWR | O_CLOEXEC), POLLIN, 0};
+  int ppn = processes_a_node();
+  if (write(file, "x", 1) != 1) return file;
+  for (double deadline = now() + 60; lseek(file, 0, SEEK_END) < ppn && now() < deadline;)
+    if (poll(&bell, 1, ppn) > 0) break;
+  if (bell.fd >= 0) dprintf(bell.fd, "x"), close(bell.fd);
   return file;
 }
 
 static pid_t timer_id;
 
 static void write_record(const char *program, const double *elapsed, int rounds, int status) {
-  char name[64];
+  char name[64], path[PATH_MAX];
   snprintf(name, sizeof name, "launch-process-%.20s.txt", variable("HPCC_STUDY_RANK"));
-  FILE *out = fopen(name, "w");
+  FILE *out = fopen(record_path(path, name), "w");
   if (out) {
     cpu_mask cpus = {0};
     sched_getaffinity(0, sizeof cpus, cpus);
@@ -80,9 +77,9 @@ static void write_record(const char *program, const double *elapsed, int rounds,
 
 /* In rounds, each process has an output file of its own, since only there do its lines stay in order. */
 static int open_output(void) {
-  char name[64];
+  char name[64], path[PATH_MAX];
   snprintf(name, sizeof name, "launch-process-%.20s.log", variable("HPCC_STUDY_RANK"));
-  return open(name, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  return open(record_path(path, name), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
 }
 
 static int last_signal;
@@ -149,8 +146,26 @@ static int run_with_mpi(char **command, const char *folder) {
   setenv("HPCC_STUDY_TIMER", pid, 1);
   double elapsed;
   int status = run(command, -1, &elapsed);
-  if (!status && access("record.txt", F_OK)) write_record(*command, &elapsed, 1, status);
+  char path[PATH_MAX];
+  if (!status && access(record_path(path, "record.txt"), F_OK)) write_record(*command, &elapsed, 1, status);
   if (last_signal) signal(last_signal, SIG_DFL), raise(last_signal); /* The launcher then names the signal. */
+  return status;
+}
+
+/* Runs a round in each turn, or several in a sustained one, until the relay ends the launch. Returns the exit status,
+ * or -1 if a round would not start from the same files as the first. */
+static int run_rounds(char **command, int output, double *elapsed, int *rounds) {
+  int status = 0;
+  for (int follows_another = 0; !status && await_turn() && *rounds < MAX_ROUNDS; follows_another = sustained_left > 1) {
+    /* Files are removed only on a single node. On several they are only checked, and once in a turn is enough. */
+    int is_alone = !last_wake_up.has_other_nodes;
+    if (follows_another && is_alone && !await_relay(AT_BARRIER)) break;
+    if (*rounds && !place_on_node() && (is_alone || !follows_another) && !restore_files(is_alone)) return -1;
+    if (!await_relay(AT_BARRIER)) break;
+    dprintf(output, ROUND_LINE, *rounds + 1);
+    status = run(command, output, &elapsed[(*rounds)++]);
+    await_background(now);
+  }
   return status;
 }
 
@@ -168,16 +183,9 @@ int main(int argc, char **argv) {
   static double elapsed[MAX_ROUNDS];
   adopt_orphans();
   int barrier = start_together(), rounds = 0, status = 0, output;
-  int keeps_files = atoi(variable("HPCC_STUDY_RANK")) % processes_a_node() == 0; /* one process of each node */
-  if (turns_are_asked() && open_turns() && (output = open_output()) >= 0 && (!keeps_files || remember_files())) {
-    while (!status && await_turn() && rounds < MAX_ROUNDS) {
-      meet(barrier);
-      if (keeps_files && rounds && !restore_files()) return 1;
-      meet(barrier);
-      dprintf(output, ROUND_LINE, rounds + 1);
-      status = run(argv + 1, output, &elapsed[rounds++]);
-      await_background(now);
-    }
+  /* The first process of each node looks after the files. */
+  if (turns_are_asked() && open_turns() && (output = open_output()) >= 0 && (place_on_node() || remember_files())) {
+    if ((status = run_rounds(argv + 1, output, elapsed, &rounds)) < 0) return 1;
   } else {
     status = run(argv + 1, -1, &elapsed[rounds++]);
     await_background(now);
