@@ -24,6 +24,8 @@ class Pack(Model):
     study: str
     tools: dict[str, list[str]]
     """The conda packages of each tool."""
+    libraries: list[str] = []
+    """The optional Python libraries whose wheels it holds."""
     images: dict[str, str]
     """The images, by the shipped definition that they stand in for."""
     image_settings: dict[str, str]

@@ -2,13 +2,11 @@
 
 import socket
 import subprocess
-import sys
 import tempfile
 from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib import invalidate_caches
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,26 +14,17 @@ from typing import TYPE_CHECKING
 from hpcc_study.config.site import Site
 from hpcc_study.errors import StudyError, last_lines
 from hpcc_study.executors.slurm.commands import Slurm
-from hpcc_study.provision.cache import cached, digest, run_logged
+from hpcc_study.provision.libraries import fetch_library
 from hpcc_study.secure.tools import Shell
 
 if TYPE_CHECKING:
     import hvac
 
-_CLIENT = "hvac>=2.3,<3"
-
 
 def fetch_client(cache: Path) -> None:
     """Only those who submit a secure job need Vault's client, so it is no dependency of the suite."""
-
-    def install(folder: Path) -> None:
-        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--target", str(folder), _CLIENT]
-        run_logged(pip, folder / "build.log", fix=f"Run: {sys.executable} -m pip install '{_CLIENT}'")
-
     if not find_spec("hvac"):
-        folder = cache / "tools" / f"hvac-{digest([_CLIENT, sys.version])}"
-        sys.path.append(str(cached(folder, "Installing Vault's client", install)))
-        invalidate_caches()
+        fetch_library("hvac", cache)
 
 
 @dataclass(frozen=True)
