@@ -12,6 +12,7 @@ SCRIPTS = (
     "recording.py",
     "collecting.py",
     "compare_speed.py",
+    "large_folder.py",
     "report_speed.py",
     "history_speed.py",
     "secure_job.py",

@@ -80,7 +80,7 @@ class MpiFile(Model):
     env: Environment = {}
     """Variables for every launch, unless the site sets them."""
     embedded_env: Environment = {}
-    """Further variables on the embedded cluster, which has no fast network."""
+    """Further variables where no fast network exists: on the embedded cluster, and on the site `local` if it has none."""
     job_env: dict[Variable, Annotated[Text, _placeholders("tmp")]] = {}
     """Variables that the launcher needs. {tmp} is the job's scratch folder, which every runtime sees."""
     no_single_copy_env: Environment = {}

@@ -1,5 +1,6 @@
 """The interface between a campaign and whatever runs its launches."""
 
+import subprocess
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from hpcc_study.model.build import NOT_BUILT, BuildFacts
 from hpcc_study.model.job import Job
 from hpcc_study.plan.blocks import Block
 from hpcc_study.plan.jobs import Script, Timing
+from hpcc_study.provision.fixtures import why_refused_here
 from hpcc_study.provision.runtimes import Built
 from hpcc_study.provision.toolchain import Toolchain
 
@@ -39,6 +41,14 @@ class Batch(NamedTuple):
 
     name: str
     jobs: int
+
+
+def why_unable_here(runtime: Runtime) -> str:
+    """Say what this machine lacks for the runtime or its fixtures, or return an empty text."""
+    for reason, test in runtime.spec.requires.items():
+        if subprocess.run(["bash", "-c", test], stdin=subprocess.DEVNULL, capture_output=True).returncode:
+            return reason
+    return why_refused_here(runtime)
 
 
 class Executor(Protocol):

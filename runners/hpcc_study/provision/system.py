@@ -74,12 +74,27 @@ def advice(needs: list[str]) -> str:
     return "\n".join([f"{missing} {first}", *(f"Or {other}." for other in others)])
 
 
+def _has_free_sudo() -> bool:
+    return subprocess.run(["sudo", "-n", "true"], capture_output=True).returncode == 0
+
+
+def may_install() -> bool:
+    """Whether `ensure_packages` is likely to get root, if need be by asking. This asks nothing."""
+    if os.geteuid() == 0:
+        return True
+    if is_cluster_user() or not shutil.which("sudo"):
+        return False
+    groups = subprocess.run(["id", "-Gn"], capture_output=True, text=True).stdout.split()
+    is_admin = not {"sudo", "wheel", "admin"}.isdisjoint(groups)
+    return (is_admin and sys.stdin.isatty() and sys.stderr.isatty()) or _has_free_sudo()
+
+
 def _as_root() -> list[str] | None:
     if os.geteuid() == 0:
         return []
     if is_cluster_user() or not shutil.which("sudo"):
         return None
-    if subprocess.run(["sudo", "-n", "true"], capture_output=True).returncode == 0:
+    if _has_free_sudo():
         return ["sudo"]
     if sys.stdin.isatty() and sys.stderr.isatty():
         say("Install them with sudo? [y/N]")

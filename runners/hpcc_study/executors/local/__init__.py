@@ -1,0 +1,1 @@
+"""Run launches on this machine, with no scheduler."""
