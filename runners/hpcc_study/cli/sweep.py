@@ -67,7 +67,7 @@ def sweep(
         print_cost(summary := cost(campaign), err)
         if check:
             campaign.executor.try_jobs(scripts_for(campaign, campaign.to_run()))
-        if not (yes or campaign.cluster.embedded) and summary["node_hours"] > approved:
+        if not (yes or campaign.cluster.on_this_machine) and summary["node_hours"] > approved:
             _confirm(approved := summary["node_hours"])
         return float(summary["node_hours"])
 

@@ -109,11 +109,12 @@ def examine(
     if cells:
         yield from _earlier_launches(study_name, site_name, results)
     yield from software_findings(study, site, cluster, cells)
-    yield from network_findings(study.runtimes, bool(cluster and cluster.embedded))
-    yield from fixture_findings(study, site.spec, bool(cluster and cluster.embedded))
+    if not (cluster and cluster.local):
+        yield from network_findings(study.runtimes, bool(cluster and cluster.embedded))
+    yield from fixture_findings(study, site.spec, bool(cluster and cluster.on_this_machine))
     if not cluster and needs_kubernetes(site, study.runtimes):
         yield Finding("warning", "not tried", "rights, quotas, the registry and the runtimes' pods")
-    if cluster and not cluster.embedded and not will_probe:
+    if cluster and not cluster.on_this_machine and not will_probe:
         yield Finding("warning", "not tried", NOT_TRIED)
 
 

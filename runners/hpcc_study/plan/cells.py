@@ -91,9 +91,8 @@ def plan_cells(study: LoadedStudy, cluster: Cluster) -> Cells:
         sweep.add_to(result)
     if not result.cells:
         what, why = next(iter(result.left_out.items()))
-        raise study.source.error(
-            ["sweep", 0], f"every combination is left out ({what}: {why}). Change the sweep."
-        )
+        problem = f"every combination is left out ({what}: {why}). Change the sweep."
+        raise study.source.error(["sweep", 0], " ".join([problem, *cluster.notes]))
     plain = next((benchmark.name for benchmark in study.benchmarks.values() if not benchmark.mpi), None)
     roles = next((benchmark.name for benchmark in study.benchmarks.values() if benchmark.has_roles), None)
     for runtime in study.runtimes if plain else ():
@@ -155,6 +154,8 @@ class _Sweep:
         most, policy = self.cluster.max_nodes, self.cluster.policy
         if self.spec.nodes == "auto":
             return _doubling(policy.min_nodes, max(policy.min_nodes, min(most or 1, 8)))
+        if self.cluster.local:  # `add_to` leaves the cells of several nodes out.
+            return self.spec.nodes
         if max(self.spec.nodes) > (most := most or MAX_NODES):
             cause = f"{policy.node_limit_source} allows" if policy.node_limit_source else "the site offers"
             raise self._error(
@@ -192,10 +193,13 @@ class _Sweep:
         return len(self.benchmarks) * shapes * (len(self.sizes) or 1)
 
     def add_to(self, result: Cells) -> None:
-        if "numa" in self.spec.ppn and not self.cluster.numa_domains and not self.cluster.embedded:
+        if "numa" in self.spec.ppn and not self.cluster.numa_domains and not self.cluster.on_this_machine:
             caution = "No job has looked at the nodes' NUMA domains yet, so each socket counts as one."
             result.cautions[f"{caution} 'doctor --probe' and 'sweep' find them."] = None
         for benchmark, nodes in product(self.benchmarks, self.nodes):
+            if self.cluster.local and nodes > 1:
+                result.left_out[f"{benchmark.name}-n{nodes}"] = "the site 'local' is one node"
+                continue
             unsized = list(self._shapes(benchmark, nodes, result))
             for shape, size in product(unsized, self._sizes(benchmark, unsized, result) if unsized else []):
                 cell = shape._replace(size=size)
@@ -291,10 +295,6 @@ class _Sweep:
         memory, needed = self.cluster.memory, benchmark.memory_per_node(cell, self.tuning)
         together = needed * len(self.study.runtimes)
         turns = plan_turns(self.study.spec, self.spec, benchmark, together=together, memory=memory)
-        if self.cluster.kubernetes and turns.planned != 1:
-            turns = Turns(
-                turns.asked, why_whole="Launches in pods take turns whole, which is less precise than rounds."
-            )
         if twin := result.cells.get(cell.name):
             if twin.turns.asked != turns.asked:
                 raise self._error(

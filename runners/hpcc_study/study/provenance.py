@@ -64,7 +64,7 @@ def planned_records(
         memory_bytes=cluster.memory,
         kubernetes=cluster.kubernetes and cluster.kubernetes.model_dump(include=_TO_REACH, exclude_none=True),
         cluster=cluster.site.option("clusters") or None,
-        **{key: getattr(cluster, key) for key in ("embedded", *SHAPE_KEYS)},
+        **{key: getattr(cluster, key) for key in ("embedded", "local", *SHAPE_KEYS)},
         **cluster.site.model_dump(include={"launcher", "partition", "link_rate"}),
     )
     return {
