@@ -133,8 +133,10 @@ class Campaign:
 
     def short_of_a_pilot(self) -> Counter[str]:
         """The blocks that each cell lacks for an interval, since a budget had no time for them."""
-        planned = Counter(block.planned.cell.name for block in self.blocks)
-        return +Counter({name: PILOT_BLOCKS - planned[name] for name in self.cells.cells})
+        planned = Counter((block.planned.cell.name, block.offset) for block in self.blocks)
+        offsets = self.additions.offsets
+        fewest = {name: min(planned[name, offset] for offset in offsets) for name in self.cells.cells}
+        return +Counter({name: PILOT_BLOCKS - count for name, count in fewest.items()})
 
     @property
     def active_counts(self) -> dict[str, int]:

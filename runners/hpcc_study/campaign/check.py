@@ -14,10 +14,11 @@ from hpcc_study.collect.diagnosis import (
 from hpcc_study.console import warn
 from hpcc_study.errors import InputError, StudyError
 from hpcc_study.model.launch import fingerprint
-from hpcc_study.model.manifest import CheckRecord
+from hpcc_study.model.manifest import CheckRecord, Groups
 from hpcc_study.provision.runtimes import Built
 from hpcc_study.study.checker import TIME_LIMIT, BareMetalError, Checker
 from hpcc_study.study.site import keep_probe, may_choose_launcher
+from hpcc_study.study.together import TogetherTest
 from hpcc_study.workloads.catalog import definition_of
 
 _LONGEST = 300  # seconds for a launch, under a longer timeout of the study
@@ -36,6 +37,34 @@ def _adopt(campaign: Campaign, **findings: object) -> Campaign:
     return change_plan(adopted)
 
 
+def _keep_to(campaign: Campaign, together: int) -> Campaign:
+    """Split the runtimes that have no results yet among blocks, so that only `together` launches are alive at once."""
+    locked, before = campaign.locked, campaign.additions
+    if together == 1:
+        warn(
+            "A second launch cannot start beside the first here, so they run sequentially, which is less precise."
+        )
+    if together < 2 or together == locked.groups.together:
+        return campaign
+    groups = Groups(together=together, offsets=locked.groups.offsets)
+    split = replace(campaign, locked=replace(locked, groups=groups))
+    after = split.additions
+    if any(after.runtimes_at(offset) != before.runtimes_at(offset) for offset in locked.offsets.values()):
+        return campaign
+    warn(
+        f"Only {together} launches can be alive on a node at once here. So that they still take turns, each block "
+        f"holds the baseline and at most {together - 1} other runtime(s)."
+    )
+    new = set(after.offsets) - set(before.offsets)
+    if ledger := campaign.ledger:  # The new groups share the budget, which does not begin anew for them.
+        starts = ledger.record.before_additions
+        starts = starts | dict.fromkeys(new, max(starts.values(), default=0))
+        split = replace(split, ledger=ledger.updated(before_additions=starts))
+    return change_plan(
+        replace(split, active_offsets=sorted({*campaign.active_offsets, *new} & {*after.offsets}))
+    )
+
+
 def _start_of_ranks(campaign: Campaign) -> tuple[str, int, int]:
     """Return what decides how ranks are placed and started."""
     return campaign.cluster.site.launcher, campaign.cluster.sockets, campaign.cluster.threads
@@ -48,7 +77,10 @@ def probe_site(campaign: Campaign) -> tuple[Campaign, dict[str, Diagnosis], list
     given, failure = campaign.probe, None
     for last in (False, False, True):
         campaign, builder = with_builder(campaign)
-        checker = Checker(campaign.executor, campaign.results, campaign.cluster, builder, nodes, limit)
+        test = TogetherTest.plan(
+            [*campaign.cells.cells.values()], len(campaign.active_runtimes), nodes, campaign.cluster
+        )
+        checker = Checker(campaign.executor, campaign.results, campaign.cluster, builder, nodes, limit, test)
         try:
             found = checker.check(campaign.active_runtimes, campaign.results.manifest().probed_libraries)
             break
@@ -66,7 +98,7 @@ def probe_site(campaign: Campaign) -> tuple[Campaign, dict[str, Diagnosis], list
             _adopt(campaign, launcher=given.launcher)
             raise StudyError(failure)
         warn("mpirun cannot start the ranks here, so srun is tried.")
-    campaign = _adopt(campaign, topology=checker.topology)
+    campaign = _keep_to(_adopt(campaign, topology=checker.topology), checker.together)
     if campaign.cluster.kind == "slurm":
         keep_probe(campaign.cluster, campaign.probe.model_copy(update={"topology": checker.topology}))
     return campaign, *found

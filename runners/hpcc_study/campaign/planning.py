@@ -8,7 +8,7 @@ from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.timing import budget_warnings
 from hpcc_study.collect.survey import Survey, survey
 from hpcc_study.config.study import PILOT_BLOCKS
-from hpcc_study.model.manifest import FORMAT_VERSION, Unavailable
+from hpcc_study.model.manifest import FORMAT_VERSION, Groups, Unavailable
 from hpcc_study.plan.blocks import Block, pilot_first, plan_blocks, plan_rows
 from hpcc_study.store import plan_tables
 from hpcc_study.store.definitions import store_study
@@ -29,6 +29,8 @@ def arrange_blocks(campaign: Campaign) -> Campaign:
         for offset, own in counts.items()
         for block in plan_blocks(cells, additions.runtimes_at(offset), own, campaign.seed, offset)
     ]
+    if additions.together:  # A study that is cut short has then measured all groups alike.
+        blocks.sort(key=lambda block: block.repetition)
     if campaign.is_older_format:
         blocks = [_in_recorded_order(block, campaign.state) for block in blocks]
     if campaign.ledger:
@@ -123,13 +125,17 @@ def _write_manifest(campaign: Campaign) -> None:
     # Trying another budget with `plan` must not change that of a study that has begun.
     if not (campaign.given.planning_only and old.spending and old.spending.jobs):
         records["spending"] = campaign.ledger and campaign.ledger.record
+    additions = campaign.additions
+    if not (campaign.given.planning_only and measured):
+        offsets = {name: additions.added.get(name, 0) for name in additions.runtimes if additions.together}
+        records["groups"] = Groups(together=additions.together, offsets=offsets)
     results.update_manifest(
         **records,
         warnings=[*budget_warnings(campaign), *campaign.cells.cautions],
         unavailable=[Unavailable(name=name, reason=why) for name, why in campaign.unavailable.items()],
         blocks=len(campaign.blocks),
         extra_blocks=dict(campaign.extra_blocks),
-        added=campaign.additions.added,
+        added=additions.added,
     )
 
 

@@ -61,7 +61,7 @@ def _with_launches(campaign: Campaign, manifest: Manifest) -> Campaign:
                 f"{launch.run_id}: {launch.outcome.reason}. Fix that, or the launch would run twice."
             )
     locked = LockedSettings.of(results.path, manifest.identity or {}, state, actions.queued_blocks(queue))
-    return replace(campaign, queue=queue, state=state, locked=locked)
+    return replace(campaign, queue=queue, state=state, locked=replace(locked, groups=manifest.groups))
 
 
 def _for_lost_manifest(campaign: Campaign, empty: Manifest) -> Manifest:

@@ -1,23 +1,25 @@
 """Estimate how long a campaign's blocks take, from its finished launches."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.ledger import Ledger
 from hpcc_study.campaign.measured_cost import job_seconds
 from hpcc_study.campaign.sustained import sustained_in_every_block, sustained_within_budget
+from hpcc_study.collect.survey import BlockState
 from hpcc_study.config.study import PILOT_BLOCKS
 from hpcc_study.model.additions import count_key
+from hpcc_study.model.outcome import Launch
 from hpcc_study.plan.blocks import Block
 from hpcc_study.plan.jobs import JOB_RESERVE, Script, Timing, pack
 
 _ROOM = 2  # A pilot may take half of a budget, and one runtime may be slower than those seen so far.
 
 
-def _longest_launches(campaign: Campaign) -> dict[str, float]:
+def _longest(launches: Iterable[tuple[BlockState, Launch]]) -> dict[str, float]:
     """Return the seconds of each cell's longest launch, for the cells that have one."""
     longest: dict[str, float] = {}
-    for block, launch in campaign.state.valid():
+    for block, launch in launches:
         longest[block.cell.name] = max(launch.wall or 0, longest.get(block.cell.name, 0))
     return longest
 
@@ -30,8 +32,17 @@ def timing_of(campaign: Campaign, blocks: Sequence[Block]) -> Timing:
         sustained = sustained_within_budget(blocks, campaign.state, set(ledger.record.sustained), stage.pace)
     else:
         stage, sustained = None, sustained_in_every_block(blocks)
-    observed = _longest_launches(campaign)
-    return Timing(spec.timeout, campaign.cluster.max_time, observed, slack, stage, spec.margin / 5, sustained)
+    failed = ((b, x) for b in campaign.state.blocks.values() for x in b.launches if not x.is_measured)
+    return Timing(
+        spec.timeout,
+        campaign.cluster.max_time,
+        observed=_longest(campaign.state.valid()),
+        overran=_longest(failed),
+        slack=slack,
+        stage=stage,
+        idle_share=spec.margin / 5,
+        sustained=sustained,
+    )
 
 
 def scripts_for(campaign: Campaign, blocks: Sequence[Block]) -> list[Script]:
@@ -69,7 +80,7 @@ def budget_warnings(campaign: Campaign) -> list[str]:
 
 def _enough_budget(campaign: Campaign, ledger: Ledger, short: Mapping[str, int]) -> float:
     """Return the seconds of a budget that pays for what is spent and for the blocks that each cell is `short` of."""
-    cells, longest = campaign.cells.cells, _longest_launches(campaign)
+    cells, longest = campaign.cells.cells, _longest(campaign.state.valid())
     longest_job = max((job.seconds for job in ledger.times), default=0)
     weight, further = ledger.budget.weight, 0.0
     for name, blocks in short.items():

@@ -111,6 +111,13 @@ class CheckRecord(Record):
     single_copy: dict[str, bool] = {}
 
 
+class Groups(Record):
+    """How the runtimes are split among blocks, where only some launches can be alive on a node at once."""
+
+    together: int = 0  # the most launches of a block; 0 where the check found no limit
+    offsets: dict[str, int] = {}  # after which each runtime's blocks begin, even if none of them has run
+
+
 class Topology(Record):
     """The largest even part of the CPUs that a job held on a node."""
 
@@ -138,6 +145,7 @@ class Manifest(Record):
     analysis: Analysis | None = None
     runtimes: list[RuntimeRecord] | None = None
     added: dict[str, int] = {}  # the number after which an added runtime's blocks begin
+    groups: Groups = Groups()
     benchmarks: dict[str, dict[str, Any]] = {}
     varied: dict[str, dict[str, str]] = {}  # the settings of [sweep.vary], by benchmark
     mpi: str | None = None
@@ -169,4 +177,5 @@ class Manifest(Record):
     @property
     def additions(self) -> Additions:
         names = [runtime.name for runtime in self.runtimes or []]
-        return Additions(names, self.analysis.control if self.analysis else None, self.added)
+        control = self.analysis.control if self.analysis else None
+        return Additions(names, control, self.added, self.groups.together)

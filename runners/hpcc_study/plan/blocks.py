@@ -14,6 +14,11 @@ class Block:
     planned: PlannedCell
     number: int
     order: tuple[str, ...]
+    offset: int = 0  # the number after which the blocks of its runtimes begin
+
+    @property
+    def repetition(self) -> int:
+        return self.number - self.offset
 
     @property
     def key(self) -> str:
@@ -36,19 +41,21 @@ def plan_blocks(
         for name, planned in cells.items():
             if number <= offset + counts[name]:
                 order = block_order(runtimes, number - offset - 1, f"{seed} {name} {offset}")
-                blocks.append(Block(planned, number, order))
+                blocks.append(Block(planned, number, order, offset))
     return blocks
 
 
 def pilot_first(blocks: Sequence[Block], pilot: int) -> list[Block]:
-    """A cell needs two blocks to say anything. So if a budget ends during its pilot, it should have finished some
-    cells of every benchmark, and not the first block of all cells."""
+    """Order the pilot's blocks cell by cell, with one cell of each benchmark first.
+
+    A cell needs two blocks to say anything, so a budget that ends during its pilot should have finished some cells.
+    """
     places: dict[str, int] = {}
     seen: Counter[tuple[str, int]] = Counter()
     for cell in dict.fromkeys(block.planned.cell for block in blocks):
         places[cell.name] = seen[cell.benchmark, cell.nodes]
         seen[cell.benchmark, cell.nodes] += 1
-    return sorted(blocks, key=lambda b: places[b.planned.cell.name] if b.number <= pilot else len(places))
+    return sorted(blocks, key=lambda b: places[b.planned.cell.name] if b.repetition <= pilot else len(places))
 
 
 def plan_rows(blocks: Sequence[Block]) -> Iterator[tuple[object, ...]]:

@@ -22,7 +22,7 @@ from hpcc_study.model.manifest import Topology
 from hpcc_study.model.names import run_id
 from hpcc_study.plan.blocks import Block
 from hpcc_study.plan.cells import PlannedCell
-from hpcc_study.plan.jobs import Timing
+from hpcc_study.plan.jobs import Timing, start_seconds
 from hpcc_study.plan.masks import place
 from hpcc_study.plan.specs import launch_specs, mpi_spec
 from hpcc_study.progress import progress
@@ -33,6 +33,7 @@ from hpcc_study.store.folder import Results
 from hpcc_study.store.freshness import await_output
 from hpcc_study.store.jobs import JobFiles
 from hpcc_study.store.launch_folder import LaunchFolders
+from hpcc_study.study.together import TogetherTest
 from hpcc_study.workloads.base import Benchmark
 from hpcc_study.workloads.probe import HAS_PROGRAMS, PROBE, PROBE_WITHOUT_MPI, SHELL_PROBE
 
@@ -52,14 +53,19 @@ class Checker:
     builder: Builder
     nodes: int
     limit: int
-    topology: Topology | None = None  # what the last job found
+    together_test: TogetherTest | None = None
+
+    # What the last job found.
+    topology: Topology | None = None
+    together: int = 0  # the most launches that can be alive at once; 0 if the job met no limit
 
     def check(
         self, runtimes: Sequence[Runtime], probed: Sequence[str]
     ) -> tuple[dict[str, Diagnosis], list[str]]:
         """Each runtime's diagnosis, and the libraries that compute nodes load beyond those found from here."""
         plain = load_runtime(str(DEFINITIONS / "runtimes" / "native.toml"))
-        everything = [Runtime(BARE, plain.source, plain.spec), *runtimes]
+        bare_metal = [Runtime(name, plain.source, plain.spec) for name in (BARE, *self._copies)]
+        everything = [*bare_metal, *runtimes]
         built = self.builder.build(everything, probed=probed)
         found = self._launch(built)
         bare, host = (
@@ -81,6 +87,11 @@ class Checker:
             )
         return found, list(probed)
 
+    @property
+    def _copies(self) -> tuple[str, ...]:
+        """The further names under which bare metal runs."""
+        return self.together_test.block.order if self.together_test else ()
+
     def _note_topology(self, found: dict[str, Topology]) -> None:
         self.topology = first = next(iter(found.values()), None)
         if self.cluster.kind == "slurm" and any(topology != first for topology in found.values()):
@@ -100,32 +111,35 @@ class Checker:
             PROBE if built.toolchain.mpi else PROBE_WITHOUT_MPI,
             Software.of(built.toolchain, built.facts),
         )
-        blocks = [self._block(probe, list(built.runtimes))]
+        blocks = [self._block(probe, [name for name in built.runtimes if name not in self._copies])]
         doubtful = [name for name, each in built.runtimes.items() if may_lack_programs(each.runtime)]
         blocks += [self._block(SHELL_PROBE, doubtful)] if doubtful and probe.mpi else []
+        in_turns = [self.together_test.block] if self.together_test else []
         runtimes, mpi = (
             [each.runtime for each in built.runtimes.values()],
             mpi_spec(software.mpi, cluster.site.launcher),
         )
         specs = {
             run_id(block.key, spec.runtime.name): spec
-            for block in blocks
+            for block in blocks + in_turns
             for spec in launch_specs([block.planned], runtimes, mpi, {}, built.facts)
             if spec.runtime.name in block.order
         }
         folders.clear()
-        for block in blocks:
+        for block in blocks + in_turns:
             files.write_inputs(block.planned.cell.name, block.planned.inputs())
         files.write_specs(specs.values())
         self.executor.write_runtimes(built, dict.fromkeys(built.runtimes, False))
 
         seconds = {block.planned.cell.name: min(self.limit, TIME_LIMIT) / 2 for block in blocks}
-        timing = Timing(self.limit, cluster.max_time, seconds)
-        self.executor.submit(self.executor.write_jobs(blocks, timing, software, checks=True))
+        seconds |= {block.planned.cell.name: start_seconds(block.planned.cell) for block in in_turns}
+        # Only a launch that does not start may end the turns, and not one that is busy while it waits.
+        timing = Timing(self.limit, cluster.max_time, seconds, idle_share=cluster.threads)
+        self.executor.submit(self.executor.write_jobs(blocks + in_turns, timing, software, checks=True))
         with progress("Checking the runtimes", len(specs)) as update:
             jobs = self.executor.wait(lambda queue: update(len(folders.names()), queue))
         await_output(
-            self.results, lambda: sum("exit" in folders[n].notes() for n in folders.names()) == len(specs)
+            self.results, lambda: sum("exit" in folders[n].notes() for n in folders.names()) >= len(specs)
         )
         self._note_topology(topologies(files, jobs))
         if len(folders.names()) < len(specs):
@@ -134,8 +148,10 @@ class Checker:
                 f"The checking job ended early: {said or 'it wrote no log; do the nodes see this folder?'}"
             )
 
+        self.together = self.together_test.limit_found(folders) if self.together_test else 0
         found = self._diagnoses(built, blocks, specs)
-        note_programs(found, *(program_findings(files, jobs, kind) for kind in ("missing", "hosts")))
+        missing, hosts = (program_findings(files, jobs, kind) for kind in ("missing", "hosts"))
+        note_programs(found, (row for row in missing if row[0] in found), hosts)
         return found
 
     def _block(self, probe: Benchmark, runtimes: Sequence[str]) -> Block:
@@ -147,7 +163,8 @@ class Checker:
         self, built: Built, blocks: Sequence[Block], specs: Mapping[str, LaunchSpec]
     ) -> dict[str, Diagnosis]:
         folders, found = LaunchFolders(self.results, checks=True), dict[str, Diagnosis]()
-        for name, runtime in built.runtimes.items():
+        for name in blocks[0].order:
+            runtime = built.runtimes[name]
             first, *by_shell = (run_id(block.key, name) for block in blocks if name in block.order)
             bare = found[BARE].record if found else None
             found[name] = diagnose(

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from hpcc_study.collect.survey import Survey
 from hpcc_study.errors import InputError
-from hpcc_study.model.additions import BLOCK_STEP, Additions, count_key
+from hpcc_study.model.additions import BLOCK_STEP, Additions, count_key, grouped
 from hpcc_study.model.launch import LaunchSpec, Settings
+from hpcc_study.model.manifest import Groups
 
 
 class NotComparableError(InputError):
@@ -38,6 +39,7 @@ class LockedSettings:
     offsets: dict[str, int] = field(default_factory=dict)  # after which each runtime's blocks begin
     last_block: int = 0
     in_every_block: Set[str] = frozenset()
+    groups: Groups = field(default_factory=Groups)
 
     @classmethod
     def of(cls, folder: Path, in_manifest: Settings, state: Survey, queued: Set[str]) -> "LockedSettings":
@@ -68,10 +70,13 @@ class LockedSettings:
         return {cell for cell, _ in self.identities}
 
     def additions(self, runtimes: Sequence[str], control: str | None) -> Additions:
-        """The runtimes that no finished block holds make one further addition."""
-        after = ceil(self.last_block / BLOCK_STEP) * BLOCK_STEP
-        offsets = {name: self.offsets.get(name, after) for name in runtimes}
-        return Additions(runtimes, control, {name: offset for name, offset in offsets.items() if offset})
+        """Say which blocks each runtime is in. Those that have no place yet follow all the others."""
+        known = self.offsets | self.groups.offsets if self.blocks else {}
+        last = max([self.last_block, *(offset + 1 for offset in known.values())])
+        new = [name for name in runtimes[1:] if name not in known]
+        offsets = known | grouped(new, ceil(last / BLOCK_STEP) * BLOCK_STEP, self.groups.together)
+        added = {name: offsets[name] for name in runtimes if offsets.get(name)}
+        return Additions(runtimes, control, added, self.groups.together)
 
     def refusal(self, change: str, fix: str = "Undo the change") -> InputError:
         return NotComparableError(

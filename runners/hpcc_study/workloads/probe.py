@@ -35,8 +35,26 @@ class Probe(Benchmark):
         return 1
 
 
+class TurnsProbe(Probe):
+    """A short program with rounds. It only has to start beside other launches."""
+
+    def arguments(self, cell: Cell) -> list[str]:
+        return ["8"] if self.mpi else ["-c", ":"]
+
+
 PROBE = Probe(name="probe", label="", level="", headline="", metrics=(), program="probe", size_unit="")
 PROBE_WITHOUT_MPI = replace(PROBE, program="/bin/sh", mpi=False)
 # This runs beside the first in an image that may lack the suite's programs.
 SHELL_PROBE = replace(PROBE_WITHOUT_MPI, name="shell-probe")
+TURNS_PROBE = TurnsProbe(
+    name="turns-probe",
+    label="",
+    level="",
+    headline="",
+    metrics=(),
+    program="pingpong",
+    size_unit="",
+    has_rounds=True,
+)
+TURNS_PROBE_WITHOUT_MPI = replace(TURNS_PROBE, program="/bin/sh", mpi=False)
 HAS_PROGRAMS = "probe: the image has the programs"
