@@ -129,7 +129,10 @@ class Campaign:
     ) -> Iterator[LaunchSpec]:
         software, shared = self.software, shared_settings(self.study.spec, self.cluster)
         mpi = mpi_spec(software.mpi, self.cluster.site.launcher, software.version)
-        return launch_specs(cells, self.active_runtimes, mpi, shared, software.built, single_copy)
+        runs_on = self.cluster, software.mpi
+        return launch_specs(
+            cells, self.active_runtimes, mpi, shared, software.built, single_copy, runs_on=runs_on
+        )
 
     def short_of_a_pilot(self) -> Counter[str]:
         """The blocks that each cell lacks for an interval, since a budget had no time for them."""

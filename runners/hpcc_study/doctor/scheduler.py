@@ -23,10 +23,11 @@ def describe_nodes(cluster: Cluster) -> str:
 
 
 def cluster_findings(cluster: Cluster) -> Iterator[Finding]:
-    kind = "none here, so an embedded one is used" if cluster.embedded else "answers"
+    kinds = {"embedded": "none here, so an embedded one is used", "local": "none is used on the site 'local'"}
+    kind = kinds.get(cluster.kind, "answers")
     yield Finding("ok", "Slurm", f"{kind}: {describe_nodes(cluster)}")
     yield from (Finding("warning", "nodes", note) for note in cluster.notes)
-    if cluster.embedded:
+    if cluster.on_this_machine:
         return
     policy = cluster.policy
     limits = [

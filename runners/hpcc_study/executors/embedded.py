@@ -11,6 +11,7 @@ from pathlib import Path
 from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.site import Cluster
 from hpcc_study.errors import InputError, StudyError, last_lines
+from hpcc_study.executors.local.discover import last_level_cache
 from hpcc_study.executors.slurm.commands import Slurm
 from hpcc_study.provision.services import provide_for
 from hpcc_study.provision.system import ensure_packages
@@ -29,13 +30,6 @@ class Inside(Slurm):
 
     def failed_services(self) -> str:
         return self.run("sh", "-c", "cat /run/cluster/node*/failed.log 2>/dev/null || true").strip()
-
-
-def _last_level_cache() -> int | None:
-    sizes = [
-        file.read_text().strip() for file in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
-    ]
-    return max((int(size[:-1]) << 10 for size in sizes if size.endswith("K")), default=None)
 
 
 def embedded_cluster(site: LoadedSite, queue_key: str | None) -> Cluster:
@@ -59,7 +53,7 @@ def embedded_cluster(site: LoadedSite, queue_key: str | None) -> Cluster:
         )
     share = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // nodes * 3 // 4 >> 28 << 28
     spec = spec.model_copy(
-        update={"node_tmp": spec.node_tmp or "/run/tmp", "cpu_cache": spec.cpu_cache or _last_level_cache()}
+        update={"node_tmp": spec.node_tmp or "/run/tmp", "cpu_cache": spec.cpu_cache or last_level_cache()}
     )
     return Cluster(
         spec,
@@ -87,7 +81,7 @@ def _id_range(file: str) -> str:
     )
 
 
-def _unshare() -> list[str]:
+def unshare_command() -> list[str]:
     command = [
         "unshare",
         "--net",
@@ -126,7 +120,7 @@ def running(
         "PATIENCE": _PATIENCE,
         "CGROUP": f"hpcc-study-{os.getpid()}",
     }
-    command = [*_unshare(), "bash", str(SLURM_SCRIPTS / "embedded" / "cluster.sh"), *services]
+    command = [*unshare_command(), "bash", str(SLURM_SCRIPTS / "embedded" / "cluster.sh"), *services]
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(
             command,

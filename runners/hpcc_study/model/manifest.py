@@ -76,6 +76,7 @@ class RuntimeRecord(Record):
 
 class SiteRecord(Record):
     embedded: bool = True
+    local: bool = False
     sockets: int | None = None
     cores_per_socket: int | None = None
     threads_per_core: int | None = None

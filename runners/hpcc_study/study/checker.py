@@ -122,7 +122,9 @@ class Checker:
         specs = {
             run_id(block.key, spec.runtime.name): spec
             for block in blocks + in_turns
-            for spec in launch_specs([block.planned], runtimes, mpi, {}, built.facts)
+            for spec in launch_specs(
+                [block.planned], runtimes, mpi, {}, built.facts, runs_on=(cluster, software.mpi)
+            )
             if spec.runtime.name in block.order
         }
         folders.clear()

@@ -1,6 +1,5 @@
 """Run launches as Slurm jobs, on the site's cluster or on the embedded one."""
 
-import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,19 +7,16 @@ from dataclasses import replace
 from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.site import Cluster
 from hpcc_study.executors import embedded
-from hpcc_study.executors.base import Batch, Software
-from hpcc_study.executors.job_script import write_script
-from hpcc_study.executors.runtime_script import runtime_script
+from hpcc_study.executors.base import Batch, Software, why_unable_here
+from hpcc_study.executors.job_script import write_library, write_runtimes, write_script
 from hpcc_study.executors.slurm.commands import Slurm
 from hpcc_study.executors.slurm.queue import Queue
 from hpcc_study.executors.slurm.refusals import try_headers
 from hpcc_study.model.job import Job
 from hpcc_study.plan.blocks import Block
 from hpcc_study.plan.jobs import Script, Timing, pack
-from hpcc_study.provision.fixtures import why_refused_here
 from hpcc_study.provision.runtimes import Built
 from hpcc_study.provision.toolchain import output_of
-from hpcc_study.resources import SLURM_SCRIPTS
 from hpcc_study.store.folder import Results
 from hpcc_study.store.jobs import JobFiles
 
@@ -35,18 +31,10 @@ class SlurmExecutor:
 
     def why_unable(self, runtime: Runtime) -> str:
         """A login node cannot tell what its compute nodes have, so there the checking job decides."""
-        for reason, test in runtime.spec.requires.items() if self.cluster.embedded else ():
-            if subprocess.run(["bash", "-c", test], stdin=subprocess.DEVNULL, capture_output=True).returncode:
-                return reason
-        return why_refused_here(runtime) if self.cluster.embedded else ""
+        return why_unable_here(runtime) if self.cluster.embedded else ""
 
     def write_runtimes(self, built: Built, single_copy: Mapping[str, bool]) -> None:
-        for name, runtime in built.runtimes.items():
-            if network := runtime.runtime.network:
-                self.files.write_network(network.key, network.script)
-            for fixture in runtime.runtime.fixtures:
-                self.files.write_fixture(fixture.key, fixture.script)
-            self.files.write_runtime(name, runtime_script(runtime, built.toolchain.mpi, single_copy[name]))
+        write_runtimes(self.results, built, single_copy)
 
     def write_jobs(
         self, blocks: Sequence[Block], timing: Timing, software: Software, *, checks: bool = False
@@ -58,9 +46,11 @@ class SlurmExecutor:
                 replace(s, jobs=s.jobs[n : n + most]) for s in scripts for n in range(0, len(s.jobs), most)
             ]
         if scripts:
-            self.files.write_library((SLURM_SCRIPTS / "node").iterdir())
+            write_library(self.results)
+        settings = {"tree_width": self.cluster.policy.tree_width}
         return [
-            write_script(self.results, script, self.cluster, timing, software, checks) for script in scripts
+            write_script(self.results, script, self.cluster, timing, software, checks, settings=settings)
+            for script in scripts
         ]
 
     def try_jobs(self, scripts: Sequence[Script]) -> None:
