@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from as_user import hpcc_study
 from hpcc_study.model.manifest import Groups
 from hpcc_study.study.locked import LockedSettings
 from outside_slurm import Study, outside_slurm, stand_in
@@ -89,6 +90,7 @@ def test_four_runtimes_take_turns_where_a_node_allows_three_steps(tmp_path, budg
     for run in runs:
         blocks[run["block"]].add(run["runtime"])
     assert all("native" in names and len(names) <= 3 for names in blocks.values())
+    hpcc_study("compare", study.results, cwd=tmp_path)
     summary = study.table("summary.csv")
     assert {row["runtime"] for row in summary} == {"gate", "other", "native-control"}
     assert all(int(row["n"]) >= 2 and "without a partner" not in row["note"] for row in summary)
