@@ -15,10 +15,10 @@ from hpcc_study.console import warn
 from hpcc_study.errors import InputError, StudyError
 from hpcc_study.model.launch import fingerprint
 from hpcc_study.model.manifest import CheckRecord, Groups
-from hpcc_study.provision.runtimes import Built
+from hpcc_study.plan.together import together_block
+from hpcc_study.provision.runtimes import BARE, Built
 from hpcc_study.study.checker import TIME_LIMIT, BareMetalError, Checker
 from hpcc_study.study.site import keep_probe, may_choose_launcher
-from hpcc_study.study.together import TogetherTest
 from hpcc_study.workloads.catalog import definition_of
 
 _LONGEST = 300  # seconds for a launch, under a longer timeout of the study
@@ -77,10 +77,9 @@ def probe_site(campaign: Campaign) -> tuple[Campaign, dict[str, Diagnosis], list
     given, failure = campaign.probe, None
     for last in (False, False, True):
         campaign, builder = with_builder(campaign)
-        test = TogetherTest.plan(
-            [*campaign.cells.cells.values()], len(campaign.active_runtimes), nodes, campaign.cluster
-        )
-        checker = Checker(campaign.executor, campaign.results, campaign.cluster, builder, nodes, limit, test)
+        copies = [f"{BARE}-{number + 1}" for number in range(len(campaign.active_runtimes))]
+        block = together_block(campaign.cells.cells.values(), copies, nodes, campaign.cluster)
+        checker = Checker(campaign.executor, campaign.results, campaign.cluster, builder, nodes, limit, block)
         try:
             found = checker.check(campaign.active_runtimes, campaign.results.manifest().probed_libraries)
             break

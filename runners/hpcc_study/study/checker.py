@@ -33,7 +33,6 @@ from hpcc_study.store.folder import Results
 from hpcc_study.store.freshness import await_output
 from hpcc_study.store.jobs import JobFiles
 from hpcc_study.store.launch_folder import LaunchFolders
-from hpcc_study.study.together import TogetherTest
 from hpcc_study.workloads.base import Benchmark
 from hpcc_study.workloads.probe import HAS_PROGRAMS, PROBE, PROBE_WITHOUT_MPI, SHELL_PROBE
 
@@ -53,7 +52,9 @@ class Checker:
     builder: Builder
     nodes: int
     limit: int
-    together_test: TogetherTest | None = None
+    in_turns: Block | None = (
+        None  # Its launches are all bare metal, so no runtime can be why one does not start.
+    )
 
     # What the last job found.
     topology: Topology | None = None
@@ -90,7 +91,7 @@ class Checker:
     @property
     def _copies(self) -> tuple[str, ...]:
         """The further names under which bare metal runs."""
-        return self.together_test.block.order if self.together_test else ()
+        return self.in_turns.order if self.in_turns else ()
 
     def _note_topology(self, found: dict[str, Topology]) -> None:
         self.topology = first = next(iter(found.values()), None)
@@ -114,7 +115,7 @@ class Checker:
         blocks = [self._block(probe, [name for name in built.runtimes if name not in self._copies])]
         doubtful = [name for name, each in built.runtimes.items() if may_lack_programs(each.runtime)]
         blocks += [self._block(SHELL_PROBE, doubtful)] if doubtful and probe.mpi else []
-        in_turns = [self.together_test.block] if self.together_test else []
+        in_turns = [self.in_turns] if self.in_turns else []
         runtimes, mpi = (
             [each.runtime for each in built.runtimes.values()],
             mpi_spec(software.mpi, cluster.site.launcher),
@@ -150,7 +151,7 @@ class Checker:
                 f"The checking job ended early: {said or 'it wrote no log; do the nodes see this folder?'}"
             )
 
-        self.together = self.together_test.limit_found(folders) if self.together_test else 0
+        self.together = _most_together(self.in_turns, folders) if self.in_turns else 0
         found = self._diagnoses(built, blocks, specs)
         missing, hosts = (program_findings(files, jobs, kind) for kind in ("missing", "hosts"))
         note_programs(found, (row for row in missing if row[0] in found), hosts)
@@ -179,6 +180,17 @@ class Checker:
             if _tests_threads(runtime.runtime):
                 found[name].findings = [each for each in found[name].findings if each.item != THREADS]
         return found
+
+
+def _most_together(block: Block, folders: LaunchFolders) -> int:
+    """Return how many of the block's launches were alive together, or 0 if all were.
+
+    The job starts them one by one, and gives the turns up at the first that does not start.
+    """
+    notes = [folders[run_id(block.key, name)].notes() for name in block.order]
+    if not any("gave_up_turns" in each for each in notes):
+        return 0
+    return max(0, sum("started_us" in each for each in notes) - 1)
 
 
 def _tests_threads(runtime: Runtime) -> bool:
