@@ -51,9 +51,9 @@ def _slurm(results: Results) -> "Slurm":
 
 
 def _jobs(results: Results) -> list["Job"]:
-    """On an embedded cluster and in pods, no job outlives its sweep."""
+    """Return the jobs in Slurm's queue. Elsewhere, no job outlives its sweep."""
     site = results.manifest().site
-    return [] if site.embedded or site.kubernetes else _slurm(results).queue(results.job_prefix)
+    return [] if site.embedded or site.local or site.kubernetes else _slurm(results).queue(results.job_prefix)
 
 
 def _remove_pods(results: Results) -> int:
@@ -78,7 +78,12 @@ def status(folder: FolderArgument, as_json: JsonOption = False) -> None:
     if not results.is_sweep:
         raise InputError(f"{folder} holds no sweep, so it has no progress. See its {RUNS}.")
     try:
-        jobs = _jobs(results)
+        if results.manifest().site.local:
+            from hpcc_study.executors.local.queue import running_jobs
+
+            jobs = running_jobs(results)
+        else:
+            jobs = _jobs(results)
     except StudyError as error:
         warn(f"The queue is not known: {error}")
     state, busy = survey(results), results.busy()
