@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from hpcc_study.workloads.hpcc.judge import judge_benchmark
 from hpcc_study.workloads.hpcc.output import Output
 from workloads.real_hpcc import BENCHMARKS, cell_of, fixture, inputs_of
 
@@ -79,7 +80,7 @@ def test_failed_checks_are_named():
 
 @pytest.mark.parametrize("value", ["-1", "0", "inf", "-nan", "nan", "", "1,5", "1_0", "1e999", "2 GB/s"])
 def test_what_is_no_measurement(value):
-    assert "StarSTREAM_Add" in reason("stream", with_value(fixture("stream"), "StarSTREAM_Add", value))
+    assert "StarSTREAM_Triad" in reason("stream", with_value(fixture("stream"), "StarSTREAM_Triad", value))
 
 
 def test_another_sections_output():
@@ -89,7 +90,8 @@ def test_another_sections_output():
 @pytest.mark.parametrize(("done", "cut"), [(524288, False), (524280, False), (524276, True)])
 def test_a_table_that_does_not_divide_evenly_is_not_taken_for_a_cut(done, cut):
     text = with_value(fixture("randomaccess"), "CommWorldProcs", 3)
-    assert bool(Output(with_value(text, "MPIRandomAccess_ExeUpdates", done)).updates_cut()) == cut
+    outcome = judge_benchmark("randomaccess", Output(with_value(text, "MPIRandomAccess_ExeUpdates", done)))
+    assert ("cut-updates" in outcome.warning_codes) == cut
 
 
 def test_warnings():

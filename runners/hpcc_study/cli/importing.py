@@ -71,5 +71,5 @@ def _describe(found: "Found") -> str:
     head = (
         f"{run.run_id}  {found.file}, run {found.place}: {reading.status} ({', '.join(filter(None, facts))})"
     )
-    details = [reading.reason, *(f"warning: {warning}" for warning in reading.warnings)]
+    details = [reading.reason, *(f"warning: {warning.text}" for warning in reading.warnings)]
     return "\n    ".join(map(_printable, filter(None, [head, *details])))

@@ -19,7 +19,8 @@ from hpcc_study.workloads.probe import PROBE, PROBE_WITHOUT_MPI
 
 Level = Literal["ok", "warning", "FAILED"]
 
-PROGRAM, THREADS = "program", "threads"
+# The items that other code looks for
+PROGRAM, THREADS, ONE_WORLD = "program", "threads", "one world"
 
 _NEWER_BASE = (
     "Use an image with a newer C library ('build.base_image' in the site file), or the hybrid model."
@@ -111,7 +112,7 @@ def diagnose(folder: LaunchFolder, spec: LaunchSpec, bare: Record | None, needs_
         fix = f"Do not clear the environment, or use 'env_flag' and {{env}}: {advice}."
         if launcher and not worlds and outcome.cause is not Cause.NO_WORLD:
             fix = f"Fix what that message names. If it names nothing: {fix}"
-        result.add("one world", problem, f"{cell.ranks} ranks on {cell.nodes} node(s)", fix)
+        result.add(ONE_WORLD, problem, f"{cell.ranks} ranks on {cell.nodes} node(s)", fix)
     fix = "Mount {workdir} (it is among {mounts}), writable, and start the program in it."
     result.add("deck", "" if inputs else "the working folder is not visible", "visible", fix)
     written = outputs and folder.has("probe.out")
@@ -176,12 +177,13 @@ def _note_image(result: Diagnosis, record: Record, expected: Inside) -> None:
 
 def _compare_placement(result: Diagnosis, record: Record, cell: Cell) -> None:
     fix = "Do not pin in the command. If a daemon starts the rank, hand it {cpus}."
-    result.add("CPU masks", wrong_mask(record), "as on bare metal", fix)
+    mask, threads = wrong_mask(record), wrong_threads(record, cell.threads)
+    result.add("CPU masks", mask.text if mask else "", "as on bare metal", fix)
     fix = "Let OMP_NUM_THREADS through, and do not set it in 'command' or 'env'."
-    result.add(THREADS, wrong_threads(record, cell.threads), "as on bare metal", fix)
+    result.add(THREADS, threads.text if threads else "", "as on bare metal", fix)
     if counts := {rank.gpus for rank in record.ranks} - {""}:
         fix = "Check 'gres' and 'gpu_vendor' in the site file, and the runtime's 'gpu_flags'."
-        problem = "the job asked for GPUs, and a rank can use none" * ("0" in counts)
+        problem = "the job asked for GPUs, and a rank can use none" if "0" in counts else ""
         result.add("GPUs", problem, f"{' or '.join(sorted(counts))} for each rank", fix, "warning")
 
 
@@ -202,7 +204,7 @@ def _compare_libraries(result: Diagnosis, record: Record, bare: Record, needs_gl
         "warning",
     )
     differs = own["transport"] != host["transport"]
-    problem = f"{own['transport']} here, {host['transport']} on bare metal" * differs
+    problem = f"{own['transport']} here, {host['transport']} on bare metal" if differs else ""
     fix = "Give the image UCX and the verbs providers, and pass in /dev/infiniband."
     result.add("MPI transport", problem, own["transport"], fix, "warning")
     _note_single_copy(result)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence, Set
 
 from hpcc_study.collect.messages import last_words
 from hpcc_study.collect.record import Record
+from hpcc_study.collect.rounds import last_round
 from hpcc_study.model.launch import LaunchSpec
 from hpcc_study.model.outcome import BadStatus, Cause, Ending, Launch, Outcome
 from hpcc_study.store.launch_folder import LaunchFolder
@@ -14,7 +15,6 @@ from hpcc_study.workloads.shell_line import bad_statuses
 _CANNOT_START = 126  # A shell gives this and 127 for a program that it cannot run, and more for a signal.
 _BROKEN_PIPE = re.compile(r"(?i)broken ?pipe")
 _BACKGROUND = re.compile(r"^background\t(\w+)\t([\d.]+)$", re.MULTILINE)
-_ROUND = re.compile(r"^hpcc-study: round (\d+)$", re.MULTILINE)
 
 
 def status_words(status: int) -> str:
@@ -26,9 +26,10 @@ def status_words(status: int) -> str:
 
 def crash_in_turns(status: int, outputs: Sequence[str], log: str) -> Outcome:
     """`outputs` are the texts that hold the launch's rounds."""
-    rounds = [int(number) for text in outputs for number in _ROUND.findall(text)]
-    where = f"in round {max(rounds)}" if rounds else "before its first round"
-    said = last_words("".join(_ROUND.split(text)[-1] for text in outputs), 3) or last_words(log, 3)
+    last = [last_round(output) for output in outputs]
+    number = max((number for number, _ in last), default=0)
+    where = f"in round {number}" if number else "before its first round"
+    said = last_words("".join(text for _, text in last), 3) or last_words(log, 3)
     return Outcome(
         "failed", f"it crashed {where}, with {status_words(status)}: {said or 'no output'}", Cause.CRASH
     )
@@ -36,11 +37,11 @@ def crash_in_turns(status: int, outputs: Sequence[str], log: str) -> Outcome:
 
 def _complaint(statuses: Iterable[BadStatus], output: str) -> str:
     """The first line in which a failed program is named before a colon, or else the output's last words."""
-    for bad in sorted(statuses):
-        program = re.escape(bad.command.split()[0].rpartition("/")[2])
-        named = re.search(rf"(?m)^.{{0,80}}\b{program}: .{{1,200}}", output)
-        return named[0] if named else last_words(output, 3)
-    return ""
+    if not (bad := min(statuses, default=None)):
+        return ""
+    program = re.escape(bad.command.split()[0].rpartition("/")[2])
+    named = re.search(rf"(?m)^.{{0,80}}\b{program}: .{{1,200}}", output)
+    return named[0] if named else last_words(output, 3)
 
 
 def read_ending(
@@ -96,6 +97,6 @@ def compare_statuses(launches: Iterable[Launch], baselines: Set[str]) -> None:
     for launch in (launch for launch in launches if launch.runtime not in baselines):
         own = launch.ending.statuses
         ended_well = always_bad - {bad.command for bad in own}
-        for bad in sorted([*(own - seen), *(BadStatus(command, 0) for command in ended_well)])[:1]:
+        if bad := min([*(own - seen), *(BadStatus(command, 0) for command in ended_well)], default=None):
             usual = min((each.status for each in seen if each.command == bad.command), default=0)
             launch.outcome = _failed_command(bad, launch.ending, f", and the baseline's with {usual}")

@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from hpcc_study.model.cell import Cell
 from hpcc_study.model.outcome import Cause, Outcome
+from hpcc_study.model.warnings import WarningCode
 from hpcc_study.store.launch_folder import EXTRA
 from hpcc_study.workloads.base import Benchmark
 
@@ -45,7 +46,7 @@ def add_metrics(outcome: Outcome, text: str, benchmark: Benchmark) -> None:
         else:
             outcome.values[name] = value
             continue
-        outcome.warnings.append(f"{EXTRA}: '{name[:80]}' {problem}, and is left out")
+        outcome.warned.append(WarningCode.EXTRA_METRIC(file=EXTRA, name=name[:80], problem=problem))
 
 
 def traffic(text: str, nodes: int) -> list[int] | None:

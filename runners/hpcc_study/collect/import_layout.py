@@ -2,6 +2,7 @@
 
 from math import ceil
 
+from hpcc_study.model.warnings import WarningCode
 from hpcc_study.workloads.formats.base import Layout, Reading
 
 
@@ -9,7 +10,7 @@ def completed_layout(given: Layout, reading: Reading) -> Layout:
     """The run's true layout, as far as it is known. Options that contradict the text make the reading invalid."""
     nodes, ppn, threads = given
     if reading.is_serial and max(nodes or 1, ppn or 1) > 1:
-        reading.warnings.append("it is one process without MPI, so --nodes and --ppn do not apply to it")
+        reading.warnings.append(WarningCode.SERIAL())
         nodes = ppn = None
     if nodes and reading.nodes not in (None, nodes):
         reading.reject(f"--nodes is {nodes} and the run saw {reading.nodes}: import it again")
@@ -18,7 +19,7 @@ def completed_layout(given: Layout, reading: Reading) -> Layout:
     elif nodes and ppn:
         reading.ranks = nodes * ppn
     elif reading.status == "ok":
-        reading.warnings.append("the output does not say how many ranks ran: give --nodes and --ppn")
+        reading.warnings.append(WarningCode.UNKNOWN_RANKS())
     if threads and reading.threads and threads != reading.threads:
         reading.reject(f"--threads is {threads} and the run saw {reading.threads}: import it again")
     return Layout(nodes, ppn, threads or reading.threads)
@@ -33,7 +34,7 @@ def _placed(
         return _placed_as_printed(ranks, nodes, ppn, min(reading.ppn, ranks), reading)
     if nodes and ppn:
         if nodes * ppn > ranks and reading.idle_ranks is None:
-            reading.warnings.append(f"it used {ranks} of {nodes * ppn} ranks")
+            reading.warnings.append(WarningCode.IDLE_RANKS(used=ranks, ranks=nodes * ppn))
         elif nodes * ppn != ranks:
             reading.reject(_wrong_ranks(nodes * ppn, ranks))
     elif ppn:
@@ -48,9 +49,7 @@ def _placed(
         if nodes > ranks and not reading.nodes:
             reading.reject(f"its {ranks} rank(s) do not divide by --nodes {nodes}: import it again")
         elif not reading.nodes:
-            reading.warnings.append(
-                f"its {ranks} ranks do not divide by --nodes {nodes}, so its ppn is left empty"
-            )
+            reading.warnings.append(WarningCode.UNEVEN_RANKS(ranks=ranks, nodes=nodes))
     return nodes, ppn
 
 

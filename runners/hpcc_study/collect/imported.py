@@ -11,7 +11,8 @@ from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_OUTPUT_BYTES
 from hpcc_study.model.cell import Cell
 from hpcc_study.model.launch import Expectations, LaunchSpec, Role, RuntimeSpec, fingerprint
-from hpcc_study.model.outcome import Cause, Launch, Measurement, Outcome, Shape
+from hpcc_study.model.outcome import Launch, Measurement, Outcome, Shape
+from hpcc_study.model.warnings import WarningCode
 from hpcc_study.names import check_name
 from hpcc_study.store.folder import Results
 from hpcc_study.store.imported import ImportedFolders, ImportRecord, import_id, import_number
@@ -69,8 +70,7 @@ class JudgedRun:
             runtime=RuntimeSpec(run.runtime),
             expectations=Expectations(tuning=fingerprint([(r.problem, r.tuning) for r in reading.results])),
         )
-        cause = Cause.CUT_OFF if reading.status == "incomplete" else Cause.OUTPUT
-        outcome = Outcome(reading.status, reading.reason, cause, warnings=reading.warnings)
+        outcome = Outcome(reading.status, reading.reason, reading.cause, warned=reading.warnings)
         launch = Launch(
             run.run_id, run.runtime, Shape(benchmark, *self.layout, "", reading.size, reading.ranks), outcome
         )
@@ -167,10 +167,7 @@ def judge(runs: Iterable[ImportedRun]) -> list[JudgedRun]:
                 each, layouts[each.reading.benchmark, each.reading.size, each.reading.ranks]
             )
             if (twin := twins.setdefault(each.run.piece.packed_content, each.run.run_id)) != each.run.run_id:
-                each.reading.warnings.append(
-                    f"it prints the same as {twin}: if it is a copy, delete its folder and run "
-                    "'hpcc-study collect'"
-                )
+                each.reading.warnings.append(WarningCode.POSSIBLE_COPY(run_id=twin))
     return judged
 
 
@@ -180,21 +177,18 @@ def _keep_comparable(each: JudgedRun, first: dict[object, tuple[str, Result]]) -
     for result in reading.results:
         cell = (result.benchmark, result.size, reading.ranks, each.layout)
         run_id, model = first.setdefault(cell, (each.run.run_id, result))
+        names = {"benchmark": result.benchmark, "run_id": run_id}
         if result.problem != model.problem:
-            left_out.append(
-                f"{result.benchmark} is left out: {result.problem}, but {model.problem} in {run_id}"
-            )
+            left_out.append(WarningCode.OTHER_PROBLEM(**names, own=result.problem, other=model.problem))
             continue
         if result.tuning != model.tuning:
-            reading.warnings.append(
-                f"{result.benchmark} ran with {result.tuning}, but {model.tuning} in {run_id}"
-            )
+            reading.warnings.append(WarningCode.OTHER_TUNING(**names, own=result.tuning, other=model.tuning))
         comparable.append(result)
     reading.results = comparable
     if comparable:
         reading.warnings += left_out
     else:
-        reading.reject("; ".join(left_out))
+        reading.reject("; ".join(warning.text for warning in left_out))
 
 
 def _warn_of_unknown_layout(each: JudgedRun, alike: dict[Layout, str]) -> None:
@@ -203,8 +197,5 @@ def _warn_of_unknown_layout(each: JudgedRun, alike: dict[Layout, str]) -> None:
         pairs = dict(zip(Layout._fields, zip(each.layout, layout, strict=True), strict=True))
         differing = [name for name, (own, other) in pairs.items() if own != other]
         if differing and all(None in pairs[name] for name in differing):
-            each.reading.warnings.append(
-                f"it is not compared with {run_id}, as only one of the two has its {differing[0]} known: "
-                f"import the other again with --{differing[0]}"
-            )
+            each.reading.warnings.append(WarningCode.UNKNOWN_LAYOUT(run_id=run_id, key=differing[0]))
     alike.setdefault(each.layout, each.run.run_id)

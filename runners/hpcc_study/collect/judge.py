@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from hpcc_study.collect.endings import bad_ending, crash_in_turns, read_ending, status_words
@@ -22,19 +22,13 @@ from hpcc_study.collect.record import (
 from hpcc_study.collect.rounds import judge_rounds, split_rounds
 from hpcc_study.collect.usage import usage_of
 from hpcc_study.model.launch import LaunchSpec, MpiMessages
-from hpcc_study.model.outcome import Cause, Launch, Measurement, Outcome, WarningCode
+from hpcc_study.model.outcome import Cause, Launch, Measurement, Outcome
+from hpcc_study.model.warnings import LaunchWarning, WarningCode
 from hpcc_study.store.launch_folder import RECORD, LaunchFolder, Raw
 from hpcc_study.workloads.base import Benchmark
 
 _NO_INPUT = re.compile(r"cannot open file \S+")
 _KILLED = re.compile(r"oom.kill|out of memory|signal 9 \(Killed\)|: Killed$", re.IGNORECASE | re.MULTILINE)
-WITHOUT_TURNS = "it ran whole, without turns: "
-HOSTS_PROGRAM = "its image lacks the program, so it ran the host's "
-UNUSED_VOLUME = "it wrote nothing in the encrypted folder 'data'"
-STATIC_MPI = (
-    "its MPI is linked statically, so the size of its world and its libraries are not recorded, "
-    "and its run time includes starting MPI"
-)
 _STATIC = "\nstatic_mpi\t"
 _NO_MESSAGES = MpiMessages()
 
@@ -94,7 +88,10 @@ def judge(
         launch.raw_is_cut = not all(text.endswith("\n") for text in (raw.output, *raw.records))
         if outcome.status == "ok" and ended.record:
             launch.facts = facts(ended.record) | {"work": outcome.work}
-            launch.usage, launch.described_in = usage_of(raw.records), folder.path * ("described" in notes)
+            launch.usage, launch.described_in = (
+                usage_of(raw.records),
+                folder.path if "described" in notes else "",
+            )
             units, cell = benchmark.units, spec.cell
             launch.measurements = [
                 Measurement(cell.benchmark, cell.size, metric, value, units[metric])
@@ -302,27 +299,26 @@ class _EndedLaunch:
         loaded = {path.rpartition("/")[2] for path in record.process.libraries}
         return next((name for name in wanted if name not in loaded), None)
 
-    def _completed(self, outcome: Outcome, record: Record) -> Outcome:
+    def _warnings(self, record: Record, *, took_turns: bool) -> Iterator[LaunchWarning]:
         if self.status:
-            outcome.warn(WarningCode.EXIT_STATUS, f"exit status {self.status} after a complete run")
-        if mask := wrong_mask(record):
-            outcome.warn(WarningCode.CPU_MASK, mask)
-        if threads := wrong_threads(record, self.cell.threads):
-            outcome.warn(WarningCode.THREADS, threads)
+            yield WarningCode.EXIT_STATUS(status=self.status)
+        yield from filter(None, (wrong_mask(record), wrong_threads(record, self.cell.threads)))
         if left := self.notes.get("left_behind"):
-            who = "its block" if outcome.rounds else "it"
-            text = f"{who} left processes behind, which the job then ended: {left[:200]}"
-            outcome.warn(WarningCode.LEFT_PROCESSES, text)
+            yield WarningCode.LEFT_PROCESSES(who="its block" if took_turns else "it", processes=left[:200])
         if program := self.notes.get("hosts_program"):
-            outcome.warn(WarningCode.HOSTS_PROGRAM, f"{HOSTS_PROGRAM}{program.replace(';', ',')}")
+            yield WarningCode.HOSTS_PROGRAM(program=program)
         if "unused_volume" in self.notes:
-            outcome.warn(WarningCode.UNUSED_VOLUME, UNUSED_VOLUME)
+            yield WarningCode.UNUSED_VOLUME()
         if self.is_static:
-            outcome.warn(WarningCode.STATIC_MPI, STATIC_MPI)
+            yield WarningCode.STATIC_MPI()
+        if why := self.notes.get("without_turns"):
+            yield WarningCode.WITHOUT_TURNS(why=why)
+
+    def _completed(self, outcome: Outcome, record: Record) -> Outcome:
+        outcome.warned += self._warnings(record, took_turns=bool(outcome.rounds))
+        if self.is_static:
             # Run times are compared only where this is the same, and so not with one that leaves out MPI_Init.
             outcome.work = f"{outcome.work} timed with MPI's start".strip()
-        if why := self.notes.get("without_turns"):
-            outcome.warn(WarningCode.WITHOUT_TURNS, f"{WITHOUT_TURNS}{why.replace(';', ',')}")
         if outcome.rounds:
             running = (_number(self.notes, "turns_us") or 0) / 1e6
         else:

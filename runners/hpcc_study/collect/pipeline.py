@@ -97,7 +97,7 @@ def refreshed(results: Results, *, read_only: bool) -> Iterator[Results]:
     )
     # The tables of formats 1 and 2 have no warning codes.
     news |= any(
-        launch.outcome.codes and not rows.get(launch.run_id, {}).get("warning_codes") for launch in launches
+        launch.outcome.warned and not rows.get(launch.run_id, {}).get("warning_codes") for launch in launches
     )
     news |= not (results / ROUNDS).exists() and any(launch.outcome.rounds for launch in launches)
     news = news or _has_damaged_table(results, launches)

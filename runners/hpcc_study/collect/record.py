@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from hpcc_study.model.inside import Root
 from hpcc_study.model.launch import MpiMessages
+from hpcc_study.model.warnings import LaunchWarning, WarningCode
 
 
 class Rank(NamedTuple):
@@ -140,17 +141,19 @@ def facts(record: Record) -> dict[str, str]:
     }
 
 
-def wrong_mask(record: Record) -> str:
+def wrong_mask(record: Record) -> LaunchWarning | None:
     for number, rank in enumerate(record.ranks):
         if rank.asked != "?" and cpu_set(rank.asked) != cpu_set(rank.cpus):
-            return f"rank {number} ran on CPUs {rank.cpus}, not on the planned {rank.asked}"
-    return ""
+            return WarningCode.CPU_MASK(rank=number, cpus=rank.cpus, planned=rank.asked)
+    return None
 
 
-def wrong_threads(record: Record, planned: int) -> str:
+def wrong_threads(record: Record, planned: int) -> LaunchWarning | None:
     for number, rank in enumerate(record.ranks):
         if rank.threads != str(planned):
-            return f"rank {number} had {rank.threads} OpenMP thread(s), not the planned {planned}"
+            return WarningCode.THREADS(rank=number, threads=rank.threads, library="OpenMP", planned=planned)
         if rank.blas_threads not in ("0", rank.threads):  # 0 means that no BLAS reported its threads.
-            return f"rank {number} had {rank.blas_threads} BLAS thread(s), not the planned {planned}"
-    return ""
+            return WarningCode.THREADS(
+                rank=number, threads=rank.blas_threads, library="BLAS", planned=planned
+            )
+    return None

@@ -8,12 +8,20 @@ from hpcc_study.model.outcome import Cause, Outcome, Round
 
 FIRST_ROUND = "first_round_s"
 
-_ROUND_LINE = re.compile(r"^hpcc-study: round \d+\r?\n", re.MULTILINE)
+_ROUND_LINE = re.compile(r"^hpcc-study: round (\d+)\r?\n", re.MULTILINE)
 
 
 def split_rounds(outputs: Sequence[str]) -> list[str]:
     """Each round's text. A program without MPI has an output for each of its processes."""
-    return ["".join(parts) for parts in zip(*(_ROUND_LINE.split(text)[1:] for text in outputs), strict=False)]
+    return [
+        "".join(parts) for parts in zip(*(_ROUND_LINE.split(text)[2::2] for text in outputs), strict=False)
+    ]
+
+
+def last_round(output: str) -> tuple[int, str]:
+    """The number of an output's last round, or 0 if none began, and what was printed since."""
+    *earlier, text = _ROUND_LINE.split(output)
+    return int(earlier[-1]) if earlier else 0, text
 
 
 def _whole_numbers(notes: Mapping[str, str], key: str) -> list[int]:
@@ -47,12 +55,12 @@ def judge_rounds(
         outcome.values | {"elapsed_s": elapsed} for outcome, elapsed in zip(parsed, seconds, strict=True)
     ]
     rounds = [Round(*each) for each in zip(starts, [values[0], *values[1 + count :]], strict=True)]
-    warnings = dict.fromkeys(warning for outcome in parsed for warning in outcome.warnings)
+    warnings = dict.fromkeys(warning for outcome in parsed for warning in outcome.warned)
     works = dict.fromkeys(outcome.work for outcome in parsed)
     sustained = [Round(began / 1e6, each) for each in values[1 : 1 + count]]
     return Outcome(
         values=_joined(rounds),
-        warnings=[*warnings],
+        warned=[*warnings],
         work=" ".join(works),
         rounds=rounds,
         sustained=sustained,

@@ -9,6 +9,7 @@ from hpcc_study.model.names import split_attempt
 from hpcc_study.model.outcome import Cause, Launch, Outcome, Shape, Status
 from hpcc_study.store.files import from_text
 from hpcc_study.store.folder import SUSTAINED
+from hpcc_study.store.migrations import stored_warnings
 from hpcc_study.store.tables import Collected, Row, whole
 
 
@@ -52,10 +53,8 @@ def from_tables(row: Row, collected: Collected) -> Launch:
 
     layout = number("nodes"), number("ppn"), number("threads"), text("threading")
     cause = next((cause for cause in Cause if cause == text("cause")), Cause.OUTPUT)
-    outcome = Outcome(
-        cast(Status, row["status"]), text("reason"), cause, warnings=[*filter(None, [text("warnings")])]
-    )
-    outcome.codes = text("warning_codes").split()
+    warned = stored_warnings(text("warnings"), text("warning_codes"))
+    outcome = Outcome(cast(Status, row["status"]), text("reason"), cause, warned=warned)
     shape = Shape(text("benchmark"), *layout, number("size"), number("ranks"))
     launch = Launch(
         row["run_id"], text("runtime"), shape, outcome, number("block"), split_attempt(row["run_id"])[1]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from hpcc_study.limits import MAX_NAME_LENGTH
 from hpcc_study.model.launch import short_hash
+from hpcc_study.model.warnings import WarningCode
 from hpcc_study.workloads.formats.base import Layout, Reading
 
 _ABSENT = "none"
@@ -52,11 +53,12 @@ def _compare(runs: Sequence[Run], kind: str, contested: set[object] | None) -> N
         own, other = getattr(run.reading, kind), getattr(model.reading, kind)
         if not (found := _differing(own, other)):
             continue
-        said = f"it ran with {_listed(found)}, and {model.run_id} with {_listed(_differing(other, own))}"
+        both = {"own": _listed(found), "run_id": model.run_id, "other": _listed(_differing(other, own))}
         if contested is None or contested.intersection(cells):
             _rename(run.reading, found)
-            said += f": it is kept apart as {run.reading.benchmark}"
-        run.reading.warnings.append(said)
+            run.reading.warnings.append(WarningCode.KEPT_APART(**both, benchmark=run.reading.benchmark))
+        else:
+            run.reading.warnings.append(WarningCode.OTHER_SETTINGS(**both))
 
 
 def keep_apart(runs: Sequence[Run]) -> None:

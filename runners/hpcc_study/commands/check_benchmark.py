@@ -22,12 +22,13 @@ from hpcc_study.console import warn
 from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_THREADS
 from hpcc_study.model.cell import Cell
-from hpcc_study.model.outcome import Cause
+from hpcc_study.model.outcome import Cause, Outcome
 from hpcc_study.plan.ignored import ignored_programs
 from hpcc_study.workloads.base import Benchmark
 from hpcc_study.workloads.catalog import load_benchmark
 from hpcc_study.workloads.described import Described
-from hpcc_study.workloads.patterns import SlowPatternError, figure, line_at, search, tidy
+from hpcc_study.workloads.output_rules import UnsoundError, plain_number
+from hpcc_study.workloads.patterns import SlowPatternError, line_at, search, tidy
 
 _SHOWN_LINES, _SHOWN_WIDTH = 40, 200
 _IF_IT_CRASHES = "It runs in an empty folder, so list its scripts and inputs under 'files'."
@@ -51,21 +52,24 @@ def _shown(text: str) -> list[str]:
     return lines or ["(no output)"]
 
 
-def _pattern_findings(benchmark: Described, cell: Cell, text: str) -> Iterator[Finding]:
+def _pattern_findings(benchmark: Described, cell: Cell, text: str, outcome: Outcome) -> Iterator[Finding]:
     spec, fix = benchmark.spec, "Copy some words of a line above. Runs of spaces count as one."
+    fixes = {
+        Cause.MISSING_LINE: fix,
+        Cause.REPEATED_LINE: 'Narrow the pattern, or add pick = "first" or "last".',
+    }
     for name, metric in spec.metrics.items():
-        if not (matches := search(metric.pattern, cell, text, every=True)):
-            yield Finding("FAILED", name, f"no line matches '{metric.pattern}'", fix)
-        elif len(matches) > 1 and metric.pick == "only":
-            problem = f"{len(matches)} lines match, the first being '{line_at(text, matches[0])}'"
-            yield Finding("FAILED", name, problem, 'Narrow the pattern, or add pick = "first" or "last".')
-        else:
-            found = matches[-1 if metric.pick == "last" else 0]
-            value, line = figure(text, found, metric.pattern), line_at(text, found)
-            if value is None:
-                yield Finding("FAILED", name, f"'{line}' holds no plain number there")
-            else:
-                yield Finding("ok", name, f"{value:g} {metric.unit}, from '{line}'")
+        if not metric.pattern:
+            if name in outcome.values:
+                yield Finding(
+                    "ok", name, f"{outcome.values[name]:g} {metric.unit}, by the format {spec.format}"
+                )
+            continue
+        try:
+            printed = benchmark.printed(name, text, cell)
+            yield Finding("ok", name, f"{plain_number(name, printed):g} {metric.unit}, from '{printed.line}'")
+        except UnsoundError as error:
+            yield Finding("FAILED", name, str(error), fixes.get(error.cause, ""))
     patterns = [*(("passed", p) for p in spec.passed), *(("failed", p) for p in spec.failed)]
     for key, pattern in patterns + ([("work", spec.work)] if spec.work else []):
         matches = search(pattern, cell, text)
@@ -83,7 +87,7 @@ def _report(trial: Trial) -> Report:
     has_crashed = outcome.cause is Cause.EXIT_STATUS
     if isinstance(benchmark, Described) and not has_crashed:
         try:
-            findings += _pattern_findings(benchmark, cell, tidy(raw.output))
+            findings += _pattern_findings(benchmark, cell, tidy(raw.output), outcome)
         except SlowPatternError as error:
             findings.append(Finding("FAILED", "patterns", str(error)))
     findings += [Finding("warning", "launch", warning) for warning in outcome.warnings]

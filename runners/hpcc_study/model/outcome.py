@@ -1,10 +1,12 @@
 """What became of a launch, whether a sweep ran it or it was imported."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from hpcc_study.model.launch import LaunchSpec
+from hpcc_study.model.warnings import LaunchWarning, WarningCode
 
 Status = Literal["ok", "invalid", "failed", "timeout", "incomplete", "pending"]
 
@@ -48,22 +50,6 @@ class Cause(StrEnum):
     OTHER_WORK = "other-work"  # Its runtime printed or wrote something else than the baseline.
 
 
-class WarningCode(StrEnum):
-    """A warning on a valid launch in one word, as `Cause` is for a reason."""
-
-    OUTPUT = "output"  # something in the program's own output
-    EXIT_STATUS = "exit-status"
-    CPU_MASK = "cpu-mask"
-    THREADS = "threads"
-    LEFT_PROCESSES = "left-processes"
-    HOSTS_PROGRAM = "hosts-program"
-    UNUSED_VOLUME = "unused-volume"
-    STATIC_MPI = "static-mpi"
-    WITHOUT_TURNS = "without-turns"
-    DRIFTS_APART = "drifts-apart"
-    ANY_OUTPUT = "any-output"
-
-
 class Round(NamedTuple):
     started: float
     values: dict[str, float]
@@ -77,22 +63,20 @@ class Outcome:
     reason: str = ""
     cause: Cause = Cause.OUTPUT  # It has no meaning while the status is ok or pending.
     values: dict[str, float] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
+    warned: list[LaunchWarning] = field(default_factory=list)
     work: str = ""  # how much work was done, where the program may cut it short
-    rounds: list[Round] = field(default_factory=list)  # It is empty unless the launch took turns.
-    sustained: list[Round] = field(default_factory=list)  # the rounds that it ran without sleeping
+    rounds: Sequence[Round] = field(default_factory=list)  # It is empty unless the launch took turns.
+    sustained: Sequence[Round] = field(default_factory=list)  # the rounds that it ran without sleeping
     sustained_s: float = 0  # what those cost the job
-    codes: list[str] = field(default_factory=list)  # of the warnings that `warn` added
-
-    def warn(self, code: WarningCode, text: str) -> None:
-        self.warnings.append(text)
-        self.codes.append(code)
 
     @property
-    def warning_codes(self) -> list[str]:
-        """A warning that has no code of its own came from reading the output."""
-        from_output = [WarningCode.OUTPUT] if len(self.warnings) > len(self.codes) else []
-        return list(dict.fromkeys([*from_output, *self.codes]))
+    def warnings(self) -> list[str]:
+        return [warning.text for warning in self.warned]
+
+    @property
+    def warning_codes(self) -> list[WarningCode]:
+        """One for each of `warnings`."""
+        return [warning.code for warning in self.warned]
 
 
 class Measurement(NamedTuple):

@@ -1,9 +1,58 @@
-"""Read the manifest of an earlier format as one of the current format. Nothing on disk is changed.
+"""Read the manifest and the warnings of an earlier format as those of the current one, in memory.
 
 A launch of format 1 has no stored spec either; `collect` works one out from the manifest.
 """
 
+import re
+
 from hpcc_study.model.manifest import Manifest
+from hpcc_study.model.warnings import LaunchWarning, WarningCode
+
+# Formats 1 and 2 stored a warning without its code. Their wording stays as it is here, whatever today's is.
+_OLD_WORDING = {
+    WarningCode.EXIT_STATUS: r"exit status \d+ after a complete run",
+    WarningCode.CPU_MASK: r"rank \d+ ran on CPUs ",
+    WarningCode.THREADS: r"rank \d+ had \S* (OpenMP|BLAS) thread",
+    WarningCode.LEFT_PROCESSES: "(it|its block) left processes behind",
+    WarningCode.HOSTS_PROGRAM: "its image lacks the program",
+    WarningCode.UNUSED_VOLUME: "it wrote nothing in the encrypted folder",
+    WarningCode.STATIC_MPI: "its MPI is linked statically",
+    WarningCode.WITHOUT_TURNS: "it ran whole, without turns",
+    WarningCode.EXTRA_METRIC: r"extra\.txt: ",
+    WarningCode.NO_MEASUREMENT: r"\S+ is \S+, which is no measurement",
+    WarningCode.CUT_ROW: "the last row is cut off",
+    WarningCode.LOST_ROW: r"size \d+ follows ",
+    WarningCode.IDLE_GRID: r"an order of \d+ in blocks",
+    WarningCode.SMALL_GRID: "HPL's grid used ",
+    WarningCode.FFT_SUBSET: "FFT used ",
+    WarningCode.CUT_UPDATES: "RandomAccess did ",
+    WarningCode.DEFAULT_DECK: "HPCC found no usable deck",
+    WarningCode.BEST_OF_SEVERAL: "HPL and PTRANS report the best",
+    WarningCode.UNKNOWN_RANKS: "the output does not say how many ranks",
+    WarningCode.IDLE_RANKS: r"it used \d+ of ",
+    WarningCode.UNEVEN_RANKS: r"its \d+ ranks do not divide",
+    WarningCode.UNKNOWN_LAYOUT: "it is not compared with ",
+    WarningCode.POSSIBLE_COPY: "it prints the same as ",
+    WarningCode.OTHER_PROBLEM: r"\S+ is left out: ",
+    WarningCode.KEPT_APART: "it ran with .*: it is kept apart as ",
+    WarningCode.OTHER_SETTINGS: "it ran with ",
+    WarningCode.OTHER_TUNING: r"\S+ ran with ",
+}
+
+
+def stored_warnings(texts: str, codes: str) -> list[LaunchWarning]:
+    """The warnings in a row of runs.csv, from its cells `warnings` and `warning_codes`."""
+    parts = texts.split("; ") if texts else []
+    known = {code.value: code for code in WarningCode}
+    stored = [known[word] for word in codes.split() if word in known]
+    if len(stored) != len(parts):
+        stored = [_old_code(text) for text in parts]
+    return [LaunchWarning(code, text) for code, text in zip(stored, parts, strict=True)]
+
+
+def _old_code(text: str) -> WarningCode:
+    codes = (code for code, start in _OLD_WORDING.items() if re.match(start, text))
+    return next(codes, WarningCode.FORMAT)  # Only a format file can word a warning freely.
 
 
 def migrated(manifest: Manifest) -> Manifest:

@@ -3,17 +3,28 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from hpcc_study.model.cell import Cell, Metric, Tuning
 from hpcc_study.model.outcome import Cause, Outcome
+from hpcc_study.model.warnings import WarningCode
 from hpcc_study.workloads.base import Benchmark, Part
 from hpcc_study.workloads.file_keys import BenchmarkFile
+from hpcc_study.workloads.output_rules import (
+    Printed,
+    UnsoundError,
+    check_failed,
+    check_passed,
+    is_measurement,
+    missing,
+    picked,
+    plain_number,
+)
 from hpcc_study.workloads.patterns import (
     SlowPatternError,
     figure,
     fill,
-    is_measurement,
     line_at,
     search,
     tidy,
@@ -95,62 +106,76 @@ class Described(Benchmark):
         )
 
     def parse(self, text: str, cell: Cell, inputs: Mapping[str, str]) -> Outcome:
-        # A failure's pattern that was written for the untidied text must not pass unnoticed.
-        printed, text, outcome = text, tidy(text), Outcome()
+        tidied, outcome = tidy(text), Outcome()
+        find = partial(search, cell=cell, text=tidied)
         try:
-            if failure := self.failure(text, cell) or self.failure(printed, cell):
-                return Outcome("invalid", failure)
-            if problem := self._unconfirmed(text, cell) or self._read(text, cell, outcome):
-                return problem
-            if self.spec.work and (found := search(self.spec.work, cell, text)):
+            check_failed(self.spec.failed, find)
+            # A failure's pattern that was written for the untidied text must not pass unnoticed.
+            check_failed(self.spec.failed, partial(find, text=text))
+            by_format = self._by_format(text, cell, outcome)
+            check_passed(self.spec.passed, find, partial(_shown, cell=cell))
+            self._read(tidied, cell, by_format, outcome)
+            if self.spec.work and (found := find(self.spec.work)):
                 outcome.work = found[0][0][:120]
+        except UnsoundError as error:
+            return Outcome(error.status, str(error), error.cause)
         except SlowPatternError as error:
             return Outcome("invalid", str(error))
         return outcome
 
     def figures(self, text: str, cell: Cell) -> dict[str, float]:
         outcome = Outcome()
-        with suppress(SlowPatternError):
-            self._read(tidy(text), cell, outcome)
+        with suppress(UnsoundError, SlowPatternError):
+            self._read(tidy(text), cell, self._by_format(text, cell, outcome), outcome)
         return outcome.values
 
-    def failure(self, text: str, cell: Cell) -> str:
-        """What an output says of a check that failed."""
-        for pattern in self.spec.failed:
-            if found := search(pattern, cell, text):
-                return f"its own verification failed: '{line_at(text, found[0])}'"
-        return ""
+    def _by_format(self, text: str, cell: Cell, outcome: Outcome) -> dict[str, float]:
+        """Judge the output as `import` would, and return the values that this finds for the cell."""
+        if not self.spec.format:
+            return {}
+        from hpcc_study.workloads.formats.catalog import valid_runs  # Its parsers are slow to load.
 
-    def _unconfirmed(self, text: str, cell: Cell) -> Outcome | None:
-        for pattern in self.spec.passed:
-            if not search(pattern, cell, text):
-                reason = f"the line that shows a sound run is missing: '{_shown(pattern, cell)}'"
-                return Outcome("invalid", reason, Cause.MISSING_LINE)
-        return None
+        readings = valid_runs(self.spec.format, text)
+        outcome.warned += dict.fromkeys(warning for reading in readings for warning in reading.warnings)
+        if all(metric.pattern for metric in self.spec.metrics.values()):
+            return {}
+        if len(readings) > 1:
+            raise UnsoundError(f"it holds {len(readings)} runs, and a launch is one", Cause.REPEATED_LINE)
+        # A format and a benchmark may count different things as the size, so that only chooses among rows.
+        results = readings[0].results
+        if len(results) > 1 or self.size_unit == "bytes":
+            results = [result for result in results if result.size == cell.size]
+        if not results:
+            raise UnsoundError(f"it has no result for the size {cell.size}", Cause.MISSING_LINE)
+        return results[0].values
 
-    def _read(self, text: str, cell: Cell, outcome: Outcome) -> Outcome | None:
-        """Fill in the values. If they cannot be trusted, it returns the outcome that says why."""
+    def _read(self, text: str, cell: Cell, by_format: Mapping[str, float], outcome: Outcome) -> None:
+        """Fill in the values of the metrics."""
         for name, metric in self.spec.metrics.items():
-            matches = search(metric.pattern, cell, text, every=True)
-            if not matches:
-                reason = f"{name} is missing: no line matches '{_shown(metric.pattern, cell)}'"
-                return Outcome("invalid", reason, Cause.MISSING_LINE)
-            if len(matches) > 1 and metric.pick == "only":
-                reason = f"{name} is printed {len(matches)} times: runs are mixed, or the metric needs 'pick'"
-                if not self.mpi and cell.ranks > 1:
-                    reason += f". {cell.ranks} copies of the program ran: for one, set ppn = 1 in the sweep"
-                return Outcome("invalid", reason, Cause.REPEATED_LINE)
-            found = matches[-1 if metric.pick == "last" else 0]
-            if (value := figure(text, found, metric.pattern)) is None:
-                return Outcome("invalid", f"{name} is not a plain number in '{line_at(text, found)}'")
-            if is_measurement(value):
-                outcome.values[name] = value
-                continue
-            problem = f"{name} is {found['number'][:30]}, which is no measurement"
-            if name == self.headline:
-                return Outcome("invalid", problem)
-            outcome.warnings.append(problem)
-        return None
+            if metric.pattern:
+                value = plain_number(name, self.printed(name, text, cell))
+                if is_measurement(name, value, outcome.warned, is_headline=name == self.headline):
+                    outcome.values[name] = value
+            elif found := [by_format[each] for each in metric.reads or [name] if each in by_format]:
+                outcome.values[name] = found[0]
+            else:
+                absent = WarningCode.NOT_FOUND(
+                    metric=name, format=self.spec.format, found=", ".join(by_format)
+                )
+                if name == self.headline:
+                    raise UnsoundError(absent.text, Cause.MISSING_LINE)
+                outcome.warned.append(absent)
+
+    def printed(self, name: str, text: str, cell: Cell) -> Printed:
+        """What a metric's pattern finds in a tidied output."""
+        metric = self.spec.metrics[name]
+        if not (matches := search(metric.pattern, cell, text, every=True)):
+            raise missing(name, _shown(metric.pattern, cell))
+        why = ""
+        if not self.mpi and cell.ranks > 1:
+            why = f"{cell.ranks} copies of the program ran: for one, set ppn = 1 in the sweep, or give 'pick'"
+        (found,) = matches[picked(name, len(matches), metric.pick, why)]
+        return Printed(figure(text, found, metric.pattern), line_at(text, found))
 
 
 def _shown(pattern: str, cell: Cell) -> str:

@@ -14,6 +14,7 @@ def check_benchmark(source: Source, spec: BenchmarkFile) -> None:
     check_roles(source, spec.roles, (*CELL_WORDS, *spec.parameters))
     _check_placeholders(source, spec)
     _check_keys(source, spec)
+    _check_metrics(source, spec)
 
 
 def _texts(spec: BenchmarkFile) -> dict[tuple[str | int, ...], str]:
@@ -43,6 +44,16 @@ def _check_placeholders(source: Source, spec: BenchmarkFile) -> None:
             raise source.error(
                 ["parameters", name], f"the program is never told it. Put {{{name}}} in 'arguments'."
             )
+
+
+def _check_metrics(source: Source, spec: BenchmarkFile) -> None:
+    for name, metric in spec.metrics.items():
+        if not (metric.pattern or spec.format):
+            raise source.error(["metrics", name, "pattern"], "this key is required. Add it.")
+        if metric.pattern and metric.reads:
+            raise source.error(["metrics", name, "reads"], "this does not go with 'pattern'. Remove one.")
+        if not metric.pattern and metric.pick != "only":
+            raise source.error(["metrics", name, "pick"], "this needs a 'pattern'. Add one, or remove this.")
 
 
 def _check_keys(source: Source, spec: BenchmarkFile) -> None:

@@ -6,10 +6,12 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, PlainValidator, WithJsonSchema
 
-from hpcc_study.config.source import Model
+from hpcc_study.config.source import Model, by_name
 from hpcc_study.config.values import Count, Line, Lines, OneOrMore, Seconds, Text, is_one_line, one_of
 from hpcc_study.config.vary import as_word
+from hpcc_study.errors import suggest
 from hpcc_study.limits import MAX_ROLES
+from hpcc_study.resources import DEFINITIONS
 from hpcc_study.store.launch_folder import RESERVED
 from hpcc_study.workloads.patterns import check_figure_pattern, check_pattern
 from hpcc_study.workloads.roles import RoleTable
@@ -27,6 +29,13 @@ def _file_name(name: str) -> str:
 
 def _output_name(name: str) -> str:
     _file_name(name.replace("*", "x"))
+    return name
+
+
+def _shipped_format(name: str) -> str:
+    names = list(by_name([DEFINITIONS / "formats"]))
+    if name and name not in names:
+        raise ValueError(f"no format of this name is shipped. {suggest(name, names)}")
     return name
 
 
@@ -53,8 +62,10 @@ Patterns = Annotated[
 class MetricTable(Model):
     """How to read one metric. A metric of the suite's own table needs only `pattern`."""
 
-    pattern: Annotated[Line, AfterValidator(check_figure_pattern)]
-    """A regular expression with {number} where the figure stands."""
+    pattern: Annotated[Line, AfterValidator(check_figure_pattern)] = ""
+    """A regular expression with {number} where the value stands. Required unless `format` reads the metric."""
+    reads: Lines = Field(default=[])
+    """Without `pattern`, the format's names for it, of which the first that is found counts. Default: its own."""
     label: Line | None = None
     unit: Line | None = None
     better: Annotated[Literal["higher", "lower"], one_of("higher", "lower")] | None = None
@@ -149,6 +160,8 @@ class BenchmarkFile(Model):
     """The text of files to put in the launch's folder, by name."""
     output: Annotated[str, AfterValidator(_output_name)] | None = None
     """The file to read, in which * stands for any text. Default: what the program prints."""
+    format: Annotated[Text, AfterValidator(_shipped_format)] = ""
+    """A shipped format of `import`, which then judges the output and reads each metric that has no pattern."""
     metrics: dict[str, MetricTable] = Field(default={})
     headline: Line | None = None
     """The metric that is pooled over cells. Default: the only one, or elapsed_s if there is none."""

@@ -9,13 +9,9 @@ from hpcc_study.collect.same_work.evidence import products_of
 from hpcc_study.collect.same_work.lines import Names
 from hpcc_study.collect.same_work.products import Baseline, Finding
 from hpcc_study.model.launch import LaunchSpec
-from hpcc_study.model.outcome import Cause, Launch, Outcome, WarningCode
+from hpcc_study.model.outcome import Cause, Launch, Outcome
+from hpcc_study.model.warnings import WarningCode
 from hpcc_study.store.launch_folder import LaunchFolders
-
-_ANY_OUTPUT = "same_output = false, so what it printed and wrote was not compared with the baseline's"
-_DRIFTS_APART = (
-    "its results start as the baseline's do and drift apart over the same steps, as a chaotic simulation's do"
-)
 
 Judged = tuple[Launch, LaunchSpec]
 
@@ -76,7 +72,7 @@ def compare_outputs(
         (base if launch.runtime in baselines else others[launch.runtime]).append((launch, spec))
     if not same_output:
         for launch, _ in (each for own in others.values() for each in own):
-            launch.outcome.warn(WarningCode.ANY_OUTPUT, _ANY_OUTPUT)
+            launch.outcome.warned.append(WarningCode.ANY_OUTPUT())
         return
     # One launch cannot show what varies anyway, and it gives no verdict either.
     if len(base) < 2:
@@ -99,4 +95,4 @@ def compare_outputs(
             _reject(own, finding.difference)
         elif finding.has_drifted:
             for launch, _ in own:
-                launch.outcome.warn(WarningCode.DRIFTS_APART, _DRIFTS_APART)
+                launch.outcome.warned.append(WarningCode.DRIFTS_APART())

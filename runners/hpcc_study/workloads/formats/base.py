@@ -8,8 +8,10 @@ from typing import NamedTuple, Protocol
 
 from hpcc_study.model.cell import Metric
 from hpcc_study.model.launch import short_hash
-from hpcc_study.model.outcome import Status
+from hpcc_study.model.outcome import Cause, Status
+from hpcc_study.model.warnings import LaunchWarning
 from hpcc_study.workloads.formats.log import Log
+from hpcc_study.workloads.output_rules import UnsoundError
 
 
 class Layout(NamedTuple):
@@ -75,6 +77,7 @@ class Reading:
 
     status: Status = "ok"
     reason: str = ""
+    cause: Cause = Cause.OUTPUT
     benchmark: str = ""  # for the table of runs, if the format's name says too little
     row: tuple[str, str, str, str] | None = None  # of the table of benchmarks, if the shipped one will not do
     size: int | None = None
@@ -88,8 +91,11 @@ class Reading:
     tuning: dict[str, str] = field(default_factory=dict)
     metrics: dict[str, Metric] = field(default_factory=dict)
     results: list[Result] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[LaunchWarning] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)  # by the column of the environment table
+
+    def fail(self, error: UnsoundError) -> None:
+        self.status, self.reason, self.cause = error.status, str(error), error.cause
 
     def reject(self, reason: str) -> None:
         """Make the run invalid, unless it has a fault already."""

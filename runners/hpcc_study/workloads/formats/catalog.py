@@ -7,13 +7,15 @@ from pathlib import Path
 
 from hpcc_study.config.source import Source, by_name, locate
 from hpcc_study.errors import InputError
+from hpcc_study.model.outcome import Cause
 from hpcc_study.names import check_name
 from hpcc_study.resources import DEFINITIONS
-from hpcc_study.workloads.formats.base import Format, Piece
+from hpcc_study.workloads.formats.base import Format, Piece, Reading
 from hpcc_study.workloads.formats.described import DescribedFormat
 from hpcc_study.workloads.formats.file import FormatFile, checked_format
 from hpcc_study.workloads.formats.hpcc import HpccFormat
 from hpcc_study.workloads.formats.log import Log
+from hpcc_study.workloads.output_rules import UnsoundError
 
 _SHIPPED = DEFINITIONS / "formats"
 _FOLDERS = (Path("definitions/formats"), _SHIPPED)
@@ -38,6 +40,21 @@ def shipped_format(name: str) -> Format | None:
     if name == HpccFormat.name:
         return HpccFormat()
     return format_in(path) if (path := by_name([_SHIPPED]).get(name)) else None
+
+
+def valid_runs(name: str, text: str) -> list[Reading]:
+    """Judge a launch's output by a shipped format. It raises UnsoundError unless all its runs are valid."""
+    if not (format := shipped_format(name)):
+        raise InputError(f"This release has no format {name!r}. Use the release that ran the study.")
+    pieces = format.split(text, "the output")
+    if not pieces:
+        reason = f'it is not the output of {format.description}. For another program, set format = ""'
+        raise UnsoundError(reason, Cause.MISSING_LINE)
+    readings = [format.read(piece.text) for piece in pieces]
+    for reading in readings:
+        if reading.status != "ok":
+            raise UnsoundError(reading.reason, reading.cause)
+    return readings
 
 
 def all_formats(chosen: Sequence[str] = ()) -> list[Format]:

@@ -4,17 +4,20 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 from hpcc_study.limits import MAX_NAME_LENGTH
-from hpcc_study.model.outcome import Status
+from hpcc_study.model.outcome import Cause
+from hpcc_study.model.warnings import WarningCode
 from hpcc_study.workloads.formats.base import Piece, Reading, Result
 from hpcc_study.workloads.formats.fields import NO_FIELDS, Fields, groups
 from hpcc_study.workloads.formats.figures import Figures
 from hpcc_study.workloads.formats.file import FIELD, FormatFile
 from hpcc_study.workloads.formats.log import Log
-from hpcc_study.workloads.formats.table import Row, UnsoundError, read_rows
-from hpcc_study.workloads.patterns import SlowPatternError, line_at
+from hpcc_study.workloads.formats.table import Row, read_rows
+from hpcc_study.workloads.output_rules import UnsoundError, check_failed, check_passed
+from hpcc_study.workloads.patterns import SlowPatternError
 from hpcc_study.workloads.tables import shipped_benchmarks
 
 _TELLING_FIGURES = 8
@@ -120,33 +123,32 @@ class DescribedFormat:
     def read(self, text: str) -> Reading:
         reading = Reading()
         try:
-            reading.status, reading.reason = self._read(Log(text).clean, reading)
-        except (UnsoundError, SlowPatternError) as error:
-            reading.status, reading.reason = "invalid", str(error)
+            self._read(Log(text).clean, reading)
+        except UnsoundError as error:
+            reading.fail(error)
+        except SlowPatternError as error:
+            reading.reject(str(error))
         return reading
 
-    def _read(self, clean: str, reading: Reading) -> tuple[Status, str]:
+    def _read(self, clean: str, reading: Reading) -> None:
         spec, fields = self.spec, Fields.of(self.spec, clean)
+        find = partial(fields.find, text=clean)
         self._describe(fields, clean, reading)
-        for found in (found for pattern in spec.failed for found in fields.find(pattern, clean)):
-            return "invalid", f"its own verification failed: '{_last_line(found)}'"
-        if spec.end and not fields.find(spec.end, clean):
-            return (
-                "incomplete",
-                "the text ends before the results do"
-                + f": no line matches 'end', '{spec.end}'" * bool(self.definition),
-            )
-        for pattern in (pattern for pattern in spec.passed if not fields.find(pattern, clean)):
-            return "invalid", f"the line that shows a sound run is missing: '{pattern}'"
+        check_failed(spec.failed, find)
+        if spec.end and not find(spec.end):
+            hint = f": no line matches 'end', '{spec.end}'" if self.definition else ""
+            raise UnsoundError(f"the text ends before the results do{hint}", Cause.CUT_OFF)
+        check_passed(spec.passed, find)
         if missing := self._missing(fields, reading):
-            return "invalid", f"the lines that give {' and '.join(missing)} are missing or damaged"
+            reason = f"the lines that give {' and '.join(missing)} are missing or damaged"
+            raise UnsoundError(reason, Cause.MISSING_LINE)
         figures = Figures(spec, fields, clean, reading.size or 0)
         if not figures.values:
             if spec.table and not read_rows(spec.table, clean).rows:
-                return "incomplete", "the text ends before the table's first row"
-            return "invalid", "it has no result in a known unit, or only zeros"
-        warned = (text for text, pattern in spec.warnings.items() if fields.find(pattern, clean))
-        reading.warnings += [*filter(None, map(fields.fill, warned)), *figures.warnings]
+                raise UnsoundError("the text ends before the table's first row", Cause.CUT_OFF)
+            raise UnsoundError("it has no result in a known unit, or only zeros")
+        own = (fields.fill(text) for text, pattern in spec.warnings.items() if find(pattern))
+        reading.warnings += [*(WarningCode.FORMAT(text=text) for text in own if text), *figures.warnings]
         reading.results = [Result(reading.benchmark, size, values) for size, values in figures.values.items()]
         measured = [*dict.fromkeys(name for values in figures.values.values() for name in values)]
         reading.metrics = {name: figures.metrics[name] for name in measured}
@@ -157,7 +159,6 @@ class DescribedFormat:
         label = shipped_benchmarks().get(reading.benchmark, {}).get("label") or fields.fill(spec.label or "")
         unit = spec.size_unit if any(figures.values) else None
         reading.row = (label or reading.benchmark, headline, spec.level, unit or "")
-        return "ok", ""
 
     def _describe(self, fields: Fields, clean: str, reading: Reading) -> None:
         spec = self.spec
@@ -185,7 +186,7 @@ class DescribedFormat:
     def _missing(self, fields: Fields, reading: Reading) -> list[str]:
         """An empty template says that a run need not tell."""
         spec = self.spec
-        missing = ["the benchmark"] * (not reading.benchmark)
+        missing = [] if reading.benchmark else ["the benchmark"]
         for key in ("size", "ranks"):
             if (
                 (templates := getattr(spec, key))
@@ -198,12 +199,3 @@ class DescribedFormat:
 
 def _has_figures(spec: FormatFile, fields: Fields, clean: str) -> bool:
     return any(fields.find(pattern, clean) for entry in spec.metric for pattern in entry.pattern)
-
-
-def _last_line(found: re.Match[str]) -> str:
-    """A pattern of several lines names the failure in its last."""
-    return (
-        found[0].rstrip().rpartition("\n")[2][:120]
-        if "\n" in found[0].rstrip()
-        else line_at(found.string, found)
-    )

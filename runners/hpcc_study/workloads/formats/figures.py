@@ -1,4 +1,4 @@
-"""Read the figures of a run, as its format file describes them."""
+"""Read the values of a run, as its format file describes them."""
 
 import re
 from collections import defaultdict
@@ -8,10 +8,19 @@ from typing import NamedTuple
 
 from hpcc_study.limits import MAX_NAME_LENGTH
 from hpcc_study.model.cell import Metric
+from hpcc_study.model.warnings import LaunchWarning, WarningCode
 from hpcc_study.workloads.formats.fields import NO_FIELDS, Fields, groups
 from hpcc_study.workloads.formats.file import FormatFile, MetricEntry
-from hpcc_study.workloads.formats.table import Rows, UnsoundError, read_rows
-from hpcc_study.workloads.patterns import figure, is_measurement, line_at
+from hpcc_study.workloads.formats.table import Rows, read_rows
+from hpcc_study.workloads.output_rules import (
+    Printed,
+    UnsoundError,
+    is_measurement,
+    missing,
+    picked,
+    plain_number,
+)
+from hpcc_study.workloads.patterns import figure, line_at
 from hpcc_study.workloads.tables import shipped_metrics
 
 _MOST_FIGURES = 5000
@@ -21,25 +30,32 @@ _CELL = "^{number}$"
 class _Figure(NamedTuple):
     size: int
     words: Mapping[str, str]  # the placeholders of its name and label
-    value: float | None
-    line: str
+    printed: Printed
     nth: int = 0  # its place among the columns of its title, if the format leaves open which is meant
 
 
+class _Value(NamedTuple):
+    """A metric at one size. It is the mean of `numbers`."""
+
+    metric: str
+    size: int
+    numbers: list[float]
+    entry: MetricEntry
+
+
 class Figures:
-    """`values` has the figures by size and metric, in the order of the format's metrics."""
+    """`values` has the values by size and metric, in the order of the format's metrics."""
 
     def __init__(self, spec: FormatFile, fields: Fields, text: str, size: int) -> None:
         self.spec, self.fields, self.text, self.size = spec, fields, text, size
         self.values: dict[int, dict[str, float]] = defaultdict(dict)
         self.metrics: dict[str, Metric] = {}
-        self.warnings: list[str] = []
+        self.warnings: list[LaunchWarning] = []
         self._tables: dict[str, Rows] = {}
-        for entry in spec.metric:
-            self._add(entry)
-        self.warnings = [
-            *dict.fromkeys([*(w for t in self._tables.values() for w in t.warnings), *self.warnings])
-        ]
+        found = [each for entry in spec.metric for each in self._read(entry)]
+        self._keep(found)
+        of_tables = [warning for table in self._tables.values() for warning in table.warnings]
+        self.warnings = [*dict.fromkeys(of_tables + self.warnings)]
 
     def _part(self, entry: MetricEntry) -> str:
         if not entry.within:
@@ -51,7 +67,7 @@ class Figures:
             if matches := self.fields.find(pattern, text, every=True):
                 for found in matches:
                     yield _Figure(
-                        self.size, groups(found), figure(text, found, pattern), line_at(text, found)
+                        self.size, groups(found), Printed(figure(text, found, pattern), line_at(text, found))
                     )
                 return
 
@@ -64,8 +80,7 @@ class Figures:
                     continue
                 if is_open := len(cells) > 1 and not entry.nth:
                     self.warnings.append(
-                        f"{len(cells)} columns are titled '{title}', so each is a metric, numbered from the left. "
-                        f"To choose one, give {entry.name} the key 'nth' in the format file"
+                        WarningCode.REPEATED_TITLE(count=len(cells), title=title, metric=entry.name)
                     )
                 words = groups(titled) | {"row": row.name}
                 for nth, cell in enumerate(cells, 1):
@@ -73,7 +88,9 @@ class Figures:
                         value = next(
                             (figure(cell, found, _CELL) for found in NO_FIELDS.find(_CELL, cell)), None
                         )
-                        yield _Figure(row.size or self.size, words, value, row.line, nth if is_open else 0)
+                        yield _Figure(
+                            row.size or self.size, words, Printed(value, row.line), nth if is_open else 0
+                        )
 
     def _describe(self, entry: MetricEntry, found: _Figure) -> str:
         own = Fields({**self.fields.words, **found.words})
@@ -89,37 +106,39 @@ class Figures:
         self.metrics.setdefault(name, metric)
         return name
 
-    def _add(self, entry: MetricEntry) -> None:
+    def _read(self, entry: MetricEntry) -> Iterator[_Value]:
         text, found = self._part(entry), defaultdict(list)
         for each in self._by_column(entry, text) if entry.column else self._by_pattern(entry, text):
             found[each.size, self._describe(entry, each)].append(each)
             if len(found) > _MOST_FIGURES:
                 raise UnsoundError(f"it has over {_MOST_FIGURES:,} figures of one kind: tables are mixed")
         if not (found or entry.optional or entry.column):
-            raise UnsoundError(f"{entry.name} is missing: no line matches '{entry.pattern[0]}'")
+            raise missing(entry.name, entry.pattern[0])
         pick = "mean" if entry.column and self._tables[text].is_grouped else entry.pick
+        why = "tables are mixed under one banner" if entry.column else ""
         for (size, name), figures in found.items():
-            if len(figures) > 1 and pick == "only":
-                why = (
-                    "tables are mixed under one banner"
-                    if entry.column
-                    else "runs are mixed, or the metric needs 'pick'"
-                )
-                raise UnsoundError(f"{name} is printed {len(figures)} times: {why}")
-            chosen = {"last": figures[-1:], "mean": figures}.get(pick, figures[:1])
-            self._keep(entry, size, name, chosen)
+            numbers = [_scaled(entry, name, each) for each in figures[picked(name, len(figures), pick, why)]]
+            # A sound run prints 0 for an optional metric that it did not measure, and for the rate at size 0.
+            if all(numbers) or not (entry.optional or (entry.column and not size)):
+                yield _Value(name, size, numbers, entry)
 
-    def _keep(self, entry: MetricEntry, size: int, name: str, figures: list[_Figure]) -> None:
-        values, where = [], f" (size {size})" * bool(entry.column)
-        for each in figures:
-            if each.value is None:
-                raise UnsoundError(f"{name} is not a plain number in '{each.line[:120]}'")
-            if each.value != 0 and not is_measurement(each.value):
-                raise UnsoundError(f"{name} is {each.value}, which is no measurement{where}")
-            if entry.scale and each.words.get("unit") not in entry.scale:
-                raise UnsoundError(f"{name} has a unit that 'scale' does not list: '{each.line[:120]}'")
-            values.append(each.value * entry.scale.get(each.words.get("unit", ""), 1))
-        if all(values):
-            self.values[size].setdefault(name, fmean(values))
-        elif not entry.optional and (size or not entry.column):  # Nothing is sent at size 0.
-            self.warnings.append(f"{name} is 0, which is no measurement{where}")
+    def _keep(self, found: list[_Value]) -> None:
+        names = [each.metric for each in found]
+        headline = next((name for name in (*self.spec.headline, *names) if name in names), "")
+        has_sizes = len({each.size for each in found}) > 1
+        for metric, size, numbers, entry in found:
+            where = f" (size {size})" if entry.column else ""
+            # Among several sizes, a 0 is a value too small to print, and casts no doubt on the others.
+            is_headline = metric == headline and (all(numbers) or not has_sizes)
+            if all(
+                is_measurement(metric, n, self.warnings, is_headline=is_headline, where=where)
+                for n in numbers
+            ):
+                self.values[size].setdefault(metric, fmean(numbers))
+
+
+def _scaled(entry: MetricEntry, name: str, found: _Figure) -> float:
+    value, unit = plain_number(name, found.printed), found.words.get("unit", "")
+    if entry.scale and unit not in entry.scale:
+        raise UnsoundError(f"{name} has a unit that 'scale' does not list: '{found.printed.line[:120]}'")
+    return value * entry.scale.get(unit, 1)

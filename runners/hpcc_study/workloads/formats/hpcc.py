@@ -4,10 +4,12 @@ import re
 from itertools import pairwise
 
 from hpcc_study.console import warn
+from hpcc_study.model.warnings import WarningCode
 from hpcc_study.workloads.formats.base import Piece, Reading, Result
 from hpcc_study.workloads.formats.log import Log, without_prefixes
-from hpcc_study.workloads.hpcc.output import BANNER, SUMMARY_BEGIN, SUMMARY_END, Output
-from hpcc_study.workloads.hpcc.suite import METRICS
+from hpcc_study.workloads.hpcc.judge import METRICS, check_run, judge_benchmark
+from hpcc_study.workloads.hpcc.output import BANNER, SUMMARY_END, Output
+from hpcc_study.workloads.output_rules import UnsoundError
 from hpcc_study.workloads.patterns import tidy
 
 _BANNER = re.compile(r"[^\S\n]+".join(map(re.escape, BANNER.split())))
@@ -54,53 +56,28 @@ class HpccFormat:
     def read(self, text: str) -> Reading:
         output = Output(_tidy(text))
         reading = Reading(size=max(output.parameters.get("N", []), default=None))
-        sections = output.sections()
-        if len(sections) > len(set(sections)) or output.text.count(SUMMARY_BEGIN) > 1:
-            reading.status = "invalid"
-            reading.reason = (
-                "several runs are mixed under one banner: they wrote at the same time, as ranks do that "
-                "cannot reach the launcher's PMI, or a banner was lost"
-            )
-        elif not output.complete:
-            reading.status, reading.reason = "incomplete", output.cut_off()
-        else:
+        if output.complete:
             reading.ranks = output.count("CommWorldProcs") or None
             reading.threads = output.count("omp_get_num_threads") or None
-            reading.reason = output.failure() or _damage(output) or _measure(output, reading)
-            reading.status = "invalid" if reading.reason else "ok"
+        try:
+            check_run(output)
+            _measure(output, reading)
+        except UnsoundError as error:
+            reading.fail(error)
         return reading
 
 
-def _damage(output: Output) -> str:
-    for key in (key for keys in METRICS.values() for key in keys):
-        if output.number(key) is None:
-            found = output.printed(key)[:30]
-            return (
-                f"{key} is {found!r}, which HPCC never prints" if found else f"{key} is missing or repeated"
-            )
-    if not output.count("CommWorldProcs"):
-        return "the summary has no readable CommWorldProcs line"
-    if len(output.parameters) < 4:
-        return "the lines that give N, NB, P and Q are missing or damaged"
-    if output.measurement("HPL_Tflops") and output.count("HPL_N") not in output.parameters["N"]:
-        return "HPL_N in the summary is not one of the run's sizes"
-    return ""
-
-
-def _measure(output: Output, reading: Reading) -> str:
-    """Fill in a sound run's results. Returns why there are none."""
-    for benchmark, keys in METRICS.items():
-        values = {key: value for key in keys if (value := output.measurement(key)) is not None}
-        reading.warnings += [
-            f"{key} is {output.printed(key)}, which is no measurement"
-            for key in keys
-            if key not in values and output.number(key) != -1
-        ]
-        if values:
-            reading.results.append(_result(benchmark, values, output))
+def _measure(output: Output, reading: Reading) -> None:
+    """Fill in a sound run's results."""
+    if output.used_defaults:
+        reading.warnings.append(WarningCode.DEFAULT_DECK())
+    for benchmark in METRICS:
+        if outcome := judge_benchmark(benchmark, output):
+            reading.warnings += outcome.warned
+            if outcome.status == "ok":
+                reading.results.append(_result(benchmark, outcome.values, output))
     if not reading.results:
-        return "none of the six benchmarks was measured"
-    reading.warnings += _warnings(output)
+        raise UnsoundError("none of the six benchmarks was measured")
     build = _BUILD.search(output.text)
     reading.facts = {
         "executable": f"HPCC {build[1]} compiled on {build[2]}" if build else "",
@@ -110,7 +87,6 @@ def _measure(output: Output, reading: Reading) -> str:
             f"{name}={' '.join(map(str, output.parameters[name]))}" for name in ("NB", "P", "Q")
         ),
     }
-    return ""
 
 
 def _result(benchmark: str, values: dict[str, float], output: Output) -> Result:
@@ -130,17 +106,3 @@ def _result(benchmark: str, values: dict[str, float], output: Output) -> Result:
         "fft": f"length {count('MPIFFT_N')} on {count('MPIFFT_Procs')} rank(s)",
     }
     return Result(benchmark, max(sizes), values, problem.get(benchmark, ""))
-
-
-def _warnings(output: Output) -> list[str]:
-    warnings = []
-    ranks, grid = output.count("CommWorldProcs"), output.count("HPL_nprow") * output.count("HPL_npcol")
-    if output.used_defaults:
-        warnings.append("HPCC found no usable deck and ran its own defaults")
-    if 0 < grid < ranks:
-        warnings.append(f"HPL's grid used {grid} of {ranks} ranks")
-    if output.text.count("\nT/V N NB") > 1:
-        warnings.append(
-            f"HPL and PTRANS report the best of several settings (HPL: N={output.count('HPL_N')})"
-        )
-    return warnings + output.fft_subset() + output.updates_cut()

@@ -5,13 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from hpcc_study.model.warnings import LaunchWarning, WarningCode
 from hpcc_study.workloads.formats.file import Table
+from hpcc_study.workloads.output_rules import UnsoundError
 
 _WHOLE_FIGURE = re.compile(r"[.,][0-9]{2}|[a-z]{3}$")
-
-
-class UnsoundError(ValueError):
-    """Says why a run's figures cannot be trusted."""
 
 
 @dataclass
@@ -25,7 +23,7 @@ class Row:
 @dataclass
 class Rows:
     rows: list[Row] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[LaunchWarning] = field(default_factory=list)
     is_grouped: bool = False
 
 
@@ -51,7 +49,7 @@ def read_rows(spec: Table, text: str, *, strict: bool = True) -> Rows:
     for titles, line, is_last in _lines(spec, text):
         words, is_row = line.split(" "), re.match(spec.row, line)
         if is_last and (is_row or line.replace(" ", "").isdecimal()) and _is_cut(spec, words, titles):
-            found.warnings.append("the last row is cut off, and left out")
+            found.warnings.append(WarningCode.CUT_ROW())
             continue
         cells: dict[str, list[str]] = {}
         for title, word in zip(titles, words, strict=False):
@@ -68,5 +66,5 @@ def read_rows(spec: Table, text: str, *, strict: bool = True) -> Rows:
         found.rows.append(Row(int(size[:15]), words[0], cells, line))
     for before, after in pairwise(row.size for row in found.rows if spec.doubles):
         if 0 < before < after != 2 * before:
-            found.warnings.append(f"size {after} follows {before}: a row is lost or damaged")
+            found.warnings.append(WarningCode.LOST_ROW(after=after, before=before))
     return found

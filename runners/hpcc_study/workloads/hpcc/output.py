@@ -110,20 +110,9 @@ class Output:
             return f"the FFT's error check failed with MPIFFT_maxErr={self.printed('MPIFFT_maxErr')}"
         return "a check that prints no verdict failed: DGEMM, FFT, or one on another rank than the first"
 
-    def fft_subset(self) -> list[str]:
-        used, ranks = self.count("MPIFFT_Procs"), self.count("CommWorldProcs")
-        return [f"FFT used {used} of {ranks} ranks"] if 0 < used < ranks else []
-
     def updates(self) -> str:
         """RandomAccess's amount of work, which it cuts to fit its time bound."""
         return str(self.count("MPIRandomAccess_ExeUpdates") or "")
-
-    def updates_cut(self) -> list[str]:
-        done, due = self.count("MPIRandomAccess_ExeUpdates"), 4 * self.count("MPIRandomAccess_N")
-        # On a table that does not divide evenly, every rank does the smallest part's updates.
-        if 0 < done <= due - 4 * self.count("CommWorldProcs"):
-            return [f"RandomAccess did {done} of {due} updates to fit its time bound"]
-        return []
 
 
 def wrong_world(asked: int, seen: int) -> str:

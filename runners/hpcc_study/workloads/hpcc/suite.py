@@ -5,22 +5,14 @@ from collections.abc import Mapping
 from math import isqrt, log2
 
 from hpcc_study.model.cell import Cell, Tuning
-from hpcc_study.model.outcome import Cause, Outcome
+from hpcc_study.model.outcome import Outcome
 from hpcc_study.workloads.base import Benchmark
 from hpcc_study.workloads.hpcc import sizes
 from hpcc_study.workloads.hpcc.deck import DECK_NAME, block_size, tuning_lines, write_deck
-from hpcc_study.workloads.hpcc.judge import wrong_deck, wrong_launch
+from hpcc_study.workloads.hpcc.judge import METRICS, check_run, judge_benchmark, wrong_deck, wrong_launch
 from hpcc_study.workloads.hpcc.output import Output
+from hpcc_study.workloads.output_rules import UnsoundError
 from hpcc_study.workloads.tables import shipped_benchmarks, shipped_metrics
-
-METRICS = {
-    "hpl": ("HPL_Tflops",),
-    "stream": ("StarSTREAM_Copy", "StarSTREAM_Scale", "StarSTREAM_Add", "StarSTREAM_Triad"),
-    "ptrans": ("PTRANS_GBs",),
-    "randomaccess": ("MPIRandomAccess_GUPs",),
-    "fft": ("MPIFFT_Gflops",),
-    "beff": ("RandomlyOrderedRingLatency_usec", "RandomlyOrderedRingBandwidth_GBytes"),
-}
 
 _PROCESS_BYTES = 32 << 20  # a rank's code, stacks and MPI buffers
 _LEAST_SECONDS = 2.0
@@ -52,9 +44,6 @@ class _Section(Benchmark):
     def _too_small(self, cell: Cell) -> bool:
         return False
 
-    def _annotate(self, outcome: Outcome, output: Output, cell: Cell) -> None:
-        """Add warnings and the amount of work to a valid launch."""
-
     def arguments(self, cell: Cell) -> list[str]:
         return [self._section]
 
@@ -84,20 +73,16 @@ class _Section(Benchmark):
         output = Output(text)
         if reason := wrong_launch(output, cell):
             return Outcome("invalid", reason)
-        if not output.complete:
-            return Outcome("incomplete", output.cut_off(), Cause.CUT_OFF)
-        if not output.count("CommWorldProcs"):
-            return Outcome("invalid", "the summary has no readable CommWorldProcs line")
-        if reason := wrong_deck(output, cell, inputs) or output.failure() or self._not_alone(output):
+        try:
+            check_run(output)
+        except UnsoundError as error:
+            return Outcome(error.status, str(error), error.cause)
+        if reason := wrong_deck(output, cell, inputs) or self._not_alone(output):
             return Outcome("invalid", reason)
-        outcome = Outcome()
-        for key in METRICS[self._section]:
-            value = output.measurement(key)
-            if value is None:
-                return Outcome("invalid", f"{key} was not measured ({output.printed(key)[:30] or 'missing'})")
-            outcome.values[key] = value
-        self._annotate(outcome, output, cell)
-        return outcome
+        outcome = judge_benchmark(self._section, output)
+        if outcome and outcome.status != "ok":
+            return Outcome("invalid", outcome.reason)
+        return outcome or Outcome("invalid", f"{self.headline} was not measured (-1)")
 
     def _not_alone(self, output: Output) -> str:
         witness = "StarDGEMM_Gflops"  # part of a whole run only
@@ -106,14 +91,6 @@ class _Section(Benchmark):
         return (
             f"all of HPCC ran, so the run time is not {self.label}'s: the argument '{self._section}' was lost"
         )
-
-
-def _idle_ranks(order: int, output: Output, cell: Cell) -> list[str]:
-    nb = max(output.parameters.get("NB", [1]))
-    p, q = sizes.process_grid(cell.ranks)
-    if order > nb * (q - 1):
-        return []
-    return [f"an order of {order} in blocks of {nb} leaves part of the {p} x {q} grid idle"]
 
 
 class _Hpl(_Section):
@@ -127,9 +104,6 @@ class _Hpl(_Section):
 
     def _too_small(self, cell: Cell) -> bool:
         return cell.size < _LEAST_ORDER
-
-    def _annotate(self, outcome: Outcome, output: Output, cell: Cell) -> None:
-        outcome.warnings += _idle_ranks(cell.size, output, cell)
 
     def derived(self, cell: Cell) -> str:
         return f"matrix of order {cell.size:,}"
@@ -173,9 +147,6 @@ class _Ptrans(_Section):
     def _too_small(self, cell: Cell) -> bool:
         return sizes.ptrans_order(cell.size) < _LEAST_ORDER
 
-    def _annotate(self, outcome: Outcome, output: Output, cell: Cell) -> None:
-        outcome.warnings += _idle_ranks(sizes.ptrans_order(cell.size), output, cell)
-
     def derived(self, cell: Cell) -> str:
         return f"matrix of order {sizes.ptrans_order(cell.size):,}"
 
@@ -198,10 +169,6 @@ class _RandomAccess(_Section):
     def _too_small(self, cell: Cell) -> bool:
         return sizes.table_words(cell.size, cell.ranks) < _LEAST_ELEMENTS * cell.ranks
 
-    def _annotate(self, outcome: Outcome, output: Output, cell: Cell) -> None:
-        outcome.work = output.updates()
-        outcome.warnings += output.updates_cut()
-
     def derived(self, cell: Cell) -> str:
         return f"table of {_power(sizes.table_words(cell.size, cell.ranks))} words"
 
@@ -222,9 +189,6 @@ class _Fft(_Section):
     def _too_small(self, cell: Cell) -> bool:
         each = sizes.fft_length(cell.size, cell.ranks) // sizes.fft_ranks(cell.ranks)
         return each < _LEAST_ELEMENTS or not sizes.fft_factor(cell.size, cell.ranks)
-
-    def _annotate(self, outcome: Outcome, output: Output, cell: Cell) -> None:
-        outcome.warnings += output.fft_subset()
 
     def derived(self, cell: Cell) -> str:
         used = sizes.fft_ranks(cell.ranks)
@@ -249,7 +213,7 @@ class _Beff(_Section):
         return sizes.RING_BYTES
 
     def _seconds(self, cell: Cell) -> float:
-        ping_pong = min(0.2 * cell.ranks**2, 60)  # every pair, or a sample that HPCC fits in 40 s
+        ping_pong = min(0.2 * cell.ranks**2, 60)  # every pair of up to 17 ranks
         return ping_pong + _link_seconds(cell, 8e8 * cell.ranks)
 
     def derived(self, cell: Cell) -> str:
