@@ -7,21 +7,30 @@ in_container() {
 }
 
 # link_host_libraries LISTING FOLDER: fill FOLDER with a link to each library, by the name that it is loaded under.
-# A line of LISTING gives a pattern for files that are `loaded` by their path or `named`, or a `folder` of plug-ins.
+# A line of LISTING gives a pattern for files that are `loaded` by their path or `named`, a `folder` of plug-ins, or
+# the `etc` that a library looks for beside its own folder.
 link_host_libraries() {
   local kind pattern file name arrow found files=() names=() paths=() index
   # The C library must match the image's loader, so it alone is the image's own.
-  local glibc='^(ld-|ld64|libnss_|lib(c|m|mvec|dl|rt|pthread|util|resolv|anl)(-[0-9.]+)?\.so)'
+  local -r glibc='^(ld-|ld64|libnss_|lib(c|m|mvec|dl|rt|pthread|util|resolv|anl)(-[0-9.]+)?\.so)'
   while IFS=$'\t' read -r kind pattern; do
-    if [[ $kind == folder ]]; then found=("$pattern"); else mapfile -t found < <(compgen -G "$pattern"); fi
-    [[ $kind == folder ]] || files+=("${found[@]}")
-    [[ $kind == loaded ]] || names+=("${found[@]##*/}") paths+=("${found[@]}")
+    case $kind in
+    loaded | named)
+      mapfile -t found < <(compgen -G "$pattern")
+      files+=("${found[@]}")
+      if [[ $kind == named ]]; then names+=("${found[@]##*/}") paths+=("${found[@]}"); fi
+      ;;
+    folder) names+=("${pattern##*/}") paths+=("$pattern") ;;
+    etc) names+=(../etc) paths+=("$pattern") ;;
+    esac
   done <"$1"
   while read -r name arrow file; do
-    [[ $arrow == '=>' && $file == /* && $name != */* && ! $name =~ $glibc ]] && names+=("$name") paths+=("$file")
+    if [[ $arrow == '=>' && $file == /* && $name != */* && ! $name =~ $glibc ]]; then
+      names+=("$name") paths+=("$file")
+    fi
   done < <(ldd "${files[@]}" 2>/dev/null | sed 's/ (0x.*//' | awk '!seen[$1]++')
   mkdir -p "$2"
-  ((${#paths[@]})) || return 0
+  if ((${#paths[@]} == 0)); then return 0; fi
   mapfile -t paths < <(realpath --canonicalize-missing "${paths[@]}")
   for index in "${!names[@]}"; do ln -sfn "$(in_container "${paths[index]}")" "$2/${names[index]}"; done
 }

@@ -54,7 +54,7 @@ def test_many_launches_do_not_each_wait(load, text, monkeypatch):
 def test_odd_outputs_do_not_spoil_the_next(load):
     benchmark = load(METRIC)
     assert {benchmark.parse(ENDLESS, CELL, {}).status for _ in range(5)} == {"invalid"}
-    assert benchmark.parse("time = 1.5", CELL, {}).values == {"time": 1.5}
+    assert benchmark.parse("time= 1.5", CELL, {}).values == {"time": 1.5}
 
 
 def test_the_check_of_a_file_is_bounded(load):
@@ -62,10 +62,8 @@ def test_the_check_of_a_file_is_bounded(load):
         load(f"passed = '{'(|)' * 60}(?!)'")
 
 
-PARTS = [
-    *"ab1 []^$()|*+?.-:,",
-    *r"{{ }} {{2}} {{,2}} {{e}} {{i<=1}} [:alpha:] && || \[ \] \w \d \b (?i) (?: (?=".split(),
-]
+PARTS = [*"ab1 []^$()|*+?.-:,", "{{", "}}", "{{2}}", "{{,2}}", "{{e}}", "{{i<=1}}", "[:alpha:]", "&&", "||"]
+PARTS += [r"\[", r"\]", r"\w", r"\d", r"\b", "(?i)", "(?:", "(?="]
 
 
 @settings(max_examples=600, derandomize=True, deadline=None, database=None)

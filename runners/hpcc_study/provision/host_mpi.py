@@ -1,4 +1,4 @@
-"""The bind model: find the host's MPI, its plug-ins and all they load, to mount them into an image."""
+"""The bind model: find the host's MPI and BLAS, their plug-ins and all they load, to mount them into an image."""
 
 import glob
 import json
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hpcc_study.errors import StudyError
+from hpcc_study.provision.blas_files import BlasFiles, blas_files
 from hpcc_study.provision.cache import cached, digest
 from hpcc_study.provision.toolchain import Toolchain, output_of
 
@@ -79,16 +80,26 @@ def _outermost(folders: Iterable[Path]) -> list[Path]:
     return sorted(folder for folder in unique if unique.isdisjoint(folder.parents))
 
 
-def _listing(loaded: Iterable[str], named: Iterable[str], folders: Mapping[str, Path]) -> str:
-    rows = [f"loaded\t{pattern}" for pattern in loaded] + [f"named\t{pattern}" for pattern in named]
-    return "".join(f"{row}\n" for row in [*rows, *(f"folder\t{path}" for path in folders.values())])
+def _listing(**rows: Iterable[str | Path]) -> str:
+    return "".join(f"{kind}\t{entry}\n" for kind, entries in rows.items() for entry in entries)
+
+
+def _find_blas(programs: Sequence[Path], toolchain: Toolchain) -> tuple[BlasFiles, list[Path]]:
+    """Find what the programs' BLAS opens, and the libraries among that. A back end of FlexiBLAS may be MKL."""
+    folders = blas_files(_needed(programs, toolchain), toolchain.env).back_ends
+    back_ends = sorted(file for folder in folders for file in folder.glob("*.so*"))
+    blas = blas_files(_needed([*programs, *back_ends], toolchain), toolchain.env)
+    named = [Path(file) for pattern in blas.named for file in sorted(glob.glob(pattern))]  # noqa: PTH207
+    return blas, [*back_ends, *named]
 
 
 def _survey(programs: Sequence[Path], probed: Sequence[Path], toolchain: Toolchain, out: Path) -> None:
     plug_in_folders, data_folders = _mpi_folders(toolchain)
     plug_ins = sorted(file for folder in plug_in_folders for file in folder.glob("*.so"))
     libraries = _needed([*programs, *plug_ins, *probed], toolchain)
-    own_path = [*plug_in_folders, *data_folders, *map(Path, _SETTINGS)]
+    blas, opened_by_blas = _find_blas(programs, toolchain)
+    plug_ins += opened_by_blas
+    own_path = [*plug_in_folders, *data_folders, *blas.back_ends, *map(Path, _SETTINGS)]
 
     folders = {}
     for name, path in libraries.items():
@@ -102,16 +113,18 @@ def _survey(programs: Sequence[Path], probed: Sequence[Path], toolchain: Toolcha
 
     loaded = [glob.escape(str(file)) for file in programs]
     loaded += [f"{glob.escape(str(folder))}/*.so" for folder in plug_in_folders]
-    loaded += [f"{glob.escape(str(folder))}/*.so*" for folder in folders.values()]
+    loaded += [f"{glob.escape(str(folder))}/*.so*" for folder in (*folders.values(), *blas.back_ends)]
     # These are opened by name, most likely a shorter one than the file's. So are the verbs providers.
     stems = {file.with_name(file.name.partition(".so")[0]) for file in set(probed) - known}
     named = [f"{glob.escape(str(stem))}.so*" for stem in sorted(stems)]
     named += [f"{glob.escape(str(folders['libibverbs']))}/*.so*"] if "libibverbs" in folders else []
-    (out / "listing.txt").write_text(_listing(loaded, named, folders))
+    beside = [*folders.values(), *blas.back_ends[:1]]
+    listing = _listing(loaded=loaded, named=named + blas.named, folder=beside, etc=filter(None, [blas.etc]))
+    (out / "listing.txt").write_text(listing)
 
     everything = sorted(known | set(probed))
     homes = _outermost(path.parent for path in everything)
-    own_path = [folder for folder in own_path if folder.is_dir() or str(folder) in _SETTINGS]
+    own_path = [folder for folder in own_path if folder.is_dir() or str(folder) in _SETTINGS] + blas.settings
     mounts = [(str(home), _inside(home)) for home in homes if _SYSTEM.match(str(home))]
     mounts += [
         (str(f), str(f)) for f in _outermost(own_path + [h for h in homes if not _SYSTEM.match(str(h))])
@@ -130,8 +143,9 @@ def find_host_mpi(
     extra = [Path(path) for path in probed]
     # An update of the system's libraries can bring new folders, and a need for a newer C library.
     loader_cache = [path for path in [Path("/etc/ld.so.cache")] if path.exists()]
-    direct = _needed(programs, toolchain).values()
-    key = digest([*map(str, (*programs, *extra, *direct)), *loader_cache, Path(__file__)])
+    direct = _needed(programs, toolchain)
+    blas = repr(blas_files(direct, toolchain.env))
+    key = digest([*map(str, (*programs, *extra, *direct.values())), blas, *loader_cache, Path(__file__)])
     folder = cached(
         cache / "host-mpi" / key,
         "Finding the host's libraries",
