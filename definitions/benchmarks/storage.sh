@@ -6,6 +6,12 @@ pattern=$1 size=$2 ranks=$3 rank=$HPCC_STUDY_RANK own=data/$HPCC_STUDY_RANK
 record=47008 small=3901
 mkdir -p meetings "$own"
 
+# Sets $now, in microseconds. Before bash 5 that takes a process, whose start is then timed too.
+read_clock() {
+  now=${EPOCHREALTIME:-$(date +%s%6N)}
+  now=${now//[^0-9]/}
+}
+
 # meet NAME [TEXT]: wait for all processes. Writing in the folder makes NFS look at it afresh.
 meet() {
   local arrived
@@ -80,9 +86,11 @@ small)
 find) # As IO500 does, it looks for the files of one size.
   run_fio --rw=write --filesize=$small --bs=$small "${files[@]}" >/dev/null
   meet made
-  began=${EPOCHREALTIME//[^0-9]/}
+  read_clock
+  began=$now
   found=$(find "$own" -type f -size ${small}c | wc -l)
-  report find "$size" 1 files/s $((${EPOCHREALTIME//[^0-9]/} - began))
+  read_clock
+  report find "$size" 1 files/s $((now - began))
   ((found == size)) || { echo "the data came back wrong" && exit 1; }
   ;;
 esac

@@ -1,9 +1,9 @@
-# shellcheck shell=bash disable=SC2034,SC2154
+# shellcheck shell=bash disable=SC2034
 # The same pod network, whose nodes route its traffic through WireGuard, as Calico does.
 # Needs: root, the embedded cluster, and without the kernel's module, access to /dev/net/tun
 
 # shellcheck source=slurm_scripts/node/pod_network.sh
-source "$lib/pod_network.sh"
+source "${lib:?}/pod_network.sh"
 # shellcheck source=slurm_scripts/node/wireguard.sh
 source "$lib/wireguard.sh"
 proof=encrypted
@@ -20,9 +20,10 @@ network_up() {
 }
 
 network_connect() {
+  : "${cards[*]:?}"
   local peer key endpoint
   for peer in "${!cards[@]}"; do
-    ((peer != member)) || continue
+    if ((peer == member)); then continue; fi
     read -r address key endpoint <<<"${cards[peer]}"
     "${control[@]}" set "$born_as" peer "$key" endpoint "$endpoint" allowed-ips "$address/32"
     ip route add "$address/32" dev "$born_as"
@@ -31,6 +32,6 @@ network_connect() {
 }
 
 network_down() {
-  [[ ! ${born_as:-} ]] || ip link delete "$born_as"
+  if [[ ${born_as:-} ]]; then ip link delete "$born_as"; fi
   leave_pod
 }

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash
 # Signs a job script, and admits it on a node. Needs keys.sh and vault.sh.
 #
 # A signed script ends with the lines "#SECURE envelope BASE64" and "#SECURE signature BASE64", which is for all above it.
@@ -87,7 +87,7 @@ take_job_keys() {
   token=$(field client_token)
   note_step token
 
-  vault_call "$token" GET "hpcc-study/$path" || [[ ${answer##*$'\n'} == 404 ]] ||
+  vault_call "$token" GET "hpcc-study/$path" || [[ ${answer:?} == *$'\n'404 ]] ||
     refuse "Vault refused the keys: $(uname -n) is not among the secure nodes"
   contents=$(field keys) || refuse "Vault no longer has this job's keys"
   vault_call "$token" DELETE "hpcc-study/$path" || refuse "Vault did not delete the keys"

@@ -28,7 +28,9 @@ take_keys() {
 # Sets $munge to the options that reach the cluster's MUNGE daemon.
 find_munge() {
   munge=()
-  [[ ! $(scontrol show config) =~ AuthInfo\ *=[^$'\n']*socket=([^,$'\n']+) ]] || munge=("--socket=${BASH_REMATCH[1]}")
+  if [[ $(scontrol show config) =~ AuthInfo\ *=[^$'\n']*socket=([^,$'\n']+) ]]; then
+    munge=("--socket=${BASH_REMATCH[1]}")
+  fi
 }
 
 # seal_keys NODES: a line for each node. Slurm does not encrypt what it carries, so MUNGE does, for this user alone.
@@ -48,26 +50,35 @@ seal_keys() {
 # Reads this node's line of seal_keys.
 unseal_keys() {
   local node form text
-  while read -r node form text && [[ $node != "${SLURM_NODEID:-0}" ]]; do :; done
+  local -r own=${HPCC_STUDY_NODE_INDEX:-${SLURM_NODEID:-0}} # A user's secure job has only Slurm's.
+  while read -r node form text && [[ $node != "$own" ]]; do :; done
   [[ $form ]] || refuse "the keys did not arrive"
-  [[ $form == plain ]] || text=$(echo "$text" | unmunge "${munge[@]}" --no-output --output=/dev/stdout) ||
-    refuse "MUNGE did not accept the keys"
+  if [[ $form != plain ]]; then
+    text=$(echo "$text" | unmunge "${munge[@]}" --no-output --output=/dev/stdout) ||
+      refuse "MUNGE did not accept the keys"
+  fi
   take_keys "$text"
 }
+
+# util_linux TOOL: prints the program to use for the options of setpriv or unshare that RHEL 8's lack.
+util_linux() { command -v hpcc-study-confine || echo "$1"; }
 
 # Sets $private to the command that gives a process its own mounts, and $entry to what nsenter needs to follow it.
 find_private() {
   private=(unshare --mount --propagation=slave) entry=--mount
-  ! "${private[@]}" true 2>/dev/null || return 0
-  private+=(--map-current-user --keep-caps) entry=--user,--preserve-credentials,--mount
-  "${private[@]}" true || refuse "it needs user namespaces, and this machine allows none"
+  if "${private[@]}" true 2>/dev/null; then return 0; fi
+  private=("$(util_linux unshare)" --map-current-user --keep-caps "${private[@]}")
+  entry=--user,--preserve-credentials,--mount
+  "${private[@]}" true || refuse "it needs user namespaces, and either a C compiler or util-linux 2.35"
 }
 
 # note_step NAME: the time since the last step, as a line of the file $steps.
 note_step() {
   local now=${EPOCHREALTIME:-$(date +%s%6N)}
   now=${now//[^0-9]/}
-  [[ ! ${1:-} ]] || printf 'metric\tstep_%s_s\t%d.%06d\n' "$1" $(((now - step_began) / 1000000)) \
-    $(((now - step_began) % 1000000)) >>"${steps:-/dev/null}"
+  if [[ ${1:-} ]]; then
+    local -r took=$((now - step_began))
+    printf 'metric\tstep_%s_s\t%d.%06d\n' "$1" $((took / 1000000)) $((took % 1000000)) >>"${steps:-/dev/null}"
+  fi
   step_began=$now
 }

@@ -1,7 +1,9 @@
-# shellcheck shell=bash disable=SC2034,SC2154
-# For a network that is one namespace on each node, with one device. It gives three of the five verbs, and
-# the parts of the other two. Nothing here changes a route, a rule or a setting of the node itself.
+# shellcheck shell=bash disable=SC2034
+# For a network that is one namespace on each node, with one device. It defines network_join, network_counters and
+# network_down, and helpers for the other two functions. It changes no route, rule or setting of the node itself.
 
+: "${joiner:?}" "${state:?}" "${network:?}"
+confine=${joiner%/*}/hpcc-study-confine
 device=overlay0
 helpers=()
 
@@ -23,6 +25,7 @@ address_of() { address=10.200.$(($1 >> 8)).$(($1 & 255)); }
 
 # The interface that carries the tunnel: the one that the site names, or else the one towards the next node.
 find_underlay() {
+  : "${member:?}" "${members[*]:?}"
   local next=${members[member % ${#members[@]} + 1]} route fix="set HPCC_STUDY_UNDERLAY under [env] in the site file"
   underlay=${HPCC_STUDY_UNDERLAY:-}
   if [[ $underlay ]]; then
@@ -53,7 +56,7 @@ make_namespace() {
     return
   fi
   # shellcheck disable=SC2016
-  read -r holder < <(exec setpriv --pdeathsig KILL unshare --net sh -c 'echo $$; exec sleep infinity') ||
+  read -r holder < <(exec "$confine" --pdeathsig KILL unshare --net sh -c 'echo $$; exec sleep infinity') ||
     refuse "this takes CAP_SYS_ADMIN and CAP_NET_ADMIN, or a prolog that makes $offered (see docs/networks.md)"
   helpers+=("$holder")
   ln -s "/proc/$holder/ns/net" "$state/net"
@@ -111,5 +114,5 @@ network_counters() {
 }
 
 network_down() {
-  ((${#helpers[@]} == 0)) || kill -KILL "${helpers[@]}"
+  if ((${#helpers[@]})); then kill -KILL "${helpers[@]}"; fi
 }

@@ -1,11 +1,11 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash
 # Talks to Vault or OpenBao at $vault, whose certificate authority is $vault_ca in base64. Needs keys.sh.
 
 # vault_call TOKEN METHOD PATH [JSON [HEADER]]: sets $answer, and fails unless the server agrees.
 vault_call() {
   local options=(--silent --show-error --max-time 20 --noproxy '*' --proto '=https' --write-out '\n%{http_code}')
-  [[ ! ${4:-} ]] || options+=(--data @-)
-  [[ ! ${vault_ca:-} ]] || options+=(--cacert /dev/fd/4)
+  if [[ ${4:-} ]]; then options+=(--data @-); fi
+  if [[ ${vault_ca:-} ]]; then options+=(--cacert /dev/fd/4); fi
   answer=$(printf %s "${4:-}" | curl --disable "${options[@]}" --request "$2" --header @/dev/fd/3 "$vault/v1/$3" 2>&1 \
     3< <(printf '%s\n' "X-Vault-Token: $1" "${5:-}") 4< <(echo "${vault_ca:-}" | base64 --decode)) ||
     refuse "Vault at $vault cannot be reached: ${answer%%$'\n'*}"
@@ -34,7 +34,8 @@ configure_vault() {
 # serve_vault [ADDRESSES]: a server of our own, which keeps all in memory, and lives as long as this process.
 # It prints its address, its certificate and its root token. By default only this machine may read keys.
 serve_vault() {
-  local address folder port try server token unseal
+  local address folder port try server token unseal setpriv
+  setpriv=$(util_linux setpriv)
   read -r address _ < <(getent ahostsv4 "$(uname -n)")
   [[ $address ]] || refuse "Vault cannot start, as $(uname -n) has no IPv4 address"
   folder=$(mktemp -d) || exit
@@ -55,10 +56,10 @@ listener "tcp" {
   tls_key_file = "$folder/key"
 }
 END
-    HOME=$folder setpriv --pdeathsig KILL vault server -config="$folder/server.hcl" &>"$folder/log" </dev/null &
+    HOME=$folder "$setpriv" --pdeathsig KILL vault server -config="$folder/server.hcl" &>"$folder/log" </dev/null &
     server=$!
     while kill -0 "$server" 2>/dev/null; do
-      ! grep -qs 'server started' "$folder/log" || break 2
+      if grep -qs 'server started' "$folder/log"; then break 2; fi
       sleep 0.05
     done
     ((try < 5)) || refuse "Vault did not start: $(tail -n 1 "$folder/log" && rm -r "$folder")"

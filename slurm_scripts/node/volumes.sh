@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Encrypted folders and images. Needs keys.sh.
 
+declare -ga gocryptfs_under
+
 why_no_fuse() {
   [[ -r /dev/fuse && -w /dev/fuse ]] || echo "it needs FUSE, and you may not open /dev/fuse on $(uname -n)"
 }
@@ -14,11 +16,11 @@ make_volume() {
 # mount_volume FOLDER PLACE KEY [OPTION...]. The daemon dies with this process, so no key outlasts it.
 # It runs under the command in the array $gocryptfs_under, if there is one.
 mount_volume() {
-  local daemon problem
-  ! problem=$(why_no_fuse | grep .) || refuse "$problem"
+  local daemon problem setpriv
+  problem=$(why_no_fuse) setpriv=$(util_linux setpriv)
+  if [[ $problem ]]; then refuse "$problem"; fi
   mkdir -p "$2" || exit
-  # shellcheck disable=SC2154
-  setpriv --pdeathsig KILL ${gocryptfs_under[@]+"${gocryptfs_under[@]}"} gocryptfs -quiet -fg -nosyslog "${@:4}" \
+  "$setpriv" --pdeathsig KILL "${gocryptfs_under[@]}" gocryptfs -quiet -fg -nosyslog "${@:4}" \
     "$1" "$2" < <(echo "$3") >/dev/null &
   daemon=$!
   until mountpoint --quiet "$2"; do
@@ -29,12 +31,12 @@ mount_volume() {
 
 # prove_volume CIPHERTEXT PLACE: what is written at the place reaches that folder, and is not readable there.
 prove_volume() {
-  local marker=$RANDOM$RANDOM$RANDOM-proof-${SLURM_NODEID:-0} before
+  local marker=$RANDOM$RANDOM$RANDOM-proof-${HPCC_STUDY_NODE_INDEX:-0} before
   before=$(find "$1" -type f)
   echo "$marker" >"$2/$marker" || refuse "$2 cannot be written"
   sync "$2/$marker"
   [[ $(find "$1" -type f) != "$before" ]] || refuse "what is written in $2 does not reach $1"
-  ! grep -rqsF "$marker" "$1" || refuse "$1 holds plain text"
+  if grep -rqsF "$marker" "$1"; then refuse "$1 holds plain text"; fi
   rm "$2/$marker"
 }
 
@@ -42,10 +44,12 @@ prove_volume() {
 encrypt_image() {
   local pem work as=() flags=() tool=${tool:-apptainer}
   # Root's Apptainer would choose LUKS, which only root can mount. Any other user's chooses gocryptfs.
-  ((EUID)) || as=(unshare --map-user=65534 --map-group=65534)
+  if ((EUID == 0)); then as=("$(util_linux unshare)" --map-user=65534 --map-group=65534); fi
   pem=$(openssl genrsa -traditional 3072 2>/dev/null || openssl genrsa 3072 2>/dev/null) && work=$(mktemp -d) || exit
   echo "$pem" | openssl rsa -RSAPublicKey_out -out "$work/public.pem" 2>/dev/null
-  [[ $("$tool" build --help) != *--mksquashfs-args* ]] || flags=('--mksquashfs-args=-comp gzip -Xcompression-level 1')
+  if [[ $("$tool" build --help) == *--mksquashfs-args* ]]; then
+    flags=('--mksquashfs-args=-comp gzip -Xcompression-level 1')
+  fi
   APPTAINER_TMPDIR=$work APPTAINER_CACHEDIR=$work APPTAINER_CONFIGDIR=$work \
     "${as[@]}" "$tool" --quiet build "${flags[@]}" --pem-path "$work/public.pem" "$2" "$1" >&2
   chmod -R u+w "$work" && rm -rf "$work"

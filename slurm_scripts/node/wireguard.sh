@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034,SC2154
+# shellcheck shell=bash disable=SC2034
 # For a network that uses WireGuard: the kernel's where it exists, else wireguard-go. Source namespace.sh first.
 
 # Its control socket goes in a /run of its own, which nobody else sees and which ends with it.
@@ -7,7 +7,7 @@ start_in_user_space() {
   [[ -r /dev/net/tun && -w /dev/net/tun ]] ||
     refuse "this kernel has no WireGuard, and wireguard-go needs access to /dev/net/tun"
   # shellcheck disable=SC2016
-  LOG_LEVEL=error WG_PROCESS_FOREGROUND=1 setpriv --pdeathsig KILL unshare --mount \
+  LOG_LEVEL=error WG_PROCESS_FOREGROUND=1 "${confine:?}" --pdeathsig KILL unshare --mount \
     sh -c 'mount -t tmpfs -o mode=700 tmpfs /run && exec wireguard-go "$0"' "$born_as" &
   daemon=$!
   helpers+=("$daemon")
@@ -23,9 +23,9 @@ listens() {
 # Makes the device $born_as in the node's own namespace, where its UDP socket stays. "${control[@]}" is its `wg`.
 make_wireguard() {
   command -v wg >/dev/null || refuse "wg is not installed (package wireguard-tools)"
-  born_as=hpcc$network_id control=(wg) description="the kernel's WireGuard"
+  born_as=hpcc${network_id:?} control=(wg) description="the kernel's WireGuard"
   control_name=$born_as
-  ! ip link add "$born_as" type wireguard 2>/dev/null || return 0
+  if ip link add "$born_as" type wireguard 2>/dev/null; then return 0; fi
   start_in_user_space
   description="wireguard-go, in user space"
 }

@@ -1,9 +1,9 @@
 #!/bin/bash -p
 # Usage: check.sh, as root on each secure node. It tests each part of the set-up, and changes nothing.
-# shellcheck disable=SC1091,SC2154
+# shellcheck disable=SC1091
 here=$(cd "${BASH_SOURCE[0]%/*}" && pwd)
 source "$here/settings" && source "$here/site.sh" || exit
-export PATH=$job_path
+export PATH=${job_path:?}
 status=0
 
 # check WHAT FUNCTION...

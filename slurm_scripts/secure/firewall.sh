@@ -1,12 +1,13 @@
 #!/bin/bash -p
 # Usage: firewall.sh, as root on each secure node, whenever it boots.
 # It admits only the controller and the secure nodes to slurmd's port, so no other host can start a step or a task.
-# shellcheck disable=SC1091,SC2046,SC2154
+# shellcheck disable=SC1091,SC2046
 set -euo pipefail
 here=$(cd "${BASH_SOURCE[0]%/*}" && pwd)
 source "$here/settings"
 source "$here/site.sh"
-export PATH=$job_path
+: "${chain:?}"
+export PATH=${job_path:?}
 
 for tool in $(firewall_tools); do
   # The rules change at one stroke, so the port is never open in between.

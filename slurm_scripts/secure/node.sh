@@ -1,13 +1,15 @@
-# shellcheck shell=bash disable=SC2015,SC2034,SC2154
+# shellcheck shell=bash disable=SC2015,SC2034
 # What each node of a user's secure job does. run.sh passes these functions to srun.
 #
 # Others can change the job's folder at any time. So all that a node checks or mounts is in $memory, which is memory
 # that only the job's own mount namespace has.
 
+declare -gA key
 memory=/dev/shm
 
 # Copies the image and the volumes' settings, and checks the copies. The input is too large, so its folder is pinned.
 take_signed_files() {
+  : "${image_checksum:?}" "${input_inode:?}"
   mkdir "$memory"/{signed,encrypted-input} "$memory"/signed/{input,output} &&
     cp image.sif "$memory/signed" && cp input/gocryptfs.conf "$memory/signed/input" &&
     cp output/gocryptfs.conf "$memory/signed/output" || refuse "the encrypted image cannot be copied into memory"
@@ -83,7 +85,7 @@ hold_volumes() {
 
 start_holder() {
   find_private
-  exec "${private[@]}" --pid --fork --kill-child --mount-proc /bin/bash --norc -p -c "$0" "$0" hold_volumes $$ "$entry"
+  exec "${private[@]:?}" --pid --fork --kill-child --mount-proc /bin/bash --norc -p -c "$0" "$0" hold_volumes $$ "$entry"
 }
 
 in_image() {
@@ -97,7 +99,7 @@ in_image() {
   # The tasks have a user namespace each, so they cannot read each other's memory. PMIx's files are out of their sight.
   export {HOME,APPTAINER_TMPDIR,APPTAINER_CONFIGDIR}="$memory/apptainer" TMPDIR=/tmp HPCC_STUDY_SECRET_FILE=/job/secret \
     PMIX_MCA_gds=hash OMPI_MCA_{btl_vader_single_copy_mechanism=none,smsc=^cma} UCX_POSIX_USE_PROC_LINK=n
-  export UCX_TLS=${UCX_TLS:-^cma} PATH=$job_path
+  export UCX_TLS=${UCX_TLS:-^cma} PATH=${job_path:?}
   exec "$apptainer" --silent exec --userns --pem-path "$memory/image.pem" --no-mount home,tmp,cwd,hostfs,bind-paths \
     --bind "$memory/input:/input:ro,$output:/output,$scratch:/tmp,$scratch:/var/tmp" \
     --bind "$memory/shm:/dev/shm,$memory/job:/job:ro,/etc/hosts:/etc/hosts:ro" --pwd /output \

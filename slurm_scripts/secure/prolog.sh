@@ -2,7 +2,7 @@
 # Slurm Prolog for secure nodes. It admits only a job whose script its own user has signed, and hands it its keys.
 # It reads `settings`, `nodes/`, `signers/USER.gpg` and the libraries from its own folder. docs/secure.md has the set-up.
 # Whatever goes wrong, the job does not start: it is cancelled, and if that fails the node is drained.
-# shellcheck disable=SC1091,SC2154
+# shellcheck disable=SC1091
 export PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 here=${BASH_SOURCE[0]%/*}
 patience=60 # the seconds in which the controller must cancel a job
@@ -20,13 +20,13 @@ admit() {
   local folder=/run/hpcc-study-secure/$SLURM_JOB_ID first_node problem
   [[ $has_settings ]] || { echo "the settings in $here cannot be read" && exit 1; }
   source "$here/keys.sh" && source "$here/vault.sh" && source "$here/admit.sh" && source "$here/site.sh" || exit
-  [[ ! ${vault_ca:-} ]] || vault_ca=$(base64 --wrap=0 "$vault_ca") || exit
+  if [[ ${vault_ca:-} ]]; then vault_ca=$(base64 --wrap=0 "$vault_ca") || exit; fi
   problem=$(slurm_problems && firewall_problems)
   [[ ! $problem ]] || refuse "the site is not set up for secure jobs: ${problem%%$'\n'*}"
   note_step
   read_held_script
   check_signature "$here/signers/$SLURM_JOB_USER.gpg"
-  [[ $held == "#!$here/launch"$'\n'* ]] ||
+  [[ ${held:?} == "#!$here/launch"$'\n'* ]] ||
     refuse "the script does not start with this site's launcher. Set launcher = \"$here/launch\" under [secure], and submit again"
   check_nodes
   [[ $first_node == "$SLURMD_NODENAME" ]] || return 0
@@ -49,7 +49,7 @@ cancel_job() {
 }
 
 has_settings=
-if source "$here/settings" && [[ ${settings_end:-} && ${secure_nodes:-} && ${SLURMD_NODENAME:-} ]]; then
+if source "$here/settings" && [[ ${settings_end:-} && ${secure_nodes:-} && ${job_path:-} && ${SLURMD_NODENAME:-} ]]; then
   [[ " $secure_nodes " == *" $SLURMD_NODENAME "* ]] || exit 0
   has_settings=yes PATH=$job_path
 fi

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2015,SC2034,SC2154
+# shellcheck shell=bash disable=SC2015,SC2034
 # What a user's secure job does. It is copied into the signed script with node.sh and the libraries, so that the
 # signature covers all of it. The script sets: vault, vault_ca, own_keys, input_checksum, image_checksum and mpi.
 
@@ -6,6 +6,7 @@
 input_state() { find input -printf '%i %s %C@ %p\0' | LC_ALL=C sort -z | sha256sum; }
 
 admit_job() {
+  : "${own_keys?}" "${input_checksum:?}"
   local handed=/run/hpcc-study-secure/$SLURM_JOB_ID/keys
   if [[ $own_keys ]]; then
     read_held_script
@@ -30,9 +31,10 @@ note_outcome() { echo "$SLURM_JOB_ID $*" >>outcome.txt; }
 
 # Sets $code to what the nodes run. They get it as an argument, and so need no file that someone else could change.
 gather_code() {
+  : "${memory:?}" "${image_checksum:?}"
   local job_path=$PATH
   munge=()
-  ((SLURM_JOB_NUM_NODES == 1)) || find_munge
+  if ((SLURM_JOB_NUM_NODES > 1)); then find_munge; fi
   code="ulimit -c 0; declare -A key; $(declare -p munge memory job_path image_checksum input_inode); $(declare -f)"
   code+=$'\nrefuse() { echo "$*" >&2; exit 1; }; "$@"'
 }

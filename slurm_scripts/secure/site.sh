@@ -1,7 +1,8 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash
 # What must hold on a secure node. Each function prints a line for each problem, with its fix. Needs `settings`.
 # The prolog calls the first two for every job, and check.sh calls all.
 
+: "${here:?}" "${partition:?}" "${secure_nodes:?}" "${admitted:?}" "${slurmd_port:?}" "${job_path:?}"
 chain=hpcc-study-secure
 
 # slurm_setting NAME: its value in $slurm_config, without case.
@@ -24,7 +25,7 @@ slurm_problems() {
 # Prints the firewall's programs: one for IPv4, and one for IPv6 where the node has that.
 firewall_tools() {
   echo iptables
-  [[ ! -e /proc/net/if_inet6 ]] || echo ip6tables
+  if [[ -e /proc/net/if_inet6 ]]; then echo ip6tables; fi
 }
 
 # firewall_rules TOOL: the rules of our chain, one to a line.

@@ -9,8 +9,11 @@ prepare() {
   ip link add "$device" "${@:2}" || return
   # The user makes the user namespace, and so may enter it later without any privilege.
   read -r holder < <(setpriv --reuid="$SLURM_JOB_UID" --regid="$SLURM_JOB_GID" --clear-groups \
-    unshare --map-current-user --net sh -c 'echo $$; exec sleep 60')
-  [[ $holder ]] && (umask 022 && mkdir -p "$folder") && touch "$folder"/{user,net} &&
+    unshare --user --net sh -c 'echo $$; exec sleep 60')
+  [[ $holder ]] && echo deny >"/proc/$holder/setgroups" &&
+    echo "$SLURM_JOB_UID $SLURM_JOB_UID 1" >"/proc/$holder/uid_map" &&
+    echo "$SLURM_JOB_GID $SLURM_JOB_GID 1" >"/proc/$holder/gid_map" &&
+    (umask 022 && mkdir -p "$folder") && touch "$folder"/{user,net} &&
     mount --bind "/proc/$holder/ns/user" "$folder/user" &&
     mount --bind "/proc/$holder/ns/net" "$folder/net" &&
     ip link set "$device" netns "$holder" name overlay0

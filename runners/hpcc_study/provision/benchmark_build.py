@@ -7,7 +7,8 @@ from hpcc_study.errors import StudyError
 from hpcc_study.model.build import InputFiles
 from hpcc_study.provision.cache import cached, digest, run_logged
 from hpcc_study.provision.input_files import stage_files
-from hpcc_study.provision.services import provide_for
+from hpcc_study.provision.services import named_in, provide_for
+from hpcc_study.provision.system import known_needs, unmet
 from hpcc_study.provision.toolchain import Toolchain
 from hpcc_study.store.launch_folder import is_reserved
 from hpcc_study.workloads.base import Benchmark
@@ -27,12 +28,15 @@ def benchmark_files(benchmark: Benchmark, site: Site, toolchain: Toolchain) -> I
     def make(folder: Path) -> None:
         (folder / "made").mkdir()
         fix = f"Check {source / 'build.sh'}, and that this machine has what it uses."
+        # A library cannot be looked for on PATH, so packages.toml has a test for it.
+        libraries = [name for name in named_in([source / "build.sh"], "Tools") if name in known_needs()]
+        on_host = {*libraries} - {*unmet(libraries, toolchain.env)}
+        fetched = provide_for([source / "build.sh"], site.cache, path, on_host)
         run_logged(
             ["bash", source / "build.sh"],
             folder / "build.log",
             cwd=folder / "made",
-            env=toolchain.env
-            | {"PATH": ":".join([path, *provide_for([source / "build.sh"], site.cache, path)])},
+            env=toolchain.env | {"PATH": ":".join([path, *fetched]), "FETCHED_TOOLS": ":".join(fetched)},
             fix=fix,
         )
 

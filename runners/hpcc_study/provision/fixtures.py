@@ -8,6 +8,7 @@ from typing import NamedTuple
 from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.site import Site
 from hpcc_study.provision.cache import cached, digest, run_logged
+from hpcc_study.provision.confine import confine_folders
 from hpcc_study.provision.images import Image
 from hpcc_study.provision.services import provide_for
 from hpcc_study.provision.tools import Tool
@@ -39,6 +40,8 @@ def build_fixtures(
 ) -> BuiltFixtures:
     files = list(dict.fromkeys(runtime.spec.fixtures))
     folders = provide_for(files, site.cache, env["PATH"], site.secure.tools_of_the_site)
+    if files:
+        folders += confine_folders(site.cache, env)
     env = (tool.environment(env) if tool else dict(env)) | {"tool": str(tool.path) if tool else ""}
     env |= {"PATH": ":".join([env["PATH"], *folders]), "image": image.reference if image else ""}
 

@@ -4,12 +4,13 @@ from pathlib import Path
 
 from hpcc_study.config.scripts import Script
 from hpcc_study.config.site import Site
+from hpcc_study.provision import confine
 from hpcc_study.provision.cache import cached, digest, run_logged
 from hpcc_study.provision.system import ensure_packages, known_needs
 from hpcc_study.provision.toolchain import Toolchain
 from hpcc_study.resources import NATIVE
 
-_SOURCE = NATIVE / "join"
+_SOURCES = {"join": NATIVE / "join/join.c", "prove": NATIVE / "join/prove.c", confine.CONFINE: confine.SOURCE}
 
 
 def packages_of(network: Script) -> list[str]:
@@ -24,13 +25,13 @@ def build_joiner(network: Script | None, site: Site, toolchain: Toolchain, embed
         ensure_packages(packages_of(network), toolchain.env)
 
     def make(folder: Path) -> None:
-        for name in ("join", "prove"):
+        for name, source in _SOURCES.items():
             run_logged(
-                ["cc", "-O2", "-Wall", "-Wextra", "-Werror", "-o", folder / name, _SOURCE / f"{name}.c"],
+                ["cc", "-O2", "-Wall", "-Wextra", "-Werror", "-o", folder / name, source],
                 folder / "build.log",
                 env=toolchain.env,
                 fix="Check that 'cc' is a working C compiler.",
             )
 
-    folder = site.cache / "programs" / f"join-{digest([_SOURCE, toolchain.compiler])}"
+    folder = site.cache / "programs" / f"join-{digest([*_SOURCES.values(), toolchain.compiler])}"
     return cached(folder, "Building the program that joins a network", make) / "join"

@@ -11,6 +11,7 @@ from pathlib import Path
 from hpcc_study.config.load import LoadedSite
 from hpcc_study.errors import StudyError, last_lines
 from hpcc_study.provision.cache import cached, digest, run_logged
+from hpcc_study.provision.confine import confine_folders
 from hpcc_study.provision.services import tool_folders
 from hpcc_study.provision.sif_tools import sif_tool
 from hpcc_study.provision.system import ensure_packages
@@ -45,7 +46,7 @@ class Shell:
     def at(cls, site: LoadedSite, *, submits: bool) -> "Shell":
         env, cache = site_environment(site), site.spec.cache
         ensure_packages(["gnupg", "openssl"], env)
-        folders = tool_folders(["gocryptfs"], cache, env["PATH"])
+        folders = tool_folders(["gocryptfs"], cache, env["PATH"]) + confine_folders(cache, env)
         if submits and (tool := sif_tool(cache, env)):
             env["tool"] = str(tool.path)
             folders.append(str(tool.path.parent))

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034,SC2154
+# shellcheck shell=bash disable=SC2034
 # The limits are the account's and the partition's QOS's, and users may not read other users' records.
 partition="${partition/MaxNodes=1/} QOS=compute"
 private_accounts=yes

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034,SC2154
+# shellcheck shell=bash disable=SC2034
 # Environment Modules in place of Lmod, with BLIS as the only BLAS, in a module like those that Spack writes.
 loaded=''
 module_system=/usr/share/modules/init/bash

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034,SC2154
+# shellcheck shell=bash disable=SC2034
 # Every policy that goes with the others.
 qos_nodes=2
 for policy in qos-limits memory-per-cpu mixed-partition submit-filter modules-only srun-only; do use $policy; done

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034,SC2154
+# shellcheck shell=bash disable=SC2034
 # The users' MPI is MPICH.
 use reserved-cores
 loaded='mpich openblas'

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034,SC2154
+# shellcheck shell=bash disable=SC2034
 # As in Spack's Open MPI for Slurm, mpirun only prints advice.
 use reserved-cores
 rm /opt/apps/openmpi/bin/mpirun

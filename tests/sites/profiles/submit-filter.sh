@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034,SC2154
+# shellcheck shell=bash disable=SC2034
 # A job-submit filter forbids memory options, and demands an account.
 conf+=$'\nJobSubmitPlugins=lua'
 cat >/etc/slurm/job_submit.lua <<'END'

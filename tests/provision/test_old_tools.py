@@ -1,0 +1,83 @@
+"""The scripts work with RHEL 8's util-linux 2.32, whose stand-ins here refuse the later options."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from as_user import wait_for
+from hpcc_study.provision.confine import confine_folders
+from hpcc_study.resources import ROOT, SLURM_SCRIPTS, default_cache
+
+LATER_OPTIONS = {
+    "setpriv": "--pdeathsig|--reset-env",
+    "unshare": "--map-current-user|--keep-caps|--map-user|--map-group|--map-auto|--time|--root|--wd|--setuid",
+    "nsenter": "--time|--wdns|--env|--keep-caps|--join-cgroup",
+    "flock": "--fcntl",
+}
+BASH_5 = r"\$\{?(EPOCHREALTIME|EPOCHSECONDS|SRANDOM|BASH_ARGV0)\b(?!:-)|\bwait (-n )?-[fp]|@[UuLKk]\}"
+
+
+@pytest.fixture
+def old(tmp_path):
+    """Variables with which the stand-ins come first on PATH."""
+    for tool, options in LATER_OPTIONS.items():
+        (tmp_path / tool).write_text(
+            f"#!/bin/bash\nfor word; do\n  [[ ! $word =~ ^({options}) ]] || "
+            f'{{ echo "{tool}: unrecognized option $word" >&2; exit 1; }}\ndone\nexec {shutil.which(tool)} "$@"\n'
+        )
+        (tmp_path / tool).chmod(0o755)
+    return os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+
+
+def with_own_tool(env):
+    return env | {"PATH": ":".join([env["PATH"], *confine_folders(default_cache(), env)])}
+
+
+def as_ordinary_user(script, env):
+    command = [shutil.which("unshare"), "--map-user=1234", "--map-group=1234", "bash", "-c"]
+    command += [f'source "$0" && {script}', SLURM_SCRIPTS / "node/keys.sh"]
+    return subprocess.run(command, env=env, capture_output=True, text=True)
+
+
+def test_an_ordinary_user_gets_mounts_of_their_own(old, tmp_path):
+    (folder := tmp_path / "memory").mkdir()
+    inside = (
+        f"mount -t tmpfs tmpfs {folder} && id -u && id -g && stat -f -c %T {folder} && touch {folder}/key"
+    )
+    script = f'find_private && "${{private[@]}}" sh -c "{inside}"'
+    assert "unrecognized option --map-current-user" in as_ordinary_user(script, old).stderr
+    for env in (with_own_tool(old), os.environ):  # The second has no such tool, and a new util-linux.
+        assert as_ordinary_user(script, env).stdout.split() == ["1234", "1234", "tmpfs"]
+        assert not list(folder.iterdir())
+
+
+def test_other_ids_can_be_taken(old):
+    script = '"$(util_linux unshare)" --map-user=65534 --map-group=65533 sh -c "id -u; id -g"'
+    assert as_ordinary_user(script, with_own_tool(old)).stdout.split() == ["65534", "65533"]
+
+
+def test_a_daemon_ends_with_its_parent(old):
+    script = 'source "$0"; "$(util_linux setpriv)" --pdeathsig KILL sh -c \'echo $$; exec sleep 30\' & wait'
+    command = ["bash", "-c", script, SLURM_SCRIPTS / "node/keys.sh"]
+    with subprocess.Popen(command, env=with_own_tool(old), stdout=subprocess.PIPE, text=True) as parent:
+        status = Path(f"/proc/{int(parent.stdout.readline())}/cmdline")
+        parent.kill()
+    wait_for(lambda: not status.exists() or not status.read_text(), 10)
+
+
+def test_no_source_needs_a_later_util_linux_or_bash():
+    # util_linux, in keys.sh, picks the suite's own tool.
+    uses = [
+        rf'(?<!util_linux )(?<!\$)\b{tool}\b[^|;&]*?[ "]({options})'
+        for tool, options in LATER_OPTIONS.items()
+    ]
+    pattern = re.compile("|".join([*uses, BASH_5]))
+    folders = (ROOT / name for name in ("definitions", "runners", "slurm_scripts"))
+    files = [f for folder in folders for f in folder.rglob("*") if f.suffix in (".sh", ".j2", ".py", ".toml")]
+    lines = [(file.name, line) for file in files for line in file.read_text().splitlines()]
+    assert pattern.search('["setpriv", "--pdeathsig"]') and pattern.search("now=${EPOCHREALTIME//./}")
+    assert [(name, line) for name, line in lines if pattern.search(line)] == []
