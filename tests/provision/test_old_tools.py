@@ -75,7 +75,7 @@ def test_no_source_needs_a_later_util_linux_or_bash():
         rf'(?<!util_linux )(?<!\$)\b{tool}\b[^|;&]*?[ "]({options})'
         for tool, options in LATER_OPTIONS.items()
     ]
-    pattern = re.compile("|".join([*uses, BASH_5]))
+    pattern = re.compile("|".join([*uses, "--map-(users|groups|auto)", BASH_5]))
     folders = (ROOT / name for name in ("definitions", "runners", "slurm_scripts"))
     files = [f for folder in folders for f in folder.rglob("*") if f.suffix in (".sh", ".j2", ".py", ".toml")]
     lines = [(file.name, line) for file in files for line in file.read_text().splitlines()]
