@@ -38,7 +38,7 @@ umask 022
 install -d "$folder/signers"
 bash "$here/../../runners/native/secure/build.sh" "$folder/bin" "$job_path" "${SLURM_CONF:-}" ||
   refuse "The launcher could not be built. Install a C compiler and the static C library (glibc-static)."
-cc -O2 -Wall -Wextra -Werror -o "$folder/bin/hpcc-study-confine" "$here/../../runners/native/confine/confine.c"
+cc -O2 -Wall -Wextra -Werror -o "$folder/bin/hpcc-study-confine" "$here/../../runners/native/join/confine.c"
 mv "$folder/bin/launch" "$folder"
 install "$here"/{prolog,epilog,site,check,firewall}.sh "$here"/../node/{keys,vault,admit}.sh "$folder"
 for name in job_submit.lua slurm.conf hpcc-study-firewall.service; do

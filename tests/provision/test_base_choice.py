@@ -5,7 +5,6 @@ import platform
 
 import pytest
 
-from hpcc_study.provision.base_packages import with_dependencies
 from hpcc_study.provision.base_release import release_for_host, release_for_mpi
 
 
@@ -31,18 +30,3 @@ def test_the_release_fits_the_hosts_c_library_and_mpi(
     )
     monkeypatch.setattr(os, "confstr", lambda _: f"glibc {glibc}")
     assert (release_for_host().codename, release_for_mpi([package], version).codename) == (bind, hybrid)
-
-
-def test_a_dependency_that_is_met_adds_no_other_choice():
-    index = {
-        "shell": {"Pre-Depends": "awk, libc (>= 2)", "Depends": "large | small, absent | perl:any"},
-        "mawk": {"Provides": "awk (= 1)"},
-        "libc": {"Depends": "shell"},
-    } | {name: {} for name in ("large", "small", "perl")}
-    assert with_dependencies(["shell", "mawk", "small", "gone"], index) == [
-        "shell",
-        "mawk",
-        "small",
-        "libc",
-        "perl",
-    ]

@@ -59,7 +59,7 @@ def bootstrapped_base(
         log = folder / "build.log"
         with tempfile.TemporaryDirectory(prefix="hpcc-study-", ignore_cleanup_errors=True) as scratch:
             packages, root = Path(scratch, "packages"), Path(scratch, "root")
-            mirrors = download_packages(release, packages, log)
+            mirrors = download_packages(release, packages, log, cache)
             run_logged([*single_id.AS_ROOT, "bash", _BOOTSTRAP, packages, root], log, fix=IF_IT_FAILS)
             (root / "etc/apt/sources.list").write_text("".join(f"{line}\n" for line in mirrors))
             owner = ["--owner=0", "--group=0", "--numeric-owner"]
@@ -77,9 +77,9 @@ def _with_mmdebstrap(
 ) -> Path:
     """A hybrid base has its packages already, so every format gets the same."""
     listing = ["bash", str(DEFINITIONS / "image" / "packages.sh")]
-    packages = (
-        ["apt", *output_of(listing, {**os.environ, **settings}).split()] if hybrid else ["apt"] * with_apt
-    )
+    packages = ["apt"] if hybrid or with_apt else []
+    if hybrid:
+        packages += output_of(listing, {**os.environ, **settings}).split()
 
     def make(folder: Path) -> None:
         ensure_packages(["base-image"])
@@ -91,5 +91,5 @@ def _with_mmdebstrap(
         shell = ["sh", "-c", 'cd / && "$@" >"$0"', str(folder / "base.tar")]
         run_logged([*shell, *command], folder / "build.log", fix=IF_IT_FAILS)
 
-    what = f"Making a {release.codename} base system{' with MPI and BLAS' * hybrid} with mmdebstrap"
+    what = f"Making a {release.codename} base system{' with MPI and BLAS' if hybrid else ''} with mmdebstrap"
     return cached(_mmdebstrap_folder(cache, release, packages), what, make) / "base.tar"

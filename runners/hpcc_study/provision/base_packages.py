@@ -1,16 +1,19 @@
-"""Download the packages of the smallest system that can run APT. It needs no privilege, and no APT on the host."""
+"""Download the packages of the smallest system that can run APT. It needs no privilege."""
 
 import lzma
+import os
 import platform
 import re
 import shutil
 import subprocess
-from collections.abc import Iterable, Mapping, Sequence
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from hpcc_study.errors import StudyError
 from hpcc_study.provision.base_release import Release, host_release
-from hpcc_study.provision.cache import file_hash, run_logged
+from hpcc_study.provision.cache import run_logged
+from hpcc_study.provision.services import tool_folders
 from hpcc_study.provision.toolchain import output_of
 
 NO_ARCHIVE = (
@@ -40,10 +43,12 @@ def _host_serves(release: Release) -> bool:
     return release == host_release() and bool(shutil.which("apt-get"))
 
 
-def download_packages(release: Release, folder: Path, log: Path) -> list[str]:
+def download_packages(release: Release, folder: Path, log: Path, cache: Path) -> list[str]:
     """Put the .deb files in `folder`, and return the package sources for the new system."""
     folder.mkdir()
-    return _with_apt(release, folder, log) if _host_serves(release) else _without_apt(release, folder)
+    if _host_serves(release):
+        return _with_apt(release, folder, log)
+    return _with_debootstrap(release, folder, log, cache)
 
 
 def why_unreachable(release: Release, scratch: Path) -> str:
@@ -87,7 +92,9 @@ def _with_apt(release: Release, folder: Path, log: Path) -> list[str]:
         raise StudyError(f"The package archive does not answer: {problem}\n{NO_ARCHIVE}")
     options = _private_apt(folder)
     mirrors = host_mirrors(release, options)
-    names = [*_WANTED, *["ca-certificates"] * any(" https:" in line for line in mirrors)]
+    names = list(_WANTED)
+    if any(" https:" in line for line in mirrors):
+        names.append("ca-certificates")
     install = ["install", "--yes", "--download-only", "--no-install-recommends", "?essential"]
     # Unlike a name, a pattern may match nothing.
     run_logged(
@@ -118,40 +125,29 @@ def _fetch(path: str) -> bytes:
         raise StudyError(f"Cannot download {_ARCHIVE}/{path}: {error}.\n{NO_ARCHIVE}") from None
 
 
-def with_dependencies(names: Iterable[str], index: Mapping[str, Mapping[str, str]]) -> list[str]:
-    """Versions are ignored, since one suite of the archive is consistent in itself."""
-    chosen = list(dict.fromkeys(name for name in names if name in index))
-
-    def bare(relations: str, separator: str) -> list[str]:
-        return [re.split(r"[\s:(]", part.strip())[0] for part in relations.split(separator)]
-
-    for name in chosen:  # The list grows while it is read.
-        needs = f"{index[name].get('Pre-Depends', '')},{index[name].get('Depends', '')}"
-        for need in filter(str.strip, needs.split(",")):
-            provided = (
-                virtual for other in chosen for virtual in bare(index[other].get("Provides", ""), ",")
-            )
-            if {*chosen, *provided}.isdisjoint(choices := bare(need, "|")):
-                chosen += [choice for choice in choices if choice in index][:1]
-    return chosen
+def _unpack_debootstrap(release: Release, folder: Path, log: Path) -> None:
+    """Unpack that release's own debootstrap, which is a shell script."""
+    index = lzma.decompress(_fetch(f"dists/{release.codename}/main/binary-all/Packages.xz")).decode()
+    if not (found := re.search(r"^Filename: (\S+/debootstrap_\S+)$", index, re.MULTILINE)):
+        raise StudyError(f"The archive has no debootstrap for {release.codename}.\n{NO_ARCHIVE}")
+    (folder / "package.deb").write_bytes(_fetch(found[1]))
+    for command in (["ar", "x", "package.deb"], ["sh", "-c", "tar -xf data.tar.*"]):
+        run_logged(command, log, cwd=folder)
 
 
-def _without_apt(release: Release, folder: Path) -> list[str]:
-    """Such a host lacks Debian's keys. So TLS vouches for the index, and the index for each package."""
+def _with_debootstrap(release: Release, folder: Path, log: Path, cache: Path) -> list[str]:
+    """Download on a host with no APT. It lacks Debian's keys, so TLS vouches for the index and its checksums."""
+    path = ":".join([os.environ["PATH"], *tool_folders(["wget", "perl"], cache)])
     architecture = _ARCHITECTURES.get(platform.machine(), platform.machine())
-    text = lzma.decompress(
-        _fetch(f"dists/{release.codename}/main/binary-{architecture}/Packages.xz")
-    ).decode()
-    field = re.compile(
-        r"^(Package|Essential|Pre-Depends|Depends|Provides|Filename|SHA256): (.*)", re.MULTILINE
-    )
-    entries = (dict(field.findall(entry)) for entry in text.strip().split("\n\n"))
-    index = {entry["Package"]: entry for entry in entries}
-    essential = [name for name, entry in index.items() if entry.get("Essential") == "yes"]
-    for name in with_dependencies([*essential, *_WANTED], index):
-        (file := folder / f"{name}_.deb").write_bytes(_fetch(index[name]["Filename"]))
-        if file_hash(file) != index[name]["SHA256"]:
-            raise StudyError(
-                f"The package {name} arrived with another checksum than the archive lists. Try again."
-            )
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        _unpack_debootstrap(release, work := Path(scratch), log)
+        options = ["--download-only", "--variant=minbase", "--no-check-gpg", f"--arch={architecture}"]
+        run_logged(
+            ["sh", work / "usr/sbin/debootstrap", *options, release.codename, work / "root", _ARCHIVE],
+            log,
+            env=os.environ | {"PATH": path, "DEBOOTSTRAP_DIR": str(work / "usr/share/debootstrap")},
+            fix=NO_ARCHIVE,
+        )
+        for package in work.glob("root/var/cache/apt/archives/*.deb"):
+            package.rename(folder / package.name)
     return _public_mirrors(release)

@@ -18,7 +18,7 @@ class Release(NamedTuple):
     @property
     def reference(self) -> str:
         """Its name in a registry."""
-        return f"{self.distribution}:{self.codename}{'-slim' * (self.distribution == 'debian')}"
+        return f"{self.distribution}:{self.codename}{'-slim' if self.distribution == 'debian' else ''}"
 
 
 @cache

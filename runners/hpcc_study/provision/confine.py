@@ -9,7 +9,7 @@ from hpcc_study.provision.cache import cached, digest, run_logged
 from hpcc_study.resources import NATIVE
 
 CONFINE = "hpcc-study-confine"
-SOURCE = NATIVE / "confine" / "confine.c"
+SOURCE = NATIVE / "join" / "confine.c"
 
 
 def confine_folders(cache: Path, env: Mapping[str, str]) -> list[str]:
