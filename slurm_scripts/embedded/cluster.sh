@@ -23,14 +23,29 @@ ip link add bridge0 type bridge
 ip address add 10.77.0.254/24 dev bridge0
 ip link set bridge0 up
 printf '127.0.0.1 localhost\n10.77.0.254 controller\n' >$state/hosts
+
+# All namespaces share the kernel's tables of neighbours, which by default hold 1,024 entries, and packets are lost
+# once one is full. Permanent entries do not count. So many nodes get those, and no IPv6 addresses.
+neighbours='' link_options=''
+if ((NODES > 16)); then
+  link_options='addrgenmode none'
+  for ((n = 1; n <= NODES; n++)); do
+    printf -v neighbours '%sneighbour add 10.77.0.%d lladdr 02:77:00:00:00:%02x dev eth0 nud permanent\n' "$neighbours" $n $n
+  done
+fi
+
 for ((n = 1; n <= NODES; n++)); do
   echo "10.77.0.$n node$n" >>$state/hosts
-  ip netns add "node$n"
-  ip link add "port$n" type veth peer name eth0 netns "node$n"
-  ip link set "port$n" master bridge0 up
+  printf -v address '02:77:00:00:00:%02x' $n
+  ip -batch - <<<"netns add node$n
+    link add port$n type veth peer name eth0 address $address netns node$n
+    link set port$n master bridge0 $link_options
+    link set port$n up"
   nsenter --net="/run/netns/node$n" ip -batch - <<<"link set lo up
     address add 10.77.0.$n/24 dev eth0
-    link set eth0 up"
+    link set eth0 $link_options
+    link set eth0 up
+    $neighbours"
   if [[ ${LINK_RATE:-} ]]; then
     nsenter --net="/run/netns/node$n" tc qdisc add dev eth0 root tbf rate "${LINK_RATE}bit" burst 128kb latency 50ms
   fi
@@ -60,6 +75,8 @@ SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,bf_interval=1
 ReturnToService=2
 KillWait=10
+MessageTimeout=$((10 + NODES / 4))
+TCPTimeout=$((2 + NODES / 8))
 Licenses=machine:1
 NodeName=node[1-$NODES] Sockets=$SOCKETS CoresPerSocket=$CORES ThreadsPerCore=$THREADS RealMemory=$MEMORY_MB
 PartitionName=embedded Nodes=ALL Default=YES MaxTime=INFINITE
@@ -86,7 +103,7 @@ for ((n = 1; n <= NODES; n++)); do
 done
 
 until [[ $(sinfo --noheader --states=idle --responding --format=%D 2>/dev/null) == "$NODES" ]]; do
-  if ((SECONDS > ${PATIENCE:-60} + 30)); then
+  if ((SECONDS > ${PATIENCE:-60} + 30 + NODES)); then
     tail -n 5 $state/controller.log $state/node*/*.log >&2
     exit 1
   fi

@@ -1,10 +1,11 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash
 # A node's own sockets, NUMA domains, cores and hardware threads, as far as the job may use them.
-# Needs $cpus, the job's CPU list. HPCC_STUDY_SHAPE, if it is set, holds the four counts that were planned for.
+# Needs $cpus, the job's CPU list, and $node, its name.
+# HPCC_STUDY_SHAPE, if it is set, holds the four counts that were planned for.
 
 # A line "SOCKET,DOMAIN,CORE,CPU" for each of the job's CPUs, in that order, whatever the kernel's numbering.
 job_cpus() {
-  lscpu --parse=SOCKET,NODE,CORE,CPU | sort -t, -k1,1n -k2,2n -k3,3n -k4,4n | awk -F, -v allowed="$cpus" '
+  lscpu --parse=SOCKET,NODE,CORE,CPU | sort -t, -k1,1n -k2,2n -k3,3n -k4,4n | awk -F, -v allowed="${cpus:?}" '
     BEGIN { for (i = split(allowed, ranges); i; i--) { n = split(ranges[i], ends, "-")
                                                        for (c = +ends[1]; c <= +ends[n]; c++) may[c] } }
     !/^#/ && $4 in may'
@@ -38,7 +39,7 @@ check_topology() {
   ((${planned[1]:-0})) || return 0
   read -ra found < <(find_topology)
   ((found[0] == planned[0] && found[1] == planned[1] && found[2] >= planned[2] && found[3] >= planned[3])) && return
-  echo "hpcc-study: $node has other sockets, NUMA domains, cores a socket or threads a core (${found[*]}) than were" \
+  echo "hpcc-study: ${node:?} has other sockets, NUMA domains, cores a socket or threads a core (${found[*]}) than were" \
     "planned for (${planned[*]}); exclude it in the site file, or run 'hpcc-study doctor --probe' again" >&2
   return 1
 }

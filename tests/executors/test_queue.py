@@ -58,7 +58,7 @@ class Controller:
             raise NoAnswerError("sbatch timed out")
         return str(tasks[0])
 
-    def cancel(self, jobs):
+    def cancel(self, jobs, *options):
         self.jobs = [job for job in self.jobs if job not in jobs]
 
 

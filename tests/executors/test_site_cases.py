@@ -114,6 +114,28 @@ def test_the_plan_is_for_the_nodes_that_the_options_leave(tmp_path, option, opti
     assert {text for text in site.options() if text.startswith(("--exclude", "--nodelist"))} == options
 
 
+def test_a_federation_is_told_to_keep_the_jobs_on_this_cluster(tmp_path):
+    site = Site(tmp_path, shown="ClusterName=alpha Sibling: beta")
+    stand_in(tmp_path, "sinfo", f"echo '{USUAL}'; [[ $SINFO_LOCAL ]] || echo 'cpu*|b|1|1|1|1|9|(null)|1:00'")
+    assert site.plan()["warnings"] == []
+    assert "--clusters=alpha" in site.options()
+
+
+def test_a_block_with_more_steps_than_a_job_may_have_is_refused(tmp_path):
+    said = Site(tmp_path, shown="MaxStepCount=4").run("sweep", expect=1)
+    assert "needs 5 steps, and Slurm's MaxStepCount is 4" in said
+
+
+def test_folders_that_each_job_gets_anew_are_refused(tmp_path):
+    (tmp_path / "job_container.conf").write_text(f"# Dirs=/\nBasePath=/var/jobs Dirs=/dev/shm,{tmp_path}\n")
+    site = Site(tmp_path, shown=f"JobContainerType=job_container/tmpfs SLURM_CONF={tmp_path}/slurm.conf")
+    assert f"an empty {tmp_path} of its own" in " ".join(site.run("doctor", expect=1).split())
+
+    site = Site(tmp_path, shown="NamespaceType=namespace/tmpfs")
+    (study := tmp_path / "study.toml").write_text(study.read_text().replace('"native"', '"native", "docker-bind"'))
+    assert "its daemon does not see the /tmp" in site.run("plan", expect=2)
+
+
 def test_too_few_nodes_are_left(tmp_path):
     site = Site(tmp_path, {"sbatch": ["--exclude=n02"]}, nodes=[2])
     assert "only 1 node(s) can be used" in site.run("plan", expect=2)

@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hpcc_study.config.site import Cluster, Site
+from hpcc_study.config.site import Cluster, Policy, Site
 from hpcc_study.model.cell import Cell, Tuning
 from hpcc_study.plan.blocks import Block, plan_blocks
 from hpcc_study.plan.cells import PlannedCell
@@ -85,3 +87,9 @@ def test_a_launch_that_ran_out_of_time_gets_twice_as_long_in_a_job_with_room_for
     assert timing.limit(planned) == timing.longest(planned) == 480
     (script,) = pack(blocks, cluster(None), timing)
     assert 3 * 480 < script.minutes * 60 < 6 * 480
+
+
+def test_a_job_keeps_to_the_steps_that_slurm_allows_it():
+    site = replace(cluster(None), policy=Policy(max_steps=20))
+    (script,) = pack(blocks_of([(2, 100)], 3, 11), site, Timing(None, None, {}))
+    assert [len(job) for job in script.jobs] == [5, 5, 1]  # The agents take one step, and the warm-ups three.

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from hpcc_study.config.load import LoadedSite
@@ -17,7 +18,8 @@ from hpcc_study.provision.services import provide_for
 from hpcc_study.provision.system import ensure_packages
 from hpcc_study.resources import SLURM_SCRIPTS
 
-_MAX_NODES = 8
+_MAX_NODES = 128
+_USUAL_NODES = 8  # More are only for tests of scale.
 _PATIENCE = 120  # the seconds in which a service must start
 
 
@@ -39,8 +41,28 @@ def embedded_cluster(site: LoadedSite, queue_key: str | None) -> Cluster:
     sockets, per_core = spec.sockets or 1, spec.threads_per_core or 1
     cores = spec.cores_per_socket or max(1, max(2, host_cpus // nodes) // (sockets * per_core))
     cpus = sockets * cores * per_core
-    too_big = "cores_per_socket" if cpus > max(2, host_cpus) else "max_nodes" if nodes > _MAX_NODES else None
-    if key := queue_key or too_big:
+    host_memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    share = host_memory // nodes * 3 // 4
+    share -= share % (256 << 20 if nodes <= _USUAL_NODES else 1 << 20)
+    defaults = {"node_tmp": spec.node_tmp or "/run/tmp", "cpu_cache": spec.cpu_cache or last_level_cache()}
+    cluster = Cluster(
+        spec.model_copy(update=defaults),
+        sockets,
+        cores,
+        per_core,
+        memory=spec.memory or share,
+        max_nodes=nodes,
+        max_time=spec.max_time,
+        cpus=cpus,
+        kind="embedded",
+        host_cpus=host_cpus,
+    )
+    key = queue_key
+    if not key and nodes > _MAX_NODES:
+        key = "max_nodes"
+    if not key and is_oversized(cluster) and nodes * (spec.memory or 0) > host_memory:
+        key = "memory"  # CPUs can be shared, but a size that was chosen for this memory would exhaust the machine's.
+    if key:
         here = (
             "only 'plan' works from here"
             if spec.sockets and spec.cores_per_socket
@@ -51,22 +73,18 @@ def embedded_cluster(site: LoadedSite, queue_key: str | None) -> Cluster:
             f"this describes a cluster, and no Slurm is configured here. Run this on its login node; {here}.",
             NoClusterError,
         )
-    share = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // nodes * 3 // 4 >> 28 << 28
-    spec = spec.model_copy(
-        update={"node_tmp": spec.node_tmp or "/run/tmp", "cpu_cache": spec.cpu_cache or last_level_cache()}
+    if not is_oversized(cluster):
+        return cluster
+    note = (
+        f"The embedded cluster has {nodes} node(s) of {cpus} CPUs on a machine with {host_cpus}. That tests whether "
+        "a study runs at this size, and its timings mean nothing."
     )
-    return Cluster(
-        spec,
-        sockets,
-        cores,
-        per_core,
-        spec.memory or share,
-        nodes,
-        spec.max_time,
-        cpus,
-        "embedded",
-        host_cpus,
-    )
+    return replace(cluster, nodes_note=note)
+
+
+def is_oversized(cluster: Cluster) -> bool:
+    """Whether an embedded cluster is far larger than the machine."""
+    return cluster.cpus > max(2, cluster.host_cpus) or (cluster.max_nodes or 0) > _USUAL_NODES
 
 
 def _id_range(file: str) -> str:

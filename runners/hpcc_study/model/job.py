@@ -12,6 +12,7 @@ class Job(NamedTuple):
     state: str
     reason: str
     blocks: frozenset[str] = frozenset()  # the keys of the blocks that it runs
+    array_id: str = ""  # Slurm's id of its array, if it is in one
 
 
 class JobTime(NamedTuple):

@@ -123,28 +123,47 @@ def _setup(runtimes: int, room: int) -> float:
     return min(_SETUP_SECONDS * runtimes, room / 4)
 
 
+def _launch_steps(block: Block) -> int:
+    """Each launch is one of Slurm's steps, or one for each of its roles."""
+    return max(1, len(block.planned.benchmark.parts(block.planned.cell)))
+
+
+def fewest_steps(block: Block) -> int:
+    """Return the steps of a job with only this block: one for its agents, the warm-ups and the launches."""
+    return 1 + 2 * len(block.order) * _launch_steps(block)
+
+
 def pack(blocks: Sequence[Block], cluster: Cluster, timing: Timing) -> list[Script]:
     """A block is never split, as its launches are only comparable within one allocation."""
     limits = {nodes: cluster.time_limit(nodes) for nodes in {block.planned.cell.nodes for block in blocks}}
     wanted = cluster.site.max_time or _DEFAULT_JOB_SECONDS
     rooms = {nodes: _whole_minutes(min(wanted, limit or inf)) for nodes, limit in limits.items()}
     scripts: list[Script] = []
-    last: dict[int, tuple[Script, float]] = {}
-    costs: dict[tuple[str, int], tuple[float, float]] = {}
+    last: dict[int, tuple[Script, float, int]] = {}
+    warm_ups = len({name for block in blocks for name in block.order})
+    costs: dict[tuple[str, int], tuple[float, float, int]] = {}
     for block in blocks:
         cell, runtimes = block.planned.cell, len(block.order)
         if (cell.name, runtimes) not in costs:
-            costs[cell.name, runtimes] = timing.block(block), timing.limit(block.planned)
-        (each, limit), room, longest = costs[cell.name, runtimes], rooms[cell.nodes], limits[cell.nodes]
-        script, used = last.get(cell.nodes) or (None, 0.0)
-        if not script or used + each > room:
+            tries = (
+                1 if timing.rounds(block.planned) == 1 else 2
+            )  # A block that gives up its turns runs again.
+            own_steps = tries * runtimes * _launch_steps(block)
+            costs[cell.name, runtimes] = timing.block(block), timing.limit(block.planned), own_steps
+        (each, limit, own_steps), room, longest = (
+            costs[cell.name, runtimes],
+            rooms[cell.nodes],
+            limits[cell.nodes],
+        )
+        script, used, steps = last.get(cell.nodes) or (None, 0.0, 0)
+        if not script or used + each > room or steps + own_steps > cluster.policy.max_steps:
             if not script or len(script.jobs) == _MAX_ARRAY:
                 scripts.append(script := Script(cell.nodes))
             script.jobs.append([])
-            used = _setup(runtimes, room)
+            used, steps = _setup(runtimes, room), 1 + warm_ups * _launch_steps(block)
         script.jobs[-1].append(block)
         used += each
-        last[cell.nodes] = script, used
+        last[cell.nodes] = script, used, steps + own_steps
         # Add time for one launch that hangs, where the site allows it.
         minutes = ceil(max(used, min(used + limit, room)) / 60)
         most = _whole_minutes(longest) // 60 if longest else minutes

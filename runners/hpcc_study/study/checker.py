@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from hpcc_study.collect.diagnosis import (
+    ONE_WORLD,
     THREADS,
     Diagnosis,
     diagnose,
@@ -80,7 +81,7 @@ class Checker:
                 found = self._launch(self.builder.build(everything, probed=probed))
         if failures := found.pop(BARE).failures:
             listed = "\n".join(
-                str(each if each.item == "one world" else each._replace(fix="")) for each in failures
+                str(each if each.item == ONE_WORLD else each._replace(fix="")) for each in failures
             )
             raise BareMetalError(
                 f"{'MPI' if built.toolchain.mpi else 'A launch'} does not work here even on bare metal:\n{listed}\n"

@@ -26,13 +26,18 @@ _KINDS = {
 }
 
 
+class Limit(NamedTuple):
+    value: int
+    source: str = "the partition"
+    key: str = "partition"  # of the site file, which chooses that source
+
+
+@dataclass
 class ClosedError(Exception):
     """A limit is zero, so that Slurm would refuse a job or hold it for ever."""
 
-
-class Limit(NamedTuple):
-    value: int
-    source: str
+    limit: Limit
+    column: str
 
 
 @dataclass(frozen=True)
@@ -88,11 +93,11 @@ def _count(amount: str) -> int:
     return int(amount) if amount.isdecimal() else in_bytes(amount)
 
 
-def _holding(rows: Sequence[tuple[str, Row]]) -> dict[tuple[str, str], Limit]:
+def _holding(rows: Sequence[tuple[str, str, Row]]) -> dict[tuple[str, str], Limit]:
     """Of several records that set one limit, Slurm applies the first, even if a later one is lower."""
     return {
-        (column, kind): Limit(value, source)
-        for source, row in reversed(rows)
+        (column, kind): Limit(value, source, key)
+        for source, key, row in reversed(rows)
         for column, kind, value in _limits_in(row)
     }
 
@@ -153,13 +158,13 @@ def _ask(slurm: Slurm, site: Site, config: Row, partitions: Mapping[str, Row]) -
         names = [partition.get("QoS", ""), job_qos := _chosen(site, slurm, "qos") or default]
         if "OverPartQOS" in every_qos.get(job_qos, {}).get("Flags", ""):
             names.reverse()
-        rows = [(f"the QOS '{qos}'", every_qos[qos]) for qos in names if qos in every_qos]
-        holding = _holding([*rows, (f"the account '{account}'", association)])
+        rows = [(f"the QOS '{qos}'", "qos", every_qos[qos]) for qos in names if qos in every_qos]
+        holding = _holding([*rows, (f"the account '{account}'", "account", association)])
         for (column, kind), limit in holding.items():
             if limit.value:
                 found.append((kind, limit))
             elif not kind.startswith("min"):  # This is how a site closes an account or a QOS.
-                raise ClosedError(f"{limit.source} allows no job: it sets {column} to 0.")
+                raise ClosedError(limit, column)
     found.sort(key=lambda each: each[1].value * (1 if each[0].startswith("min") else -1))
     barred = tuple(
         qos for qos in allowed if not any(_admits(row, "Qos", [qos]) for row in partitions.values())

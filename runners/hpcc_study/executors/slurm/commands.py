@@ -15,12 +15,14 @@ from hpcc_study.model.job import Job
 from hpcc_study.store.jobs import JobFiles
 
 _TIMEOUT = 300
+_KEY = re.compile(r"(\w+)(?: += +|=)(\S*)")
 _SILENT = re.compile(
     "Unable to contact|Socket timed out|Zero Bytes|Connection re|Communication connection|standby"
 )
 _NOT_CONFIGURED = re.compile(
     "Could not establish a configuration source|Unable to process configuration file"
 )
+_DENIED = re.compile("Access/permission denied")
 _FULL = re.compile("MaxSubmit|GrpSubmit|SubmitJobs|temporarily unable|temporarily unavailable|queue full")
 
 # If the controller is full, sbatch retries for two minutes. We stop it, so that `cancel` works meanwhile.
@@ -32,6 +34,8 @@ _OVERRIDES = re.compile(
     "SQUEUE_|SINFO_|SCANCEL_|SACCT_|SBATCH_(?!ACCOUNT|QOS|RESERVATION|WCKEY)"
     "|SRUN_|SLURM_(MEM_PER_|CPU_BIND|CPUS_PER_|TRES_PER_|NTASKS|NPROCS|HINT|ARRAY_|EXACT|THREADS_PER_CORE)"
 )
+# In a federation, these commands would otherwise show the other clusters' nodes and jobs too.
+_ONE_CLUSTER = {f"{command}_LOCAL": "1" for command in ("SINFO", "SQUEUE", "SCONTROL", "SACCT")}
 # Sites set SBATCH_ variables for these three, which we keep. The script's own value is repeated to override them.
 _DEFAULTED = re.compile(r"^#SBATCH (--(?:account|qos|reservation)=\S+)$", re.MULTILINE)
 
@@ -48,6 +52,10 @@ class NotConfiguredError(SlurmError):
     """Slurm's commands are installed, but no cluster is configured."""
 
 
+class DeniedError(SlurmError):
+    """The site keeps this from ordinary users."""
+
+
 class QueueFullError(SlurmError):
     """A submit limit, which also counts the user's other jobs."""
 
@@ -57,6 +65,8 @@ def refusal(command: str, stderr: str) -> SlurmError:
     said = last_lines(stderr, 5)
     if _NOT_CONFIGURED.search(said):
         return NotConfiguredError(f"{command} failed: {said}")
+    if _DENIED.search(said):
+        return DeniedError(f"{command} failed: {said}")
     # Slurm's general refusal also covers size and time limits, where waiting does not help. It names those.
     unnamed_limit = "job submit limit" in said and not re.search(r"(QOS|Assoc)\w+|Max\w+PerAccount", said)
     kind = NoAnswerError if _SILENT.search(said) else SlurmError
@@ -75,6 +85,11 @@ def in_bytes(amount: str) -> int:
     """An amount of memory as Slurm prints and reads it. A plain number counts megabytes."""
     number, unit = (amount[:-1], amount[-1]) if amount[-1].isalpha() else (amount, "M")
     return int(float(number) * (1 << 10 * " KMGTP".index(unit)))
+
+
+def _own_id(job: Job) -> str:
+    """The waiting tasks of an array share one plain id, which stands for the whole array."""
+    return f"{job.array_id}_{job.task}" if job.array_id else job.id
 
 
 def _await(process: subprocess.Popen[bytes], timeout: float) -> None:
@@ -110,7 +125,7 @@ class Slurm:
         try:
             with subprocess.Popen(
                 [*self.enter, *arguments],
-                env=env,
+                env=env | _ONE_CLUSTER,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -133,10 +148,11 @@ class Slurm:
     def queue(self, prefix: str) -> list[Job]:
         """The user's queued and running jobs whose names start with `prefix`, in one request."""
         jobs = []
-        for row in (line.split("|", 4) for line in self._squeue("--format=%K|%A|%T|%r|%j")):
-            if len(row) == 5 and row[4].startswith(prefix):
-                task = int(row[0]) if row[0].isdigit() else 0
-                jobs.append(Job(row[4].removeprefix(prefix), task, row[1], row[2], row[3]))
+        for row in (line.split("|", 5) for line in self._squeue("--format=%K|%F|%A|%T|%r|%j")):
+            if len(row) == 6 and row[5].startswith(prefix):
+                task, array_id, job_id, state, reason, name = row
+                job = Job(name.removeprefix(prefix), 0, job_id, state, reason)
+                jobs.append(job._replace(task=int(task), array_id=array_id) if task.isdigit() else job)
         return jobs
 
     def sbatch(self, script: Path, *options: str) -> str:
@@ -150,19 +166,33 @@ class Slurm:
 
     def show(self, *what: str) -> dict[str, str]:
         """The keys that `scontrol show` prints. There are none where the site keeps them private."""
+        return dict(_KEY.findall(self._shown(*what)))
+
+    def show_each(self, kind: str) -> list[dict[str, str]]:
+        """The keys of each partition, or of each record of another kind."""
+        rows = (dict(_KEY.findall(record)) for record in self._shown(kind).split("\n\n"))
+        return [row for row in rows if row]
+
+    def _shown(self, *what: str) -> str:
         with suppress(SlurmError):
-            said = self.run("scontrol", "--all", "show", *what, timeout=60)
-            return dict(re.findall(r"(\w+)(?: += +|=)(\S*)", said))
-        return {}
+            return self.run("scontrol", "--all", "show", *what, timeout=60)
+        return ""
+
+    def is_federated(self) -> bool:
+        return "Sibling:" in self._shown("federation")
+
+    def partitions_of(self, job: Job) -> list[str]:
+        """Those in which a pending job waits."""
+        return self.show("job", _own_id(job)).get("Partition", "").split(",")
 
     def largest_array(self) -> int | None:
         """1 where the site has turned arrays off; None where it does not say."""
         size = self.show("config").get("MaxArraySize", "")
         return max(1, int(size)) if size.isdecimal() else None
 
-    def cancel(self, jobs: Sequence[Job]) -> None:
+    def cancel(self, jobs: Sequence[Job], *options: str) -> None:
         if jobs:
-            self.run("scancel", *sorted({job.id for job in jobs}))
+            self.run("scancel", *options, *sorted(map(_own_id, jobs)))
 
     def end_states(self, ids: Sequence[str]) -> dict[str, str]:
         """How jobs ended, by the site's accounts, or else as far as the controller still remembers."""

@@ -8,19 +8,20 @@ from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.site import QUEUE_KEYS, SHAPE_KEYS, Cluster, Policy
 from hpcc_study.console import warn
 from hpcc_study.errors import StudyError
-from hpcc_study.executors.embedded import NoClusterError, embedded_cluster
+from hpcc_study.executors.embedded import NoClusterError, embedded_cluster, is_oversized
 from hpcc_study.executors.slurm.accounting import accounting_queries
 from hpcc_study.executors.slurm.commands import Slurm, SlurmError
 from hpcc_study.executors.slurm.limits import Limits, ask_limits, job_memory, lowest, node_limit
-from hpcc_study.executors.slurm.nodes import Node, choose_nodes, list_nodes
+from hpcc_study.executors.slurm.nodes import Node, PrivateNodesError, choose_nodes, list_nodes
+from hpcc_study.executors.slurm.private import described_nodes
 from hpcc_study.executors.slurm.shape import allowed_threads, configured_shape
 
 _OF_JOBS = re.compile(
     "SLURM_VERSION|ClusterName|AccountingStorage(Type|Enforce)|(Def|Max)Mem|Max(Array|Job)|Enforce|Select|Task|Proctrack"
-    "|Mpi|JobSubmit|CliFilter|PrivateData|Propagate|TmpFS|Constrain"
+    "|Mpi|JobSubmit|CliFilter|PrivateData|Propagate|TmpFS|Constrain|MaxStep|TreeWidth|WaitTime|Switch|JobContainer|Namespace"
 )
 _QUERIES = (
-    ("sinfo", "--all", "--exact", "--format=%P %D %X:%Y:%Z %c %m %f %l %T"),
+    ("sinfo", "--all", "--exact", "--noconvert", "--format=%P %D %X:%Y:%Z %c %m %f %l %T"),
     ("scontrol", "show", "partition"),
 )
 
@@ -45,6 +46,10 @@ def _policy(limits: Limits, cpus: int, memory: int, node_memory: int, node_limit
         memory_per_node=limits.max_per_node,
         memory_per_cpu=limits.max_per_cpu,
         down=limits.down,
+        max_steps=limits.max_steps or Policy().max_steps,
+        is_federated=limits.is_federated,
+        private_folders=limits.private_folders,
+        tree_width=limits.tree_width,
     )
 
 
@@ -64,7 +69,7 @@ def _from_slurm(site: LoadedSite, slurm: Slurm, everywhere: list[Node]) -> Clust
 
     most_nodes, source = lowest(len(choice.nodes), spec.max_nodes), ""
     if (limit := node_limit(site, limits, cpus, memory)) and limit.value < most_nodes:
-        most_nodes, source = limit
+        most_nodes, source = limit.value, limit.source
     times = (spec.max_time, limits.accounting["seconds"], *(node.max_time for node in choice.nodes))
     allowed = allowed_threads(spec, threads)
     return Cluster(
@@ -102,6 +107,13 @@ def describe_site(site: LoadedSite) -> Iterator[tuple[str, str]]:
             yield " ".join(command), str(error)
 
 
+def _nodes(site: LoadedSite, slurm: Slurm) -> list[Node] | None:
+    try:
+        return list_nodes(slurm)
+    except PrivateNodesError:
+        return described_nodes(site, slurm)
+
+
 def find_cluster(site: LoadedSite, *, planning_only: bool = False) -> Cluster:
     """With `planning_only`, a site file may describe a cluster that is somewhere else."""
     spec = site.spec
@@ -111,9 +123,10 @@ def find_cluster(site: LoadedSite, *, planning_only: bool = False) -> Cluster:
         cpus = shape[0] * shape[1] * shape[2]
         described = Cluster(spec, *shape, spec.memory, spec.max_nodes, spec.max_time, cpus, "elsewhere")
     try:
-        if (nodes := list_nodes(slurm := Slurm(cluster=spec.option("clusters")))) is not None:
+        if (nodes := _nodes(site, slurm := Slurm(cluster=spec.option("clusters")))) is not None:
             return _from_slurm(site, slurm, nodes)
-        return embedded_cluster(site, next((key for key in QUEUE_KEYS if getattr(spec, key)), None))
+        cluster = embedded_cluster(site, next((key for key in QUEUE_KEYS if getattr(spec, key)), None))
+        return described if planning_only and described and is_oversized(cluster) else cluster
     except StudyError as error:
         if planning_only and described:
             if not isinstance(error, NoClusterError):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.site import Cluster
@@ -10,8 +11,9 @@ from hpcc_study.executors import embedded
 from hpcc_study.executors.base import Batch, Software, why_unable_here
 from hpcc_study.executors.job_script import write_library, write_runtimes, write_script
 from hpcc_study.executors.slurm.commands import Slurm
+from hpcc_study.executors.slurm.private import private_folder_of
 from hpcc_study.executors.slurm.queue import Queue
-from hpcc_study.executors.slurm.refusals import try_headers
+from hpcc_study.executors.slurm.refusals import check_jobs_can_work, try_headers
 from hpcc_study.model.job import Job
 from hpcc_study.plan.blocks import Block
 from hpcc_study.plan.jobs import Script, Timing, pack
@@ -31,6 +33,12 @@ class SlurmExecutor:
 
     def why_unable(self, runtime: Runtime) -> str:
         """A login node cannot tell what its compute nodes have, so there the checking job decides."""
+        scratch = Path(self.cluster.site.node_tmp or "/tmp")
+        if runtime.spec.daemon_version and (folder := private_folder_of(scratch, self.cluster)):
+            return (
+                f"its daemon does not see the {folder} that Slurm gives each job (job_container/tmpfs), and "
+                "'node_tmp' in the site file names no other folder"
+            )
         return why_unable_here(runtime) if self.cluster.embedded else ""
 
     def write_runtimes(self, built: Built, single_copy: Mapping[str, bool]) -> None:
@@ -40,6 +48,7 @@ class SlurmExecutor:
         self, blocks: Sequence[Block], timing: Timing, software: Software, *, checks: bool = False
     ) -> list[Batch]:
         scripts = pack(blocks, self.cluster, timing)
+        check_jobs_can_work(self.results.path, scripts, self.cluster)
         arrays = self.cluster.kind == "slurm" and any(len(script.jobs) > 1 for script in scripts)
         if arrays and (most := self._queue.slurm.largest_array()):
             scripts = [
@@ -55,6 +64,7 @@ class SlurmExecutor:
 
     def try_jobs(self, scripts: Sequence[Script]) -> None:
         if self.cluster.kind == "slurm":
+            check_jobs_can_work(self.results.path, scripts, self.cluster)
             try_headers(self._queue.slurm, scripts, self.cluster)
 
     @contextmanager

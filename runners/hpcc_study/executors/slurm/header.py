@@ -17,6 +17,8 @@ def header(script: Script, cluster: Cluster) -> list[str]:
     # With --exclusive alone, a job gets only the default amount of memory.
     options += [cluster.memory_option] * (site.request_memory and not site.sets_memory)
     options += [f"--{key}={value}" for key in (*QUEUE_KEYS, "gres") if (value := getattr(site, key))]
+    if cluster.policy.is_federated and not site.option("clusters"):
+        options.append(f"--clusters={cluster.name}")  # Another cluster would run the job on other nodes.
     own = site.sbatch
     if cluster.excluded_nodes:  # Slurm takes only the last --exclude, so ours includes the site's.
         own = [*without_option(own, "exclude"), f"--exclude={','.join(cluster.excluded_nodes)}"]

@@ -9,6 +9,7 @@ from hpcc_study.errors import StudyError
 from hpcc_study.executors.slurm.accounting import Accounting, ClosedError, Limit, ask_accounting
 from hpcc_study.executors.slurm.commands import Slurm, in_bytes
 from hpcc_study.executors.slurm.nodes import Node
+from hpcc_study.executors.slurm.private import private_folders
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Limits:
     default_per_node: int
     default_per_cpu: int
     down: bool  # The partitions take jobs, and start none.
+    max_steps: int
+    tree_width: int
+    private_folders: tuple[str, ...]
+    is_federated: bool
 
 
 def lowest(*limits: int | None) -> int:
@@ -37,9 +42,10 @@ def _number(shown: dict[str, str], key: str) -> int:
     return int(shown[key]) if shown.get(key, "").isdecimal() else 0
 
 
-def _other_queue(site: LoadedSite, problem: str) -> StudyError:
-    key = next((key for key in ("QOS", "account") if problem.startswith(f"the {key}")), "partition")
-    return site.source.error([key.lower()], f"{problem} Choose another 'qos', 'account' or 'partition'.")
+def _other_queue(site: LoadedSite, limit: Limit, problem: str) -> StudyError:
+    return site.source.error(
+        [limit.key], f"{limit.source} {problem} Choose another 'qos', 'account' or 'partition'."
+    )
 
 
 def ask_limits(site: LoadedSite, slurm: Slurm, nodes: list[Node]) -> Limits:
@@ -49,7 +55,7 @@ def ask_limits(site: LoadedSite, slurm: Slurm, nodes: list[Node]) -> Limits:
     try:
         accounting = ask_accounting(slurm, site.spec, config, partitions)
     except ClosedError as error:
-        raise _other_queue(site, str(error)) from None
+        raise _other_queue(site, error.limit, f"allows no job: it sets {error.column} to 0.") from None
 
     def of_partitions(key: str) -> list[int]:
         return [_number(partition, key) for partition in partitions.values()]
@@ -73,23 +79,27 @@ def ask_limits(site: LoadedSite, slurm: Slurm, nodes: list[Node]) -> Limits:
         default_per_node=memory("Def", "Node"),
         default_per_cpu=memory("Def", "CPU"),
         down=all(partition.get("State") == "DOWN" for partition in partitions.values()),
+        max_steps=_number(config, "MaxStepCount"),
+        tree_width=_number(config, "TreeWidth"),
+        private_folders=private_folders(config),
+        is_federated=slurm.is_federated(),
     )
 
 
 def node_limit(site: LoadedSite, limits: Limits, cpus: int, memory: int) -> Limit | None:
     """The strictest limit on a job's nodes, each of which counts with `cpus` and `memory`."""
     held = limits.accounting.limits
-    for limit in (held.get("cpus"), held.get("node_cpus"), Limit(limits.max_cpus, "the partition")):
+    for limit in (held.get("cpus"), held.get("node_cpus"), Limit(limits.max_cpus)):
         if limit and 0 < limit.value < cpus:
             raise _other_queue(
                 site,
-                f"{limit.source} gives a job only {limit.value} of a node's {cpus} CPUs, and a study needs whole "
-                "nodes.",
+                limit,
+                f"gives a job only {limit.value} of a node's {cpus} CPUs, and a study needs whole nodes.",
             )
-    found = [Limit(limits.max_nodes, "the partition")] * bool(limits.max_nodes)
+    found = [Limit(limits.max_nodes)] * bool(limits.max_nodes)
     for kind, each in (("nodes", 1), ("cpus", cpus), ("memory", memory)):
         if kind in held and each:
-            found.append(Limit(max(1, held[kind].value // each), held[kind].source))
+            found.append(held[kind]._replace(value=max(1, held[kind].value // each)))
     return min(found, default=None)
 
 

@@ -6,13 +6,22 @@ from typing import NamedTuple
 
 from hpcc_study.config.load import LoadedSite
 from hpcc_study.errors import StudyError, suggest
-from hpcc_study.executors.slurm.commands import NotConfiguredError, Slurm, SlurmError, in_seconds
+from hpcc_study.executors.slurm.commands import DeniedError, NotConfiguredError, Slurm, SlurmError, in_seconds
 from hpcc_study.provision.system import slurm_configuration
 
 _PICKS_NODES = re.compile(r"(?<!\S)(--partition|--constraint|-p|-C)")
 
 # Nodes of one kind report slightly different amounts of memory.
 _SAME_MEMORY = 0.9
+
+PRIVATE_NODES = (
+    "Slurm keeps its nodes private here (PrivateData), so they cannot be looked up. Describe one in a site file, with "
+    "'sockets', 'cores_per_socket', 'threads_per_core' and 'memory'."
+)
+
+
+class PrivateNodesError(StudyError):
+    pass
 
 
 class Node(NamedTuple):
@@ -58,7 +67,11 @@ def list_nodes(slurm: Slurm) -> list[Node] | None:
     if not configured and not shutil.which("sinfo"):
         return None
     try:
-        return parse_nodes(slurm.run("sinfo", "-ahN", "--format=%P|%N|%X|%Y|%Z|%c|%m|%f|%l", timeout=90))
+        # Without --noconvert, 1,024 CPUs are printed as 1K.
+        columns = "--format=%P|%N|%X|%Y|%Z|%c|%m|%f|%l"
+        return parse_nodes(slurm.run("sinfo", "-ahN", "--noconvert", columns, timeout=90))
+    except DeniedError:
+        raise PrivateNodesError(PRIVATE_NODES) from None
     except SlurmError as error:
         if not configured and isinstance(error, NotConfiguredError):
             return None
@@ -111,7 +124,7 @@ def _constrained(site: LoadedSite, nodes: list[Node]) -> list[Node]:
     return list({node.name: node for node in chosen}.values())
 
 
-def _names(slurm: Slurm, hostlist: str) -> list[str]:
+def expand(slurm: Slurm, hostlist: str) -> list[str]:
     """Slurm expands ranges such as n[01-04], and reads a file of names."""
     if "[" in hostlist or "/" in hostlist:
         return slurm.run("scontrol", "show", "hostnames", hostlist).split()
@@ -127,7 +140,7 @@ def _describe(nodes: list[Node]) -> str:
 def choose_nodes(site: LoadedSite, slurm: Slurm, nodes: list[Node]) -> Choice:
     """The largest group of like nodes. Of two that are equally large, it is the one with less memory."""
     candidates = _constrained(site, nodes)
-    listed, unwanted = (_names(slurm, site.spec.option(name)) for name in ("nodelist", "exclude"))
+    listed, unwanted = (expand(slurm, site.spec.option(name)) for name in ("nodelist", "exclude"))
     allowed = {*(listed or (node.name for node in candidates))} - set(unwanted)
     groups: list[list[Node]] = []
     for node in sorted(

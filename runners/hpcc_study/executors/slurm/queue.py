@@ -23,6 +23,8 @@ _NEVER_STARTS = re.compile(
     r"Partition(TimeLimit|NodeLimit|Config)|BadConstraints|MaxMemPerLimit|InvalidQOS|(Account|QOS)NotAllowed"
     r"|(QOS|Assoc)Max\w*Per(Job|Node)\w*|QOSMin\w+|DependencyNeverSatisfied|.*permitted to use this partition.*"
 )
+# Any other reason may come from one of a job's several partitions, while it only waits in another.
+_IN_EVERY_PARTITION = ("InvalidQOS", "DependencyNeverSatisfied")
 _NEVER_STARTS_SECONDS = 10  # A reason must last this long, as Slurm can show one briefly while it restarts.
 
 
@@ -35,6 +37,7 @@ class Queue:
         self.seen: set[str] = set()  # job ids
         self._refusals = 0
         self._stuck_since: dict[tuple[str, int], float] = {}
+        self._partitions: dict[str, list[str]] = {}  # by the name of the script
         self._in_doubt = False
         self._at_once = sys.maxsize  # jobs in one request; it shrinks at a submit limit
 
@@ -120,12 +123,19 @@ class Queue:
                 f"Slurm took no job in {_MAX_REFUSALS} tries. Nothing is lost: run the same command later."
             )
 
+    def _never_starts(self, job: Job) -> bool:
+        if job.state != "PENDING" or not _NEVER_STARTS.fullmatch(job.reason):
+            return False
+        if not any(self._partitions.get(job.name, ())):
+            self._partitions[job.name] = self.slurm.partitions_of(job)
+        return job.reason in _IN_EVERY_PARTITION or len(self._partitions[job.name]) == 1
+
     def _give_up_on_stuck(self, jobs: Sequence[Job]) -> None:
-        stuck = [job for job in jobs if job.state == "PENDING" and _NEVER_STARTS.fullmatch(job.reason)]
+        stuck = [job for job in jobs if self._never_starts(job)]
         now = time.monotonic()
         self._stuck_since = {job[:2]: self._stuck_since.get(job[:2], now) for job in stuck}
         if lost := [job for job in stuck if now - self._stuck_since[job[:2]] >= _NEVER_STARTS_SECONDS]:
-            self.slurm.cancel(lost)
+            self.slurm.cancel(lost, "--state=PENDING")
             warn(
                 f"{len(lost)} job(s) can never start, and were cancelled. Slurm's reason is "
                 f"{', '.join(sorted({job.reason for job in lost}))}. Lower 'max_time' in the site file or 'nodes' "

@@ -12,7 +12,8 @@ from hpcc_study.errors import StudyError
 from hpcc_study.executors.slurm.commands import NoAnswerError, QueueFullError, Slurm, SlurmError
 from hpcc_study.executors.slurm.header import header
 from hpcc_study.executors.slurm.holds import why_held
-from hpcc_study.plan.jobs import Script
+from hpcc_study.executors.slurm.private import private_folder_of
+from hpcc_study.plan.jobs import Script, fewest_steps
 
 Keys = dict[str, str | bool]
 
@@ -83,6 +84,25 @@ def _fix(slurm: Slurm, script: Script, cluster: Cluster) -> tuple[str, Keys]:
         "Set or correct 'account', 'qos', 'partition', 'reservation' or 'sbatch' in the site file. If the nodes "
         "are only down for now, 'sweep --no-check' submits anyway."
     ), {}
+
+
+def check_jobs_can_work(results: Path, scripts: Iterable[Script], cluster: Cluster) -> None:
+    """Refuse jobs that Slurm would start, and that would then fail."""
+    folders = {"--out": results, "'cache_dir' in the site file": cluster.site.cache}
+    for setting, path in folders.items():
+        if folder := private_folder_of(path, cluster):
+            raise RefusedError(
+                f"Jobs would not see {path}: Slurm gives each an empty {folder} of its own (job_container/tmpfs).",
+                f"Choose a folder on a shared file system with {setting}.",
+                {},
+            )
+    needed = max((fewest_steps(job[0]) for script in scripts for job in script.jobs), default=0)
+    if needed > cluster.policy.max_steps:
+        raise RefusedError(
+            f"A job with one block needs {needed} steps, and Slurm's MaxStepCount is {cluster.policy.max_steps}.",
+            "Compare fewer runtimes at first, and add the others to the finished study.",
+            {},
+        )
 
 
 def try_headers(slurm: Slurm, scripts: Iterable[Script], cluster: Cluster) -> None:

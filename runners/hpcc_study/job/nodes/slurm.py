@@ -35,8 +35,13 @@ class SlurmNodes(Nodes):
         environment["SLURM_EXPORT_ENV"] = "ALL"
         # This is srun's --overlap, which also reaches the srun that an mpirun starts.
         environment["SLURM_OVERLAP"] = "1"
-        # The default PMIx barrier of some Slurm versions waits for no other node, and MPI_Init then crashes at times.
-        environment.setdefault("SLURM_PMIX_FENCE", "ring")
+        # This is --wait=0. With a site's WaitTime, a step is killed so long after its first task has ended.
+        environment["SLURM_WAIT"] = "0"
+        # Below TreeWidth nodes, Slurm's default PMIx barrier waits for no other node, and MPI_Init then crashes at
+        # times. The ring takes a step for each node, so larger jobs keep the default.
+        width = self.settings.get("tree_width")
+        if not (isinstance(width, int) and 0 < width <= self.count):
+            environment.setdefault("SLURM_PMIX_FENCE", "ring")
         # MPI's session files would go to Slurm's TmpFS, where not every runtime can see them.
         environment["SLURM_PMIX_TMPDIR"] = environment["HPCC_STUDY_TMP"]
 
@@ -45,7 +50,17 @@ class SlurmNodes(Nodes):
             return [list(command)]
         tasks = [f"--nodes={self.count}", f"--ntasks={self.count}", "--ntasks-per-node=1"]
         # Slingshot allows a node only three steps that use it, so this one asks for no fabric.
-        return [["srun", *tasks, *_BESIDE_OTHERS, "--network=no_vni", "--kill-on-bad-exit", "--input=all", *command]]
+        return [
+            [
+                "srun",
+                *tasks,
+                *_BESIDE_OTHERS,
+                "--network=no_vni",
+                "--kill-on-bad-exit",
+                "--input=all",
+                *command,
+            ]
+        ]
 
     def on_one_node(self, runtime: str, node: int, command: Sequence[str]) -> list[str]:
         return ["srun", "--nodes=1", "--ntasks=1", f"--relative={node}", *_BESIDE_OTHERS, *command]
