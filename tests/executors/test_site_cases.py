@@ -132,7 +132,9 @@ def test_folders_that_each_job_gets_anew_are_refused(tmp_path):
     assert f"an empty {tmp_path} of its own" in " ".join(site.run("doctor", expect=1).split())
 
     site = Site(tmp_path, shown="NamespaceType=namespace/tmpfs")
-    (study := tmp_path / "study.toml").write_text(study.read_text().replace('"native"', '"native", "docker-bind"'))
+    (study := tmp_path / "study.toml").write_text(
+        study.read_text().replace('"native"', '"native", "docker-bind"')
+    )
     assert "its daemon does not see the /tmp" in site.run("plan", expect=2)
 
 

@@ -1,17 +1,16 @@
 """A real Slurm in namespaces of its own, for a machine that has no cluster."""
 
 import os
-import pwd
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.site import Cluster
 from hpcc_study.errors import InputError, StudyError, last_lines
+from hpcc_study.executors.id_ranges import WAIT_FOR_IDS, id_maps, map_ids
 from hpcc_study.executors.local.discover import last_level_cache
 from hpcc_study.executors.slurm.commands import Slurm
 from hpcc_study.provision.services import provide_for
@@ -87,18 +86,6 @@ def is_oversized(cluster: Cluster) -> bool:
     return cluster.cpus > max(2, cluster.host_cpus) or (cluster.max_nodes or 0) > _USUAL_NODES
 
 
-def _id_range(file: str) -> str:
-    me = (pwd.getpwuid(os.getuid()).pw_name, str(os.getuid()))
-    lines = Path(file).read_text().splitlines() if Path(file).exists() else []
-    for row in (line.split(":") for line in lines):
-        if len(row) == 3 and row[0] in me:
-            return f"{row[1]},1,{row[2]}"
-    raise StudyError(
-        f"There is no Slurm here, and starting one without root needs a range for you in {file}. Run, or ask for:\n"
-        f"  sudo usermod --add-subuids 200000-265535 --add-subgids 200000-265535 {me[0]}"
-    )
-
-
 def unshare_command() -> list[str]:
     command = [
         "unshare",
@@ -112,8 +99,8 @@ def unshare_command() -> list[str]:
         "--kill-child",
     ]
     if os.geteuid():  # With only one id mapped, Slurm's daemons fail in setgroups.
-        command += ["--map-root-user", "--setgroups=allow"]
-        command += [f"--map-users={_id_range('/etc/subuid')}", f"--map-groups={_id_range('/etc/subgid')}"]
+        id_maps()  # It refuses a user who has no ranges.
+        return [*WAIT_FOR_IDS, *command]
     return command
 
 
@@ -150,6 +137,8 @@ def running(
         )
         assert process.stdin and process.stdout
         try:
+            if os.geteuid():
+                map_ids(process)
             if process.stdout.readline() != b"ready\n":
                 log.seek(0)
                 raise StudyError(f"The embedded Slurm did not start:\n{last_lines(log.read())}")

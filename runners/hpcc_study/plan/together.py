@@ -4,7 +4,6 @@ Slingshot allows a node three steps. Omni-Path has a fixed number of contexts, o
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from hpcc_study.config.site import Cluster
 from hpcc_study.model.cell import Cell, Tuning
@@ -26,5 +25,6 @@ def together_block(
         return None
     probe = TURNS_PROBE if with_mpi else TURNS_PROBE_WITHOUT_MPI
     cell = Cell(probe.name, nodes, ppn, 1, "explicit", 0)
-    placement = replace(place(cell, cluster), overcommitted=True)  # Nothing is timed, so the ranks may yield.
-    return Block(PlannedCell(cell, probe, Tuning(), placement, turns=Turns(2, 2)), 1, tuple(runtimes))
+    return Block(
+        PlannedCell(cell, probe, Tuning(), place(cell, cluster), turns=Turns(2, 2)), 1, tuple(runtimes)
+    )

@@ -39,7 +39,7 @@ class TurnsProbe(Probe):
     """A short program with rounds. It only has to start beside other launches."""
 
     def arguments(self, cell: Cell) -> list[str]:
-        return ["8"] if self.mpi else ["-c", ":"]
+        return [] if self.mpi else ["-c", ":"]
 
 
 PROBE = Probe(name="probe", label="", level="", headline="", metrics=(), program="probe", size_unit="")
@@ -52,7 +52,7 @@ TURNS_PROBE = TurnsProbe(
     level="",
     headline="",
     metrics=(),
-    program="pingpong",
+    program="launch",
     size_unit="",
     has_rounds=True,
 )
