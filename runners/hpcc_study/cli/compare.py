@@ -114,6 +114,7 @@ def compare(
     from hpcc_study.analyse.answer_table import print_answer
     from hpcc_study.analyse.changes import Changes, print_changes
     from hpcc_study.analyse.junit import discard_junit, write_junit
+    from hpcc_study.analyse.rscript import checked_rows
     from hpcc_study.analyse.table import print_verdicts
     from hpcc_study.analyse.verdicts import Verdicts
     from hpcc_study.collect.pipeline import refreshed
@@ -136,6 +137,7 @@ def compare(
     ):
         metrics = checked_metrics(metrics, current)
         answer, changed = run.compare(current, options, outputs, request)
+        is_empty = bool(answer.lead) and not checked_rows(current, options)
     if against:
         outputs.note_against(against)
     if changed and outputs.page.exists():
@@ -182,6 +184,8 @@ def compare(
         if changes and fail_on and verdicts.summary:
             for advice in gate.failed_change_advice(changes, fail_on, verdicts.summary[0]["margin"]):
                 say(advice)
+        raise typer.Exit(1)
+    if is_empty:  # No launch gave a valid result.
         raise typer.Exit(1)
     if fail_on:
         say(gate.unchanged_remark(changes) if changes else gate.passing_remark(verdicts, metrics))
