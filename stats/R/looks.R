@@ -9,10 +9,17 @@ final_part <- 1 - early_looks * early_part
 # The first budget that gives a benchmark blocks has 90% of alpha. Each later one has half of what is left.
 budget_part <- function(number) if_else(number <= 1, 0.9, 0.1 / 2^(number - 1))
 
+# A budget that has only ever served `precision` has looked at no verdict. Its stages are paid for by the
+# limit on the degrees of freedom.
+divides_alpha <- function(settings) {
+  for_precision <- is.finite(first_given(settings$max_df, Inf)) && length(settings$spending$budgets) == 0
+  !is.null(settings$spending) && !for_precision
+}
+
 # Adds `share`, the part of alpha at which each row is judged now, and `next_share`, that after more blocks.
 with_shares <- function(rows, settings) {
   spending <- settings$spending
-  if (is.null(spending)) {
+  if (!divides_alpha(settings)) {
     return(mutate(rows, share = 1, next_share = 1, stopped_early = FALSE))
   }
   number <- coalesce(unname(c(unlist(spending$budgets), 1)[rows$benchmark]), 1)

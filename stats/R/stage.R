@@ -1,4 +1,4 @@
-# Plans the next stage of a study with a budget, from its results so far and what each cell costs.
+# Plans the next stage of a study, from its results so far and what each cell costs.
 
 # The rounds that each row of `pooled` lacks for a bound on total time at the end of the budget, where that
 # bound may be what settles it.
@@ -94,11 +94,15 @@ cost_to_settle <- function(rows, used, settings) {
   sum(used[sort(unique(rows$b))] * (growth - 1))
 }
 
-next_stage <- function(study, costs, left, spent, looks, stage_cost) {
+next_stage <- function(study, costs, left = Inf, spent = 0, looks = 0, stage_cost = 0) {
   estimates <- study_estimates(study)
   single <- judge_cells(estimates, study$settings)
+  costs <- with_followed_cells(costs, single)
+  if (!is.null(study$settings$precision)) {
+    return(precision_stage(study, costs, left - stage_cost))
+  }
   pooled <- judge_pooled(estimates, single, study$settings)
-  cells <- measured_cells(single, pooled, with_followed_cells(costs, single), study$settings)
+  cells <- measured_cells(single, pooled, costs, study$settings)
   benchmarks <- unique(cells$benchmark)
   cells$b <- match(cells$benchmark, benchmarks)
   rows <- open_rows(pooled, cells, study$settings)

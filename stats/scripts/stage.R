@@ -1,4 +1,4 @@
-# Rscript stage.R DIR MEASUREMENTS BASELINE ALPHA MARGIN FILE: plans the next stage of a budget.
+# Rscript stage.R DIR MEASUREMENTS BASELINE ALPHA MARGIN FILE: plans the next stage of a study.
 # FILE holds the arguments of next_stage() as JSON, and then its value.
 
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)[1])

@@ -4,7 +4,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hpcc_study.campaign.actions import (
-    CheckPrecision,
     Done,
     Plan,
     PlanStage,
@@ -49,11 +48,11 @@ def test_a_block_is_retried_by_the_next_sweep_until_its_attempts_are_used():
     assert next_actions(PLAN, store, [], Done(True, frozenset({TWO.key}))) == []
 
 
-def test_precision_is_checked_once_and_only_when_nothing_is_left_to_run():
-    plan, finished = Plan(BLOCKS, 2, has_precision=True), Stored({block.key for block in BLOCKS})
-    assert next_actions(plan, finished, [], Done()) == [CheckPrecision()]
-    assert next_actions(plan, finished, [], Done(precision_checked=True)) == []
-    assert next_actions(plan, Stored({ONE.key, TWO.key}), [], Done(True, frozenset({THREE.key}))) == []
+def test_an_open_study_plans_a_stage_only_when_nothing_is_left_to_run():
+    plan, finished = Plan(BLOCKS, 2, is_open=True), Stored({block.key for block in BLOCKS})
+    assert next_actions(plan, finished, [], Done()) == [PlanStage()]
+    assert next_actions(PLAN, finished, [], Done()) == []
+    assert next_actions(plan, Stored({ONE.key}), [job_for(TWO)], READY) == [Submit([THREE]), Wait([TWO])]
 
 
 some_blocks = st.sets(st.sampled_from([block.key for block in BLOCKS]))
@@ -69,7 +68,7 @@ def test_nothing_is_ever_submitted_twice(finished, queued, submitted):
     assert bool(actions) == bool(now or queue)
 
 
-BUDGETED = Plan(BLOCKS, 2, has_open_budget=True)
+BUDGETED = Plan(BLOCKS, 2, is_open=True, has_budget=True)
 
 
 def test_a_budgets_next_stage_follows_its_last_even_if_a_block_failed():

@@ -7,10 +7,8 @@ import pytest
 
 from compare.fake_study import HEADLINES, folder, read, rows, run
 from hpcc_study.analyse.options import Options
-from hpcc_study.analyse.precision import imprecise_cells
 from hpcc_study.analyse.rscript import run_r
 from hpcc_study.errors import InputError, StudyError
-from hpcc_study.model.cell import Cell
 from hpcc_study.store.files import write_table
 
 pytestmark = pytest.mark.slow
@@ -87,6 +85,12 @@ def test_the_gate_fails_when_nothing_could_be_compared(tmp_path, table):
     assert "nothing could be compared" in done.stderr
 
 
+def test_with_no_valid_launch_it_exits_1_without_a_gate(tmp_path):
+    folder(tmp_path, [])
+    done = run(tmp_path)
+    assert done.exit_code == 1 and "No launch has given a valid result" in done.stdout
+
+
 def test_a_control_that_differs_warns_and_fails_only_as_an_ordinary_runtime(tmp_path):
     folder(tmp_path, rows({"native": 1, "again": 1.3, "box": 1}), control="again")
     done = run(tmp_path, "--fail-on", "slower")
@@ -127,16 +131,6 @@ def test_failures_in_r_are_told_plainly(tmp_path):
     (tmp_path / "comparisons.csv").mkdir()
     with pytest.raises(StudyError, match=r"^Cannot write .*comparisons\.csv"):
         run(tmp_path)
-
-
-def test_only_imprecise_cells_get_more_blocks(tmp_path):
-    both = {"native": 1, "box": 1.1}
-    table = rows(both, blocks=10, ppns=[1]) + rows(both, blocks=10, ppns=[2], noise=0.3)
-    assert imprecise_cells(folder(tmp_path, table)) == ({}, [])
-    wide = Cell("hpl", 1, 2, 1, "divided", 2000)
-    results = folder(tmp_path, table, precision=0.02, max_repetitions=25)
-    assert imprecise_cells(results) == ({wide.name: 25}, [])
-    assert imprecise_cells(folder(tmp_path, table, precision=0.02, max_repetitions=10)) == ({}, [wide.name])
 
 
 def test_each_table_says_which_means_it_shows(tmp_path):

@@ -84,15 +84,12 @@ def test_a_script_that_is_given_another_folder_leaves_the_study_alone(tmp_path, 
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "script", ["stats/scripts/compare.R", "stats/scripts/precision.R", "report/render.R"]
-)
+@pytest.mark.parametrize("script", ["stats/scripts/compare.R", "report/render.R"])
 def test_bad_input_exits_2_and_a_failure_to_write_exits_3(tmp_path, study, script):
     def failure(out):
         done = run(script, study, *"----", out)
         return done.returncode, done.stderr.splitlines()[-1]
 
-    (study / "manifest.json").write_text('{"analysis": {"precision": 0.01, "max_repetitions": 20}}')
     (tmp_path / "a\nfile").touch()
     status, message = failure(tmp_path / "a\nfile/out")
     assert status == 3

@@ -36,7 +36,6 @@ def test_a_budget_as_users_type_it(text, budget):
         (study(budget="50 core-hours"), '"50 node-hours"'),
         (study(budget="1,500 node-hours"), "is not an amount"),
         (study(budget="5s"), 'The nearest valid value is "20s"'),
-        (study(budget="1h", precision="2%"), "each decide when to stop"),
         (study(sweep(rounds=0)), "rounds"),
         (study(sweep(rounds=1001)), "1000"),
         (study(sweep(rounds=3), sweep(rounds=4)), "other rounds"),
@@ -96,6 +95,14 @@ def test_the_jobs_allowances_never_add_up_to_more_than_the_budget(tmp_path_facto
         total += sum(allowances) * (int(re.search(r"--nodes=(\d+)", text)[1]) if per_node else 1)
         assert max(allowances) <= 60 * int(re.search(r"--time=(\d+)", text)[1]) <= 1800
     assert total <= seconds
+
+
+def test_a_folders_own_study_keeps_its_name(desk):
+    desk.write("nightly.toml", study())
+    desk.write("site.toml", site())
+    desk.run("plan", "nightly.toml", "--site", "site.toml", "--out", "first")
+    for out in ("first", "again"):
+        assert "Study nightly on" in desk.run("plan", "first/study.toml", "--out", out).out
 
 
 def test_the_upper_bound_includes_what_precision_may_add(desk):

@@ -1,4 +1,4 @@
-"""Ask the statistics where the next stage of a budget should go."""
+"""Ask the statistics where the next stage of a study should go."""
 
 import json
 import tempfile
@@ -27,6 +27,7 @@ class CellCost(NamedTuple):
 class NextBlocks(BaseModel):
     cell: str
     benchmark: str
+    offset: int = 0  # of the addition whose blocks these are
     blocks: int
     rounds: int
     block_s: float
@@ -48,6 +49,8 @@ class NextStage(BaseModel):
     is_last: bool = True
     further_cost: float = 0
     to_settle: float = 0
+    imprecise: list[str] = []
+    capped: list[str] = []
 
 
 def next_stage(results: Results, costs: Sequence[CellCost], **amounts: float) -> NextStage:

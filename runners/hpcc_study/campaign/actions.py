@@ -11,8 +11,8 @@ from hpcc_study.plan.blocks import Block
 class Plan:
     blocks: Sequence[Block]
     max_attempts: int
-    has_precision: bool = False
-    has_open_budget: bool = False
+    is_open: bool = False  # A further stage may add blocks.
+    has_budget: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,6 @@ class Done:
 
     prepared: bool = False
     submitted: frozenset[str] = frozenset()
-    precision_checked: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,16 +49,11 @@ class Wait:
 
 
 @dataclass(frozen=True)
-class CheckPrecision:
-    """Ask the statistics which cells need more blocks, and add those to the plan."""
-
-
-@dataclass(frozen=True)
 class PlanStage:
-    """Add the blocks of a budget's next stage to the plan, or close the budget."""
+    """Add the next stage's blocks to the plan, or close the study."""
 
 
-Action = Prepare | Submit | Wait | CheckPrecision | PlanStage
+Action = Prepare | Submit | Wait | PlanStage
 
 
 def queued_blocks(queue: Sequence[Job]) -> set[str]:
@@ -77,18 +71,21 @@ def to_run(plan: Plan, store: Stored, queue: Sequence[Job]) -> list[Block]:
 
 
 def next_actions(plan: Plan, store: Stored, queue: Sequence[Job], done: Done) -> list[Action]:
-    """The list is empty when the sweep is over. One sweep submits a block at most once, or once in each stage."""
+    """Return what to do next, which is nothing once the sweep is over.
+
+    One sweep submits a block at most once, or with a budget once in each stage.
+    """
     left = to_run(plan, store, queue)
     # What is left of a budget is known only when its jobs have ended.
-    waits = plan.has_open_budget and queue
+    waits = plan.is_open and plan.has_budget and queue
     if due := [block for block in left if block.key not in done.submitted and not waits]:
         if not done.prepared:
             return [Prepare()]
-    elif not queue and plan.has_open_budget:
+    elif not queue and plan.is_open:
         # A block that never began belongs to a job that was cancelled or died, and the user should hear of that.
         return [PlanStage()] if all(store.attempts.get(block.key) for block in left) else []
     elif not queue:
-        return [CheckPrecision()] if plan.has_precision and not left and not done.precision_checked else []
+        return []
     queued = queued_blocks(queue).difference(store.finished)
     wait = Wait([block for block in plan.blocks if block.key in queued])
     return [Submit(due), wait] if due else [wait]

@@ -11,7 +11,6 @@ from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.site import Cluster
 from hpcc_study.config.study import PILOT_BLOCKS
-from hpcc_study.errors import InputError
 from hpcc_study.executors.base import Executor, Software
 from hpcc_study.model.additions import Additions, count_key
 from hpcc_study.model.budget import Budget
@@ -61,8 +60,8 @@ class Campaign:
     unavailable: Mapping[str, str] = field(default_factory=dict)  # the reason, by runtime
     extra_blocks: Mapping[str, int] = field(default_factory=dict)  # the totals that stages chose, by cell
     active_offsets: Sequence[int] = (0,)  # of the additions that this sweep may run blocks of
-    is_older_format: bool = False
     blocks: Sequence[Block] = ()
+    is_open: bool = False  # A further stage may add blocks.
 
     # How far it has got.
     state: Survey = field(default_factory=Survey)
@@ -89,9 +88,7 @@ class Campaign:
         spec, ledger = self.study.spec, self.ledger
         # A block that failed is not tried again with no budget left.
         attempts = spec.max_attempts if not ledger or ledger.affords_a_job else 0
-        return actions.Plan(
-            self.blocks, attempts, bool(spec.precision), bool(ledger and ledger.record.is_open)
-        )
+        return actions.Plan(self.blocks, attempts, self.is_open, has_budget=bool(ledger))
 
     @property
     def counts(self) -> dict[str, int]:
@@ -115,14 +112,6 @@ class Campaign:
     def measured_cells(self) -> list[PlannedCell]:
         measured = self.locked.cells
         return [planned for name, planned in self.cells.cells.items() if name in measured]
-
-    def older_format_refusal(self) -> InputError:
-        version = self.results.manifest().suite_version
-        return self.locked.refusal(
-            f"hpcc-study {version} ran them, and this release builds the programs with another recorder. "
-            "'status', 'collect', 'compare' and 'report' still work on them",
-            f"Finish the study with hpcc-study {version}",
-        )
 
     def specs(
         self, cells: Iterable[PlannedCell], single_copy: Mapping[str, bool] = {}

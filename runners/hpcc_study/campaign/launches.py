@@ -55,8 +55,6 @@ def build_all(campaign: Campaign) -> tuple[Campaign, Built]:
 
 def build_runtimes(campaign: Campaign) -> tuple[Campaign, Built]:
     """Build what this sweep's runtimes need. With `skip_unavailable`, one that cannot be built leaves the plan."""
-    if campaign.is_older_format:
-        raise campaign.older_format_refusal()
     study, results = campaign.study, campaign.results
     secrets = _secret_names(campaign)
     require_secrets(secrets, study.source.path, results, campaign.site.spec.cache)

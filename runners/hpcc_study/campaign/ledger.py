@@ -53,15 +53,17 @@ class Ledger:
         Added runtimes, whose blocks follow `offsets`, get the whole budget anew, and nobody else gets more.
         """
         ledger = cls(record := old or Spending(budget=budget.seconds), min(cell.nodes for cell in cells))
-        terms = fingerprint([budget, study.margin, study.alpha, study.first_blocks, sorted(cells)])
+        aim = [study.precision, study.max_repetitions] if study.precision else []
+        terms = fingerprint([budget, study.margin, study.alpha, study.first_blocks, sorted(cells), *aim])
         nodes, seconds = record.jobs.get("check", (0, 0))  # A new check takes the place of this one.
         so_far = record.spent - budget.weight(nodes) * seconds
         before = {offset: record.before_additions.get(offset, so_far) for offset in offsets if offset}
         ledger = ledger.updated(before_additions=before)
-        if before.keys() - record.before_additions.keys():
+        if added := before.keys() - record.before_additions.keys():
             # They leave out the same blocks as the first runtimes did.
-            keys = (key.rpartition("-b") for key in record.skipped)
-            same = (block_key(cell, max(before) + int(n)) for cell, _, n in keys if int(n) <= min(before))
+            skipped = [key.rpartition("-b") for key in record.skipped]
+            first = [(cell, int(number)) for cell, _, number in skipped if int(number) <= min(before)]
+            same = (block_key(cell, offset + number) for cell, number in first for offset in added)
             ledger = ledger.skipping(same).updated(expected=None, to_settle=None)
         elif record.terms != terms and (record.is_last_stage or not record.is_open):
             ledger = ledger.updated(is_open=True, looks=0, is_last_stage=False, open_benchmarks=[])
@@ -69,6 +71,8 @@ class Ledger:
         ledger = ledger.updated(
             budget=budget.seconds, counts_nodes=budget.counts_nodes, terms=terms, in_file=fingerprint(in_file)
         )
+        if study.precision and not record.budgets:  # No stage looks at a verdict, so alpha is not divided.
+            return ledger
         return ledger.with_blocks_for({cell.benchmark for cell in cells} - record.budgets.keys())
 
     def updated(self, **fields: object) -> "Ledger":
@@ -91,6 +95,23 @@ class Ledger:
 
     def skipping(self, blocks: Iterable[str]) -> "Ledger":
         return self.updated(skipped=sorted({*self.record.skipped, *blocks}))
+
+    def closed(self, *, on_verdicts: bool) -> "Ledger":
+        """End the budget's stages. A benchmark that ends `on_verdicts` with some budget left has stopped early."""
+        record = self.record
+        stopped = set(record.stopped_early)
+        if on_verdicts and self.may_go_on:
+            stopped.update(record.open_benchmarks)
+        return self.updated(
+            is_open=False,
+            open_benchmarks=[],
+            stopped_early=sorted(stopped),
+            expected=record.expected or self.spent,
+        )
+
+    @property
+    def may_go_on(self) -> bool:
+        return self.affords_a_job and not self.record.is_last_stage
 
     @property
     def budget(self) -> Budget:
@@ -119,7 +140,7 @@ class Ledger:
 
     def closing_words(self) -> str:
         budget, spent, to_settle = self.budget, self.spent, self.record.to_settle
-        which = " since runtimes were added" * bool(self.record.before_additions)
+        which = " since runtimes were added" if any(self.record.before_additions.values()) else ""
         said = f"The jobs{which} took {budget.show(spent)} of the budget's {budget}."
         if not to_settle:
             return said

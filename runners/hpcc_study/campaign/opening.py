@@ -1,6 +1,7 @@
 """Read and check all of a sweep's input."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,11 +18,11 @@ from hpcc_study.names import check_mountable
 from hpcc_study.plan.cells import plan_cells
 from hpcc_study.plan.ignored import ignored_keys
 from hpcc_study.plan.study import LoadedStudy
-from hpcc_study.store.folder import Results
+from hpcc_study.store.definitions import stored_copies
+from hpcc_study.store.folder import STUDY, Results
 from hpcc_study.study.loading import results_of, study_at_site, with_budget
 from hpcc_study.study.locked import LockedSettings
 from hpcc_study.study.seed import choose_seed
-from hpcc_study.study.single_copy import choose_single_copy
 from hpcc_study.study.site import kept_probe, with_probe
 
 
@@ -40,8 +41,7 @@ def new_campaign(
     if budget := budget or folders_budget(results.manifest().spending, file_budget):
         study = with_budget(study, budget)
     seed = choose_seed(study.spec.seed, results)
-    kept = {"seed": seed, "single_copy": choose_single_copy(study.spec, results)}
-    study = replace(study, spec=study.spec.model_copy(update=kept))
+    study = replace(study, name=_name(study, results), spec=study.spec.model_copy(update={"seed": seed}))
 
     cluster = cluster_for(site, study.runtimes, planning_only=planning_only)
     rate = (cluster.site.link_rate or study.spec.link_rate) if cluster.embedded else None
@@ -60,6 +60,16 @@ def new_campaign(
         software=Software(load_mpi(site.spec.mpi) if site.spec.mpi else default_mpi()),
         locked=LockedSettings(results.path),
     )
+
+
+def _name(study: LoadedStudy, results: Results) -> str:
+    """Return the study's name. A results folder stores every study as study.toml, and its name in the manifest."""
+    if (file := study.source.path).name != STUDY:
+        return study.name
+    if stored_copies(file):
+        with suppress(InputError):  # A damaged manifest does not keep its study from running elsewhere.
+            return Results(file.parent).manifest().name or study.name
+    return results.manifest().name or study.name
 
 
 def for_probe(campaign: Campaign, probe: Probe) -> Campaign:

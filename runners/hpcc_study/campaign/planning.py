@@ -6,10 +6,10 @@ from dataclasses import replace
 from hpcc_study.campaign import actions
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.timing import budget_warnings
-from hpcc_study.collect.survey import Survey, survey
+from hpcc_study.collect.survey import survey
 from hpcc_study.config.study import PILOT_BLOCKS
 from hpcc_study.model.manifest import FORMAT_VERSION, Groups, Unavailable
-from hpcc_study.plan.blocks import Block, pilot_first, plan_blocks, plan_rows
+from hpcc_study.plan.blocks import pilot_first, plan_blocks, plan_rows
 from hpcc_study.store import plan_tables
 from hpcc_study.store.definitions import store_study
 from hpcc_study.store.job_times import job_times, left_out_by
@@ -31,20 +31,10 @@ def arrange_blocks(campaign: Campaign) -> Campaign:
     ]
     if additions.together:  # A study that is cut short has then measured all groups alike.
         blocks.sort(key=lambda block: block.repetition)
-    if campaign.is_older_format:
-        blocks = [_in_recorded_order(block, campaign.state) for block in blocks]
     if campaign.ledger:
         skipped = set(campaign.ledger.record.skipped)
         blocks = [block for block in pilot_first(blocks, PILOT_BLOCKS) if block.key not in skipped]
     return replace(campaign, blocks=blocks)
-
-
-def _in_recorded_order(block: Block, state: Survey) -> Block:
-    """Return the block as the folder's plan has it. The release that measured it ordered blocks otherwise."""
-    recorded = state.blocks.get(block.key)
-    if recorded and sorted(recorded.runtimes) == sorted(block.order):
-        return replace(block, order=tuple(recorded.runtimes))
-    return block
 
 
 def change_plan(
@@ -105,8 +95,7 @@ def write_plan(campaign: Campaign) -> None:
     plan_tables.write_labels(results, metrics.values(), labels)
     files = JobFiles(results)
     for name, planned in campaign.cells.cells.items():
-        if not (campaign.is_older_format and name in measured):  # Those launches are judged by the old files.
-            files.write_inputs(name, planned.inputs())
+        files.write_inputs(name, planned.inputs())
     plan_tables.write_plan(results, plan_rows(campaign.blocks))
     files.remove_unsubmitted()
 
@@ -116,12 +105,10 @@ def _write_manifest(campaign: Campaign) -> None:
     records = provenance.planned_records(
         campaign.study, campaign.runtimes, campaign.cluster, campaign.cells, old, measured
     )
-    if not results.is_sweep or (old.format_version < FORMAT_VERSION and not measured):
+    if not results.is_sweep or old.format_version < FORMAT_VERSION:
         records |= {"identity": {}, "format_version": FORMAT_VERSION}
     if campaign.probe != old.probe:
         records["probe"] = campaign.probe
-    if campaign.is_older_format:  # Its runtimes stay described as they ran.
-        del records["runtimes"]
     # Trying another budget with `plan` must not change that of a study that has begun.
     if not (campaign.given.planning_only and old.spending and old.spending.jobs):
         records["spending"] = campaign.ledger and campaign.ledger.record

@@ -23,26 +23,26 @@ def resume(campaign: Campaign) -> Campaign:
     results, manifest = campaign.results, campaign.results.manifest()
     campaign = _with_launches(campaign, manifest)
     locked = campaign.locked
+    if locked.blocks and manifest.format_version < FORMAT_VERSION:
+        raise locked.refusal(
+            f"hpcc-study {manifest.suite_version} ran them, and this release builds the programs with another "
+            "recorder. 'status', 'collect', 'compare' and 'report' still work on them",
+            f"Finish the study with hpcc-study {manifest.suite_version}",
+        )
     if results.lost_manifest:
         manifest = _for_lost_manifest(campaign, manifest)
     elif locked.blocks and manifest.probe != campaign.probe:
         campaign = for_probe(campaign, manifest.probe)  # New launches are placed and started as the old ones.
     campaign = replace(campaign, unavailable=_unavailable(campaign, manifest))
-    campaign = replace(
-        _with_stages(campaign, manifest),
-        is_older_format=bool(locked.blocks) and manifest.format_version < FORMAT_VERSION,
-        active_offsets=campaign.additions.offsets,
-    )
+    campaign = replace(_with_stages(campaign, manifest), active_offsets=campaign.additions.offsets)
     locked.check(campaign.specs(campaign.measured_cells()), built=False)
     campaign = read_times(arrange_blocks(campaign))
 
     queued = actions.queued_blocks(campaign.queue)
     waiting = [*campaign.to_run(), *(block for block in campaign.blocks if block.key in queued)]
-    if waiting and not campaign.plan.has_open_budget:
+    if waiting and not (campaign.ledger and campaign.is_open):
         additions = campaign.additions
         campaign = replace(campaign, active_offsets=sorted({additions.offset_of(b.number) for b in waiting}))
-    if campaign.is_older_format and not campaign.queue and campaign.to_run():
-        raise campaign.older_format_refusal()
     return campaign
 
 
@@ -106,12 +106,10 @@ def _with_stages(campaign: Campaign, manifest: Manifest) -> Campaign:
             campaign.additions.offsets,
         )
         totals = {name: total for name, total in manifest.extra_blocks.items() if name in cells}
-        return replace(campaign, ledger=ledger, extra_blocks=totals)
-    if not measured:
-        return campaign
+        return replace(campaign, ledger=ledger, extra_blocks=totals, is_open=ledger.record.is_open)
     # Blocks that were added for precision and have not run are dropped if the study no longer asks for it.
     most = spec.max_repetitions if spec.precision else 0
     totals = {
         key: min(total, max(most, measured.get(key, 0))) for key, total in manifest.extra_blocks.items()
     }
-    return replace(campaign, extra_blocks=totals)
+    return replace(campaign, extra_blocks=totals if measured else {}, is_open=bool(spec.precision))

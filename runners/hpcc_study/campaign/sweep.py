@@ -2,18 +2,17 @@
 
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from contextlib import ExitStack
 from dataclasses import replace
 
-from hpcc_study.campaign.actions import CheckPrecision, Done, PlanStage, Prepare, Submit, Wait, next_actions
+from hpcc_study.campaign.actions import Done, PlanStage, Prepare, Submit, Wait, next_actions
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.check import check_campaign
 from hpcc_study.campaign.launches import build_all, build_runtimes, write_jobs, write_launches
-from hpcc_study.campaign.planning import change_plan, read_progress, read_times
-from hpcc_study.campaign.timing import node_hours_of
+from hpcc_study.campaign.planning import read_progress, read_times
+from hpcc_study.collect.jobs import job_end
 from hpcc_study.collect.messages import last_words
-from hpcc_study.collect.pipeline import collect
 from hpcc_study.console import say, warn
 from hpcc_study.model.outcome import Cause
 from hpcc_study.plan.blocks import Block
@@ -69,15 +68,10 @@ def run_sweep(
                         if detach:
                             return None
                         campaign = _wait(campaign, new, earlier, listed)
-                    case CheckPrecision():
-                        ours = (j for j in campaign.job_times if not (j.is_check or j.id in earlier_jobs))
-                        campaign = _add_blocks(
-                            campaign, most - sum(job.nodes * job.seconds for job in ours) / 3600
-                        )
-                        done = replace(done, precision_checked=True)
                     case PlanStage():
-                        campaign = _plan_stage(campaign)
-                        done = Done(done.prepared)
+                        campaign = _next_stage(campaign, most, earlier_jobs)
+                        if campaign.ledger:  # Without a budget, a retry could pass the stated cost.
+                            done = Done(done.prepared)
     return campaign
 
 
@@ -99,7 +93,7 @@ def _make_ready(campaign: Campaign, check: bool) -> Campaign:
 
 def _continue_in_background(campaign: Campaign, report: bool) -> bool:
     """Some clusters' jobs end with this process, so a child stays with them. Returns True in the parent."""
-    if report or campaign.study.spec.precision or campaign.ledger:
+    if report or campaign.is_open:
         rscript()  # Installing R starts threads, which do not survive a fork.
     (log_file := JobFiles(campaign.results).sweep_log).parent.mkdir(exist_ok=True)
     sys.stdout.flush()
@@ -145,47 +139,17 @@ def _wait(campaign: Campaign, new: Sequence[Block], earlier: Sequence[Block], li
     if due() < total:
         say(f"The jobs left out {total - due():,} launches, for which their part of the budget did not last.")
     if begun() < due():
-        logs = (last_words(files.log(job), 3) for job in sorted(jobs))
-        said = next(
-            (log for log in logs if "hpcc-study:" in log or "warm-up" not in log or "error" in log), ""
-        )
-        warn(f"A job ended before its last launch; see {files.logs}. {said}")
+        # A job that logged its own end has not been stopped from outside.
+        whole = {job.id for job in campaign.job_times if job.ended}
+        stopped = min(jobs - whole or jobs, default="")
+        said = stopped and (job_end(files, stopped) or last_words(files.log(stopped), 3))
+        warn(f"A job ended before its last launch{f': {said}' if said else ''}. See {files.logs}.")
     return campaign
 
 
-def _plan_stage(campaign: Campaign) -> Campaign:
-    from hpcc_study.campaign.budget import plan_stage
+def _next_stage(campaign: Campaign, node_hours: float, earlier_jobs: Set[str]) -> Campaign:
+    """Plan a stage with what this sweep's own jobs have left of its stated cost."""
+    from hpcc_study.campaign.stages import plan_stage  # Its imports are slow, and many sweeps have no stages.
 
-    return plan_stage(campaign, campaign.ledger) if campaign.ledger else campaign
-
-
-def _affordable(campaign: Campaign, wanted: Mapping[str, int], node_hours: float) -> dict[str, int]:
-    """The totals of blocks, cut until the new jobs' time limits fit."""
-    counts = campaign.active_counts
-    more = {name: total - counts[name] for name, total in wanted.items()}
-    while more and node_hours_of(campaign, more) > node_hours:
-        more = {name: blocks // 2 for name, blocks in more.items() if blocks > 1}
-    return {name: counts[name] + blocks for name, blocks in more.items()}
-
-
-def _add_blocks(campaign: Campaign, node_hours: float) -> Campaign:
-    from hpcc_study.analyse.precision import imprecise_cells
-
-    collect(campaign.results, campaign.state)
-    wanted, capped = imprecise_cells(campaign.results)
-    active = campaign.active_counts
-    wanted = {key: total for key, total in wanted.items() if key in active}
-    if totals := _affordable(campaign, wanted, node_hours):
-        say(f"{len(wanted)} cell(s) are not yet as precise as asked: adding blocks.")
-        return change_plan(campaign, extra_blocks=totals)
-    if wanted:
-        warn(
-            f"{len(wanted)} cell(s) are less precise than asked, and more blocks could pass the cost that was "
-            "stated at the start. Run the same command again to go on."
-        )
-    elif capped:
-        warn(
-            f"{len(capped)} cell(s), such as {capped[0]}, are less precise than asked after "
-            f"{campaign.study.spec.max_repetitions} blocks. Raise 'max_repetitions' to go on."
-        )
-    return campaign
+    ours = (job for job in campaign.job_times if not (job.is_check or job.id in earlier_jobs))
+    return plan_stage(campaign, node_hours - sum(job.nodes * job.seconds for job in ours) / 3600)

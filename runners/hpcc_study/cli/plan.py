@@ -38,8 +38,7 @@ def plan(
                 campaign, _ = with_builder(campaign)  # The scripts name the site's MPI, even with no image.
                 campaign, built = build_runtimes(campaign)
                 write_launches(campaign, built)
-        if not campaign.is_older_format:
-            write_jobs(campaign, campaign.to_run())
+        write_jobs(campaign, campaign.to_run())
     summary = cost(campaign)
     if as_json:
         print(json.dumps(summary, indent=1))

@@ -9,6 +9,7 @@ from hpcc_study.campaign.resuming import resume
 from hpcc_study.commands.earlier import open_campaign
 from hpcc_study.console import say, warn
 from hpcc_study.errors import StudyError
+from hpcc_study.model.manifest import FORMAT_VERSION
 from hpcc_study.provision.runtimes import Builder, Built
 from hpcc_study.provision.system import slurm_configuration
 from hpcc_study.provision.toolchain import find_toolchain
@@ -19,15 +20,14 @@ from hpcc_study.study.site import with_launcher
 
 def _with_scripts(campaign: Campaign) -> tuple[Path, Built]:
     built = None
-    if campaign.results.is_sweep:
+    if campaign.results.is_sweep and campaign.results.manifest().format_version == FORMAT_VERSION:
         with campaign.results.locked():
             campaign = resume(campaign)
-            if not campaign.is_older_format:
-                write_plan(campaign)
-                campaign, built = build_runtimes(campaign)
-                write_launches(campaign, built)
-                write_jobs(campaign, campaign.to_run())
-                say(f"The scripts in {campaign.results / SCRIPTS} are ready for sbatch.")
+            write_plan(campaign)
+            campaign, built = build_runtimes(campaign)
+            write_launches(campaign, built)
+            write_jobs(campaign, campaign.to_run())
+            say(f"The scripts in {campaign.results / SCRIPTS} are ready for sbatch.")
     campaign, builder = with_builder(campaign)
     return builder.folder, built or builder.build(campaign.runtimes, campaign.study.spec.skip_unavailable)
 

@@ -19,17 +19,13 @@ from hpcc_study.study.locked import NotComparableError
 def open_campaign(
     study: str, site: str | None, out: Path | None, *, planning_only: bool, budget: Budget | None = None
 ) -> Campaign:
-    """Return a new campaign, after making way for it if the folder holds an earlier release's shipped study.
-
-    The default folder is renamed. One that the user named goes on with its own copy of the old study.
-    """
+    """Return a new campaign. A default folder that holds an earlier release's shipped study is renamed first."""
     campaign = new_campaign(study, site, out, planning_only=planning_only, budget=budget)
     results, source, name = campaign.results, campaign.study.source, campaign.study.name
     is_shipped = source.path.resolve().is_relative_to(HPCC_CONFIGS.resolve())
     stored = read_raw(results / STUDY)
-    if not (is_shipped and stored and stored != source.text and results.manifest().name == name):
-        return campaign
-    if not _is_of_an_earlier_release(campaign):
+    has_changed = stored and stored != source.text and results.manifest().name == name
+    if out or not (is_shipped and has_changed and _is_of_an_earlier_release(campaign)):
         return campaign
     with results.locked():
         try:
@@ -38,17 +34,9 @@ def open_campaign(
         except NotComparableError:
             if queued_jobs(campaign):
                 raise
-        if out:
-            warn(
-                f"{out} holds an earlier release's '{name}', and goes on with that. For today's, give another --out."
-            )
-            study = str(results / STUDY)
-        else:
-            names = (results.path.with_name(f"{results.path.name}-earlier-{number}") for number in count(1))
-            kept = results.path.rename(next(path for path in names if not path.exists()))
-            warn(
-                f"{results.path} held an earlier release's '{name}', which has changed. It is kept as {kept}."
-            )
+        names = (results.path.with_name(f"{results.path.name}-earlier-{number}") for number in count(1))
+        kept = results.path.rename(next(path for path in names if not path.exists()))
+    warn(f"{results.path} held an earlier release's '{name}', which has changed. It is kept as {kept}.")
     return new_campaign(study, site, out, planning_only=planning_only, budget=budget)
 
 

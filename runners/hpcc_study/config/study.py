@@ -107,7 +107,7 @@ class Study(Model):
     repetitions: Count = 5
     """Blocks for each cell. With `budget`, those of the pilot, and by default 2."""
     precision: Fraction | None = None
-    """Add blocks to a cell until its 95% intervals are this narrow on either side."""
+    """Add blocks to a cell until its 95% intervals are this narrow on either side, or `budget` is spent."""
     max_repetitions: Count = 30
     """The most blocks that `precision` may give a cell."""
     alpha: Fraction = 0.05
@@ -122,6 +122,8 @@ class Study(Model):
     """How often a block is tried, over all runs of `sweep`."""
     single_copy: Annotated[Literal["same", "each", "off"], one_of("same", "each", "off")] = "each"
     """Where a runtime cannot do single-copy transfers: off for it alone (each), for bare metal too (same), or always."""
+    keep_outputs: Annotated[Literal["one", "all"], one_of("one", "all")] = "one"
+    """Of large outputs that match the baseline's, keep one copy for each runtime and cell, or all."""
     site: Line | None = None
     """The site to use when none is given."""
     link_rate: BitRate | None = None
@@ -136,17 +138,14 @@ class Study(Model):
 
     @property
     def first_blocks(self) -> int:
-        if self.budget:
-            return max(PILOT_BLOCKS, self.repetitions * ("repetitions" in self.model_fields_set))
-        return max(self.repetitions, PRECISION_START) if self.precision else self.repetitions
+        if self.precision:
+            return max(self.repetitions, PRECISION_START)
+        if self.budget and "repetitions" not in self.model_fields_set:
+            return PILOT_BLOCKS
+        return max(self.repetitions, PILOT_BLOCKS) if self.budget else self.repetitions
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.budget and self.precision:
-            raise KeyProblem(
-                "precision",
-                "'budget' and 'precision' each decide when to stop. Keep one; 'margin' can be narrowed.",
-            )
         if self.precision and self.max_repetitions < self.first_blocks:
             raise KeyProblem(
                 "max_repetitions" if "max_repetitions" in self.model_fields_set else "repetitions",

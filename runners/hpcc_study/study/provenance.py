@@ -68,7 +68,7 @@ def planned_records(
         **cluster.site.model_dump(include={"launcher", "partition", "link_rate"}),
     )
     return {
-        "name": (study.name == "study" and old.name) or study.name,  # The folder's own copy has that name.
+        "name": study.name,
         "seed": spec.seed,
         "created": old.created or datetime.now(UTC).isoformat(timespec="seconds"),
         "analysis": analysis,
