@@ -1,4 +1,4 @@
-"""A study with a budget, through real Slurm and R. Its runtimes have planted faults."""
+"""A study with a budget, through real Slurm and R. tests/campaign/test_stages.py tests its decisions."""
 
 import json
 import re
@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from as_user import hpcc_study, table
-from outside_slurm import Study, kill, outside_slurm, toml, wait_for
+from outside_slurm import Study, finish, kill, outside_slurm, toml, wait_for
 from sweeps.test_turns import runtime
 
 pytestmark = pytest.mark.slow
@@ -61,32 +61,19 @@ def spending(out):
 
 @pytest.mark.long
 @pytest.mark.alone
-def test_a_planted_8_percent_is_found_within_90_seconds(tmp_path):
-    said = sweep(tmp_path, ["native", slower(tmp_path, "slow", EXTRA="0.08")], "90s")
-    found = verdicts(tmp_path)["slow"]
-    print(said, found)
-    assert found["verdict"] == "slower" and 5 < float(found["overhead_pct"]) < 11
-    assert spending(tmp_path / "out")["spent"] <= 90
-
-
-@pytest.mark.long
 def test_a_busy_helper_is_never_equivalent(tmp_path):
     said = sweep(tmp_path, ["native", runtime(tmp_path, "busy", "while :; do :; done &>/dev/null &")], "45s")
     print(said, found := verdicts(tmp_path)["busy"])
-    assert found["verdict"] != "equivalent" and float(found["overhead_pct"]) > 20
+    assert found["verdict"] == "slower" and float(found["overhead_pct"]) > 20
 
 
-def test_a_runtime_that_stalls_is_not_equivalent_and_the_budget_holds(tmp_path):
-    said = sweep(tmp_path, ["native", slower(tmp_path, "stalling")], "30s")
-    print(said, found := verdicts(tmp_path)["stalling"])
-    assert found["verdict"] != "equivalent"
-    assert re.search(r"The jobs took \d+ s of the budget's 30 s", said)
-    record = spending(tmp_path / "out")
-    assert record["spent"] <= 30 and not record["is_open"]
-    assert "To run: 0 launches" in hpcc_study(
-        "sweep", "study.toml", "--out", "out", "--no-report", cwd=tmp_path
-    )
-    assert spending(tmp_path / "out") == record
+@pytest.mark.long
+@pytest.mark.alone
+def test_a_runtime_that_stalls_in_every_fifth_round_is_slower(tmp_path):
+    sweep(tmp_path, ["native", slower(tmp_path, "stalling")], "90s")
+    print(found := verdicts(tmp_path)["stalling"])
+    assert found["verdict"] == "slower" and 12 < float(found["overhead_pct"]) < 30
+    assert spending(tmp_path / "out")["spent"] <= 90
 
 
 def slurm_seconds(slurm):
@@ -94,6 +81,7 @@ def slurm_seconds(slurm):
     return sum(60 * int(minutes) + int(seconds) for minutes, seconds in times)
 
 
+@pytest.mark.long
 def test_by_slurms_own_clock_a_launch_that_hangs_does_not_pass_the_budget(tmp_path):
     with outside_slurm() as slurm:
         study = Study(slurm, tmp_path)
@@ -108,46 +96,64 @@ def test_by_slurms_own_clock_a_launch_that_hangs_does_not_pass_the_budget(tmp_pa
         study.assert_complete(2)
 
 
-@pytest.mark.long
-def test_a_killed_sweep_resumes_within_its_budget_and_a_higher_one_goes_on(tmp_path):
+# This runtime adds 0.3 s to the program's nap. While a file `hold-N` exists, it waits in block N.
+HOLDING = """#!/bin/bash
+[[ $1 != --version ]] || exit 0
+block=${PWD##*-b}
+hold=${0%/*}/hold-${block%%-*}
+[[ ! -e $hold ]] || touch "$hold.reached"
+while [[ -e $hold ]]; do sleep 0.1; done
+NAP=0.3 exec "$@"
+"""
+
+
+def test_a_budgeted_study_survives_kill_9_scancel_and_a_full_disk(tmp_path):
+    def reached(block):
+        wait_for((tmp_path / f"hold-{block}.reached").exists)
+
+    def release(block):
+        (tmp_path / f"hold-{block}").unlink()
+
     with outside_slurm() as slurm:
+        (disk := tmp_path / "disk").mkdir()
+        slurm.run("mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", disk)
+        slurm.kill_node("node1")
+        slurm.boot_node("node1")
         study = Study(slurm, tmp_path)
-        # No study settles this margin.
-        study.keys |= {"budget": "40s", "repetitions": None, "margin": "0.001%"}
+        study.results = disk / "study"
+        study.runtime("holding", HOLDING)
+        nap = {"mpi": False, "program": "sh", "arguments": ["-c", "sleep 0.05 $NAP"], "estimate": "5s"}
+        (tmp_path / "nap.toml").write_text(toml(nap))
+        study.keys |= {"runtimes": ["native", "holding.toml"], "control": False, "budget": "3m"}
+        study.keys["repetitions"] = 6
+        study.cells |= {"benchmarks": ["nap.toml"], "size": None, "rounds": 1}
+        for block in (2, 3, 4):
+            (tmp_path / f"hold-{block}").touch()
+
         process = study.start_sweep()
-        wait_for(lambda: list(study.results.glob("runs/*-b2-*")))
+        reached(2)
         kill(process)
+        release(2)
+        reached(3)  # Its job has gone on.
+        slurm.run("scancel", *slurm.jobs())
+        slurm.wait_until_idle()
+        release(3)
+
+        process = study.start_sweep()
+        reached(4)
+        slurm.run("dd", "if=/dev/zero", f"of={disk}/filler", "bs=64k", status=1)
+        release(4)
+        assert "No space left" in finish(process, 1).said
+        slurm.run("rm", disk / "filler")
+
         said = " ".join(study.sweep().said.split())
-        assert "Expected cost: " in said and "run it again with --budget" in said
-        assert 25 < slurm_seconds(slurm) <= spending(study.results)["spent"] <= 40
-        before = study.raw_output()
-
-        study.sweep("--budget", "70s")
-        record = spending(study.results)
-        assert 45 < slurm_seconds(slurm) <= record["spent"] <= 70 and record["budgets"] == {"hpl": 2}
-        assert before.items() < study.raw_output().items()
-        study.assert_complete(len(study.table("plan.csv")))
-
-
-def test_a_budget_that_ends_in_its_first_block_keeps_what_it_measured_and_says_what_is_enough(tmp_path):
-    third_hangs = "case $PWD in *-b1-*) [ $(ls .. | wc -l) != 3 ] || sleep 100 ;; esac; sleep 0.3"
-    (tmp_path / "nap.toml").write_text(
-        toml({"mpi": False, "program": "sh", "arguments": ["-c", third_hangs]})
-    )
-    (tmp_path / "plain.toml").write_text('command = ["env", "{program}"]')
-    (tmp_path / "study.toml").write_text(
-        'runtimes = ["native", "plain.toml"]\ncontrol = true\nbudget = "20s"\n'
-        '[[sweep]]\nbenchmarks = ["nap.toml"]\nppn = 1'
-    )
-    options = "study.toml", "--out", "out", "--no-report", "--no-check"
-    said = " ".join(hpcc_study("sweep", *options, cwd=tmp_path, expect=1).split())
-    runs = table(tmp_path / "out/runs.csv")
-    assert "edited" not in said and [run["status"] for run in runs] == ["ok", "ok"]
-    assert len(list(tmp_path.glob("out/runs/*"))) == 3
-    kept = table(tmp_path / "out/measurements.csv")
-    assert [float(row["value"]) > 0.3 for row in kept if row["metric"] == "elapsed_s"] == [True, True]
-
-    enough = re.search(r'--budget "(\w+)", which should be enough', said)[1]
-    said = hpcc_study("sweep", *options, "--budget", enough, cwd=tmp_path)
-    assert "did not last for" not in said and "edited" not in said
-    assert all(row in table(tmp_path / "out/measurements.csv") for row in kept)
+        used = slurm_seconds(slurm)
+        slurm.run("cp", "-r", study.results, tmp_path / "out")  # Only the cluster sees the disk.
+    study.results = tmp_path / "out"
+    valid = study.assert_complete(len(study.table("plan.csv")))
+    attempts = {row["block"]: row["attempt"] for row in valid}
+    assert [attempts[block] for block in "1234"] == ["1", "1", "2", "2"]
+    record = spending(study.results)
+    assert "of the budget's 180 s" in said and not record["is_open"] and len(record["jobs"]) >= 3
+    assert used - 2 <= record["spent"] <= 180  # A job on a full disk cannot log its last seconds.
+    assert verdicts(tmp_path)["holding"]["verdict"] == "slower"
