@@ -1,14 +1,15 @@
-# shellcheck shell=bash disable=SC2034,SC2154
+# shellcheck shell=bash disable=SC2034
 # Calls the functions of a runtime's fixtures. docs/fixtures.md lists them.
 
 # shellcheck source=slurm_scripts/node/keys.sh
 source "${BASH_SOURCE[0]%/*}/keys.sh"
+declare -gA served
 
 # load_fixtures RUNTIME, in a process or subshell of its own.
 load_fixtures() {
-  fixtures=() fixture_builds=() fixture_path='' network='' tether='' lib=$HPCC_STUDY_RESULTS/slurm_scripts/node
+  fixtures=() fixture_builds=() fixture_path='' network='' tether='' lib=$HPCC_STUDY_SCRIPTS/node
   # shellcheck source=/dev/null
-  source "$HPCC_STUDY_RESULTS/slurm_scripts/runtimes/$1.sh" job
+  source "$HPCC_STUDY_SCRIPTS/runtimes/$1.sh" fixture
   PATH=$PATH:/usr/sbin:/sbin${fixture_path:+:$fixture_path}
 }
 
@@ -17,7 +18,7 @@ call_fixture() {
   local fixture=${fixtures[$1]} built=${fixture_builds[$1]} memory=$HPCC_STUDY_TMP/memory-${HPCC_STUDY_STEP:-0}
   unset -f "$2"
   # shellcheck source=/dev/null
-  source "$HPCC_STUDY_RESULTS/slurm_scripts/fixtures/$fixture.sh"
+  source "$HPCC_STUDY_SCRIPTS/fixtures/$fixture.sh"
   ! declare -F "$2" >/dev/null || "$2" || refuse "$2 of ${fixture%-*} failed"
 }
 
@@ -33,13 +34,13 @@ make_data_folder() {
   mkdir -p data launch-volume && touch --date=@0 data
 }
 
-# In a rank: sets $enter to the command that leads into the namespace of this node's holder.sh.
+# In a rank: sets $enter to the command that leads into the namespace of this node's fixture_host.sh.
 join_fixtures() {
-  local node pid entry
-  read -r node </proc/sys/kernel/hostname
-  [[ " ${HPCC_STUDY_HOLDERS:-}" =~ \ "$node"=([0-9]+)=([^ ]*) ]] || refuse "hpcc-study: no fixture is set up on $node"
-  pid=${BASH_REMATCH[1]} entry=${BASH_REMATCH[2]}
-  lib=$HPCC_STUDY_RESULTS/slurm_scripts/node
+  local pid entry
+  if ! read -r pid entry 2>/dev/null <"$HPCC_STUDY_TMP/fixture-host-${HPCC_STUDY_STEP:-}"; then
+    refuse "hpcc-study: no fixture is set up on $(uname -n)"
+  fi
+  lib=$HPCC_STUDY_SCRIPTS/node
   each_fixture fixture_join
   # shellcheck disable=SC2206 # These are options without spaces.
   [[ ! $entry ]] || enter=(nsenter --target="$pid" ${entry//,/ } env --chdir="$PWD")

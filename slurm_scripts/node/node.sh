@@ -1,10 +1,10 @@
 #!/bin/bash
-# Usage: node.sh up|leftovers|clear|down RUNTIME...
-#   up         describe this node, and make each runtime ready on it
-#   inside     RUNTIME COMMAND...: run a command in a runtime that is ready
-#   leftovers  end the processes that a launch has left behind
-#   clear      the same after a failed launch, and run each runtime's `cleanup` too
-#   down       clear, and remove the job's files
+# What the agent has a shell do on its node.
+# Usage: node.sh up RUNTIME...               describe this node, and make each runtime ready on it
+#        node.sh try RUNTIME IMAGE FLAG...   start two processes in a runtime
+#        node.sh inside RUNTIME COMMAND...   run a command in a runtime that is ready
+#        node.sh cleanup RUNTIME...          run each runtime's `cleanup`
+#        node.sh keep-secret [MUNGE_OPTION]  read the job's sealed secret, and keep it for the ranks
 # Unpacked images stay in $HPCC_STUDY_STORE for the next job on this node. With HPCC_STUDY_KEEPS_CHOICES, so do the
 # flags that worked: the embedded cluster lasts for one sweep, in which they cannot change.
 
@@ -26,15 +26,6 @@ describe() {
   printf 'node\t%s\t%s\t%s\t%s\n' "$node" "$model" "$(uname -r)" "$governor"
   printf 'topology\t%s\t%s\n' "$node" "$(find_topology)"
 }
-
-# shellcheck disable=SC2034,SC2154
-keep_secret() (
-  # shellcheck source=/dev/null
-  source "${BASH_SOURCE[0]%/*}/keys.sh"
-  munge=(${HPCC_STUDY_MUNGE:+"$HPCC_STUDY_MUNGE"})
-  unseal_keys < <(echo "$HPCC_STUDY_SEALED")
-  echo "${key[secret]}" >"$HPCC_STUDY_SECRET_FILE"
-)
 
 # The version that was read on the login node is only that of the tool's client.
 describe_daemon() {
@@ -105,28 +96,10 @@ ready_image() {
   starts "$1" || true
 }
 
-clear_node() {
-  local runtime
-  end_leftovers
-  for runtime; do
-    (load_runtime "$runtime" && declare -F cleanup >/dev/null && cleanup) >/dev/null 2>&1
-  done
-  return 0
-}
-
 rank=trial-$$
-[[ $1 == leftovers ]] || cpus=$(sed -n 's/^Cpus_allowed_list:\s*//p' /proc/self/status)
+cpus=$(sed -n 's/^Cpus_allowed_list:\s*//p' /proc/self/status)
 case $1 in
 up)
-  make_job_folder && keep_secrets || exit
-  owner=$HPCC_STUDY_TMP/owner
-  if ! (set -o noclobber && echo "$node" >"$owner") 2>/dev/null && [[ $(<"$owner") != "$node" ]]; then
-    echo "hpcc-study: the nodes share ${HPCC_STUDY_TMP%/*/*}; set node_tmp in the site file to a local folder" >&2
-    exit 1
-  fi
-  export TMPDIR=$HPCC_STUDY_TMP
-  cd "$HPCC_STUDY_RESULTS/logs" || exit
-  [[ ! ${HPCC_STUDY_SEALED:-} ]] || keep_secret || exit
   describe
   list_cpus >"$HPCC_STUDY_TMP/cpus" && check_topology || exit
   for runtime in "${@:2}"; do (make_ready "$runtime"); done
@@ -166,10 +139,16 @@ inside)
   [[ ! -e $HPCC_STUDY_TMP/$2.modules ]] || source "$HPCC_STUDY_TMP/$2.modules"
   become "${@:3}"
   ;;
-leftovers) end_leftovers ;;
-clear) clear_node "${@:2}" ;;
-down)
-  clear_node "${@:2}"
-  rm -rf "$HPCC_STUDY_TMP"
+cleanup)
+  for runtime in "${@:2}"; do
+    (load_runtime "$runtime" && declare -F cleanup >/dev/null && cleanup) >/dev/null 2>&1
+  done
+  ;;
+keep-secret)
+  # shellcheck source=slurm_scripts/node/keys.sh
+  source "${BASH_SOURCE[0]%/*}/keys.sh"
+  munge=("${@:2}")
+  unseal_keys
+  echo "${key[secret]}" >"$HPCC_STUDY_TMP/secret"
   ;;
 esac

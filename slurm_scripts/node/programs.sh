@@ -1,5 +1,8 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash
 # Decides on each node which file a runtime runs for a user's benchmark, and what the runtime's modules set.
+# node.sh and the runtime's script set these:
+declare -g node probe host_program image_program is_placed_by_node
+declare -ga mounted applications
 
 # Loading modules in each rank would be timed. So they are loaded once, and each rank reads the changes.
 note_modules() {
@@ -58,7 +61,6 @@ place_program() {
   fi
   [[ $image_program && $host_program && ! $found ]] || return 0
   printf 'hosts\t%s\t%s\t%s\t%s\n' "$node" "$1" "$2" "$host_program" >&"$report"
-  printf 'hosts_program\t%s\n' "$host_program" >"$HPCC_STUDY_TMP/$1.hosts.$2"
 }
 
 place_programs() {

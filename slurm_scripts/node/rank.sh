@@ -7,7 +7,7 @@
 # The program and each argument come with a + before them, as a launcher would take words such as `:` and `--mca` for its own.
 
 # Under mpirun, Slurm's variable numbers the launcher's daemons, so the MPI's own variables come first.
-for variable in ${HPCC_STUDY_RANK_VARIABLES:-} SLURM_PROCID; do
+for variable in ${HPCC_STUDY_RANK_VARIABLES:-} HPCC_STUDY_COPY SLURM_PROCID; do
   rank=${!variable} && [[ $rank ]] && break
 done
 # shellcheck disable=SC2034
@@ -59,6 +59,7 @@ export HPCC_STUDY_ROOT="$$ ${own_state[21]}" HPCC_STUDY_IMAGE_FORM=none
 program=("${@:5}")
 program=("${program[@]#+}")
 if [[ ${HPCC_STUDY_APPLICATION:-} ]]; then
+  is_placed_by_node=''
   application "$HPCC_STUDY_APPLICATION"
   program[0]=$host_program
   # shellcheck source=/dev/null

@@ -1,20 +1,25 @@
-# shellcheck shell=bash disable=SC2034,SC2154
-# Turns a generated runtimes/NAME.sh into a running command. Needs $rank, $ppn and $cpus.
+# shellcheck shell=bash disable=SC2034
+# Turns a generated runtimes/NAME.sh into a running command. The caller sets these:
+declare -g rank ppn cpus
 
-# shellcheck source=slurm_scripts/node/leftovers.sh
-source "${BASH_SOURCE[0]%/*}/leftovers.sh"
 # shellcheck source=slurm_scripts/node/secrets.sh
 source "${BASH_SOURCE[0]%/*}/secrets.sh"
+
+# The job knows a launch's processes by these two marks: see job/leftovers.py.
+mark_rank() {
+  export HPCC_STUDY_RANK_OF=$HPCC_STUDY_MARK
+  ulimit -S -x "$HPCC_STUDY_MARK" 2>/dev/null
+}
 
 load_runtime() {
   programs='' timer='' image='' unpacked='' unpack_when='' tether='' probe='' network=''
   host_listing='' has_images_library_path='' recorder='' host_program='' applications=()
   inside=() preload=() library_path=() try_flags=('') probed=() mounted=() read_only=() daemon_version=() fixtures=() enter=()
-  launcher_flags=() thread_counts=()
+  has_launcher_flags='' is_own_image='' thread_counts=() command=()
   unset -f prepare_image cleanup load_modules vary
   # shellcheck source=/dev/null
-  source "$HPCC_STUDY_RESULTS/slurm_scripts/runtimes/$1.sh" rank
-  load_secrets_of_runtime
+  source "$HPCC_STUDY_SCRIPTS/runtimes/$1.sh" rank
+  load_secrets "$timer"
 }
 
 # Sets $state to the folder in which $network keeps its files for this node.
@@ -25,25 +30,10 @@ find_state() {
 
 # Defines the functions of the script $network.
 load_network() {
-  lib=$HPCC_STUDY_RESULTS/slurm_scripts/node
+  lib=$HPCC_STUDY_SCRIPTS/node
   find_state
   # shellcheck source=/dev/null
-  source "$HPCC_STUDY_RESULTS/slurm_scripts/networks/$network.sh"
-}
-
-make_job_folder() {
-  local folder
-  if ! (umask 077 && mkdir -p "$HPCC_STUDY_STORE" "$HPCC_STUDY_TMP"); then
-    echo "hpcc-study: cannot make scratch space on $(uname -n); set node_tmp in the site file" >&2
-    return 1
-  fi
-  for folder in "$HPCC_STUDY_STORE" "${HPCC_STUDY_TMP%/*}"; do
-    [[ -L $folder || ! -O $folder ]] || continue
-    echo "hpcc-study: $folder on $(uname -n) is not yours; set node_tmp in the site file" >&2
-    return 1
-  done
-  # A rank that sees this same root folder has not entered its image.
-  stat -c %d:%i / >"$HPCC_STUDY_TMP/node-root"
+  source "$HPCC_STUDY_SCRIPTS/networks/$network.sh"
 }
 
 # Several MPIs use UCX, which has single-copy transfers of its own. In its list, "sm" and "shm" include them.
@@ -59,7 +49,7 @@ no_single_copy_in_ucx() {
 }
 
 # Whether a plug-in of srun has started us inside the image, so that our variables may be the image's.
-is_inside_already() { [[ ${launcher_flags[*]} && $(stat -c %d:%i /) != "$HPCC_STUDY_NODE_ROOT" ]]; }
+is_inside_already() { [[ $has_launcher_flags && $(stat -c %d:%i /) != "$HPCC_STUDY_NODE_ROOT" ]]; }
 
 # A user's program gets none of the settings of the suite's own. Unless the study names its threads, the count $1
 # is only a default, which gives way to an image's, and which the BLAS libraries follow.
@@ -93,7 +83,8 @@ restore_library_path() {
 # The variables that a rank needs, for runtimes that pass on only those that are named. The arguments add to them.
 rank_variables() {
   variables=("${!PMIX_@}" "${!PMI_@}" "${!PALS_@}" "${!SLURM_@}" "${!SLURMD_@}" "${!UCX_@}" "${!FI_@}" "${!PSM@}" "${!HFI_@}"
-    "${!IPATH_@}" "${!OMP_@}" "${!GOMP_@}" "${!OPENBLAS_@}" "${!MKL_@}" "${!BLIS_@}" "${!HPCC_STUDY_@}" TMPDIR "$@")
+    "${!IPATH_@}" "${!OMP_@}" "${!GOMP_@}" "${!OPENBLAS_@}" "${!MKL_@}" "${!BLIS_@}" "${!FLEXIBLAS@}"
+    "${!HPCC_STUDY_@}" TMPDIR "$@")
 }
 
 # Add to the mounts those folders that exist only once a job or a step runs.

@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterable, Sequence
 from shlex import join, quote
 
 from hpcc_study.config.mpi import Mpi
-from hpcc_study.config.values import PLACEHOLDER
 from hpcc_study.config.vary import FLAGS
+from hpcc_study.job.placeholders import PLACEHOLDER
+from hpcc_study.job.plan import Runtime
 from hpcc_study.provision.cache import digest
 from hpcc_study.provision.runtimes import BuiltRuntime
 from hpcc_study.provision.toolchain import module_lines
@@ -18,11 +19,9 @@ _SHELL = {
     "folder": '"$unpacked"',
     "workdir": '"$PWD"',
     "tmp": '"$HPCC_STUDY_TMP"',
-    "job": '"$SLURM_JOB_ID"',
+    "job": '"$HPCC_STUDY_JOB"',
     "step": '"$HPCC_STUDY_STEP"',
     "ppn": '"$ppn"',
-    "ranks": '"$ranks"',
-    "nodes": '"$nodes"',
     "rank": '"$rank"',
     "cpus": '"$cpus"',
     "uid": '"$UID"',
@@ -31,13 +30,9 @@ _SHELL = {
     "gpus": '"${SLURM_STEP_GPUS:-${SLURM_JOB_GPUS:-}}"',
     "source": '"${mount%:*}"',
     "target": '"${mount#*:}"',
-    "mount_list": '"$(IFS=,; echo "${mounted[*]},$results:$results,$HPCC_STUDY_TMP:$HPCC_STUDY_TMP")"',
     "name": '"$name"',
     "value": '"${!name}"',
     "path": '"$path"',
-    "hosts": '"$hosts"',
-    "agent": '"$agent"',
-    "interface": '"$interface"',
 }
 
 _DEVICES = "/dev/infiniband/* /dev/hfi1* /dev/cxi*"
@@ -126,7 +121,7 @@ def _applications(built: BuiltRuntime) -> list[str]:
 
 
 def _variants(built: BuiltRuntime) -> list[str]:
-    """A runtime without {flags} never uses `probed`."""
+    """Return the function that gives a rank its benchmark's varied variables and flags."""
     cases = [
         f"{quote(each.name)}) inside+=({join(f'{name}={value}' for name, value in each.variables.items())}) "
         f"probed+=({each.settings.get(FLAGS, '')}) ;;"
@@ -135,25 +130,53 @@ def _variants(built: BuiltRuntime) -> list[str]:
     return _function("vary", ["case $1 in", *cases, "esac"]) if cases else []
 
 
+def _mounts(built: BuiltRuntime) -> tuple[list[str], list[str], list[str]]:
+    """Return the host MPI's mounts, the other writable ones and the read-only ones, each as SOURCE:TARGET."""
+    spec = built.runtime.spec
+    can_protect = spec.read_only_flag and spec.mount_flag
+    hosts = [f"{source}:{target}" for source, target in (built.host_mpi.mounts if built.host_mpi else ())]
+    writable, read_only = list[str](), list[str]()
+    for mount in built.mounts:
+        text = f"{mount.source}:{mount.target}"
+        if mount.read_only and can_protect:
+            read_only.append(text)
+        elif text not in hosts:
+            writable.append(text)
+    return hosts, writable, read_only
+
+
+def runtime_for_job(built: BuiltRuntime) -> Runtime:
+    runtime, image = built.runtime, built.image
+    reference = image.reference if image else ""
+    hosts, writable, _ = _mounts(built)
+    return Runtime(
+        name=runtime.name,
+        image=reference,
+        tag=f"localhost/hpcc-study:{image.sha256[:16]}" if image and image.file else reference,
+        mounts=writable,
+        host_mounts=hosts,
+        has_daemon=runtime.spec.tether,
+        network=runtime.network.key if runtime.network else "",
+        joiner=str(built.joiner or ""),
+        fixtures=[fixture.key for fixture in runtime.fixtures],
+        wants_secret=bool(built.preload),
+    )
+
+
 def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> str:
     spec, image = built.runtime.spec, built.image
     lines = [
-        "# shellcheck shell=bash disable=SC2034,SC2154",
+        "# shellcheck shell=bash disable=SC2034",
         f"# The runtime {built.runtime.name}, as built here.",
     ]
     if image:
-        tag = f"localhost/hpcc-study:{image.sha256[:16]}" if image.file else image.reference
-        lines += [f"image={quote(image.reference)}", f"tag={quote(tag)}"]
-    protected = [
-        mount for mount in built.mounts if mount.read_only and spec.read_only_flag and spec.mount_flag
-    ]
-    hosts = [f"{source}:{target}" for source, target in (built.host_mpi.mounts if built.host_mpi else ())]
-    writable = (f"{mount.source}:{mount.target}" for mount in built.mounts if mount not in protected)
+        lines += [f"image={quote(image.reference)}", f"tag={quote(runtime_for_job(built).tag)}"]
+    hosts, writable, read_only = _mounts(built)
     if hosts:  # A node may lack some of the login node's folders, and have others.
         lines += _array("hosts", hosts)
-        lines.append('for mount in "${hosts[@]}"; do [[ ! -d ${mount%:*} ]] || mounted+=("$mount"); done')
-    lines += _array("mounted+", [mount for mount in writable if mount not in hosts])
-    lines += _array("read_only", [f"{mount.source}:{mount.target}" for mount in protected])
+        lines.append('for mount in "${hosts[@]}"; do [[ ! -e ${mount%:*} ]] || mounted+=("$mount"); done')
+    lines += _array("mounted+", writable)
+    lines += _array("read_only", read_only)
     lines += ["tether=yes"] if spec.tether else []
     if network := built.runtime.network:
         lines += [f"network={quote(network.key)}", f"joiner={quote(str(built.joiner))}"]
@@ -162,8 +185,8 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
         lines += _array("fixture_builds", built.fixtures.builds)
         lines.append(f"fixture_path={quote(':'.join(built.fixtures.tool_folders))}")
     lines += ["is_own_image=yes"] if built.runtime.has_own_image and not spec.pod else []
-    lines += ["wants_secret=yes"] if built.preload else []
-    lines += [f"launcher_flags=({_words(spec.launcher_flags)})", "[[ $1 == rank ]] || return 0", ""]
+    lines += ["has_launcher_flags=yes"] if spec.launcher_flags else []
+    lines += ["if [[ $1 == fixture ]]; then return 0; fi", ""]
 
     lines += [f"programs={quote(built.programs)}"]
     if built.witnesses:

@@ -54,6 +54,7 @@ def shared_settings(study: Study, cluster: Cluster) -> Settings:
         | {key: getattr(cluster, key) for key in (*SHAPE_KEYS, "embedded")}
         | (site.model_dump(include={"gres", "gpu_vendor"}) if site.gres else {})
         | _pod_keys(cluster)
+        | ({"scheduler": "local"} if cluster.local else {})
         | ({"vault": site.secure.vault} if site.secure.vault else {})
         | ({"counters": True} if site.counters else {})
         | {"env": _fingerprints(site.env), "build": site.build.model_dump(include={"cflags", "blas"})},
@@ -65,19 +66,14 @@ def shared_settings(study: Study, cluster: Cluster) -> Settings:
 def _mpi_settings(cluster: Cluster, mpi: Mpi | None) -> dict[str, str]:
     if not mpi:
         return {}
-    return mpi.spec.env | (mpi.spec.embedded_env if cluster.embedded else {})
+    return mpi.spec.env | (mpi.spec.embedded_env if cluster.lacks_fabric else {})
 
 
-def stated_settings(cluster: Cluster, mpi: Mpi | None) -> dict[str, str]:
-    """The variables that a job exports for its launches. The site's `env` can replace their values."""
-    env = cluster.site.env
-    own = " ".join(f"{name}={value}" for name, value in _FOR_OWN_PROGRAMS.items() if name not in env)
-    settings = {name: env.get(name, value) for name, value in _mpi_settings(cluster, mpi).items()}
-    return settings | {"HPCC_STUDY_FOR_OWN_PROGRAMS": own}
+stated_settings = _mpi_settings
 
 
 def recorded_settings(cluster: Cluster, mpi: Mpi | None, *, has_own_programs: bool) -> dict[str, str]:
-    """The same variables one by one, for the manifest."""
+    """Return the variables that the suite sets, for the manifest. The site's `env` can replace their values."""
     settings = (_FOR_OWN_PROGRAMS if has_own_programs else {}) | _mpi_settings(cluster, mpi)
     return {name: cluster.site.env.get(name, value) for name, value in settings.items()}
 

@@ -12,6 +12,7 @@ from hpcc_study.model.launch import LaunchSpec
 from hpcc_study.store.files import names_in, read_raw, write_text
 from hpcc_study.store.folder import INPUTS, LAUNCHES, LOGS, MANIFESTS, SCRIPTS, Results
 
+_PROGRAM = "job.pyz"
 _INPUT_OF = re.compile(r"(.+?-n\d+-p\d+-t\d+-s\d+)\.")
 
 
@@ -52,13 +53,21 @@ class JobFiles:
     def blocks_of(self, name: str) -> list[list[str]]:
         return list(json.loads(read_raw(self.scripts / f"blocks/{name}.json") or "[]"))
 
-    def write_library(self, files: Iterable[Path]) -> None:
+    def has_program(self, ending: bytes) -> bool:
+        program = self.scripts / _PROGRAM
+        return program.is_file() and program.read_bytes().endswith(ending)
+
+    def write_program(self, content: bytes) -> None:
+        write_text(self.scripts / _PROGRAM, content.decode(errors="surrogateescape"))
+
+    def write_node_scripts(self, files: Iterable[Path]) -> None:
         for file in files:
             write_text(self.scripts / f"node/{file.name}", file.read_text())
         self.logs.mkdir(exist_ok=True)
 
-    def write_runtime(self, name: str, text: str) -> None:
-        write_text(self.scripts / f"runtimes/{name}.sh", text)
+    def write_runtime(self, name: str, script: str, for_job: str) -> None:
+        write_text(self.scripts / f"runtimes/{name}.sh", script)
+        write_text(self.scripts / f"runtimes/{name}.json", for_job)
 
     def write_network(self, key: str, text: str) -> None:
         write_text(self.scripts / f"networks/{key}.sh", text)

@@ -9,10 +9,11 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from hpcc_study.job.secrets import format_values, parse_note, parse_values
 from hpcc_study.store.files import read_raw, write_text
 from hpcc_study.store.folder import LAUNCHES, LOGS, SCRIPTS, Results
 
-_NOTE = f"{SCRIPTS}/secrets.env"  # node/secrets.sh reads it.
+_NOTE = f"{SCRIPTS}/secrets.env"  # job/secrets.py reads it.
 _MOST_PATHS = 500  # on one command line
 _EARLIER = ""  # the name of a value that has been renewed, and is only masked
 
@@ -25,10 +26,9 @@ def values_file(folder: Path, cache: Path) -> Path:
 
 def _entries(file: Path) -> list[tuple[str, str]]:
     try:
-        parts = os.fsdecode(file.read_bytes()).split("\0")
+        return parse_values(file.read_bytes())
     except OSError:
         return []
-    return list(zip(parts[::2], parts[1::2], strict=False))
 
 
 def kept_values(folder: Path, cache: Path) -> dict[str, str]:
@@ -43,7 +43,7 @@ def keep_values(results: Results, file: Path, values: Mapping[str, str], tool: P
     entries = [*values.items(), *((_EARLIER, value) for value in earlier)]
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as partial:  # Its mode is 0600.
-        partial.write(os.fsencode("".join(f"{name}\0{value}\0" for name, value in entries)))
+        partial.write(format_values(entries))
     Path(partial.name).replace(file)
     (link := file.with_suffix(".tool")).unlink(missing_ok=True)
     link.symlink_to(tool)
@@ -58,7 +58,7 @@ def remove_note(results: Results) -> None:
 def mask_logs(results: Results, run_ids: Iterable[str]) -> bool:
     """Mask the jobs' logs and those of these launches, as a killed job could not. Returns whether a launch had one."""
     with suppress(OSError, ValueError, KeyError):
-        note = dict(word.split("=", 1) for word in shlex.split(read_raw(results / _NOTE)))
+        note = parse_note(read_raw(results / _NOTE))
         file = Path(note["secrets_file"])
         # The folder may come from someone else, so only a program that is linked beside our own file is run.
         is_ours = file == values_file(results.path, file.parent.parent) and file.stat().st_uid == os.getuid()

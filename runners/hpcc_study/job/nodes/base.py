@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from hpcc_study.job.events import Events
+
 
 @dataclass(frozen=True)
 class Ranks:
@@ -27,6 +29,7 @@ class Nodes(ABC):
     job_id: int
     task: int  # the job's place among those of its script
     node_list: str  # as the scheduler writes it; known after `start`
+    events: Events  # The job sets it before `start`. A method that takes long waits in it.
     can_share_keys = True  # Whether a key can reach every node in secret. Between nodes, that takes MUNGE.
     baseline = (
         ""  # Where each runtime has its own agents, those of this runtime stand for the nodes themselves.

@@ -1,9 +1,9 @@
 #!/bin/bash
-# Usage: holder.sh RUNTIME [MUNGE_OPTION], as one task on each node, in a launch's folder, for as long as it lasts.
+# Usage: fixture_host.sh RUNTIME [MUNGE_OPTION], on each node, in a launch's folder, for as long as it lasts.
 # It sets the runtime's fixtures up in a mount namespace that the ranks then enter. Its input is the keys, and then
-# the lines "prove" and "down". It answers each with "ok", or with "failed REASON". The first adds NODE=PID=ENTRY.
-# Before the last it says "unused" if nothing was written in the encrypted folder.
-# shellcheck disable=SC2034,SC2154
+# the line "prove". It answers both with "ok", or with "failed REASON". The end of its input takes the fixtures down.
+# It then says "unused" if nothing was written in the encrypted folder.
+# shellcheck disable=SC2034
 
 # shellcheck source=slurm_scripts/node/runtime.sh
 source "${BASH_SOURCE[0]%/*}/runtime.sh"
@@ -19,8 +19,7 @@ leave() {
   ((status == 0)) || echo "failed on $node: $(tail -n 3 "$memory.log" | tail -c 500 | tr '\n' ' ')" >&3
   for ((number = ${#fixtures[@]} - 1; number >= 0; number--)); do (call_fixture "$number" fixture_down); done
   [[ ! ${entry:-} ]] || umount --lazy "$memory"
-  rm -rf "$memory" "$memory.log"
-  echo ok >&3
+  rm -rf "$memory" "$memory.log" "$HPCC_STUDY_TMP/fixture-host-$HPCC_STUDY_STEP"
   exit 0
 }
 
@@ -47,8 +46,9 @@ unseal_keys <&4
 mkdir -m 700 "$memory" || exit
 [[ ! $entry ]] || mount -t tmpfs -o mode=700 tmpfs "$memory" || exit
 each_fixture fixture_up
-echo "ok $node=$$=$entry" >&3
-while read -r -u 4 order _ && [[ $order != down ]]; do
+echo "$$ $entry" >"$HPCC_STUDY_TMP/fixture-host-$HPCC_STUDY_STEP"
+echo ok >&3
+while read -r -u 4 order _; do
   [[ $order == prove ]] || continue
   each_fixture fixture_prove
   [[ ! -e launch-volume ]] || touch --date=@1 data

@@ -1,0 +1,96 @@
+"""Turn what rank 0 said about itself into a launch's facts, which `explain` compares."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+_SHOWN_PREFIXES = ("OMP_", "GOMP_", "KMP_", "OPENBLAS_", "MKL_", "BLIS_", "MALLOC_", "UCX_", "FI_", "LC_")
+_SHOWN_NAMES = ("GLIBC_TUNABLES", "LD_PRELOAD", "LD_LIBRARY_PATH", "LD_BIND_NOW", "PATH", "LANG", "TZ")
+_LEFT_OUT = ("SLURM", "SRUN", "PMI", "HPCC_STUDY_")
+
+
+def read_description(
+    file: Path, known_hashes: Path, hash_files: Callable[[list[str]], list[str]], mask: Callable[[Path], None]
+) -> dict[str, object] | None:
+    """Read a description on its node, remove it, and hash the files that it names.
+
+    `known_hashes` spares that for the files that an earlier job on this node has hashed.
+    """
+    variables = file.with_name(f"{file.name}.environment")
+    if not file.exists() or not file.stat().st_size:
+        return None
+    mask(variables)
+    lines = os.fsdecode(file.read_bytes()).split("\n")[:-1]
+    entries = os.fsdecode(variables.read_bytes()).split("\0")
+    file.unlink()
+    variables.unlink()
+
+    stamps: dict[str, str] = {}
+    for kind, *fields in (line.split("\t", 2) for line in lines):
+        if kind == "file" and len(fields) == 2:
+            stamps.setdefault(fields[1], fields[0])
+    hashes = _hashes(stamps, known_hashes, hash_files)
+    return {
+        "lines": [line for line in lines if not line.startswith("file")],
+        "variables": entries,
+        "libraries": {path: hashes.get(stamp + path, "?") for path, stamp in stamps.items()},
+    }
+
+
+def _hashes(
+    stamps: dict[str, str], known: Path, hash_files: Callable[[list[str]], list[str]]
+) -> dict[str, str]:
+    hashes = {}
+    with suppress(FileNotFoundError):
+        for line in os.fsdecode(known.read_bytes()).split("\n")[:-1]:
+            digest, _, file = line.partition("\t")
+            hashes[file] = digest
+    unknown = [path for path, stamp in stamps.items() if stamp + path not in hashes]
+    new = {}
+    for line in hash_files(unknown) if unknown else ():
+        digest, _, path = line.partition("  ")
+        if len(digest) == 64 and path in stamps:
+            new[stamps[path] + path] = digest[:16]
+    with suppress(OSError), known.open("ab") as out:
+        out.write(os.fsencode("".join(f"{digest}\t{file}\n" for file, digest in new.items())))
+    return hashes | new
+
+
+def _is_harmless(entry: str, mpi_prefixes: Sequence[str], secret_stems: Sequence[str]) -> bool:
+    names = entry.rpartition("=")[0].lower()
+    if re.search("://.*@", entry, re.DOTALL) or any(stem in names for stem in secret_stems):
+        return False
+    return entry.startswith((*mpi_prefixes, *_SHOWN_PREFIXES)) or entry.partition("=")[0] in _SHOWN_NAMES
+
+
+def facts(
+    description: dict[str, Any],
+    namespaces: Sequence[str],
+    user_key: bytes,
+    mpi_prefixes: Sequence[str],
+    secret_stems: Sequence[str],
+) -> Iterator[str]:
+    """Yield the lines of launch-facts.txt.
+
+    A variable that may be a secret is replaced by its HMAC, which shows only whether two values are equal.
+    """
+    import hmac
+
+    yield from description["lines"]
+    # A namespace has a new number in each launch, so the job's own are given for comparison.
+    yield from (f"job-namespace\t{namespace}" for namespace in namespaces)
+    for entry in description["variables"]:
+        name, is_set, value = entry.partition("=")
+        if not (is_set and name.isascii() and name.isidentifier()) or name.startswith(_LEFT_OUT):
+            continue
+        if _is_harmless(entry, mpi_prefixes, secret_stems):
+            shown = "=" + value.replace("\t", " ").replace("\n", " ")
+        elif user_key:
+            shown = "hmac:" + hmac.digest(b"hpcc-study", user_key + os.fsencode(entry), "sha256").hex()[:16]
+        else:
+            shown = "?"
+        yield f"variable\t{name}\t{shown}"
+    yield from (f"library\t{path}\t{digest}" for path, digest in description["libraries"].items())
