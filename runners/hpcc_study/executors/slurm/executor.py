@@ -34,7 +34,8 @@ class SlurmExecutor:
     def why_unable(self, runtime: Runtime) -> str:
         """A login node cannot tell what its compute nodes have, so there the checking job decides."""
         scratch = Path(self.cluster.site.node_tmp or "/tmp")
-        if runtime.spec.daemon_version and (folder := private_folder_of(scratch, self.cluster)):
+        has_daemon = runtime.spec.tether or runtime.spec.daemon_version
+        if has_daemon and (folder := private_folder_of(scratch, self.cluster)):
             return (
                 f"its daemon does not see the {folder} that Slurm gives each job (job_container/tmpfs), and "
                 "'node_tmp' in the site file names no other folder"

@@ -44,8 +44,8 @@ def private_folders(config: Mapping[str, str]) -> tuple[str, ...]:
     """Return the folders of which each job gets empty ones of its own. Slurm 25.11 has renamed the setting."""
     if not re.search("tmpfs|linux", config.get("JobContainerType", "") + config.get("NamespaceType", "")):
         return ()
-    with suppress(OSError):
-        text = (Path(config.get("SLURM_CONF", "")).parent / "job_container.conf").read_text(errors="replace")
+    with suppress(KeyError, OSError):
+        text = (Path(config["SLURM_CONF"]).parent / "job_container.conf").read_text(errors="replace")
         if lists := re.findall(r"(?im)^[^#\n]*\bDirs=(\S+)", text):
             return tuple(dict.fromkeys(",".join(lists).split(",")))
     return _USUAL_FOLDERS
