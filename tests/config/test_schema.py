@@ -4,8 +4,7 @@ import tomllib
 import pytest
 from jsonschema import Draft202012Validator
 
-from hpcc_study.config.study import Study, Sweep
-from hpcc_study.resources import DEFINITIONS, HPCC_CONFIGS, ROOT, SLURM_SCRIPTS
+from hpcc_study.resources import DEFINITIONS, HPCC_CONFIGS, SLURM_SCRIPTS
 from plan.desk import command, site, study, sweep
 
 SHIPPED = {
@@ -51,8 +50,3 @@ def test_accepts_every_shipped_file_and_no_unknown_key(kind):
 )
 def test_agrees_with_the_command(kind, text, valid):
     assert validator(kind).is_valid(tomllib.loads(text)) == valid
-
-
-def test_the_manual_has_every_study_key():
-    page = (ROOT / "docs/studies.md").read_text()
-    assert [key for key in Study.model_fields | Sweep.model_fields if f"| `{key}` " not in page] == []

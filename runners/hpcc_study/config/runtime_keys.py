@@ -31,90 +31,110 @@ class Undo(Model):
     remove: Annotated[Text, AfterValidator(_regular_expression)] = ""
     """A regular expression for the flags to leave out."""
     add: list[Text] = []
+    """The flags to add."""
 
 
 class RuntimeFile(Model):
     """An hpcc-study runtime file."""
 
     description: Text = ""
+    """Text for the report."""
     extend: Line | None = None
-    """A runtime to start from. flags, mounts, launcher_flags, preload, fixtures and env add to its."""
+    """A runtime to start from. `flags`, `mounts`, `launcher_flags`, `preload`, `fixtures`, `modules`, `env`,
+    `tool_env`, `tool_unset` and `image_args` add to its; other keys replace."""
     based_on: Line | None = None
     """The runtime that `isolates` is measured against. Default: the one that this extends."""
     command: Annotated[list[Text], Field(min_length=1)] = ["{program}"]
-    """The arguments that start one rank. The first is the tool."""
+    """The arguments that start one rank. The first is the tool, looked up on `PATH` after the site's modules. No
+    shell reads them."""
     flags: list[Text] = []
     """Inserted at {flags}."""
     without_flags: list[Text] = []
     """Flags of the extended runtime to leave out."""
     gpu_flags: dict[Annotated[str, one_of("nvidia", "amd")], list[Text]] = {}
-    """By vendor. Inserted at {flags} where the site's `gres` asks for GPUs."""
+    """By vendor (`nvidia`, `amd`). Inserted at {flags} where the site's `gres` asks for GPUs: see
+    docs/applications.md#gpus."""
     try_flags: list[list[Text]] = []
-    """Sets of flags, tried in order on each node. The first that starts is inserted at {flags} too."""
+    """Sets of flags that depend on version or privilege. Each node tries them in order, and inserts the first that
+    starts at {flags}. The report shows the choice."""
     launcher_flags: list[Text] = []
     """Further arguments of the launcher, for runtimes that plug into it."""
     launcher: Annotated[Literal["mpirun", "srun"], one_of("mpirun", "srun")] | None = None
     """The only launcher that this runtime works under."""
     image: Line | None = None
-    """A definition file or Dockerfile to build; a .sif, .sqsh, archive or folder; or a reference."""
+    """A definition file or Dockerfile to build; a .sif, .sqsh, archive or folder; or a reference. See
+    docs/images.md#your-own-image."""
     image_format: Annotated[str, one_of("sif", "tar", "sqsh", "as-is")] | None = None
-    """What the tool takes as {image}. Default: worked out from the tool and the other keys."""
+    """What the tool takes as {image}: "sif", "tar" (a root file system), "sqsh", or "as-is" for no conversion and no
+    probe. Default: it follows from the tool, `load` and `launcher_flags`."""
     image_args: Environment = {}
-    """Settings of the shipped definitions, such as BLAS = "reference"."""
+    """For the hybrid definitions: `BLAS = "reference"`, `CFLAGS`, `OPENMPI_VERSION`."""
     mpi: Annotated[Literal["host", "image"], one_of("host", "image")] = "host"
-    """Whose MPI and programs run: the host's, mounted in (bind), or the image's (hybrid)."""
+    """Whose MPI and programs run: "host" mounts the host's (the bind model), and "image" uses the image's
+    (hybrid)."""
     unpack: bool = False
-    """Always run from a folder unpacked on each node."""
+    """Run from a folder, unpacked once on each node. Without it, that happens only if the image file does not
+    start."""
     unpack_when: Text = ""
-    """Unpack if the tool prints this text when it starts the image file."""
+    """Also unpack if the tool prints this text, as some do when they unpack for every rank."""
     load: list[Text] = []
-    """A command that loads {image} as {tag} on a node."""
+    """A command that loads {image}, a root file system `.tar`, as {tag} on each node, before anything is timed."""
     pull: list[Text] = []
-    """A command that brings a plain reference, {image}, into the tool's own store on a node."""
+    """A command that brings a plain reference, {image}, into the tool's store on each node, before anything is
+    timed."""
     mounts: Lines = []
     """Further folders to mount: "PATH", "SOURCE:TARGET" or "SOURCE:TARGET:ro"."""
     mount_flag: list[Text] = []
-    """How the tool is told of one mount. Repeated at {mounts}."""
+    """The flag for one mount, with {source} and {target}. Repeated at {mounts}."""
     read_only_flag: list[Text] = []
-    """How the tool is told of a mount that ends in ":ro"."""
+    """The same flag for a mount that ends in `:ro`. Every shipped container runtime but `charliecloud` has one."""
     env: Environment = {}
-    """Variables to set for the program."""
+    """Variables for the program. `LD_LIBRARY_PATH` and `LD_PRELOAD` go in front of the image's or the job's own; an
+    empty one clears it."""
     modules: Lines = []
-    """Modules to load for this runtime alone, after the site's."""
+    """Modules for this runtime alone, loaded after the site's, once for each job and node."""
     tool_env: Environment = {}
-    """Variables to set for the tool itself."""
+    """Variables for the tool itself, with {tmp}, {job} and {uid}."""
     tool_unset: list[Annotated[str, AfterValidator(_variables)]] = []
     """Variables that the tool must not see. "A_{B,C}" stands for A_B and A_C."""
     env_flag: list[Text] = []
-    """How the tool is told to pass on one variable. Repeated at {env}."""
+    """For a tool that clears the environment, the flag for one variable, with {name} and {value}. Repeated at
+    {env}."""
     device_flag: list[Text] = []
-    """How the tool is told of one InfiniBand device. Repeated at {devices}."""
+    """The flag for one device in `/dev/infiniband`, with {path}. Repeated at {devices}."""
     preload: Lines = []
     """Libraries to preload into the program: paths, or the names of the suite's own."""
     network: Line | None = None
-    """A network for the ranks, set up once per job and node: "vxlan", "wireguard", or a script's path."""
+    """A private network for the ranks, set up once for each job and node: "vxlan", "wireguard", or a script's path.
+    See docs/networks.md."""
     fixtures: Lines = []
-    """What is set up around each launch, such as "gocryptfs": names, or the paths of scripts."""
+    """What is set up around each launch, such as "gocryptfs": names, or the paths of scripts. See
+    docs/fixtures.md."""
     pod: Pod | None = None
-    """It runs in Kubernetes pods with these settings."""
+    """It runs in Kubernetes pods with these settings (docs/kubernetes.md#a-runtime-is-a-pods-settings)."""
     requires: dict[str, Text] = {}
     """Shell commands that must succeed on the embedded cluster's machine, by the reason to give if one fails."""
     between_nodes: bool = False
-    """It acts only on traffic between nodes, so `plan` warns of cells on one node. `network` implies it."""
+    """It acts only on traffic between nodes, so `plan` and the report warn of cells on one node. `network` implies
+    it."""
     tether: bool = False
-    """End the rank when the command ends. For tools whose daemon starts the rank."""
+    """End the rank when the command ends, even by SIGKILL. For tools whose daemon starts the rank. The image needs
+    `sh` and `flock`."""
     cleanup: list[Text] = []
     """A command to run on each node after a failed launch and at the end of a job."""
     daemon_version: list[Text] = []
-    """A command that prints the version of the tool's daemon. It runs on each node, for the report."""
+    """A command that prints the version of the tool's daemon, with {tool}. Each node runs it, and the report shows
+    the answers beside the client's version."""
     isolates: Text = ""
     """The one thing that this runtime changes, for the report."""
     explains: Line | None = None
-    """The runtime whose slowdown this one tests. `based_on` is that runtime, or the baseline."""
+    """The runtime whose slowdown this one tests (docs/explain.md#the-test). `based_on` is that runtime, or the
+    baseline."""
     undo: dict[str, Undo] = {}
-    """By the id of a cause in definitions/causes.csv."""
+    """How to take a cause away, by its id in `definitions/causes.csv`."""
     version_says: Text = ""
-    """A word that the tool's --version must print, so that another tool of the same name is not measured."""
+    """A word that the tool's `--version` must print. By it, a `singularity` that is a link to Apptainer is
+    refused."""
     install: Text = ""
     """How to get the tool, for the message that says it is missing."""
     embedded_service: Line | None = None

@@ -36,6 +36,7 @@ class RoleTable(Model):
     program: Line
     """A name on the runtime's PATH, or a path from the benchmark file's folder."""
     arguments: list[Text] = Field(default=[])
+    """A list of words."""
     node: Annotated[Literal["first", "last"], one_of("first", "last")] = "first"
     """Which of the launch's nodes it runs on."""
     ready: Annotated[Line, AfterValidator(_for_grep)] | None = None
