@@ -47,7 +47,7 @@ find_underlay() {
 # Takes the namespace and the device that the site's prolog has made ($prepared says so), or else makes a
 # namespace. Only the process $holder holds that one, so it cannot outlive the job, however the job ends.
 make_namespace() {
-  local offered=/run/hpcc-study/$SLURM_JOB_ID/${network%-*}
+  local offered=/run/hpcc-study/${SLURM_JOB_ID:-none}/${network%-*}
   find_underlay
   prepared=''
   if [[ -e $offered/net ]]; then

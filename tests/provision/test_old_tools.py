@@ -1,4 +1,4 @@
-"""The scripts work with RHEL 8's util-linux 2.32, whose stand-ins here refuse the later options."""
+"""The suite works with RHEL's old util-linux, bash and librdkafka. Stand-ins here refuse what those lack."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from as_user import wait_for
+from as_user import hpcc_study, table, wait_for, write_study
 from hpcc_study.provision.confine import confine_folders
 from hpcc_study.resources import ROOT, SLURM_SCRIPTS, default_cache
 
@@ -81,3 +81,29 @@ def test_no_source_needs_a_later_util_linux_or_bash():
     lines = [(file.name, line) for file in files for line in file.read_text().splitlines()]
     assert pattern.search('["setpriv", "--pdeathsig"]') and pattern.search("now=${EPOCHREALTIME//./}")
     assert [(name, line) for name, line in lines if pattern.search(line)] == []
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_networks_and_fixtures_need_no_later_option(old, tmp_path):
+    (tmp_path / "all.toml").write_text('extend = "apptainer-secure"\nnetwork = "wireguard"')
+    study = write_study(tmp_path, ["native", "all.toml"], benchmarks=["pingpong"], nodes=2, ppn=1)
+    hpcc_study("sweep", study, "--out", "out", "--no-check", "--no-report", cwd=tmp_path, env=old)
+    assert [run["status"] for run in table(tmp_path / "out/runs.csv")] == ["ok", "ok"]
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_kafkas_client_gets_a_librdkafka_that_the_broker_accepts(tmp_path):
+    (header := tmp_path / "include/librdkafka/rdkafka.h").parent.mkdir(parents=True)
+    header.write_text("#define RD_KAFKA_VERSION 0x010601ff\nint rd_kafka_version(void);\n")
+    (tmp_path / "site.toml").write_text(
+        f'cache_dir = "{tmp_path}/cache"\n[env]\nCPATH = "{tmp_path}/include"'
+    )
+    study = write_study(tmp_path, ["native"], benchmarks=["kafka"], ppn=1, size=600)
+    hpcc_study(
+        "sweep", study, "--site", "site.toml", "--out", "out", "--no-check", "--no-report", cwd=tmp_path
+    )
+    assert [run["status"] for run in table(tmp_path / "out/runs.csv")] == ["ok"]
+    (client,) = tmp_path.glob("cache/programs/built-*/made/client")
+    assert f"=> {client.parent}/lib/librdkafka.so.1" in subprocess.check_output(["ldd", client], text=True)

@@ -29,4 +29,4 @@ while read -r name _ file _; do
   if [[ $file == "$prefix"/* ]]; then cp "$file" "lib/$name"; fi
 done < <(LD_LIBRARY_PATH='' ldd "$prefix/lib/librdkafka.so.1")
 # An RPATH comes before a module's LD_LIBRARY_PATH, and a RUNPATH would not.
-"${compile[@]}" -isystem "$prefix/include" -L"$prefix/lib" -Wl,--allow-shlib-undefined,--disable-new-dtags,-rpath,\$ORIGIN/lib
+"${compile[@]}" -I"$prefix/include" -L"$prefix/lib" -Wl,--allow-shlib-undefined,--disable-new-dtags,-rpath,\$ORIGIN/lib

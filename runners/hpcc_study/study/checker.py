@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from hpcc_study.collect.blas_check import blas_blocks, note_blas
 from hpcc_study.collect.diagnosis import (
     ONE_WORLD,
     THREADS,
@@ -53,13 +54,13 @@ class Checker:
     builder: Builder
     nodes: int
     limit: int
-    in_turns: Block | None = (
-        None  # Its launches are all bare metal, so no runtime can be why one does not start.
-    )
+    # Its launches are all bare metal, so no runtime can be why one does not start.
+    in_turns: Block | None = None
 
     # What the last job found.
     topology: Topology | None = None
     together: int = 0  # the most launches that can be alive at once; 0 if the job met no limit
+    blas_libraries: tuple[str, ...] = ()  # those that bare metal loaded when it called the BLAS
 
     def check(
         self, runtimes: Sequence[Runtime], probed: Sequence[str]
@@ -75,7 +76,7 @@ class Checker:
             next(filter(None, (r.host_mpi for r in built.runtimes.values())), None),
         )
         if bare and host:
-            loaded = {path for path in bare.process.libraries if not is_glibc(path)}
+            loaded = {path for path in (*bare.process.libraries, *self.blas_libraries) if not is_glibc(path)}
             if unseen := loaded - {*host.libraries, *probed}:
                 probed = sorted({*probed, *unseen})
                 found = self._launch(self.builder.build(everything, probed=probed))
@@ -113,9 +114,11 @@ class Checker:
             PROBE if built.toolchain.mpi else PROBE_WITHOUT_MPI,
             Software.of(built.toolchain, built.facts),
         )
-        blocks = [self._block(probe, [name for name in built.runtimes if name not in self._copies])]
+        probes = [self._block(probe, [name for name in built.runtimes if name not in self._copies])]
         doubtful = [name for name, each in built.runtimes.items() if may_lack_programs(each.runtime)]
-        blocks += [self._block(SHELL_PROBE, doubtful)] if doubtful and probe.mpi else []
+        probes += [self._block(SHELL_PROBE, doubtful)] if doubtful and probe.mpi else []
+        with_blas = blas_blocks(self.builder.own, built, cluster, self.nodes)
+        blocks = probes + with_blas
         in_turns = [self.in_turns] if self.in_turns else []
         runtimes, mpi = (
             [each.runtime for each in built.runtimes.values()],
@@ -153,7 +156,9 @@ class Checker:
             )
 
         self.together = _most_together(self.in_turns, folders) if self.in_turns else 0
-        found = self._diagnoses(built, blocks, specs)
+        found = self._diagnoses(built, probes, specs)
+        for block in with_blas:
+            self.blas_libraries = note_blas(found, block, specs, folders, built)
         missing, hosts = (program_findings(files, jobs, kind) for kind in ("missing", "hosts"))
         note_programs(found, (row for row in missing if row[0] in found), hosts)
         return found
