@@ -54,7 +54,7 @@ def run(
     from hpcc_study.study.loading import check_programs
 
     lists = runtime or (), image or (), file or ()
-    asked = OneCommand(command, name, *lists, mpi, nodes, ppn, repetitions, budget, timeout, any_output)
+    asked = OneCommand(command, name, *lists, mpi, nodes, ppn, repetitions, budget, timeout, any_output, site)
     study, new = write_study(asked)
     try:
         campaign = new_campaign(str(study), site, out, planning_only=False)

@@ -12,8 +12,12 @@ from typing import Any
 import tomli_w
 
 from hpcc_study.config.image_names import runtime_names
+from hpcc_study.config.runtime import load_runtime
 from hpcc_study.config.source import is_path
 from hpcc_study.errors import InputError
+from hpcc_study.executors.local.executor import why_needs_a_cluster
+from hpcc_study.executors.slurm.commands import Slurm
+from hpcc_study.executors.slurm.nodes import list_nodes
 from hpcc_study.model.budget import Budget
 from hpcc_study.names import check_name
 from hpcc_study.resources import DEFINITIONS
@@ -25,6 +29,7 @@ from hpcc_study.workloads.catalog import known_benchmarks
 _NEEDS_SHELL = re.compile(r"[|&;<>$`*?\n]|^\s*\w+=")
 _REPETITIONS = 10
 _BUDGET = re.compile(r'^budget = ".*"$', re.MULTILINE)
+_SITE = re.compile(r'^site = ".*"\n', re.MULTILINE)
 _ANY_OUTPUT = "same_output = false\n"
 
 
@@ -42,6 +47,7 @@ class OneCommand:
     budget: Budget | None = None
     timeout: str | None = None
     any_output: bool = False
+    site: str | None = None
 
 
 def _split(words: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -81,6 +87,21 @@ def _default_name(typed: Sequence[str]) -> str:
     return f"my-{name}" if name in known_benchmarks() else name
 
 
+def _fits_this_machine(reference: str) -> bool:
+    """Whether the runtime works with no cluster. A mistake in its file is reported when the study is read."""
+    try:
+        runtime = load_runtime(reference)
+    except InputError:
+        return True
+    return not (runtime.spec.embedded_service or runtime.spec.launcher_flags or why_needs_a_cluster(runtime))
+
+
+def _default_site(command: OneCommand) -> str | None:
+    """Return `local` for a command that needs no cluster, on a machine that has none."""
+    fits = command.nodes == 1 and all(map(_fits_this_machine, command.runtimes))
+    return "local" if fits and list_nodes(Slurm()) is None else None
+
+
 def _files(command: OneCommand) -> dict[Path, dict[str, Any]]:
     """The study is the last."""
     (program, *arguments), typed = _split(command.words)
@@ -115,6 +136,8 @@ def _files(command: OneCommand) -> dict[Path, dict[str, Any]]:
             arguments[-1] if program == "sh" and len(command.words) == 1 else " ".join([program, *arguments])
         )
     study: dict[str, Any] = {"description": shown, "runtimes": runtimes, "control": True}
+    if site := command.site or _default_site(command):
+        study["site"] = site
     if command.budget:
         budget = command.budget
         study["budget"] = (
@@ -134,8 +157,10 @@ def _text(keys: dict[str, Any]) -> str:
     return top + "".join(f"\n[[sweep]]\n{tomli_w.dumps(sweep)}" for sweep in keys.get("sweep", ()))
 
 
-def _says_the_same(stored: str, text: str) -> bool:
-    """The budget may differ, as the flag replaces the file's. So may the key that accepts any output."""
+def _says_the_same(stored: str, text: str, command: OneCommand) -> bool:
+    """Compare two texts of a file, but for what a flag replaces: the budget, the site and the accepted output."""
+    if command.site or not _SITE.search(stored):
+        stored, text = _SITE.sub("", stored), _SITE.sub("", text)
     old, new = (_BUDGET.sub("budget", each.removeprefix(_ANY_OUTPUT)) for each in (stored, text))
     return old == new
 
@@ -149,7 +174,7 @@ def write_study(command: OneCommand) -> tuple[Path, list[Path]]:
     study = list(texts)[-1]
     lacking_key = [file for file, text in texts.items() if _ANY_OUTPUT + read_raw(file) == text]
     for file, text in texts.items():
-        if file.exists() and not _says_the_same(read_raw(file), text):
+        if file.exists() and not _says_the_same(read_raw(file), text, command):
             again = f" To run that study again: hpcc-study sweep {study}" if study.exists() else ""
             raise InputError(
                 f"{file} exists, and says something else. Move it, or give another --name.{again}"

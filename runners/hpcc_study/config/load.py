@@ -10,7 +10,8 @@ from pathlib import Path
 from hpcc_study.config.mpi import load_mpi
 from hpcc_study.config.packed import unpacked
 from hpcc_study.config.site import SHAPE_KEYS, Site
-from hpcc_study.config.source import Source, find_file, locate
+from hpcc_study.config.source import Source, find_file, is_path, locate
+from hpcc_study.console import warn
 from hpcc_study.errors import InputError
 from hpcc_study.limits import MAX_THREADS
 from hpcc_study.names import check_mountable
@@ -26,7 +27,10 @@ class LoadedSite:
 
 
 def locate_site(reference: str, beside: Path = Path()) -> Path:
-    return locate(reference, "site", [Path("slurm_scripts/sites"), SLURM_SCRIPTS / "sites", Path()], beside)
+    path = locate(reference, "site", [Path("slurm_scripts/sites"), SLURM_SCRIPTS / "sites", Path()], beside)
+    if not is_path(reference) and (own := find_file(f"{reference}.toml", Path())) and not own.samefile(path):
+        warn(f"The site '{reference}' is {path}. For the file in this folder, write {own}.")
+    return path
 
 
 def load_site(reference: str | None, own_definitions: Collection[str] = ()) -> LoadedSite:
