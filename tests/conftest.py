@@ -1,11 +1,16 @@
 """Give the tests' child processes the signals that they would have at a terminal, and order the tests."""
 
+import os
 import signal
+import sys
 
 import pytest
 
 
 def pytest_configure():
+    # Without byte code, each of the thousand commands that the tests start would compile the suite first.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
     # A shell starts a background job with SIGINT and SIGQUIT ignored, and nohup does so with SIGHUP. Children
     # inherit an ignored signal, but a signal that has a handler goes back to its default in them.
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):

@@ -18,6 +18,7 @@ from pathlib import Path
 from hpcc_study.config.load import load_site
 from hpcc_study.config.site import Cluster, Site
 from hpcc_study.executors import embedded
+from hpcc_study.provision.interpreter import build_interpreter
 from hpcc_study.provision.programs import build_programs
 from hpcc_study.provision.toolchain import find_toolchain
 from hpcc_study.resources import ROOT, SLURM_SCRIPTS, default_cache
@@ -135,7 +136,8 @@ def built_programs():
 @contextmanager
 def outside_slurm(nodes=1, conf=""):
     """Nodes of one socket and two cores. `conf` is added to slurm.conf."""
-    built_programs()  # its login node has no network to fetch HPCC from
+    built_programs()  # Its login node has no network to fetch these from.
+    build_interpreter(default_cache())
     cluster = Cluster(Site(), 1, 2, 1, 2 << 30, nodes, None, 2, "embedded")
     with embedded.running(cluster, extra={"EXTRA_CONF": conf}) as slurm:
         outside = Outside(slurm.enter, slurm.env)
@@ -222,6 +224,23 @@ class Study:
         return valid
 
 
+def local_study(folder):
+    """Return a study on the site `local`."""
+    study = Study(Machine(), folder)
+    study.site = {"scheduler": "local"}
+    return study
+
+
+def processes_marked(mark):
+    """Return the names of the processes that have this text in their variables."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if os.fsencode(mark) in (process / "environ").read_bytes():
+                found.append((process / "comm").read_text().strip())
+    return found
+
+
 @contextmanager
 def unprivileged():
     """A home folder, and the command as its owner runs it. Under root, that is `nobody`."""
@@ -237,7 +256,8 @@ def unprivileged():
         shutil.copytree(sysconfig.get_path("purelib"), home / "lib", ignore=tools)
         for name in ("runners", "definitions", "slurm_scripts", "hpcc_configs"):
             shutil.copytree(ROOT / name, home / "checkout" / name, ignore=tools)
-        for name in ("programs", "sources"):
+        interpreter = build_interpreter(default_cache()).parents[1].relative_to(default_cache())
+        for name in ("programs", "sources", interpreter):
             shutil.copytree(default_cache() / name, home / ".cache/hpcc-study" / name)
         nobody = pwd.getpwnam("nobody")
         subprocess.run(["chown", "-R", f"{nobody.pw_uid}:{nobody.pw_gid}", home], check=True)

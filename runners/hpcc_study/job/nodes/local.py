@@ -11,11 +11,23 @@ from hpcc_study.job.nodes.base import Nodes, Ranks
 class LocalNodes(Nodes):
     def __init__(self, results: Path, count: int, settings: Mapping[str, object]) -> None:
         super().__init__(results, count, settings)
-        self.job_id = int(os.environ["HPCC_STUDY_JOB_ID"])
+        self.job_id = int(os.environ.get("HPCC_STUDY_JOB_ID") or self._next_id())
         self.task = int(os.environ.get("HPCC_STUDY_TASK", 0))
         self.node_list = os.uname().nodename
 
+    def _next_id(self) -> int:
+        """Number a job that was started by hand."""
+        names = (file.name.partition(".")[0] for file in self.results.glob("logs/*"))
+        return 1 + max((int(name) for name in names if name.isdecimal()), default=0)
+
+    def unique_name(self) -> str:
+        return f"local-{os.getpid()}"
+
     def start(self, environment: dict[str, str]) -> None:
+        # What a job finds out about the runtimes holds for the rest of its sweep, and for no other.
+        sweeps_folder = environment.get("HPCC_STUDY_SWEEP_TMP")
+        if sweeps_folder and Path(environment["HPCC_STUDY_STORE"]).is_relative_to(sweeps_folder):
+            environment["HPCC_STUDY_KEEPS_CHOICES"] = "yes"
         environment["HPCC_STUDY_NODE_INDEX"] = "0"
         self._copies = f"{environment['HPCC_STUDY_SCRIPTS']}/node/copies.sh"
 
