@@ -17,6 +17,7 @@ SCRIPTS = (
     "history_speed.py",
     "secure_job.py",
     "answering.py",
+    "planted_slowdown.py",
 )
 
 rscript()

@@ -1,8 +1,6 @@
 """Find a user-space tool on the host, or install it in a private prefix. Neither needs root."""
 
-import json
 import os
-import re
 import shutil
 import subprocess
 import tomllib
@@ -17,7 +15,7 @@ from hpcc_study.config.packed import USE_A_PACK, unpacked
 from hpcc_study.console import say
 from hpcc_study.errors import StudyError
 from hpcc_study.provision import conda
-from hpcc_study.provision.cache import NotBuiltError, built_at, cached, check_sizes, digest, frozen
+from hpcc_study.provision.cache import NotBuiltError, built_at, cached, digest, frozen
 from hpcc_study.resources import DEFINITIONS, default_cache
 
 _R_IS_COMPLETE = """
@@ -80,17 +78,7 @@ def install_prefix(prefix: Path, packages: Sequence[str], what: str) -> Path:
         except conda.FetchError as error:
             raise StudyError(_way_forward(what, error)) from None
 
-    def check_records(folder: Path) -> None:
-        records = [json.loads(file.read_bytes()) for file in folder.glob("conda-meta/*.json")]
-        needed = [*packages, *(spec for record in records for spec in record["depends"])]
-        names = {re.split(r"[^\w.-]", spec)[0] for spec in needed if not spec.startswith("__")}
-        if absent := names - {record["name"] for record in records}:
-            raise ValueError(f"the package {min(absent)} is missing")
-        files = (file for record in records for file in record["paths_data"]["paths"])
-        sizes = {f["_path"]: f.get("size_in_bytes") if f["path_type"] == "hardlink" else None for f in files}
-        check_sizes(folder, sizes)
-
-    return cached(prefix, f"Installing {what} in {prefix}", install, check_records)
+    return cached(prefix, f"Installing {what} in {prefix}", install)
 
 
 def _prefix(name: str, cache_dir: Path) -> Path:

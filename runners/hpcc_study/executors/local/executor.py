@@ -8,8 +8,9 @@ from dataclasses import replace
 from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.site import Cluster
 from hpcc_study.errors import StudyError
-from hpcc_study.executors import job_script
 from hpcc_study.executors.base import Batch, Software, why_unable_here
+from hpcc_study.executors.job_library import write_library, write_runtimes
+from hpcc_study.executors.job_script import write_script
 from hpcc_study.executors.local.queue import Queue, Scratch, Waiting, running_jobs, scratch_folder
 from hpcc_study.executors.local.reaper import END_SECONDS
 from hpcc_study.model.job import Job
@@ -43,7 +44,7 @@ class LocalExecutor:
         return reason or why_unable_here(runtime)
 
     def write_runtimes(self, built: Built, single_copy: Mapping[str, bool]) -> None:
-        job_script.write_runtimes(self.results, built, single_copy)
+        write_runtimes(self.results, built, single_copy)
 
     def write_jobs(
         self, blocks: Sequence[Block], timing: Timing, software: Software, *, checks: bool = False
@@ -52,11 +53,9 @@ class LocalExecutor:
         # Its scratch space is the folder that `started` makes there, and that the job gets as TMPDIR.
         cluster = replace(self.cluster, site=self.cluster.site.model_copy(update={"node_tmp": None}))
         if scripts := pack(blocks, self.cluster, timing):
-            job_script.write_library(self.results)
+            write_library(self.results)
         for script in scripts:
-            batch = job_script.write_script(
-                self.results, script, cluster, timing, software, checks, scheduler="local"
-            )
+            batch = write_script(self.results, script, cluster, timing, software, checks, scheduler="local")
             self._limits[batch.name] = 60 * script.minutes
             batches.append(batch)
         return batches

@@ -96,9 +96,7 @@ class Queue:
             raise CancelledError("Cancelled. Finished blocks are kept, and 'sweep' resumes from them.")
 
     def _start(self, job: Job, scratch: Scratch) -> "subprocess.Popen[bytes]":
-        # Inside an allocation, these would make mpirun use Slurm.
-        env = {name: value for name, value in os.environ.items() if not name.startswith("SLURM_")}
-        env |= {"HPCC_STUDY_JOB_ID": job.id, "HPCC_STUDY_TASK": str(job.task)}
+        env = os.environ | {"HPCC_STUDY_JOB_ID": job.id, "HPCC_STUDY_TASK": str(job.task)}
         env |= {"TMPDIR": scratch.folder, "HPCC_STUDY_SWEEP_TMP": scratch.folder}
         self.files.note_submitted(job.name)
         with self.files.log_file(job.id).open("ab") as log:

@@ -24,6 +24,8 @@ class LocalNodes(Nodes):
         return f"local-{os.getpid()}"
 
     def start(self, environment: dict[str, str]) -> None:
+        for name in [name for name in environment if name.startswith("SLURM_")]:
+            del environment[name]  # Inside an allocation, these would make mpirun use Slurm.
         # What a job finds out about the runtimes holds for the rest of its sweep, and for no other.
         sweeps_folder = environment.get("HPCC_STUDY_SWEEP_TMP")
         if sweeps_folder and Path(environment["HPCC_STUDY_STORE"]).is_relative_to(sweeps_folder):
