@@ -99,16 +99,21 @@ class Build(Model):
     """How to build the programs and images."""
 
     mpicc: Line = "mpicc"
-    """The MPI compiler wrapper: a name on PATH (after `modules`) or a path."""
+    """The MPI compiler wrapper: a name on `PATH` (after `modules`) or a path. With a path, the `mpirun` beside it is
+    used. `mpicc.NAME` goes with `mpirun.NAME`."""
     cflags: Line = "-O3"
+    """The compiler's flags, in hybrid images too. The suite never adds `-march=native`, as login and compute nodes
+    differ."""
     blas: Line = "-lopenblas"
-    """The linker flags of a threaded BLAS with the CBLAS interface. If this is left out, the loaded modules are searched."""
+    """The linker flags of a threaded BLAS with the CBLAS interface. Default: found (docs/building.md#the-blas)."""
     hpcc_source: Line | None = None
-    """The HPCC 1.5.0 tarball, for a machine with no network."""
+    """The HPCC 1.5.0 tarball. Its checksum is verified wherever it comes from. Default: downloaded."""
     base_image: Line | None = None
-    """What images start from: a registry reference or a root file system tarball. Debian or Ubuntu."""
+    """A Debian or Ubuntu base for images: a registry reference, or a root file system `.tar`. Default: one that fits
+    the host (docs/images.md#the-base)."""
     openmpi_source: Line | None = None
-    """An Open MPI tarball to build in hybrid images, or "host" to download the host's version."""
+    """Build Open MPI in hybrid images: a tarball, or "host" to download the host's version. Default: the base's
+    package."""
     images: dict[str, Line] = {}
     """Images built elsewhere, by the name of the definition that they stand in for."""
 
@@ -119,53 +124,76 @@ class Site(Model):
     scheduler: Annotated[Literal["slurm", "local"], one_of("slurm", "local")] = "slurm"
     """With "local", this machine is the one node, and no Slurm is used."""
     partition: Word | None = None
+    """One partition, or several joined by commas. Default: Slurm's."""
     account: Word | None = None
+    """Passed to `sbatch`."""
     qos: Word | None = None
+    """Passed to `sbatch`."""
     constraint: Word | None = None
+    """Node features, joined by `&` or `|`."""
     reservation: Word | None = None
+    """Passed to `sbatch`."""
     gres: Word | None = None
     """The generic resources that a job asks for on each node, such as "gpu:4"."""
     gpu_vendor: Annotated[Literal["nvidia", "amd"], one_of("nvidia", "amd")] = "nvidia"
-    """Whose GPUs `gres` asks for. It chooses among a runtime's `gpu_flags`."""
+    """Whose GPUs `gres` asks for. It chooses among a runtime's `gpu_flags`: see docs/applications.md#gpus."""
     exclusive: bool = True
-    """Whether to pass --exclusive. Without it, a job asks for all of a node's CPUs instead."""
+    """Whether to pass `--exclusive`. Without it, a job asks for all of a node's CPUs instead."""
     request_memory: bool = True
-    """Whether to ask for all the memory that a job may have. Turn it off where the site forbids --mem."""
+    """Whether to ask for all the memory that a job may have. Turn it off where the site forbids `--mem`."""
     sbatch: list[Annotated[Line, AfterValidator(_option)]] = []
-    """Further #SBATCH options."""
+    """Further `#SBATCH` options, such as `["--mail-type=FAIL"]`. The plan follows `--mem`, `--mem-per-cpu`,
+    `--nodelist`, `--exclude` and `--clusters`."""
     sockets: Extent | None = None
+    """A node's sockets. Its shape may differ from Slurm's, but must have as many CPUs. Default: from Slurm."""
     cores_per_socket: Extent | None = None
+    """The cores of each socket. Default: from Slurm."""
     threads_per_core: Extent | None = None
+    """The hardware threads of each core. Default: from Slurm."""
     memory: Bytes | None = None
-    """The memory of one node."""
+    """A node's memory, such as "64GiB". The lower of this and Slurm's holds. Default: from Slurm."""
     cpu_cache: Bytes | None = None
-    """The last-level cache of one node, all sockets together."""
+    """A node's last-level cache, all sockets together, for the warning that STREAM fits in it. Default: 4 MiB a
+    core."""
     max_nodes: Annotated[int, Field(ge=1, le=MAX_NODES)] | None = None
+    """The most nodes of one job. Default: all that match."""
     launcher: Annotated[Literal["mpirun", "srun"], one_of("mpirun", "srun")] = "mpirun"
-    """If this is left out and mpirun does not work on a cluster, srun is used."""
+    """What starts the ranks. "srun" needs Slurm's PMIx or PMI-2 plug-in, depending on the MPI. Default: "mpirun" if
+    it works, else "srun"."""
     mpi: Line | None = None
-    """The name or path of an MPI file. Default: the one that matches the mpi.h of `build.mpicc`."""
+    """The name or path of an MPI file (docs/mpi.md). Default: the one that matches the `mpi.h` of `build.mpicc`."""
     mpi_options: list[Annotated[Text, AfterValidator(_one_word)]] = []
-    """Further arguments of the launcher, one word each."""
+    """Further arguments of the launcher, one word each: `["--mca", "pml", "ucx"]`."""
     modules: Lines = []
     """Modules to load, for building and in every job."""
     env: Annotated[Environment, AfterValidator(_no_thread_count)] = {}
-    """Variables to set, for building and in every job."""
+    """Variables for building and for every job. They are passed into containers. Thread counts such as
+    `OMP_NUM_THREADS` are refused: each cell sets them."""
     max_jobs: Count | None = None
-    """The most jobs to have in the queue at once."""
+    """The most jobs of a study in the queue at once. Default: Slurm's limit."""
     max_time: Annotated[Seconds, AfterValidator(_a_minute)] | None = None
-    """The longest time limit that a job may ask for."""
+    """The longest job, such as "12h" or "1-12:00:00". Slurm's limits hold too. Without it, jobs are filled up to 4
+    hours, and only a single block makes one longer."""
     counters: bool = False
-    """Whether to count each launch's instructions and cycles, where the node allows that."""
+    """Whether to count each launch's instructions and cycles, where the node allows that: see
+    docs/explain.md#resources."""
     cache_dir: Line | None = None
-    """Where programs and images are kept. The compute nodes must see it."""
+    """Where programs, tools and images are kept, each image as one file. The compute nodes must see it.
+    `HPCC_STUDY_CACHE` and `XDG_CACHE_HOME` move the default. Default: `~/.cache/hpcc-study`."""
     node_tmp: Line | None = None
-    """Scratch space on each node. Default: the job's TMPDIR, else /tmp."""
+    """Scratch space on each node, as an absolute path. Nodes must not share it, so set it where `TMPDIR` is on a
+    shared file system. An image that cannot be mounted is unpacked here, once for each node. If the path has more
+    than 32 characters, the job's other files go in `/tmp`, since a socket's path must be short. Default: the job's
+    `TMPDIR`, or `/tmp`."""
     link_rate: BitRate | None = None
-    """The rate of the embedded cluster's links."""
+    """The rate of the embedded cluster's links, such as "10Gbit". It has no effect on a real cluster. Default:
+    unlimited."""
     build: Build = Build()
+    """The compiler, flags, BLAS, sources and images (docs/building.md)."""
     kubernetes: Kubernetes | None = None
+    """A cluster that runs the study in pods, with no Slurm (docs/kubernetes.md)."""
     secure: Secure = Secure()
+    """The site's Vault and its nodes' key, for secure jobs (docs/secure.md#the-site-file)."""
 
     def option(self, name: str) -> str:
         """The value of one of sbatch's options, by its long name, if `sbatch` gives it."""
