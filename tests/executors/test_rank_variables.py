@@ -36,7 +36,7 @@ def variables_seen(home, *of_image, job=(), image=IMAGE, preload=(), **keys):
     )
     (home / "slurm_scripts/runtimes/x.sh").write_text(runtime_script(built, None, True))
     env = {"PATH": "/usr/bin:/bin", "SLURM_PROCID": "0", "HPCC_STUDY_MARK": "1000000007"}
-    env |= {"HPCC_STUDY_RESULTS": str(home), "HPCC_STUDY_TMP": str(home), **dict(job)}
+    env |= {"HPCC_STUDY_SCRIPTS": str(home / "slurm_scripts"), "HPCC_STUDY_TMP": str(home), **dict(job)}
     command = ["bash", SLURM_SCRIPTS / "node/rank.sh", "x", "1", "3", "0-0", "+env"]
     lines = subprocess.check_output(command, env=env, text=True).splitlines()
     return dict(line.partition("=")[::2] for line in lines)

@@ -35,13 +35,14 @@ def arguments(home, runtime, variables=(), shown='"$@"', **built):
         "PATH": os.environ["PATH"],
         "SLURM_PROCID": "0",
         "SLURM_JOB_ID": "7",
+        "HPCC_STUDY_JOB": "7",
         "PMIX_RANK": "0",
         "OPAL_PREFIX": "/site/openmpi",
         "OMPI_MCA_pml": "ob1",
         "MY_SECRET": "1",
     }
     env |= {
-        "HPCC_STUDY_RESULTS": str(home),
+        "HPCC_STUDY_SCRIPTS": str(home / "slurm_scripts"),
         "HPCC_STUDY_TMP": str(home),
         "HPCC_STUDY_STEP": "1",
         "HPCC_STUDY_MARK": "1000000007",
@@ -112,17 +113,6 @@ def test_the_hosts_prefix_stays_out_of_an_image_with_its_own_mpi(tmp_path, name,
 def test_apptainer_keeps_its_instances_in_the_jobs_scratch_folder():
     script = runtime_script(BuiltRuntime(load_runtime("apptainer-hybrid"), "/programs"), None, True)
     assert 'export APPTAINER_CONFIGDIR="$HPCC_STUDY_TMP"/apptainer\n' in script
-
-
-def test_launcher_flags_reach_the_launcher(tmp_path):
-    spec = RuntimeFile(image="a#b", launcher_flags=["--image={image}", "--mounts={mount_list}"])
-    built = BuiltRuntime(
-        Runtime("x", Source(tmp_path), spec), "/p", image=Image("a#b"), mounts=[Mount("/a", "/b")]
-    )
-    (tmp_path / "x.sh").write_text(runtime_script(built, None, True))
-    script = 'results=/r HPCC_STUDY_TMP=/t; source ./x.sh job; printf "%s\\n" "${launcher_flags[@]}"'
-    said = subprocess.check_output(["bash", "-c", script], cwd=tmp_path, text=True)
-    assert said.split() == ["--image=a#b", "--mounts=/a:/b,/r:/r,/t:/t"]
 
 
 @pytest.fixture(scope="module")

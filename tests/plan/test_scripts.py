@@ -23,20 +23,22 @@ AWKWARD = [
     "#!*",
 ]
 
-# Stands in for the job's library and for `module`, and prints what the script hands them.
-WITNESS = r"""
-start_job() { ranks=2 ppn=2 step_cpus=--whole; set_launcher; printf '%s\0' "$PROBE" "${launcher[-1]}" "$node_tmp"; exit; }
-"""
+# These stand in for the job and for `module`, and print what the script hands them.
+STAND_INS = {
+    "BASH_FUNC_module%%": r"""() { printf '%s\0' "$2"; }""",
+    "BASH_FUNC_exec%%": r"""() { printf '%s\0' "$PROBE" "$5"; cat <&3; }""",
+}
 
 
 def witnessed(desk):
-    (desk.out / "slurm_scripts/node/job.sh").write_text(WITNESS)
-    env = os.environ | {"BASH_FUNC_module%%": r"""() { printf '%s\0' "$2"; }"""}
+    """Return the modules, the variable PROBE, the results folder and the scratch folder, as the job gets them."""
+    text = desk.scripts()[0].read_text().replace("/not-built", "/bin/sh")
     done = subprocess.run(
-        ["bash", desk.scripts()[0]], cwd=desk.folder, env=env, capture_output=True, check=True
+        ["bash", "-c", text], cwd=desk.folder, env=os.environ | STAND_INS, capture_output=True, check=True
     )
     assert not list(desk.folder.rglob("made"))
-    return done.stdout.decode().split("\0")
+    *words, plan = done.stdout.decode().split("\0")
+    return [*words, json.loads(plan)["node_tmp"]]
 
 
 @pytest.mark.parametrize("launcher", ["mpirun", "srun"])
@@ -53,11 +55,10 @@ def test_scripts_pass_bash_and_shellcheck(desk, launcher):
     )
 
 
-@pytest.mark.parametrize("launcher", ["mpirun", "srun"])
 @pytest.mark.parametrize("text", AWKWARD)
-def test_variables_and_options_stay_text(desk, text, launcher):
-    desk.summary(None, site(launcher=launcher, mpi_options=[text]) + f"[env]\nPROBE = {json.dumps(text)}")
-    assert witnessed(desk)[:2] == [text, text]
+def test_variables_stay_text(desk, text):
+    desk.summary(None, site() + f"[env]\nPROBE = {json.dumps(text)}")
+    assert witnessed(desk)[0] == text
 
 
 @pytest.mark.parametrize("text", AWKWARD)
@@ -87,9 +88,9 @@ def test_a_further_sbatch_option_stays_on_its_line(desk):
 @pytest.mark.parametrize("text", AWKWARD)
 def test_the_results_folder_stays_text_or_is_refused(desk, text):
     desk.out = desk.folder / text
-    done = desk.plan(None, site(mpi_options=["-v"]))
+    done = desk.plan(None, site())
     if set(text) & set('"%\\\n'):
         assert (done.status, desk.out.exists()) == (2, False)
         assert repr(str(desk.out)) in done.err
     else:
-        assert "-v" in witnessed(desk)
+        assert str(desk.out) in witnessed(desk)

@@ -12,7 +12,7 @@ from hpcc_study.workloads.input_files import members
 
 # A file or folder within both limits is copied into each launch's folder. Any other is linked.
 _COPIED_BYTES, _COPIED_FILES = 1 << 20, 100
-SHARED = "shared"  # node/files.sh knows this name too.
+SHARED = "shared"  # job/launch.py knows this name too.
 
 
 def _hash(path: Path) -> str:
