@@ -80,11 +80,11 @@ class Agents:
 
     def wait(self, condition: Callable[[], object], seconds: float = inf) -> bool:
         """Wait as `Events.wait` does. The job cannot go on if an agent is lost."""
-        self.events.wait(lambda: self.is_lost or condition(), seconds)
+        holds = self.events.wait(lambda: self.is_lost or condition(), seconds)
         if self.is_lost:
             self._on_loss()
             raise JobError("the agent of a node has ended")
-        return bool(condition())
+        return holds
 
     def call(self, verb: str, seconds: float = inf, **arguments: object) -> list[Any]:
         """Have each agent carry out an order, and return their results in the order of the nodes."""
