@@ -44,13 +44,16 @@ class Sweep(Model):
     """Every combination of these values is a cell."""
 
     benchmarks: Annotated[Lines, Field(min_length=1, json_schema_extra={"minItems": 1})]
-    """Names, or paths of benchmark files."""
+    """Names, or paths of benchmark files. HPCC's are `hpl`, `stream`, `ptrans`, `randomaccess`, `fft` and `beff`."""
     nodes: CountsOrAuto = [1]
-    """A number, a list, a range like "2-8" or "2-16:2", or "auto"."""
+    """A number, a list, a range like "2-8" or "2-16:2", or "auto": 1, 2, 4 and 8, as far as the site is known to have
+    them."""
     ppn: RanksPerNode = "auto"
-    """Ranks per node, in the same forms, or one for each "socket", "numa" domain or "core"."""
+    """Ranks per node, in the same forms, and at most its hardware threads. "socket", "numa" and "core" give one rank
+    for each socket, NUMA domain or core, and "auto" is `["socket", "core"]`. Until a job has looked
+    (docs/sites.md#the-nodes), each socket counts as one NUMA domain."""
     threading: Threadings | None = None
-    """How a rank's threads follow from ppn. Default: divided."""
+    """How a rank's threads follow from `ppn`: "divided", "oversubscribed", or a list of both. Default: "divided"."""
     threads: Counts | None = None
     """Threads per rank, instead of `threading`."""
     size: Sizes | None = None
@@ -58,13 +61,14 @@ class Sweep(Model):
     memory: Fraction | None = None
     """The share of a node's memory to fill, instead of `size`."""
     deck: Line | None = None
-    """Your own HPL.dat or hpccinf.txt, for N, NB and the tuning lines."""
+    """The path of your own `HPL.dat` or `hpccinf.txt`, for N, NB and the tuning lines."""
     nb: Annotated[int, Field(ge=1, le=2**31 - 1)] | None = None
-    """HPCC's block size."""
+    """HPCC's block size. Default: the deck's, or 192."""
     rounds: Annotated[int, Field(ge=1, le=MAX_ROUNDS)] | None = None
     """Timed rounds in one launch, in which the runtimes take turns. Default: 1, or as `budget` chooses."""
     vary: Varied = Field(default={})
-    """Lists of values for variables, for the benchmarks' parameters, and for the runtimes' `flags`."""
+    """Lists of values for variables, for the benchmarks' parameters, and for the runtimes' `flags`: see
+    docs/studies.md#varying-a-setting."""
 
     @model_validator(mode="after")
     def _choose_one(self) -> Self:
@@ -94,6 +98,7 @@ class Study(Model):
     """An hpcc-study study file."""
 
     description: Text = ""
+    """Free text."""
     runtimes: Annotated[
         Lines, Field(min_length=1, max_length=MAX_RUNTIMES, json_schema_extra={"minItems": 1})
     ]
@@ -101,36 +106,43 @@ class Study(Model):
     skip_unavailable: bool = False
     """Leave out, and name, the runtimes that cannot run here."""
     control: bool = False
-    """Run the baseline a second time under another name, to show the noise floor."""
+    """Run the baseline again as `NAME-control`, to show the noise floor."""
     budget: Cost | None = None
-    """The most that the jobs may run in all, such as "10m" or "50 node-hours". It chooses rounds and blocks."""
+    """The most that the jobs may run in all, such as "10m" or "50 node-hours". It chooses the rounds and blocks
+    (docs/rounds.md#a-budget), unless `precision` does."""
     repetitions: Count = 5
     """Blocks for each cell. With `budget`, those of the pilot, and by default 2."""
     precision: Fraction | None = None
-    """Add blocks to a cell until its 95% intervals are this narrow on either side, or `budget` is spent."""
+    """Add blocks to a cell until its 95% intervals are this narrow on either side, or `budget` is spent.
+    See docs/studies.md#precision."""
     max_repetitions: Count = 30
-    """The most blocks that `precision` may give a cell."""
+    """The most blocks that `precision` may give a cell. It is refused without `precision`."""
     alpha: Fraction = 0.05
-    """The accepted rate of false verdicts."""
+    """The accepted rate of false verdicts; below 0.5."""
     margin: Fraction = 0.05
-    """The overhead that still counts as equivalent."""
+    """The overhead that still counts as equivalent; below 100%. Default: "5%"."""
     seed: int | None = None
     """Sets the order of the runtimes in each block. Default: a new one for each folder, which keeps it."""
     timeout: Seconds | None = None
-    """The time limit of one launch. Default: estimated for each cell."""
+    """The time limit of one launch, or of one turn. Default: three times a generous estimate for the cell, at least
+    60 s."""
     max_attempts: Count = 3
     """How often a block is tried, over all runs of `sweep`."""
     single_copy: Annotated[Literal["same", "each", "off"], one_of("same", "each", "off")] = "each"
-    """Where a runtime cannot do single-copy transfers: off for it alone (each), for bare metal too (same), or always."""
+    """Who loses MPI's single-copy transfers when a runtime cannot do them: that runtime ("each"), bare metal too
+    ("same"), or all, always ("off"). See docs/studies.md#a-fair-baseline."""
     keep_outputs: Annotated[Literal["one", "all"], one_of("one", "all")] = "one"
-    """Of large outputs that match the baseline's, keep one copy for each runtime and cell, or all."""
+    """Of large outputs that match the baseline's, keep one copy for each runtime and cell ("one"), or "all".
+    See docs/results.md#large-outputs."""
     site: Line | None = None
-    """The site to use when none is given."""
+    """The site to use when `--site` is not given."""
     link_rate: BitRate | None = None
-    """The rate of the embedded cluster's links. A real cluster ignores it."""
+    """The rate of the embedded cluster's links, such as "10Gbit". A site's own comes first, and a real cluster
+    ignores it."""
     pod_image: Line | None = None
     """The image of every pod on Kubernetes: a Dockerfile, a .tar or a reference. Default: the hybrid image."""
     sweep: Annotated[list[Sweep], Field(min_length=1, max_length=MAX_SWEEPS, fail_fast=True)]
+    """One or more sweeps."""
 
     misplaced: ClassVar[Mapping[str, str]] = {
         "baseline": "the first of 'runtimes' is the baseline. Put it there, and remove this key.",
