@@ -6,7 +6,6 @@ history_cells <- function(study, metrics) {
     is_needed <- is_needed | !study$measurements$benchmark %in% study$measurements$benchmark[is_needed]
   }
   study$measurements <- study$measurements[is_needed, ]
-  study$rounds <- filter(study$rounds, metric %in% unique(study$measurements$metric))
   cells <- filter(cell_overheads(study), !is.na(estimate))
   tibble(
     with_totals(cells, cells$stalls)[c(

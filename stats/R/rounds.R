@@ -60,18 +60,12 @@ ratios_with_control <- function(paired, again, count) {
     )
 }
 
-# Adds to the pairs of match_launches(): `to_trimmed` and `to_total`, which turn the log ratio of the
-# launches' own values into those of round_ratios(), and `rounds`, `within` and the `scatter_columns`. The
-# first round of a launch is never among them. The `control` is the baseline again, so a round is also paired
-# with the control's, and `with_control` says so.
-with_rounds <- function(matched, rounds, metrics, control = NULL, released_method = FALSE) {
-  pairs <- matched$pairs
-  pairs$metric <- matched$series$metric[pairs$id]
-  warm <- filter(rounds, round > 1, value > 0) |>
-    transmute(run_id, metric, round, time = value^coalesce(worse_sign(metric, metrics), 1)) |>
+# Returns ratios_with_control() for each of the `pairs`, which names its three launches, its metric, and that
+# metric's `sign`.
+pair_ratios <- function(pairs, rounds) {
+  warm <- filter(rounds, round > 1, value > 0, metric %in% unique(pairs$metric)) |>
+    transmute(run_id, metric, round, time = value^pairs$sign[match(metric, pairs$metric)]) |>
     distinct(run_id, metric, round, .keep_all = TRUE)
-  is_control <- matched$series$runtime[pairs$id] %in% control
-  keys <- paste(pairs$baseline_run_id, pairs$metric)
   own <- rowid_to_column(pairs[c("run_id", "metric")], "pair") |>
     inner_join(warm, by = c("run_id", "metric"), relationship = "many-to-many")
   paired_with <- function(run_ids) {
@@ -81,9 +75,24 @@ with_rounds <- function(matched, rounds, metrics, control = NULL, released_metho
       by = c("run_id", "metric", "round")
     )
   }
-  paired <- paired_with(pairs$baseline_run_id)
-  again <- paired_with(if_else(is_control, NA, pairs$run_id[is_control][match(keys, keys[is_control])]))
-  ratios <- ratios_with_control(paired, again, nrow(pairs))
+  ratios_with_control(paired_with(pairs$baseline_run_id), paired_with(pairs$control_run_id), nrow(pairs))
+}
+
+# Adds to the pairs of match_launches(): `to_trimmed` and `to_total`, which turn the log ratio of the
+# launches' own values into those of round_ratios(), and `rounds`, `within` and the `scatter_columns`. The
+# first round of a launch is never among them. The `control` is the baseline again, so a round is also paired
+# with the control's, and `with_control` says so.
+with_rounds <- function(matched, rounds, metrics, control = NULL, released_method = FALSE) {
+  pairs <- matched$pairs
+  pairs$metric <- matched$series$metric[pairs$id]
+  is_control <- matched$series$runtime[pairs$id] %in% control
+  keys <- paste(pairs$baseline_run_id, pairs$metric)
+  wanted <- tibble(
+    pairs[c("run_id", "baseline_run_id", "metric")],
+    control_run_id = if_else(is_control, NA, pairs$run_id[is_control][match(keys, keys[is_control])]),
+    sign = coalesce(worse_sign(pairs$metric, metrics), 1)
+  )
+  ratios <- from_rounds(rounds, wanted, pair_ratios)
   # In measurements.csv, the run time is the rounds' arithmetic mean, and any other metric their geometric
   # mean.
   given <- if_else(pairs$metric == "elapsed_s", ratios$total, ratios$geometric)

@@ -18,12 +18,28 @@ gap_suspected_at <- 0.025
 large_gap <- log(1.25)
 large_gap_suspected_at <- 0.15
 
+# Returns the `value` and the sum of the sustained rounds for each launch and metric that is `wanted`.
+sustained_values <- function(wanted, sustained) {
+  rows <- inner_join(
+    filter(sustained, value > 0), rowid_to_column(wanted, "id"),
+    by = c("run_id", "metric")
+  )
+  tibble(
+    sustained_s = group_sums(rows$value, rows$id, nrow(wanted)),
+    value = group_moments(rows$value^rows$sign, rows$id, nrow(wanted))$mean^wanted$sign
+  )
+}
+
 # Returns `matched` with the sustained runs in place of the turns. A launch's value is that of its total time,
 # so rates get their harmonic mean. `sustained_s` is the run time behind a value of elapsed_s.
 match_sustained <- function(matched, sustained, metrics) {
-  values <- filter(sustained, value > 0) |>
-    mutate(sign = coalesce(worse_sign(metric, metrics), 1)) |>
-    summarise(sustained_s = sum(value), value = mean(value^sign)^sign[1], .by = c(run_id, metric))
+  run_ids <- c(matched$pairs$run_id, matched$pairs$baseline_run_id)
+  wanted <- tibble(run_id = run_ids, metric = rep(matched$series$metric[matched$pairs$id], 2)) |>
+    filter(run_id %in% sustained$run_id) |>
+    distinct() |>
+    mutate(sign = coalesce(worse_sign(metric, metrics), 1))
+  values <- bind_cols(wanted[c("run_id", "metric")], from_rounds(sustained, wanted, sustained_values)) |>
+    filter(!is.na(value))
   baseline <- select(values, baseline_run_id = run_id, metric, baseline_value = value)
   pairs <- select(matched$pairs, id, block, run_id, baseline_run_id) |>
     mutate(metric = matched$series$metric[id]) |>

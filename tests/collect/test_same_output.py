@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hpcc_study.collect.same_work.lines import Names
-from hpcc_study.collect.same_work.products import PRINTED, Baseline, Products
+from hpcc_study.collect.same_work.products import PRINTED, Baseline, Model, Products
+from hpcc_study.store.launch_folder import LaunchFolder
 from hpcc_study.store.written import content_of, read_content, written_files
 
 NAMES = Names(hosts=frozenset({"node1", "node2", "3f2a9c"}), programs=frozenset({"solver"}))
@@ -20,9 +21,16 @@ def products(given, seconds=0):
     return Products({name: content_of(each) for name, each in data.items()}, seconds)
 
 
+def finding(samples, other, processes=1):
+    model, baseline = Model(samples[0], NAMES, processes), Baseline()
+    for sample in samples:
+        baseline.learn(model.compare(sample, drifts=baseline.drifts, is_learning=True))
+    return baseline.judge(model.compare(other, drifts=baseline.drifts))
+
+
 def judged(base, other, processes=1):
     samples = base if isinstance(base, list) else [base, base]
-    return Baseline([*map(products, samples)], NAMES, processes).judge(products(other))
+    return finding([*map(products, samples)], products(other), processes)
 
 
 def simulation(steps=100, start=0.3, nudge=0.0, banner="solver 1.0.0"):
@@ -75,7 +83,7 @@ def solver(rate):
     ],
 )
 def test_what_does_no_harm(base, other):
-    assert judged(base, other) == ("", False)
+    assert judged(base, other)[:2] == ("", False)
 
 
 @pytest.mark.parametrize(
@@ -123,17 +131,17 @@ def test_what_is_other_work(base, other, words):
 
 
 def test_a_chaotic_simulation_drifts_apart():
-    assert judged(simulation(), simulation(nudge=1e-12)) == ("", True)
-    assert judged(simulation(), simulation(nudge=1e-12, banner="solver 2.0.0\nusing 4 x 8 kernels")) == (
+    assert judged(simulation(), simulation(nudge=1e-12))[:2] == ("", True)
+    assert judged(simulation(), simulation(nudge=1e-12, banner="solver 2.0.0\nusing 4 x 8 kernels"))[:2] == (
         "",
         True,
     )
 
 
 def test_whole_seconds_with_no_word_are_known_by_the_run_times():
-    baseline = Baseline([products("7\n1", 1.2)] * 2, NAMES)
-    assert not baseline.judge(products("7\n3", 3.4)).difference
-    assert baseline.judge(products("7\n3", 1.3)).difference
+    samples = [products("7\n1", 1.2)] * 2
+    assert not finding(samples, products("7\n3", 3.4)).difference
+    assert finding(samples, products("7\n3", 1.3)).difference
 
 
 def test_several_processes_print_in_any_order():
@@ -156,10 +164,9 @@ def test_files_are_read_unpacked_and_the_suites_own_are_left_out(tmp_path):
         (tmp_path / name).write_text("x")
     (tmp_path / "fast.gz").write_bytes(gzip.compress(b"abc\n" * 99, 1, mtime=1))
     (tmp_path / "best.gz").write_bytes(gzip.compress(b"abc\n" * 99, 9, mtime=2))
-    assert [name for name, _ in written_files(str(tmp_path))] == ["best.gz", "fast.gz"]
-    assert (
-        read_content(tmp_path / "fast.gz") == read_content(tmp_path / "best.gz") == content_of(b"abc\n" * 99)
-    )
+    best, fast = written_files(LaunchFolder(str(tmp_path)))
+    assert (best.name, fast.name) == ("best.gz", "fast.gz")
+    assert read_content(best) == read_content(fast) == content_of(b"abc\n" * 99)
 
 
 PIECES = st.sampled_from(

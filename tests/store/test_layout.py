@@ -1,4 +1,4 @@
-"""Only the store knows where things are in a results folder."""
+"""Only the store, and the job that writes there, know where things are in a results folder."""
 
 import ast
 import re
@@ -15,7 +15,7 @@ NAMES = re.compile(
 def test_no_other_source_file_names_a_path_inside_it():
     found = []
     for file in (ROOT / "runners/hpcc_study").rglob("*.py"):
-        nodes = [] if file.parent.name == "store" else list(ast.walk(ast.parse(file.read_text())))
+        nodes = [] if file.parent.name in ("store", "job") else list(ast.walk(ast.parse(file.read_text())))
         docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
         texts = (n.value for n in nodes if isinstance(n, ast.Constant) and n not in docstrings)
         found += [(file.name, text) for text in texts if isinstance(text, str) and NAMES.search(text)]

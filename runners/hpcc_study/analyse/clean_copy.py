@@ -39,6 +39,17 @@ class _Cleaner:
             text = text.replace(value, f"removed-{number}")
         return text
 
+    def finds_value(self, file: Path) -> bool:
+        """Whether the file holds a known value. It is read in parts, as it may be very large."""
+        known = [value.encode(errors="surrogateescape") for value in self.known]
+        overlap, data = max(map(len, known), default=0), b""
+        with file.open("rb") as opened:
+            while known and (part := opened.read(1 << 20)):
+                data = data[-overlap:] + part
+                if any(value in data for value in known):
+                    return True
+        return False
+
     def text(self, text: str) -> str:
         return without_secrets(self.values(text))
 
@@ -86,8 +97,10 @@ def clean_copy(results: Results, scratch: Path) -> Results:
     """The folder itself if its manifest and tables hold no secret, and otherwise a stand-in below `scratch`."""
     cleaner, names, changed = _Cleaner(results), names_in(results.path), {}
     for name in names:
-        is_read = name in (folder.MANIFEST, *_WITH_FREE_TEXT) or (cleaner.known and name.endswith(".csv"))
-        if is_read and (results / name).is_file() and os.access(results / name, os.R_OK):
+        if not ((results / name).is_file() and os.access(results / name, os.R_OK)):
+            continue
+        has_free_text = name in (folder.MANIFEST, *_WITH_FREE_TEXT)
+        if has_free_text or (name.endswith(".csv") and cleaner.finds_value(results / name)):
             old = (results / name).read_bytes().decode(errors="surrogateescape")
             if (new := cleaner.file(name, old)) != old:
                 changed[name] = new

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from hpcc_study.analyse.clean_copy import clean_copy, clean_data
 from hpcc_study.analyse.options import Options
+from hpcc_study.analyse.round_index import large_tables
 from hpcc_study.analyse.rscript import plain_measurements
 from hpcc_study.store.folder import MEASUREMENTS, Results
 from hpcc_study.store.tables import has_hashes, is_edited
@@ -40,7 +41,8 @@ class Request:
             results = clean_copy(results, scratch / f"clean-{number}")
             table = results / MEASUREMENTS
             # A table that is as the suite wrote it needs no check, which would take longer than the statistics.
-            if not (table.is_file() and has_hashes(results)) or is_edited(results, MEASUREMENTS):
+            is_ours = table.is_file() and has_hashes(results) and not is_edited(results, MEASUREMENTS)
+            if not is_ours or large_tables(results):
                 table = plain_measurements(results, Options(), scratch / f"study-{number}.csv")
             paths = {"dir": str(results.path.absolute()), "measurements": str(table.absolute())}
             studies.append(paths | {"label": label, "date": date})

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,6 +21,7 @@ from hpcc_study.store.process_tables import process_tables
 from hpcc_study.store.secret_values import mask_logs
 from hpcc_study.store.tables import (
     Collected,
+    Text,
     changed_tables,
     copy_tables,
     is_damaged,
@@ -29,34 +31,60 @@ from hpcc_study.store.tables import (
 )
 
 
-def _texts(results: Results, launches: Sequence[Launch]) -> dict[str, str]:
-    choose_programs(launches)
-    baseline = (analysis.baseline if (analysis := results.manifest().analysis) else None) or ""
-    of_processes = process_tables(results, launches, differences(launches, baseline), process_rows(launches))
-    return launch_tables(results, launches) | of_processes
+class _Tables:
+    """A folder's tables and the launches that belong in them. Nothing is worked out twice."""
 
+    def __init__(self, results: Results, launches: Sequence[Launch]) -> None:
+        self.results, self.launches = results, launches
 
-def _warn_of_lost_output(results: Results, launches: Sequence[Launch]) -> None:
-    if warning := untraced_warning(launches):
-        warn(warning)
-    if not all(launch.traced for launch in launches) and (changed := changed_tables(results)):
-        warn(
-            f"{', '.join(changed)} in {results.path}: missing, cut or edited, and the raw output to write that "
-            "again is gone. Verdicts may lack values or confounders. Restore either from a copy."
+    @cached_property
+    def texts(self) -> dict[str, Text]:
+        results, launches = self.results, self.launches
+        choose_programs(launches)
+        baseline = (analysis.baseline if (analysis := results.manifest().analysis) else None) or ""
+        found = differences(launches, baseline)
+        return launch_tables(results, launches) | process_tables(
+            results, launches, found, process_rows(launches)
         )
+
+    @cached_property
+    def changed(self) -> list[str]:
+        return changed_tables(self.results) if self.launches else []
+
+    def are_outdated(self) -> bool:
+        rows, launches = Collected(self.results).runs, self.launches
+        known = {name: (row["status"], row["traced"] != "false") for name, row in rows.items()}
+        for launch in launches:
+            now = launch.outcome.status, launch.traced or not launch.ok
+            if launch.outcome.status != "pending" and known.get(launch.run_id) != now:
+                return True
+            # The tables of formats 1 and 2 have no warning codes.
+            if launch.outcome.warned and not rows.get(launch.run_id, {}).get("warning_codes"):
+                return True
+        if not (self.results / ROUNDS).exists() and any(launch.outcome.rounds for launch in launches):
+            return True
+        return any(
+            name in self.texts and is_damaged(self.results, name, self.texts[name]) for name in self.changed
+        )
+
+    def warn_of_lost_output(self) -> None:
+        if warning := untraced_warning(self.launches):
+            warn(warning)
+        if not all(launch.traced for launch in self.launches) and self.changed:
+            warn(
+                f"{', '.join(self.changed)} in {self.results.path}: missing, cut or edited, and the raw output to "
+                "write that again is gone. Verdicts may lack values or confounders. Restore either from a copy."
+            )
+
+    def write(self, *, over_edits: bool, into: Results | None = None) -> None:
+        """`into` is a copy of the tables, where the folder must stay as it is."""
+        self.warn_of_lost_output()
+        back_up_before(into or self.results, self.texts, self.launches)
+        replace_tables(into or self.results, self.texts, over_edits=over_edits)
 
 
 def write_tables(results: Results, launches: Sequence[Launch], *, over_edits: bool) -> None:
-    _warn_of_lost_output(results, launches)
-    back_up_before(results, texts := _texts(results, launches), launches)
-    replace_tables(results, texts, over_edits=over_edits)
-
-
-def _has_damaged_table(results: Results, launches: Sequence[Launch]) -> bool:
-    if not (launches and (changed := changed_tables(results))):
-        return False
-    texts = _texts(results, launches)
-    return any(is_damaged(results, name, texts[name]) for name in changed if name in texts)
+    _Tables(results, launches).write(over_edits=over_edits)
 
 
 def warn_of_lost_plan(results: Results, state: Survey) -> None:
@@ -70,10 +98,16 @@ def warn_of_lost_plan(results: Results, state: Survey) -> None:
 def collect(results: Results, state: Survey | None = None, *, over_edits: bool = False) -> Survey:
     """Collect a sweep, from `state` if it has just been surveyed. The caller holds the folder's lock."""
     state = state or survey(results)
+    return _collect(_Tables(results, list(state.launches())), state, over_edits=over_edits)
+
+
+def _collect(tables: _Tables, state: Survey, *, over_edits: bool) -> Survey:
+    results = tables.results
     if mask_logs(results, (launch.run_id for launch in state.launches() if not launch.ok)):
         state = survey(results)  # A reason may quote a log.
+        tables = _Tables(results, list(state.launches()))
     warn_of_lost_plan(results, state)
-    write_tables(results, list(state.launches()), over_edits=over_edits)
+    tables.write(over_edits=over_edits)
     # The jobs that checked the runtimes are left out, as they may have run with other flags on other nodes.
     jobs = {launch.job_id for launch in state.current() if launch.job_id or launch.ok}
     nodes, runtimes = node_reports(JobFiles(results), jobs, results.manifest())
@@ -87,36 +121,26 @@ def refreshed(results: Results, *, read_only: bool) -> Iterator[Results]:
 
     If the folder must stay as it is, the new tables go to a temporary one.
     """
-    state, launches = _read(results)
-    rows = Collected(results).runs
-    known = {name: (row["status"], row["traced"] != "false") for name, row in rows.items()}
-    news = any(
-        known.get(launch.run_id) != (launch.outcome.status, launch.traced or not launch.ok)
-        for launch in launches
-        if launch.outcome.status != "pending"
-    )
-    # The tables of formats 1 and 2 have no warning codes.
-    news |= any(
-        launch.outcome.warned and not rows.get(launch.run_id, {}).get("warning_codes") for launch in launches
-    )
-    news |= not (results / ROUNDS).exists() and any(launch.outcome.rounds for launch in launches)
-    news = news or _has_damaged_table(results, launches)
     with ExitStack() as stack:
-        if not news:
-            _warn_of_lost_output(results, launches)
-            for name in changed_tables(results) if launches else ():
-                warn_if_edited(results, name)
-        elif read_only:
-            results = copy_tables(
-                results, Path(stack.enter_context(TemporaryDirectory(prefix="hpcc-study-")))
-            )
-            write_tables(results, launches, over_edits=False)
-        elif state and not results.busy():
-            with results.locked():
-                collect(results, state)
-        else:
-            write_tables(results, launches, over_edits=False)
-        yield results
+        yield _refresh(results, stack, read_only=read_only)
+
+
+def _refresh(results: Results, stack: ExitStack, *, read_only: bool) -> Results:
+    state, launches = _read(results)
+    tables = _Tables(results, launches)
+    if not tables.are_outdated():
+        tables.warn_of_lost_output()
+        for name in tables.changed:
+            warn_if_edited(results, name)
+    elif read_only:
+        results = copy_tables(results, Path(stack.enter_context(TemporaryDirectory(prefix="hpcc-study-"))))
+        tables.write(over_edits=False, into=results)
+    elif state and not results.busy():
+        with results.locked():
+            _collect(tables, state, over_edits=False)
+    else:
+        tables.write(over_edits=False)
+    return results
 
 
 def _read(results: Results) -> tuple[Survey | None, list[Launch]]:

@@ -8,19 +8,22 @@ from functools import cache, partial
 
 from hpcc_study.collect.endings import compare_statuses
 from hpcc_study.collect.jobs import job_end
-from hpcc_study.collect.judge import judge
+from hpcc_study.collect.remembering import RememberingJudge
 from hpcc_study.collect.stored_specs import StoredSpecs
 from hpcc_study.collect.untraced import collected_rows, kept
 from hpcc_study.errors import InputError
 from hpcc_study.model.additions import Additions
 from hpcc_study.model.cell import Cell
 from hpcc_study.model.launch import LaunchSpec
+from hpcc_study.model.manifest import Manifest
 from hpcc_study.model.names import block_key, parse_run_id, run_id, split_attempt
 from hpcc_study.model.outcome import Cause, Launch, Outcome, Shape
 from hpcc_study.store.folder import Results
 from hpcc_study.store.jobs import JobFiles
 from hpcc_study.store.launch_folder import LaunchFolders
+from hpcc_study.store.memory import Memory, memory_of
 from hpcc_study.store.plan_tables import read_plan
+from hpcc_study.store.round_tables import pack_rounds
 from hpcc_study.store.tables import Collected
 
 
@@ -91,18 +94,27 @@ class Survey:
 
 
 def survey(results: Results, *, drop_untraced: bool = False) -> Survey:
-    return _Surveyor(results, drop_untraced).survey()
+    """Judge every launch. The files of one that is remembered are not read again."""
+    with memory_of(results) as memory:
+        return _Surveyor(results, memory, drop_untraced).survey()
+
+
+def baselines_of(manifest: Manifest) -> set[str]:
+    """Return the names of the baseline and its control."""
+    analysis = manifest.analysis
+    return {name for name in (analysis.baseline, analysis.control) if name} if analysis else set()
 
 
 class _Surveyor:
-    def __init__(self, results: Results, drop_untraced: bool) -> None:
-        self.results, self.manifest = results, results.manifest()
+    def __init__(self, results: Results, memory: Memory, drop_untraced: bool) -> None:
+        self.results, self.manifest, self.memory = results, results.manifest(), memory
+        self.baselines = baselines_of(self.manifest)
         self.specs, self.collected = StoredSpecs(results, self.manifest), Collected(results)
         self.rows = {} if drop_untraced else collected_rows(self.collected)
         self.skipped = set(self.manifest.spending.skipped if self.manifest.spending else ())
         self.folders = LaunchFolders(results)
         self.names = set(self.folders.names())
-        self.job_end = cache(partial(job_end, JobFiles(results)))
+        self.judge = RememberingJudge(memory, cache(partial(job_end, JobFiles(results))))
         self.attempts = defaultdict(set)
         for first, attempt in map(split_attempt, self.names | self.rows.keys()):
             self.attempts[first].add(attempt)
@@ -125,8 +137,8 @@ class _Surveyor:
         unplanned = self._unplanned(blocks, additions)
         blocks |= unplanned
         _exclude_other_setups(blocks)
-        for launches in _users_launches(blocks).values():
-            compare_statuses((launch for launch, _ in launches), self._baselines)
+        for launches in users_launches(blocks).values():
+            compare_statuses((launch for launch, _ in launches), self.baselines)
         for block in blocks.values():
             _count_one_attempt(block)
         self._compare_outputs(blocks)
@@ -136,13 +148,8 @@ class _Surveyor:
             block.launches = [launch for launch in begun if launch.outcome.cause is not Cause.BUDGET]
         return Survey(blocks, self.manifest.blocks, whole and len(unplanned) == len(cut_off), cut_off)
 
-    @property
-    def _baselines(self) -> set[str]:
-        analysis = self.manifest.analysis
-        return {name for name in (analysis.baseline, analysis.control) if name} if analysis else set()
-
     def _compare_outputs(self, blocks: dict[str, BlockState]) -> None:
-        if not (by_cell := _users_launches(blocks)):
+        if not (by_cell := users_launches(blocks)):
             return
         from hpcc_study.collect.same_work.cells import compare_outputs  # Its patterns are slow to compile.
 
@@ -150,7 +157,12 @@ class _Surveyor:
         for cell, launches in by_cell.items():
             same_output = self.manifest.benchmarks.get(cell.benchmark, {}).get("same_output", True)
             compare_outputs(
-                launches, self._baselines, self.folders, same_output=same_output, rejected=rejected
+                launches,
+                self.baselines,
+                self.folders,
+                self.memory,
+                same_output=same_output,
+                rejected=rejected,
             )
 
     def _unplanned(self, planned: dict[str, BlockState], additions: Additions) -> dict[str, BlockState]:
@@ -180,14 +192,15 @@ class _Surveyor:
                     self.rows.get(name),
                 )
                 if name in self.names:
-                    self._judge(launch, block.cell)
+                    launch = self._judged(launch, block.cell)
                 # The plan has lost this block, and its name does not tell the threading.
                 if not shape.threading:
                     threading = launch.spec.cell.threading if launch.spec else row["threading"] if row else ""
                     launch.shape = shape._replace(threading=threading)
-                block.launches.append(kept(launch, row, self.collected))
+                pack_rounds(launch := kept(launch, row, self.collected))
+                block.launches.append(launch)
 
-    def _judge(self, launch: Launch, cell: Cell) -> None:
+    def _judged(self, launch: Launch, cell: Cell) -> Launch:
         folder = self.folders[launch.run_id]
         try:
             notes = folder.notes()
@@ -197,15 +210,16 @@ class _Surveyor:
             if stored and (spec.runtime.name, spec.cell.name) != (launch.runtime, cell.name):
                 reason = f"the folder holds a launch of {spec.cell.name} under {spec.runtime.name}"
                 launch.outcome = Outcome("invalid", reason, Cause.OTHER_SETUP)
-                return
+                return launch
             launch.spec = spec if stored else None
-            judge(launch, folder, notes, spec, benchmark, self.job_end)
+            return self.judge.judged(launch, folder, notes, spec, benchmark)
         except OSError as error:
             reason = f"its output cannot be read: {error.strerror} ({error.filename})"
             launch.outcome = Outcome("incomplete", reason, Cause.UNREADABLE)
+            return launch
 
 
-def _users_launches(blocks: dict[str, BlockState]) -> dict[Cell, list[tuple[Launch, LaunchSpec]]]:
+def users_launches(blocks: dict[str, BlockState]) -> dict[Cell, list[tuple[Launch, LaunchSpec]]]:
     """The valid launches whose work is to be compared with the baseline's, by cell."""
     found = defaultdict(list)
     for block in blocks.values():

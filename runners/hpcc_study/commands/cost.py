@@ -173,6 +173,7 @@ def print_cost(summary: dict[str, Any], console: Console) -> None:
     where = {
         "slurm": "this machine's Slurm",
         "embedded": "an embedded cluster",
+        "local": "this machine alone",
         "kubernetes": "Kubernetes",
         "elsewhere": "the site file's cluster",
     }

@@ -9,19 +9,23 @@ from pathlib import Path
 
 from hpcc_study.errors import StudyError
 from hpcc_study.limits import MAX_OUTPUT_BYTES
+from hpcc_study.store.stamps import Stamp, stamp_of
 
 
 def read_raw(path: str | Path) -> str:
-    """What a job wrote. A missing file is an empty one, but any other failure raises OSError.
+    """Read what a job wrote. A missing file is an empty one, but any other failure raises OSError."""
+    return read_stamped(path)[0].decode(errors="replace")
 
-    It uses plain system calls, since it runs for every file of every launch.
-    """
+
+def read_stamped(path: str | Path) -> tuple[bytes, Stamp | None]:
+    """Return a file's bytes and stamp. It uses plain system calls, since it runs for every file of every launch."""
     try:
         file = os.open(path, os.O_RDONLY)
     except (FileNotFoundError, NotADirectoryError):
-        return ""
+        return b"", None
     try:
-        return os.read(file, min(os.fstat(file).st_size, MAX_OUTPUT_BYTES)).decode(errors="replace")
+        state = os.fstat(file)
+        return os.read(file, min(state.st_size, MAX_OUTPUT_BYTES)), stamp_of(state)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
@@ -36,10 +40,15 @@ def names_in(folder: Path) -> list[str]:
 
 
 def write_text(path: Path, text: str, *, executable: bool = False) -> None:
+    write_bytes(path, [text.encode(errors="surrogateescape")], executable=executable)
+
+
+def write_bytes(path: Path, pieces: Iterable[bytes], *, executable: bool = False) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_text(text, encoding="utf-8", errors="surrogateescape", newline="")
+        with partial.open("wb") as file:
+            file.writelines(pieces)
         if executable:
             mode = partial.stat().st_mode
             partial.chmod(mode | (mode & 0o444) >> 2)

@@ -3,9 +3,9 @@
 import hashlib
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import count
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from hpcc_study.console import warn
 from hpcc_study.errors import InputError
 from hpcc_study.model.outcome import Launch, Measurement, Round
 from hpcc_study.store import schema
-from hpcc_study.store.files import as_text, from_text, read_raw, table_text, write_text
+from hpcc_study.store.files import as_text, from_text, read_raw, table_text, write_bytes, write_text
 from hpcc_study.store.folder import (
     BENCHMARKS,
     DIFFERENCES,
@@ -31,6 +31,7 @@ from hpcc_study.store.folder import (
 )
 from hpcc_study.store.measurements import read_measurements
 from hpcc_study.store.numbers import readings
+from hpcc_study.store.round_tables import Part, RoundsText, index_of, read_part
 from hpcc_study.store.settings import with_settings
 from hpcc_study.store.sheet import Sheet
 
@@ -39,6 +40,7 @@ OF_ROUNDS = (ROUNDS, SUSTAINED)  # These have the same columns, and exist only w
 ALL_COLLECTED = (*COLLECTED, *OF_ROUNDS, RESOURCES, DIFFERENCES, PROCESSES)
 
 Row = dict[str, str]
+Text = str | RoundsText  # of a table
 
 # The hashes of the tables as we wrote them. They are not in the manifest, since `report` writes the tables
 # while a sweep holds the lock on that.
@@ -57,9 +59,31 @@ def _write_hashes(results: Results, hashes: Mapping[str, str]) -> None:
 
 def _stored_hash(results: Results, name: str) -> str | None:
     try:
-        return hashlib.sha256((results / name).read_bytes()).hexdigest()
+        with (results / name).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
     except FileNotFoundError:
         return None
+
+
+def pieces_of(text: Text) -> Iterable[bytes]:
+    """Return the bytes of a table in pieces, each of which ends with a row."""
+    return [text.encode(errors="surrogateescape")] if isinstance(text, str) else text
+
+
+def _hash_of(text: Text) -> str:
+    digest = hashlib.sha256()
+    for piece in pieces_of(text):
+        digest.update(piece)
+    return digest.hexdigest()
+
+
+def launch_parts(results: Results, name: str) -> dict[str, Part] | None:
+    """Return where each launch is in a table of rounds, or None unless that table is as the suite wrote it."""
+    try:
+        parts, digest = index_of(results / name)
+    except OSError:
+        return None
+    return parts if digest in _hashes(results) else None
 
 
 def note_copies(results: Results, suffix: str) -> None:
@@ -89,14 +113,20 @@ def changed_tables(results: Results) -> list[str]:
     ]
 
 
-def is_damaged(results: Results, name: str, text: str) -> bool:
+def is_damaged(results: Results, name: str, text: Text) -> bool:
     """Whether the stored table is gone, is only the start of `text`, or has a hole, as a crash leaves one."""
     try:
-        stored = (results / name).read_bytes()
+        file = (results / name).open("rb")
     except FileNotFoundError:
         return True
-    whole = text.encode(errors="surrogateescape")
-    return b"\0" in stored or (len(stored) < len(whole) and whole.startswith(stored))
+    with file:
+        for piece in pieces_of(text):
+            if (stored := file.read(len(piece))) != piece:
+                if piece.startswith(stored):
+                    return True
+                break
+        file.seek(0)
+        return any(b"\0" in chunk for chunk in iter(lambda: file.read(1 << 20), b""))
 
 
 def warn_if_edited(results: Results, name: str) -> None:
@@ -117,17 +147,18 @@ def _free_name(table: Path) -> Path:
     return next(file for file in names if not file.exists())
 
 
-def replace_tables(results: Results, texts: Mapping[str, str], *, over_edits: bool = True) -> None:
+def replace_tables(results: Results, texts: Mapping[str, Text], *, over_edits: bool = True) -> None:
     """An edited or damaged table is renamed first.
 
     Without `over_edits`, an edited one stays in place until there is news for it.
     """
     old = _hashes(results)
-    new = {hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest(): n for n, text in texts.items()}
+    new = {name: _hash_of(text) for name, text in texts.items()}
     stored = {name: _stored_hash(results, name) for name in texts}
     # Both versions count as ours while they are swapped, in case we are interrupted.
-    _write_hashes(results, old | new)
-    for value, name in new.items():
+    by_hash = {value: name for name, value in new.items()}
+    _write_hashes(results, old | by_hash)
+    for name, value in new.items():
         if stored[name] not in (None, value, *old):
             damaged = is_damaged(results, name, texts[name])
             if value in old and not over_edits and not damaged:
@@ -137,14 +168,13 @@ def replace_tables(results: Results, texts: Mapping[str, str], *, over_edits: bo
             what = "was cut or damaged" if damaged else "had been edited"
             warn(f"{table} {what}, and is now written again. That version is kept as {kept.name}.")
         if stored[name] != value:
-            write_text(results / name, texts[name])
-    _write_hashes(results, {value: name for value, name in old.items() if name not in texts} | new)
+            write_bytes(results / name, pieces_of(texts[name]))
+    _write_hashes(results, {value: name for value, name in old.items() if name not in texts} | by_hash)
 
 
-def launch_tables(results: Results, launches: Iterable[Launch]) -> dict[str, str]:
+def launch_tables(results: Results, launches: Sequence[Launch]) -> dict[str, Text]:
     """The text of each table that has rows for single launches, by its name."""
     runs, measurements, environment = [], [], []
-    rounds: dict[str, list[tuple[object, ...]]] = {name: [] for name in OF_ROUNDS}
     text = cache(as_text)  # Most values recur in every launch.
     for launch in launches:
         outcome, (*cell, ranks) = launch.outcome, launch.shape
@@ -175,23 +205,16 @@ def launch_tables(results: Results, launches: Iterable[Launch]) -> dict[str, str
                 (*key, benchmark, *layout, size, metric, value, text(unit), ranks)
                 for benchmark, size, metric, value, unit in launch.measurements
             ]
-            units = {m.metric: text(m.unit) for m in launch.measurements} if outcome.rounds else {}
-            for name, own in ((ROUNDS, outcome.rounds), (SUSTAINED, outcome.sustained)):
-                rounds[name] += [
-                    (*key, *cell, number, metric, value, units.get(metric, ""), ranks, started)
-                    for number, (started, values) in enumerate(own, 1)
-                    for metric, value in values.items()
-                ]
             environment.append((launch.run_id, *[text(launch.facts.get(fact, "")) for fact in schema.FACTS]))
     varied = results.manifest().varied
-    texts = {
+    texts: dict[str, Text] = {
         RUNS: with_settings(varied, schema.RUNS, runs),
         MEASUREMENTS: with_settings(varied, schema.MEASUREMENTS, measurements),
         ENVIRONMENT: table_text(schema.ENVIRONMENT, environment),
     }
-    for name, rows in rounds.items():
-        if rows or (results / name).exists():
-            texts[name] = with_settings(varied, schema.ROUNDS, rows)
+    for name in OF_ROUNDS:
+        if (rounds := RoundsText(name, launches, varied)).launches or (results / name).exists():
+            texts[name] = rounds
     return texts
 
 
@@ -201,6 +224,7 @@ class Collected:
     def __init__(self, results: Results) -> None:
         self.results = results
         self._rounds = cache(self._read_rounds)
+        self._parts = cache(partial(launch_parts, results))
 
     def _rows(self, name: str, columns: tuple[str, ...]) -> dict[str, Row]:
         if not (self.results / name).exists():
@@ -258,6 +282,8 @@ class Collected:
         return found
 
     def rounds(self, run_id: str, table: str = ROUNDS) -> list[Round]:
+        if (parts := self._parts(table)) is not None:
+            return read_part(self.results / table, parts[run_id]) if run_id in parts else []
         return list(self._rounds(table)[run_id].values()) if (self.results / table).exists() else []
 
     def processes(self) -> list[Row]:

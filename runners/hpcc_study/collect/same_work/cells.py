@@ -1,29 +1,71 @@
 """Set the launches of each runtime in a cell beside the baseline's, and reject those that did other work."""
 
+import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Sequence, Set
+from functools import cache
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
-from hpcc_study.collect.same_work.evidence import products_of
+from hpcc_study.collect.same_work.evidence import products_of, sources_of
 from hpcc_study.collect.same_work.lines import Names
-from hpcc_study.collect.same_work.products import Baseline, Finding
+from hpcc_study.collect.same_work.products import Baseline, Comparison, Finding, Model, Products
+from hpcc_study.job.records import CHANGED_INPUTS
 from hpcc_study.model.launch import LaunchSpec
 from hpcc_study.model.outcome import Cause, Launch, Outcome
 from hpcc_study.model.warnings import WarningCode
-from hpcc_study.store.launch_folder import LaunchFolders
+from hpcc_study.store.launch_folder import LaunchFolder, LaunchFolders
+from hpcc_study.store.memory import Memory
+from hpcc_study.store.stamps import Stamp
+from hpcc_study.store.written import stored_files, written_files
 
 Judged = tuple[Launch, LaunchSpec]
 
 
-def _names(launches: Sequence[Judged]) -> Names:
-    role = launches[0][1].roles[0]
-    words = re.findall(r"[\w./+-]+", " ".join([role.program, *role.arguments]))
-    programs = {PurePosixPath(word).stem.lower().rstrip("0123456789") for word in words}
-    return Names(
-        frozenset(host for launch, _ in launches for host in launch.ending.hosts),
-        frozenset(name for name in programs if name[:1].isalpha()),
-    )
+class _Evidence(NamedTuple):
+    comparisons: list[Comparison]  # one for each kind of round
+    changed_inputs: list[str]
+
+
+class _Comparer:
+    """Compares a cell's launches with the baseline's first. Files are read only for a comparison that is new."""
+
+    def __init__(self, first: Judged, folders: LaunchFolders, memory: Memory) -> None:
+        self._first, self.folders, self._memory = first, folders, memory
+        role = first[1].roles[0]
+        words = re.findall(r"[\w./+-]+", " ".join([role.program, *role.arguments]))
+        programs = {PurePosixPath(word).stem.lower().rstrip("0123456789") for word in words}
+        self._programs = frozenset(name for name in programs if name[:1].isalpha())
+        self._first_state = self._state(*first)
+        self._model = cache(self._read_model)
+
+    def _read_model(self) -> Products:
+        launch, spec = self._first
+        names = Names(launch.ending.hosts, self._programs)
+        return products_of(launch, spec, self.folders[launch.run_id], names)[0]
+
+    def _state(self, launch: Launch, spec: LaunchSpec) -> tuple[str, list[Stamp]]:
+        """Return a text that changes with anything of the launch that is compared, and the stamps of its files."""
+        files = dict(stored_files(self.folders[launch.run_id].path))
+        return repr((launch.run_id, sources_of(spec), spec.cell.ranks, files)), [*files.values()]
+
+    def evidence(self, launch: Launch, spec: LaunchSpec, *, drifts: bool, is_learning: bool) -> _Evidence:
+        (state, stamps), (first_state, first_stamps) = self._state(launch, spec), self._first_state
+        given = repr((state, first_state, sorted(self._programs), drifts, is_learning))
+        version, key = hashlib.sha256(given.encode()).digest(), ("work", launch.run_id)
+        known: tuple[bytes, _Evidence] | None = self._memory.get(key)
+        if known and known[0] == version:
+            return known[1]
+        folder, comparisons = self.folders[launch.run_id], []
+        names = Names(launch.ending.hosts | self._first[0].ending.hosts, self._programs)
+        model = Model(self._model(), names, spec.cell.ranks)
+        for products in products_of(launch, spec, folder, names):
+            comparisons.append(model.compare(products, drifts=drifts, is_learning=is_learning))
+            drifts |= is_learning and comparisons[-1].has_drifted
+        evidence = _Evidence(comparisons, folder.noted_files(CHANGED_INPUTS))
+        self._memory.put(key, (version, evidence), [*stamps, *first_stamps])
+        return evidence
 
 
 def _reject(launches: Sequence[Judged], difference: str) -> None:
@@ -40,17 +82,31 @@ def _has_fixtures(spec: LaunchSpec) -> bool:
     return any(fixture.kind == "fixture" for fixture in spec.fixtures)
 
 
+def _where_kept(name: str, folder: LaunchFolder) -> str:
+    """Return words that lead to a file which no longer has the name that its program gave it."""
+    for file in written_files(folder):
+        if file.name == name and file.form != "plain":
+            return f" (see {file.path.relative_to(folder.path)})"
+    return ""
+
+
 def _finding(
-    own: Sequence[Judged], base: Sequence[Judged], baseline: Baseline, folders: LaunchFolders
+    own: Sequence[Judged], baseline: Baseline, changed_inputs: Set[str], comparer: _Comparer
 ) -> Finding:
-    if all(x.ending.background for x, _ in own) and not any(x.ending.background for x, _ in base):
-        return Finding("its program left a process running in the background, and the baseline's left none")
+    """`changed_inputs` are those of the benchmark's files that the baseline's launches change or remove."""
     has_drifted = False
     for launch, spec in own:
-        for products in products_of(launch, spec, folders[launch.run_id], baseline.names):
-            finding = baseline.judge(products, may_lack_files=_has_fixtures(spec))
+        evidence = comparer.evidence(launch, spec, drifts=baseline.drifts, is_learning=False)
+        for name in evidence.changed_inputs:
+            if name not in changed_inputs and not re.search(r"(?:^|/)(?:\.|__pycache__)", name):
+                return Finding(
+                    f"in {launch.run_id}, it changed or removed '{name}', and the baseline did not"
+                )
+        for comparison in evidence.comparisons:
+            finding = baseline.judge(comparison, may_lack_files=_has_fixtures(spec))
             if finding.difference:
-                return Finding(f"in {launch.run_id}, {finding.difference}")
+                where = _where_kept(finding.name, comparer.folders[launch.run_id])
+                return Finding(f"in {launch.run_id}, {finding.difference}{where}")
             has_drifted |= finding.has_drifted
     return Finding(has_drifted=has_drifted)
 
@@ -59,6 +115,7 @@ def compare_outputs(
     launches: Sequence[Judged],
     baselines: Set[str],
     folders: LaunchFolders,
+    memory: Memory,
     *,
     same_output: bool,
     rejected: Set[str],
@@ -82,15 +139,19 @@ def compare_outputs(
         return
     if not others:
         return
-    names = _names(launches)
-    samples = [
-        products
-        for launch, spec in base
-        for products in products_of(launch, spec, folders[launch.run_id], names)
-    ]
-    baseline = Baseline(samples, names, launches[0][1].cell.ranks)
+    comparer, baseline, changed_inputs = _Comparer(base[0], folders, memory), Baseline(), set[str]()
+    for launch, spec in base:
+        evidence = comparer.evidence(launch, spec, drifts=baseline.drifts, is_learning=True)
+        changed_inputs.update(evidence.changed_inputs)
+        for comparison in evidence.comparisons:
+            baseline.learn(comparison)
     for own in others.values():
-        finding = _finding(own, base, baseline, folders)
+        if all(x.ending.background for x, _ in own) and not any(x.ending.background for x, _ in base):
+            finding = Finding(
+                "its program left a process running in the background, and the baseline's left none"
+            )
+        else:
+            finding = _finding(own, baseline, changed_inputs, comparer)
         if finding.difference:
             _reject(own, finding.difference)
         elif finding.has_drifted:

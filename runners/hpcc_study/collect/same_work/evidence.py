@@ -36,14 +36,14 @@ def sources_of(spec: LaunchSpec) -> Sources:
 
 def _files(folder: LaunchFolder, vouched_file: str) -> dict[str, Content]:
     found, room = dict[str, Content](), _MOST_BYTES
-    for name, size in written_files(folder.path):
-        if vouched_file and Path(name).match(vouched_file):
+    for file in written_files(folder):
+        if vouched_file and Path(file.name).match(vouched_file):
             continue
-        found[name] = Content(size, b"\0")  # It counts as a binary file, unless it can be read.
+        found[file.name] = Content(file.size, b"\0")  # It counts as a binary file, unless it can be read.
         if len(found) <= _MOST_FILES and room > 0:
             with suppress(OSError):
-                found[name] = read_content(Path(folder.path, name))
-            room -= min(size, WHOLE_BYTES)
+                found[file.name] = read_content(file)
+            room -= min(file.size, WHOLE_BYTES)
     return found
 
 

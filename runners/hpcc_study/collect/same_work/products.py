@@ -1,8 +1,9 @@
 """Compare all that two launches printed and wrote, and learn from the baseline's launches what varies anyway."""
 
 import re
+import zlib
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -27,12 +28,24 @@ class Products(NamedTuple):
 class Finding(NamedTuple):
     difference: str = ""  # the first one that counts, as a sentence
     has_drifted: bool = False
+    name: str = PRINTED  # of the product that differs
 
 
-def _is_text(content: Content) -> bool:
-    return b"\0" not in content.start and content.start.decode(errors="replace").count("\ufffd") <= (
-        len(content.start) // 100 + 1
-    )
+class Amount(NamedTuple):
+    """How much one product holds."""
+
+    checksum: int
+    size: int  # in bytes
+    amount: int
+    unit: str
+
+
+class Comparison(NamedTuple):
+    """How some products differ from the model's. It is small enough to be remembered for every launch."""
+
+    differences: list[tuple[str, Difference]]  # each with the product's name
+    has_drifted: bool
+    amounts: dict[str, Amount]  # by the model's names, without those that are missing
 
 
 @lru_cache(maxsize=64)
@@ -54,31 +67,55 @@ def _called(name: str) -> str:
 
 
 class Baseline:
-    """The products of the baseline's launches. The first is the model, and the others show what varies."""
+    """What varies anyway among the baseline's launches, which it learns from their comparisons with the model."""
 
-    def __init__(self, samples: Sequence[Products], names: Names, processes: int = 1) -> None:
-        self.model, self.samples, self.names, self.processes = samples[0], samples, names, processes
+    def __init__(self) -> None:
+        self.drifts = False
         self._varies: set[Hashable] = set()
-        self._drifts = False
-        for sample in samples[1:]:
-            differences, has_drifted = self._compare(sample, is_learning=True)
-            self._varies |= {(name, difference.key) for name, difference in differences}
-            self._drifts |= has_drifted
+        self._amounts: list[dict[str, Amount]] = []
 
-    def judge(self, products: Products, *, may_lack_files: bool = False) -> Finding:
-        differences, has_drifted = self._compare(products)
+    def learn(self, comparison: Comparison) -> None:
+        """Take in one of the baseline's launches. The model comes first, compared with itself."""
+        self._varies |= {(name, difference.key) for name, difference in comparison.differences}
+        self.drifts |= comparison.has_drifted
+        self._amounts.append(comparison.amounts)
+
+    def judge(self, comparison: Comparison, *, may_lack_files: bool = False) -> Finding:
         counting = [
             (name, difference)
-            for name, difference in differences
+            for name, difference in comparison.differences
             if (name, difference.key) not in self._varies
             and not (may_lack_files and difference.key == "missing")
         ]
         if counting:
             name, difference = min(counting, key=lambda pair: (pair[0], pair[1].line))
-            return Finding(
-                f"{_called(name)} {difference.words}" if difference.words else f"it wrote no '{name}'"
-            )
-        return Finding(self._far_too_small(products), has_drifted)
+            words = f"{_called(name)} {difference.words}" if difference.words else f"it wrote no '{name}'"
+            return Finding(words, name=name)
+        # Where the baseline's own launches vary in what they hold, the amount still tells.
+        for name, own in comparison.amounts.items():
+            if name in self._least:
+                least, unit = self._least[name]
+                if own.amount < _MUCH_SMALLER * least and (own.unit == unit or not own.size):
+                    words = f"has {own.amount:,} {unit}, and the baseline's has at least {least:,}"
+                    return Finding(f"{_called(name)} {words}", comparison.has_drifted, name)
+        return Finding(has_drifted=comparison.has_drifted)
+
+    @cached_property
+    def _least(self) -> dict[str, tuple[int, str]]:
+        """The smallest amount of each product that the baseline always has, and that varies."""
+        least = {}
+        for name in self._amounts[0]:
+            found = [amounts[name] for amounts in self._amounts if name in amounts]
+            if len(found) == len(self._amounts) and len(set(found)) > 1:
+                least[name] = min((each.amount, each.unit) for each in found)
+        return least
+
+
+class Model:
+    """The products of the baseline's first launch, which all others are compared with."""
+
+    def __init__(self, model: Products, names: Names, processes: int = 1) -> None:
+        self.model, self.names, self.processes = model, names, processes
 
     def _general_name(self, name: str) -> str:
         """A file's name may hold a host's name, a date or a process id."""
@@ -100,21 +137,21 @@ class Baseline:
                 found[name] = alike.pop() if alike else None
         return found
 
-    def _compare(
-        self, products: Products, *, is_learning: bool = False
-    ) -> tuple[list[tuple[str, Difference]], bool]:
+    def compare(self, products: Products, *, drifts: bool, is_learning: bool = False) -> Comparison:
+        """`drifts` says that the baseline's launches drift apart, and `is_learning` that this is one of them."""
+        counterparts = self._counterparts(products)
         model, differences, changed = self.model.contents, [], {}
-        for name, content in self._counterparts(products).items():
+        for name, content in counterparts.items():
             if content is None:
                 differences.append((name, Difference("missing", 0, "")))
             elif content != model[name]:
                 changed[name] = content
-                if content.end is not None or model[name].end is not None or not _is_text(model[name]):
+                if content.end is not None or model[name].end is not None or not model[name].is_text:
                     differences += [(name, each) for each in _other_size(model[name].size, content.size)]
         comparisons = {
             name: self._text_comparison(name, content)
             for name, content in changed.items()
-            if _is_text(model[name])
+            if model[name].is_text
         }
         has_drifted = any(
             each.steps
@@ -125,12 +162,15 @@ class Baseline:
         is_simulation = any(each.steps and each.steps.is_named for each in comparisons.values())
         is_other_build = any(each.base.banner != each.other.banner for each in comparisons.values())
         for name, each in comparisons.items():
-            each.has_drifted = has_drifted or self._drifts
+            each.has_drifted = has_drifted or drifts
             each.is_learning = is_learning
             each.seconds = self.model.seconds, products.seconds
             each.is_simulation, each.is_other_build = is_simulation, is_other_build
             differences += [(name, difference) for difference in each.differences()]
-        return differences, has_drifted
+        if is_learning:  # Only their keys are needed.
+            differences = [(name, difference._replace(words="")) for name, difference in differences]
+        amounts = {name: self._amount(content) for name, content in counterparts.items() if content}
+        return Comparison(differences, has_drifted, amounts)
 
     def _text_comparison(self, name: str, content: Content) -> TextComparison:
         model = self.model.contents[name]
@@ -147,33 +187,12 @@ class Baseline:
             else None,
         )
 
-    def _amount(self, content: Content) -> tuple[int, str]:
-        if content.end is not None or not _is_text(content):
-            return content.size, "bytes"
-        lines = _text(content, self.names).lines
-        return sum(line.kind in (Kind.CONTENT, Kind.TIMING) for line in lines), "line(s) of results"
-
-    @cached_property
-    def _least(self) -> dict[str, tuple[int, str]]:
-        """The smallest amount of each product that the baseline always has, and that varies."""
-        of_samples = [self._counterparts(sample) for sample in self.samples]
-        least = {}
-        for name in self.model.contents:
-            contents = {sample[name] for sample in of_samples}
-            if None not in contents and len(contents) > 1:
-                least[name] = min(self._amount(content) for content in contents if content)
-        return least
-
-    def _far_too_small(self, products: Products) -> str:
-        """Where the baseline's own launches vary in what they hold, the amount still tells."""
-        for name, content in self._counterparts(products).items():
-            if content is None or name not in self._least:
-                continue
-            least, unit = self._least[name]
-            amount, own_unit = self._amount(content)
-            if amount < _MUCH_SMALLER * least and (own_unit == unit or not content.size):
-                return f"{_called(name)} has {amount:,} {unit}, and the baseline's has at least {least:,}"
-        return ""
+    def _amount(self, content: Content) -> Amount:
+        checksum = zlib.crc32(content.end or b"", zlib.crc32(content.start))
+        if content.end is not None or not content.is_text:
+            return Amount(checksum, content.size, content.size, "bytes")
+        lines = sum(line.kind in (Kind.CONTENT, Kind.TIMING) for line in _text(content, self.names).lines)
+        return Amount(checksum, content.size, lines, "line(s) of results")
 
 
 def _other_size(base: int, other: int) -> Iterator[Difference]:
