@@ -83,7 +83,8 @@ def messages_of(folder, cell, pace, block):
         flags = ["-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
         subprocess.run(["mpicc", *flags, FIXTURES / "messages.c", "-o", spy], check=True)
     settings = [f"LD_PRELOAD={spy}", f"PACE={pace}", f"HPCC_STUDY_BLOCK={block}", "HPCC_STUDY_PPN=1"]
-    assert run_cell(place := folder / f"{pace}-{block}", cell, prefix=["env", *settings]).status == 0
+    place = folder / f"{pace}-{block}"
+    assert run_cell(place, cell, prefix=["env", *settings]).status == 0
     return [(place / f"messages-{rank}.txt").read_text().splitlines() for rank in range(cell.ranks)]
 
 

@@ -1,9 +1,13 @@
-"""The job's side of the relays, which wake one launch at a time. runners/native/relay/relay.c has their commands."""
+"""The job's side of the relays, which wake one launch at a time. runners/native/relay/relay.c has their orders."""
 
-from math import ceil
+from collections import defaultdict
 from pathlib import Path
 
 from hpcc_study.job.agents import Agents
+
+# Among many nodes, one is always having a bad moment. Unless most nodes find the same, it takes so many CPU seconds
+# beyond the limit to end a block.
+_BEYOND_DOUBT_S = 0.2
 
 
 class RelayLost(Exception):
@@ -18,33 +22,37 @@ class Busy(Exception):
 
 
 class Relay:
-    """After `open` and `turn`, the job waits until `is_done`."""
+    """After `open`, `turn` and `close`, the job waits until `is_done`."""
 
     def __init__(self, agents: Agents, program: str, scratch: Path) -> None:
         self._helper = agents.start_helper([program, str(scratch)], scratch)
+        self._nodes = agents.count
         self._block = 0
-        self._awaited: list[str] = []
-        self._missing = 0
+        self._awaited, self._slot, self._missing = "", 0, 0
+        self._at_barrier = 0
+        self._complaining: defaultdict[int | None, set[int]] = defaultdict(set)  # nodes, by `Busy.slot`
 
     @property
     def is_lost(self) -> bool:
         return bool(self._helper.ended)
 
     def begin_block(self, ppn: int, cpus: int, idle_share: float) -> None:
-        """`cpus` is what a launch holds on each node."""
+        """Start a block. A waiting launch may use `idle_share` of the `cpus` that it holds on each node."""
         self._block += 1
-        self._helper.tell(f"block {self._block} {ppn} {ceil(1000 * idle_share)}")
+        self._helper.tell(f"block {self._block} {self._nodes} {ppn} {cpus} {idle_share}")
 
     def _expect(self, kind: str, slot: int) -> None:
-        self._awaited, self._missing = [kind, str(self._block), str(slot)], self._helper.agents.count
+        self._awaited, self._slot, self._missing = kind, slot, self._nodes
+        self._at_barrier = 0
+        self._complaining.clear()
 
     def open(self, slot: int, step: int) -> None:
         """Make the pipes of a launch that is about to start. `step` is its HPCC_STUDY_STEP."""
         self._expect("opened", slot)
-        self._helper.tell(f"open {slot}")
+        self._helper.tell(f"open {slot} {step}")
 
     def expect_sleep(self, slot: int) -> None:
-        """The launch has been started, and is to go to sleep."""
+        """Await the first sleep of a launch that has been started."""
         self._expect("asleep", slot)
 
     def turn(self, slot: int, sustained_rounds: int) -> None:
@@ -53,21 +61,37 @@ class Relay:
         self._helper.tell(f"turn {slot} {sustained_rounds}")
 
     def close(self, slot: int) -> None:
-        self._missing = 0
+        """Let a launch end."""
+        self._expect("closed", slot)
         self._helper.tell(f"close {slot}")
 
     def is_done(self) -> bool:
         """Return whether every node has answered the last order. It raises Busy or RelayLost."""
         while self._helper.lines:
-            words = self._helper.lines.popleft()[1].split()
-            if words[:3] != self._awaited:
+            node, line = self._helper.lines.popleft()
+            kind, block, slot, *details = line.split()
+            if (int(block), int(slot)) != (self._block, self._slot):
                 continue
-            if len(words) == 6:
-                raise Busy(None if words[3] == "-1" else int(words[3]), words[4], words[5])
-            self._missing -= 1
+            if kind == self._awaited:
+                self._missing -= 1
+            elif kind == "met":
+                self._note_arrival()
+            elif kind in ("busy", "daemon"):
+                self._note_complaint(node, self._slot if kind == "busy" else None, *details)
         if self.is_lost:
             raise RelayLost
         return self._missing <= 0
+
+    def _note_arrival(self) -> None:
+        self._at_barrier += 1
+        if self._at_barrier == self._nodes:
+            self._at_barrier = 0
+            self._helper.tell(f"go {self._slot}")
+
+    def _note_complaint(self, node: int, slot: int | None, seconds: str, percent: str, process: str) -> None:
+        self._complaining[slot].add(node)
+        if 2 * len(self._complaining[slot]) > self._nodes or float(seconds) >= _BEYOND_DOUBT_S:
+            raise Busy(slot, percent, process)
 
     def stop(self) -> None:
         self._helper.stop(seconds=1)

@@ -1,20 +1,32 @@
-/* Usage: relay FOLDER, as one process on each node, for as long as the job lasts.
- * Wakes the node's processes of one launch at a time. The job sends commands on standard input:
- *   block NUMBER PPN PERMILLE   a block begins; a waiting launch may use so many thousandths of a core
- *   open LAUNCH                 the launch is about to start; the answer is: opened NUMBER LAUNCH
- *   turn LAUNCH ROUNDS          it runs so many sustained rounds, or with 0 one ordinary round
- *   close LAUNCH                it ends
- *   quit
- * Once all of a launch's processes here have gone to sleep: asleep NUMBER LAUNCH [BUSY_LAUNCH PERCENT NAME] */
+/* Usage: relay FOLDER, as one process on each node, until its standard input ends.
+ * Wakes the node's processes of one launch at a time. The job's side is runners/hpcc_study/job/relay.py.
+ *
+ *   order                                   answer
+ *   block NUMBER NODES PPN CORES SHARE      none. A waiting launch may use that share of its CORES.
+ *   open LAUNCH STEP                        opened NUMBER LAUNCH. The launch then starts: asleep NUMBER LAUNCH
+ *   turn LAUNCH ROUNDS                      asleep NUMBER LAUNCH, after so many sustained rounds, or with 0 after one
+ *   close LAUNCH                            closed NUMBER LAUNCH. The launch then ends.
+ *
+ * Where there are several nodes, a launch's processes may wait for the others' within a turn. The relay then says
+ * `met NUMBER LAUNCH`, and waits for the order `go LAUNCH`.
+ * Before an answer may come `busy NUMBER LAUNCH SECONDS PERCENT NAME`, or with `daemon` in place of `busy`. It gives the
+ * CPU time beyond the limit so far in the block, the percent of a core in use, and the busiest process.
+ * A relay need not get the orders for every launch of a block. */
 #define _GNU_SOURCE
+#include <limits.h>
 #include <poll.h>
 
 #include "../record/turn_pipes.h"
 #include "usage.h"
 
 static const char *folder;
-static int block, ppn, permille, launches, active = NO_LAUNCH, starting;
-static struct { int starts[2], ends, asleep, wakes; } pipes[MAX_LAUNCHES];
+static int block, nodes, active = NO_LAUNCH;
+static int arrivals; /* the active launch's processes that wait to be woken */
+
+static struct {
+  int starts[2], ends; /* 0 if closed */
+  unsigned wake_ups;
+} pipes[MAX_LAUNCHES];
 
 static void fail(const char *what) {
   perror(what);
@@ -23,7 +35,7 @@ static void fail(const char *what) {
 
 /* The pipe is open for reading and writing, so that neither side blocks while it opens it. */
 static int new_pipe(int launch, const char *kind) {
-  char name[4096];
+  char name[PATH_MAX];
   snprintf(name, sizeof name, "%s/turns-%d.%s", folder, launch, kind);
   unlink(name);
   int file = mkfifo(name, 0600) ? -1 : open(name, O_RDWR);
@@ -31,66 +43,87 @@ static int new_pipe(int launch, const char *kind) {
   return file;
 }
 
-static void close_launch(int launch) {
-  for (int i = 0; i < 2; i++) {
-    if (pipes[launch].starts[i]) close(pipes[launch].starts[i]);
-    pipes[launch].starts[i] = 0;
-  }
+static void close_pipe(int *file) {
+  if (*file) close(*file);
+  *file = 0;
 }
 
-static void wake(int launch, int rounds) {
-  const char *nodes = getenv("HPCC_STUDY_NODES") ?: getenv("SLURM_JOB_NUM_NODES");
-  struct wake_up for_each[ppn];
-  for (int process = 0; process < ppn; process++) for_each[process] = (struct wake_up){rounds, nodes && atoi(nodes) > 1};
-  pipes[launch].asleep = 0;
-  if (write(pipes[launch].starts[pipes[launch].wakes++ % 2], for_each, sizeof for_each) != (ssize_t)sizeof for_each) fail("relay");
+static void end_launch(int launch) {
+  close_pipe(&pipes[launch].starts[0]);
+  close_pipe(&pipes[launch].starts[1]);
+  active = NO_LAUNCH;
 }
 
-static void make_active(int launch, int is_starting) {
-  read_usage(NO_LAUNCH, 0, launches);
-  active = launch;
-  starting = is_starting;
-  pipes[launch].asleep = 0;
+static void answer(const char *kind, int launch) { printf("%s %d %d\n", kind, block, launch); }
+
+static void report(const char *kind, int launch, struct overuse overuse) {
+  if (overuse.seconds > 0)
+    printf("%s %d %d %.3f %.0f %s\n", kind, block, launch, overuse.seconds, 100 * overuse.cores, overuse.name);
+}
+
+static void wake(int launch, int sustained_rounds) {
+  struct wake_up for_each[limits.ppn];
+  for (int process = 0; process < limits.ppn; process++) for_each[process] = (struct wake_up){sustained_rounds, nodes > 1};
+  active = launch, arrivals = 0;
+  int pipe = pipes[launch].starts[pipes[launch].wake_ups++ % 2];
+  if (write(pipe, for_each, sizeof for_each) != (ssize_t)sizeof for_each) fail("relay");
 }
 
 static void obey(const char *line) {
-  int launch;
-  unsigned short rounds;
-  if (sscanf(line, "block %d %d %d", &block, &ppn, &permille) == 3) {
-    while (launches) {
-      close_launch(--launches);
-      close(pipes[launches].ends);
-    }
-    active = NO_LAUNCH;
-    begin_usage();
-  } else if (sscanf(line, "open %d", &launch) == 1 && launch == launches && launch < MAX_LAUNCHES) {
-    make_active(launch, 1);
+  char verb[8];
+  int launch, number = 0, ppn, cores;
+  double share;
+  if (sscanf(line, "block %d %d %d %d %lf", &block, &nodes, &ppn, &cores, &share) == 5 && ppn > 0) {
+    for (launch = 0; launch < MAX_LAUNCHES; launch++) end_launch(launch), close_pipe(&pipes[launch].ends);
+    begin_usage(ppn, cores, share);
+    return;
+  }
+  int is_valid = sscanf(line, "%7s %d %d", verb, &launch, &number) >= 2 && launch >= 0 && launch < MAX_LAUNCHES;
+  int is_open = is_valid && pipes[launch].starts[0];
+  if (is_valid && limits.ppn && !pipes[launch].ends && !strcmp(verb, "open") && number) {
     pipes[launch].starts[0] = new_pipe(launch, "start0");
     pipes[launch].starts[1] = new_pipe(launch, "start1");
-    pipes[launch].wakes = 0;
     pipes[launch].ends = new_pipe(launch, "end");
-    printf("opened %d %d\n", block, launches++);
-  } else if (sscanf(line, "turn %d %hu", &launch, &rounds) == 2 && launch >= 0 && launch < launches) {
-    make_active(launch, 0);
-    wake(launch, rounds);
-  } else if (sscanf(line, "close %d", &launch) == 1 && launch >= 0 && launch < launches) {
-    close_launch(launch);
-    active = NO_LAUNCH;
+    pipes[launch].wake_ups = 0;
+    add_launch(launch, number);
+    active = launch, arrivals = 0;
+    answer("opened", launch);
+  } else if (is_open && !strcmp(verb, "turn")) {
+    end_wait(launch);
+    report("busy", launch, overuse_in_waits(launch));
+    wake(launch, number);
+  } else if (is_open && !strcmp(verb, "go")) {
+    wake(launch, 0);
+  } else if (is_open && !strcmp(verb, "close")) {
+    end_wait(launch);
+    report("busy", launch, overuse_in_waits(launch));
+    answer("closed", launch);
+    end_launch(launch);
+  } else {
+    fprintf(stderr, "relay: cannot obey the order %s", line);
+    exit(2);
   }
 }
 
-static void count_sleepers(void) {
-  char bytes[4096];
-  ssize_t count = read(pipes[active].ends, bytes, sizeof bytes);
-  if (count <= 0 || (pipes[active].asleep += count) != ppn) return;
-  if (*bytes == AT_BARRIER) {
-    wake(active, 0);
+/* All processes of a launch wait for the same reason at a time. */
+static void count_arrivals(void) {
+  char reasons[4096];
+  ssize_t count = read(pipes[active].ends, reasons, sizeof reasons);
+  if (count <= 0 || (arrivals += count) != limits.ppn) return;
+  if (*reasons == AT_BARRIER) {
+    if (nodes > 1)
+      answer("met", active);
+    else
+      wake(active, 0);
     return;
   }
-  read_usage(active, starting, launches);
-  printf("asleep %d %d", block, active);
-  print_busy(launches, permille / 1000.0);
-  putchar('\n');
+  if (pipes[active].wake_ups) {
+    end_turn(active);
+    report("daemon", active, overuse_by_daemons());
+  } else {
+    end_start(active, pipes[active].ends);
+  }
+  answer("asleep", active);
 }
 
 int main(int argc, char **argv) {
@@ -104,9 +137,9 @@ int main(int argc, char **argv) {
   for (char line[128];;) {
     struct pollfd files[] = {{0, POLLIN, 0}, {active == NO_LAUNCH ? -1 : pipes[active].ends, POLLIN, 0}};
     if (poll(files, 2, -1) < 0) continue;
-    if (files[1].revents) count_sleepers();
+    if (files[1].revents) count_arrivals();
     if (!files[0].revents) continue;
-    if (!fgets(line, sizeof line, stdin) || !strcmp(line, "quit\n")) return 0;
+    if (!fgets(line, sizeof line, stdin)) return 0;
     obey(line);
   }
 }

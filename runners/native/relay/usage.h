@@ -1,165 +1,133 @@
-/* The CPU time that a node's processes use in the turns of other launches.
- * Launches start one after another, so a process belongs to the launch that was starting when it appeared.
- * That includes what a daemon starts for it. Kernel threads work only on demand, and are left out. */
+/* The CPU time that each launch uses from its going to sleep until its next turn, and whether that is too much.
+ * Only that launch's processes are read, and only at those two moments, when no launch runs. */
 #ifndef USAGE_H
 #define USAGE_H
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
+#include "owners.h"
 
-enum { MAX_LAUNCHES = 64, MAX_PID = 1 << 22, NO_LAUNCH = -1, KERNEL_THREAD = 0x00200000 };
+#define GRACE_S 0.01           /* for each rank, for what its helpers do once, such as tidying up after their start */
+#define LONE_GRACE_S 0.05      /* the same for a single process */
+#define PASSING_ON_S 0.0005    /* in each wait, for passing on the last turn's output */
+#define FALLING_ASLEEP_S 2e-5  /* in each wait, for each rank */
+#define LONE_SHARE 0.1         /* of a core, for a single process */
+#define LISTING_PAUSE_S 0.0002 /* for each process of the node, so that listing them takes under 1% of the time */
 
-#define GRACE_S 0.01          /* for what a launch's helpers do once, such as passing on its output */
-#define PASSING_ON_S 0.0005   /* what Slurm and the job's shell may each need to pass a turn on */
-#define DAEMONS_SHARE 0.1     /* of a core, beyond their habit, in the turns of every launch */
+static struct {
+  int ppn;
+  double cores, share; /* A waiting launch may use this share of the cores that it holds. */
+} limits;
 
-struct process {
-  int pid, parent, launch;
-  clockid_t clock;
-  double own, children, age; /* seconds; `children` counts those that have ended */
-  double habit;              /* the share of a core that it used before the block */
-  double excess;
-  char name[16];
+static struct usage {
+  double since;          /* when its current turn or wait began */
+  double waited, used;   /* the seconds of its waits, and the CPU seconds that it used in them */
+  double turns, daemons; /* the seconds of its turns, and the CPU seconds of daemons in them, beyond their habit */
+} usage[MAX_LAUNCHES];
+
+static int latest_launch = NO_LAUNCH;
+static double listed_at;
+
+static void begin_usage(int ppn, double cores, double share) {
+  limits.ppn = ppn, limits.cores = cores, limits.share = share;
+  memset(usage, 0, sizeof usage);
+  forget_owners();
+  find_owners(NO_LAUNCH);
+}
+
+/* A new process of a waiting launch counts from its birth only if that lies in the wait. */
+static void look_for_new_processes(int is_needed) {
+  if (!is_needed && now() < listed_at + LISTING_PAUSE_S * process_count) return;
+  find_owners(latest_launch);
+  FOR_EACH_PROCESS(each) {
+    if (!each->is_new || each->launch == NO_LAUNCH) continue;
+    if (each->born < usage[each->launch].since)
+      read_cpu(each);
+    else
+      each->children = 0;
+  }
+  listed_at = now();
+}
+
+static void begin_wait(int launch) {
+  FOR_EACH_PROCESS(each)
+    if (each->launch == launch) read_cpu(each);
+  usage[launch].since = now();
+}
+
+/* The launch has started, and sleeps. Its ranks hold their locks on `pipe`. */
+static void end_start(int launch, int pipe) {
+  latest_launch = launch;
+  look_for_new_processes(1);
+  find_ranks(launch, pipe, limits.ppn);
+  begin_wait(launch);
+}
+
+static void end_wait(int launch) {
+  look_for_new_processes(0);
+  double used = 0;
+  FOR_EACH_PROCESS(each) {
+    if (each->launch != launch && !each->is_daemon) continue;
+    double seconds = read_cpu(each);
+    if (each->is_daemon) continue;
+    used += seconds;
+    each->excess += positive(seconds - PASSING_ON_S);
+  }
+  struct usage *own = &usage[launch];
+  own->used += positive(used - PASSING_ON_S - limits.ppn * FALLING_ASLEEP_S);
+  own->waited += now() - own->since;
+  own->since = now();
+}
+
+static void end_turn(int launch) {
+  double span = now() - usage[launch].since;
+  usage[launch].turns += span;
+  FOR_EACH_PROCESS(each) {
+    if (!each->is_daemon) continue;
+    double beyond_habit = positive(read_cpu(each) - each->habit * span - PASSING_ON_S);
+    usage[launch].daemons += beyond_habit, each->excess += beyond_habit;
+  }
+  latest_launch = launch;
+  look_for_new_processes(0);
+  begin_wait(launch);
+}
+
+struct overuse {
+  double seconds; /* of CPU time beyond the limit; there is no overuse unless this is positive */
+  double cores;   /* the mean number in use */
+  const char *name;
 };
 
-static struct process *processes;
-static size_t process_count;
-static unsigned char seen[MAX_PID / 8];
-static struct { double waited, used, turns, daemons; } usage[MAX_LAUNCHES];
-static double last_reading;
-
-static double seconds_on(clockid_t clock) {
-  struct timespec time;
-  return clock_gettime(clock, &time) ? -1 : time.tv_sec + time.tv_nsec / 1e9;
+/* With NO_LAUNCH, it is the busiest daemon. */
+static const struct process *busiest(int launch) {
+  static const struct process none = {.name = "?"};
+  const struct process *most = &none;
+  FOR_EACH_PROCESS(each)
+    if (each->launch == launch && each->excess > most->excess) most = each;
+  return most;
 }
 
-static int read_text(const char *path, char *text, size_t size) {
-  int file = open(path, O_RDONLY);
-  ssize_t length = file < 0 ? -1 : read(file, text, size - 1);
-  if (file >= 0) close(file);
-  text[length > 0 ? length : 0] = 0;
-  return length > 0;
+/* One busy process is too much even among many cores, since all ranks then wait for the one whose core it takes. */
+static struct overuse overuse_in_waits(int launch) {
+  const struct usage *own = &usage[launch];
+  const struct process *most = busiest(launch);
+  double ranks_share = limits.share * limits.cores / limits.ppn;
+  double by_all = own->used - limits.ppn * GRACE_S - limits.share * limits.cores * own->waited;
+  double by_one = most->excess - LONE_GRACE_S - (ranks_share > LONE_SHARE ? ranks_share : LONE_SHARE) * own->waited;
+  return (struct overuse){by_all > by_one ? by_all : by_one, own->used / own->waited, most->name};
 }
 
-/* Returns 0 for a kernel thread, or a process that has ended. */
-static int read_status(struct process *process) {
-  char path[32], text[1024], *first, *last;
-  snprintf(path, sizeof path, "/proc/%d/stat", process->pid);
-  if (!read_text(path, text, sizeof text) || !(first = strchr(text, '(')) || !(last = strrchr(text, ')'))) return 0;
-  unsigned flags;
-  double user, system, born, tick = sysconf(_SC_CLK_TCK);
-  if (sscanf(last, ") %*c %d %*s %*s %*s %*s %u %*s %*s %*s %*s %*s %*s %lf %lf %*s %*s %*s %*s %lf", &process->parent,
-             &flags, &user, &system, &born) != 5)
-    return 0;
-  snprintf(process->name, sizeof process->name, "%.*s", (int)(last - first - 1), first + 1);
-  for (char *letter = process->name; *letter; letter++)
-    if (*letter <= ' ' || *letter > '~') *letter = '_';
-  process->children = (user + system) / tick;
-  process->age = seconds_on(CLOCK_BOOTTIME) - born / tick;
-  return !(flags & KERNEL_THREAD);
-}
-
-static int launch_of(int pid, int otherwise) {
-  for (size_t i = process_count; i-- > 0;)
-    if (processes[i].pid == pid && processes[i].launch != NO_LAUNCH) return processes[i].launch;
-  return otherwise;
-}
-
-/* On a shared node, other users' jobs come and go. They cost every runtime the same. */
-static int is_ours_or_roots(DIR *folder, const char *name) {
-  struct stat status;
-  return !fstatat(dirfd(folder), name, &status, 0) && (status.st_uid == 0 || status.st_uid == getuid());
-}
-
-static void find_new_processes(int starting, int before_block) {
-  static char last_pid[32];
-  char text[128];
-  const char *newest = read_text("/proc/loadavg", text, sizeof text) ? strrchr(text, ' ') : NULL;
-  if (newest && !before_block && !strcmp(newest, last_pid)) return;
-  snprintf(last_pid, sizeof last_pid, "%.30s", newest ? newest : "");
-
-  DIR *folder = opendir("/proc");
-  for (struct dirent *entry; folder && (entry = readdir(folder));) {
-    struct process new = {.pid = atoi(entry->d_name)};
-    if (new.pid <= 0 || new.pid >= MAX_PID || new.pid == getpid() || seen[new.pid / 8] & 1 << new.pid % 8) continue;
-    seen[new.pid / 8] |= 1 << new.pid % 8;
-    if (!read_status(&new) || clock_getcpuclockid(new.pid, &new.clock)) continue;
-    new.launch = launch_of(new.parent, starting);
-    if (new.launch == NO_LAUNCH && !is_ours_or_roots(folder, entry->d_name)) continue;
-    if (before_block) {
-      new.own = seconds_on(new.clock);
-      new.habit = (new.own + new.children) / (new.age > 1 ? new.age : 1);
-    }
-    if (!(processes = realloc(processes, (process_count + 1) * sizeof new))) exit(1);
-    processes[process_count++] = new;
+/* A daemon may work for its own launch in that one's turns. So only what it does in the turns of every launch counts. */
+static struct overuse overuse_by_daemons(void) {
+  struct overuse least = {0};
+  int launches = 0;
+  for (int launch = 0; launch < MAX_LAUNCHES; launch++) {
+    if (!launch_steps[launch]) continue;
+    const struct usage *own = &usage[launch];
+    double seconds = own->daemons - LONE_GRACE_S - LONE_SHARE * own->turns;
+    if (seconds <= 0) return (struct overuse){0};
+    if (!launches++ || seconds < least.seconds)
+      least = (struct overuse){seconds, own->daemons / own->turns, busiest(NO_LAUNCH)->name};
   }
-  if (folder) closedir(folder);
-}
-
-static void begin_usage(void) {
-  process_count = 0;
-  memset(seen, 0, sizeof seen);
-  memset(usage, 0, sizeof usage);
-  find_new_processes(NO_LAUNCH, 1);
-  last_reading = seconds_on(CLOCK_MONOTONIC);
-}
-
-/* Since the last reading, the launch `active` was starting or had its turn, and the rest of `launches` waited.
- * With NO_LAUNCH, it was the gap between two turns, in which nothing counts. */
-static void read_usage(int active, int was_starting, int launches) {
-  if (active != NO_LAUNCH) find_new_processes(was_starting ? active : NO_LAUNCH, 0);
-  double span = seconds_on(CLOCK_MONOTONIC) - last_reading;
-  last_reading += span;
-  for (int launch = 0; active != NO_LAUNCH && launch < launches; launch++) {
-    if (launch != active) usage[launch].waited += span;
-    else if (!was_starting) usage[launch].turns += span;
-  }
-  for (struct process *process = processes; process < processes + process_count; process++) {
-    double before = process->own + process->children, own = seconds_on(process->clock);
-    if (own <= process->own) continue;
-    process->own = own;
-    read_status(process);
-    if (active == NO_LAUNCH) continue;
-    double used = own + process->children - before;
-    if (process->launch == NO_LAUNCH) {
-      used -= process->habit * span + PASSING_ON_S;
-      if (was_starting || used <= 0) continue;
-      usage[active].daemons += used;
-    } else if (process->launch == active) {
-      continue;
-    } else {
-      usage[process->launch].used += used;
-    }
-    process->excess += used;
-  }
-}
-
-static const char *busiest(int launch) {
-  const struct process *most = NULL;
-  for (const struct process *process = processes; process < processes + process_count; process++)
-    if (process->launch == launch && (!most || process->excess > most->excess)) most = process;
-  return most ? most->name : "?";
-}
-
-/* Prints " LAUNCH PERCENT NAME" if a launch used over `share` of a core while it waited. The launch is -1 for a
- * daemon that was there before, and now works in every turn. A network's daemon works only in its own launch's. */
-static void print_busy(int launches, double share) {
-  double least = 1e9;
-  for (int launch = 0; launch < launches; launch++) {
-    if (usage[launch].used > GRACE_S + share * usage[launch].waited) {
-      printf(" %d %.0f %s", launch, 100 * usage[launch].used / usage[launch].waited, busiest(launch));
-      return;
-    }
-    double daemons = (usage[launch].daemons - GRACE_S) / (usage[launch].turns + 1e-9);
-    if (daemons < least) least = daemons;
-  }
-  if (launches > 1 && least > DAEMONS_SHARE) printf(" %d %.0f %s", NO_LAUNCH, 100 * least, busiest(NO_LAUNCH));
+  return launches > 1 ? least : (struct overuse){0};
 }
 
 #endif

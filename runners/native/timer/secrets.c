@@ -1,6 +1,5 @@
 /* Usage: secrets outside COMMAND...   run a runtime's command, with the secrets of its own words
  *        secrets inside COMMAND...    run a command in the runtime, with the secrets of its variables
- *        secrets text                 copy standard input, with its secrets
  *        secrets mask PATH...         overwrite with * the values on standard input, in these files and folders */
 #define _GNU_SOURCE
 #include <fcntl.h>
@@ -51,16 +50,8 @@ static int mask(char **paths) {
   return 0;
 }
 
-static int copy_text(void) {
-  char *text = NULL;
-  size_t room = 0;
-  if (getdelim(&text, &room, 0, stdin) > 0) fputs(with_secrets(text, MARK), stdout);
-  return fflush(stdout) != 0;
-}
-
 int main(int argc, char **argv) {
   const char *verb = argc > 1 ? argv[1] : "";
-  if (!strcmp(verb, "text")) return copy_text();
   if (!strcmp(verb, "mask")) return mask(argv + 2);
   if (argc > 2 && !strcmp(verb, "outside")) {
     fill_words(argv + 2, MARK);
@@ -68,7 +59,7 @@ int main(int argc, char **argv) {
     for (char **entry = environ; *entry; entry++)
       if (strncmp(*entry, "HPCC_STUDY_", strlen("HPCC_STUDY_"))) *entry = with_secrets(*entry, INSIDE_MARK);
   } else {
-    fputs("Usage: secrets outside|inside COMMAND..., secrets text, or secrets mask PATH...\n", stderr);
+    fputs("Usage: secrets outside|inside COMMAND..., or secrets mask PATH...\n", stderr);
     return 2;
   }
   execvp(argv[2], argv + 2);
