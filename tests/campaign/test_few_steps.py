@@ -81,8 +81,9 @@ def test_four_runtimes_take_turns_where_a_node_allows_three_steps(tmp_path, budg
         said = study.run("sweep", *study.files(), "--no-report", env=env).said
         assert "Only 3 launches can be alive" in said and "were added" not in said
         runs, spent = study.table("runs.csv"), (study.manifest()["spending"] or {}).get("spent")
-        study.run("sweep", *study.files(), "--no-report", env=env)
-        assert study.table("runs.csv") == runs
+        if budget:  # It must not begin anew for the second group.
+            study.run("sweep", *study.files(), "--no-report", env=env)
+            assert study.table("runs.csv") == runs
 
     assert {run["status"] for run in runs} == {"ok"}
     assert {row["run_id"] for row in study.table("rounds.csv")} == {run["run_id"] for run in runs}

@@ -9,7 +9,8 @@ from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.site import Cluster
 from hpcc_study.executors import embedded
 from hpcc_study.executors.base import Batch, Software, why_unable_here
-from hpcc_study.executors.job_script import write_library, write_runtimes, write_script
+from hpcc_study.executors.job_library import write_library, write_runtimes
+from hpcc_study.executors.job_script import write_script
 from hpcc_study.executors.slurm.commands import Slurm
 from hpcc_study.executors.slurm.private import private_folder_of
 from hpcc_study.executors.slurm.queue import Queue
@@ -57,7 +58,8 @@ class SlurmExecutor:
             ]
         if scripts:
             write_library(self.results)
-        settings = {"tree_width": self.cluster.policy.tree_width}
+        policy = self.cluster.policy
+        settings = {"tree_width": policy.tree_width, "private_folders": policy.private_folders}
         return [
             write_script(self.results, script, self.cluster, timing, software, checks, settings=settings)
             for script in scripts

@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import cast
 
 from hpcc_study.job.errors import JobError
 from hpcc_study.job.nodes.base import Nodes, Ranks
@@ -39,11 +40,17 @@ class SlurmNodes(Nodes):
         environment["SLURM_WAIT"] = "0"
         # Below TreeWidth nodes, Slurm's default PMIx barrier waits for no other node, and MPI_Init then crashes at
         # times. The ring takes a step for each node, so larger jobs keep the default.
-        width = self.settings.get("tree_width")
-        if not (isinstance(width, int) and 0 < width <= self.count):
+        width = cast(int, self.settings.get("tree_width", 0))
+        if not width or self.count < width:
             environment.setdefault("SLURM_PMIX_FENCE", "ring")
-        # MPI's session files would go to Slurm's TmpFS, where not every runtime can see them.
-        environment["SLURM_PMIX_TMPDIR"] = environment["HPCC_STUDY_TMP"]
+        # MPI's session files would go to Slurm's TmpFS, where not every runtime can see them. But Slurm makes their
+        # folder, and may do so from outside a job's private /tmp.
+        scratch, private = (
+            environment["HPCC_STUDY_TMP"],
+            cast(list[str], self.settings.get("private_folders", [])),
+        )
+        if not any(Path(scratch).is_relative_to(folder) for folder in private):
+            environment["SLURM_PMIX_TMPDIR"] = scratch
 
     def on_every_node(self, runtime: str, command: Sequence[str]) -> list[list[str]]:
         if self.count == 1:
