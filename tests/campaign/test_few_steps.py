@@ -75,6 +75,9 @@ def test_four_runtimes_take_turns_where_a_node_allows_three_steps(tmp_path, budg
             "size": 1 << 20,
             "rounds": 3,
         }
+        if not budget:  # This is quicker, and covers the check of a study without MPI.
+            (tmp_path / "empty.toml").write_text('mpi = false\nprogram = "/bin/true"\nhas_rounds = true\n')
+            study.cells |= {"benchmarks": ["empty.toml"], "size": None}
         # These nodes' ranks share a CPU.
         study.site |= {"launcher": "srun", "env.OMPI_MCA_mpi_yield_when_idle": "1"}
         env = stand_in(tmp_path, "srun", THREE_STEPS.format(srun=shutil.which("srun")))

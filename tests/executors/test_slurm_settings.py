@@ -87,6 +87,7 @@ def test_private_nodes_are_taken_from_the_site_file(slurm, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_study_keeps_to_max_step_count_and_outlasts_wait_time(tmp_path):
     with outside_slurm(nodes=2, conf="MaxStepCount=7\nWaitTime=1") as slurm:
         study = Study(slurm, tmp_path)
