@@ -25,12 +25,12 @@ def test_run_gives_an_answer_about_a_container(workstation):
     assert tomllib.loads((user.folder / "sort-study.toml").read_text())["site"] == "local"
     (row,) = (row for row in user.table("summary.csv") if row["runtime"] == "apptainer-bind")
     assert row["verdict"] and "apptainer-bind" in said.partition("9 ok")[2]
-    assert not workstation.shell("pgrep -u researcher; ls /tmp | grep hpcc; true")
+    assert not workstation.shell("pgrep -u researcher || true; find /tmp -name 'hpcc*'")
 
 
 def test_sweep_runs_its_cells_of_one_node_and_says_why(workstation):
     user = User(workstation, "sweep")
-    user.write(nodes=[1, 2], ppn=2)
+    user.write({"modules": ["openmpi/5.0", "openblas/0.3"]}, nodes=[1, 2], ppn=2)
     said = " ".join(user.run("sweep", "--no-report").split())
     assert "The embedded Slurm cannot start" in said and "/etc/subuid" in said and "Left out: hpl-n2" in said
     user.assert_all_ok()
