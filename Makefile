@@ -16,7 +16,7 @@ PYTEST := .venv/bin/pytest --numprocesses=2 --dist=loadgroup --no-loadscope-reor
 WHERE := "$$STUDY" $${SITE:+--site "$$SITE"}
 OUT := $${RESULTS:+--out "$$RESULTS"} $${BUDGET:+--budget "$$BUDGET"}
 
-.PHONY: help setup sweep plan report doctor pack test test-all test-quick lint bench
+.PHONY: help setup sweep plan report doctor pack test test-short test-all test-quick lint bench
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1\t\2/p' Makefile | expand -t 18
@@ -36,8 +36,11 @@ doctor: setup ## check this site: [STUDY=] [SITE=]
 pack: setup ## put all that a study needs in one file, for a site with no network: [STUDY=] [SITE=] [PACK=file]
 	@$(RUN) pack $(WHERE) $${PACK:+--out "$$PACK"}
 
-test: lint ## every check and all but the long tests, with real Slurm, MPI, runtimes and R
+test: .venv/.test ## every check and all but the long tests, with real Slurm, MPI, runtimes and R
 	.venv/bin/python tests/install.py
+	@$(MAKE) --no-print-directory --jobs=2 --keep-going lint test-short
+
+test-short: .venv/.test
 	$(PYTEST) -m "not long"
 
 test-all: lint ## every check and test, with the long matrices and large downloads

@@ -7,6 +7,8 @@ import time
 from pathlib import Path
 
 COMMAND = [str(Path(sys.executable).with_name("hpcc-study"))]
+# A test uses the embedded Slurm only for several nodes, srun, or a daemon.
+LOCAL = ("--site", "local")
 
 
 def hpcc_study(*arguments, cwd=None, env=None, expect=0):
@@ -28,6 +30,12 @@ def write_study(folder, runtimes, *, top="repetitions = 1", benchmarks=("hpl",),
         f"benchmarks = {list(benchmarks)}\nnodes = {nodes}\nppn = {ppn}\nsize = {size}\n"
     )
     return file
+
+
+def one_embedded_node(folder, more=""):
+    """Return the options for a site whose services start only once."""
+    (folder / "site.toml").write_text(f"max_nodes = 1\n{more}")
+    return "--site", folder / "site.toml"
 
 
 def wait_for(condition, seconds=180):

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from as_user import hpcc_study, table, write_study
+from as_user import LOCAL, hpcc_study, table, write_study
 from hpcc_study.errors import StudyError
 from hpcc_study.provision import system
 from hpcc_study.provision.cache import cached
@@ -81,7 +81,7 @@ def test_builds_and_jobs_run_under_the_sites_modules(tmp_path):
     command = ["sweep", write_study(tmp_path, ["native"]), "--site", "site.toml", "--no-check", "--no-report"]
     (tmp_path / "site.toml").write_text('modules = ["bad"]')
     assert "no module bad" in hpcc_study(*command, cwd=tmp_path, env=env, expect=2)
-    (tmp_path / "site.toml").write_text('modules = ["good"]')
+    (tmp_path / "site.toml").write_text('modules = ["good"]\nscheduler = "local"')
     hpcc_study(*command, cwd=tmp_path, env=env)
     assert "OMP_STACKSIZE=9M" in table(tmp_path / "results/study/environment.csv")[0]["mpi_settings"]
 
@@ -96,7 +96,7 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     command = [tmp_path / "venv/bin/hpcc-study"]
     subprocess.run([*command, "plan", "quick"], cwd=tmp_path, check=True)
     study = write_study(tmp_path, ["native", "apptainer-bind"], top="repetitions = 2")
-    subprocess.run([*command, "sweep", study], cwd=tmp_path, check=True)
+    subprocess.run([*command, "sweep", study, *LOCAL], cwd=tmp_path, check=True)
     assert "apptainer-bind" in (tmp_path / "results/study/report/report.html").read_text()
 
 

@@ -1,4 +1,6 @@
-"""A newcomer's first try on each kind of site: init, doctor and sweep, with no file edited."""
+"""A newcomer's first try on each kind of site: init, doctor and sweep."""
+
+import re
 
 import pytest
 
@@ -29,10 +31,17 @@ EXPECTED = {
 }
 
 
+def cut_down(study):
+    """Keep the study's cells, with one block each and a small matrix."""
+    text = re.sub(r"(?m)^repetitions = \d+", "repetitions = 1", study.read_text())
+    study.write_text(re.sub(r"(?m)^size = \d+", "size = 600", text, count=1))
+
+
 @pytest.mark.parametrize(
-    "profile", [pytest.param(name, marks=[pytest.mark.long] * (name != "hardest")) for name in PROFILES]
+    ("profile", "extent"),
+    [("hardest", "small"), *(pytest.param(name, "unedited", marks=pytest.mark.long) for name in PROFILES)],
 )
-def test_the_first_try_works(home, profile):
+def test_the_first_try_works(home, profile, extent):
     keys, memory, longest = EXPECTED[profile]
     with site_cluster(home, profile) as site:
         site.user("! grep -s researcher /etc/subuid && ! command -v sudo")
@@ -46,6 +55,8 @@ def test_the_first_try_works(home, profile):
         assert [text for text in planned["warnings"] if "nodes differ" not in text] == []
         assert user.jobs() == []
 
+        if extent == "small":
+            cut_down(user.folder / "study.toml")
         user.run("sweep")
         user.assert_all_ok()
         assert [run["warnings"] for run in user.table("runs.csv") if run["warnings"]] == []

@@ -1,4 +1,4 @@
-"""A user's own programs, input files and images, through real Slurm."""
+"""A user's own programs, input files and images, in real sweeps."""
 
 import shutil
 import subprocess
@@ -44,7 +44,8 @@ def write(folder, files):
 
 
 def sweep(folder, runtimes, benchmarks, *options, cell="ppn = 1", top="repetitions = 1", expect=0):
-    study = f"runtimes = {runtimes}\n{top}\n[[sweep]]\nbenchmarks = {benchmarks}\n{cell}"
+    site = "" if "nodes" in cell else 'site = "local"'
+    study = f"runtimes = {runtimes}\n{site}\n{top}\n[[sweep]]\nbenchmarks = {benchmarks}\n{cell}"
     (folder / "study.toml").write_text(study)
     return hpcc_study(
         "sweep", "study.toml", "--out", "out", "--no-report", *options, cwd=folder, expect=expect

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from as_user import hpcc_study, table, write_study
+from as_user import LOCAL, hpcc_study, table, write_study
 
 pytestmark = pytest.mark.slow
 
@@ -29,7 +29,7 @@ def home(tmp_path_factory):
 
 
 def test_check_gives_each_its_diagnosis_and_a_fix(home):
-    said = hpcc_study("runtimes", "check", *BROKEN, "--timeout", 6, cwd=home, expect=1)
+    said = hpcc_study("runtimes", "check", *BROKEN, "--timeout", 6, *LOCAL, cwd=home, expect=1)
     sections = dict(re.findall(r"^(\S+):\n((?: .*\n)+)", said, re.MULTILINE))
     failed = {
         name: dict(re.findall(r"FAILED +(.*?): (.*)\n +Fix: ", text)) for name, text in sections.items()
@@ -46,7 +46,7 @@ def test_check_gives_each_its_diagnosis_and_a_fix(home):
 
 def test_sweep_checks_first_and_measures_nothing(home):
     said = hpcc_study(
-        "sweep", write_study(home, ["native", "pinned"]), "--out", "stopped", cwd=home, expect=1
+        "sweep", write_study(home, ["native", "pinned"]), "--out", "stopped", *LOCAL, cwd=home, expect=1
     )
     assert "CPU masks" in said
     assert not list((home / "stopped").glob("runs/*"))
@@ -54,7 +54,7 @@ def test_sweep_checks_first_and_measures_nothing(home):
 
 def test_a_bad_launch_is_listed_with_its_reason_and_stops_no_other(home):
     study = write_study(home, ["native", *BROKEN], top='repetitions = 1\ntimeout = "5s"')
-    hpcc_study("sweep", study, "--out", "out", "--no-check", "--no-report", cwd=home, expect=1)
+    hpcc_study("sweep", study, "--out", "out", "--no-check", "--no-report", *LOCAL, cwd=home, expect=1)
     runs = {run["runtime"]: run for run in table(home / "out/runs.csv")}
 
     assert {name: run["status"] for name, run in runs.items() if run["status"] != "ok"} == {
@@ -95,6 +95,6 @@ exec "${@:2}"
         f'command = ["{tool}", "{{flags}}", "{{program}}"]\ntry_flags = [["--join"], ["--apart"]]\n'
     )
     study = write_study(tmp_path, [runtime])
-    hpcc_study("sweep", study, "--no-check", "--no-report", "--out", "out", cwd=tmp_path)
+    hpcc_study("sweep", study, "--no-check", "--no-report", "--out", "out", *LOCAL, cwd=tmp_path)
     (report,) = tmp_path.glob("out/logs/*.nodes")
     assert "joining\t--join" in report.read_text()

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from as_user import hpcc_study, table
+from as_user import LOCAL, hpcc_study, one_embedded_node, table
 
 pytestmark = pytest.mark.slow
 
@@ -44,7 +44,8 @@ def sweep(folder, keys, env, benchmark, cell, *, control=False):
     (folder / "allocate.toml").write_text(ALLOCATE)
     study = f'runtimes = ["native", "planted.toml"]\nrepetitions = 7\ncontrol = {str(control).lower()}\n'
     (folder / "study.toml").write_text(f'{study}[[sweep]]\nbenchmarks = "{benchmark}"\n{cell}')
-    hpcc_study("sweep", "study.toml", "--out", "out", "--no-report", "--no-check", cwd=folder)
+    site = one_embedded_node(folder) if "docker" in keys else LOCAL
+    hpcc_study("sweep", "study.toml", "--out", "out", "--no-report", "--no-check", *site, cwd=folder)
 
 
 def explained(folder):
@@ -147,14 +148,14 @@ def test_a_cause_that_leaves_no_trace_is_not_explained(tmp_path):
         assert (int(row["helpers"]), float(row["helper_cpu_s"]) > 0) == (4 * has_helpers, has_helpers)
 
 
-def test_the_resources_are_the_programs_own_and_the_bind_model_has_no_confounder(tmp_path):
+def test_the_resources_are_the_programs_own(tmp_path):
     script = "data = b'x' * 100_000_000; open('out', 'wb').write(data[:5_000_000]); sum(range(5_000_000))"
     (tmp_path / "big.toml").write_text(
         f'mpi = false\nprogram = "/usr/bin/python3"\narguments = ["-c", "{script}"]'
     )
     sweeps = '[[sweep]]\nbenchmarks = "big.toml"\nppn = 2\n[[sweep]]\nbenchmarks = "hpl"\nppn = 2\nsize = 1000\nrounds = 3'
     (tmp_path / "study.toml").write_text(f'runtimes = ["native"]\nrepetitions = 1\n{sweeps}')
-    hpcc_study("sweep", "study.toml", "--out", "out", "--no-report", "--no-check", cwd=tmp_path)
+    hpcc_study("sweep", "study.toml", "--out", "out", "--no-report", "--no-check", *LOCAL, cwd=tmp_path)
     big, hpl = table(tmp_path / "out/resources.csv")
     assert 100e6 < int(big["max_rss_bytes"]) < 130e6 and int(big["total_rss_bytes"]) > 200e6
     assert 10e6 <= int(big["written_bytes"]) < 10.1e6 and int(big["minor_faults"]) > 0
@@ -167,11 +168,15 @@ def test_the_resources_are_the_programs_own_and_the_bind_model_has_no_confounder
         assert 0 < float(row["user_s"]) + float(row["system_s"]) < 2.2 * elapsed[row["benchmark"]] + 0.02
         assert not row["instructions"]
 
+
+@pytest.mark.parametrize("nodes", [1, pytest.param(2, marks=pytest.mark.long)])
+def test_the_bind_model_has_no_confounder(tmp_path, nodes):
+    (tmp_path / "site.toml").write_text(f"max_nodes = {nodes}")
     study = 'runtimes = ["native", "apptainer-bind", "docker-bind"]\nrepetitions = 1\n'
     (tmp_path / "study.toml").write_text(
-        f'{study}[[sweep]]\nbenchmarks = "hpl"\nnodes = 2\nppn = 2\nsize = 200'
+        f'{study}[[sweep]]\nbenchmarks = "hpl"\nnodes = {nodes}\nppn = 2\nsize = 200'
     )
-    hpcc_study("sweep", "study.toml", "--out", "bind", "--no-report", cwd=tmp_path)
+    hpcc_study("sweep", "study.toml", "--site", "site.toml", "--out", "bind", "--no-report", cwd=tmp_path)
     differences = table(tmp_path / "bind/differences.csv")
     assert {(row["runtime"], row["name"]) for row in differences} >= {
         ("apptainer-bind", "mnt"),

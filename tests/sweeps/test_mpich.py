@@ -32,12 +32,21 @@ def test_it_runs_on_bare_metal_and_in_bind_and_hybrid_images(tmp_path, launcher,
     seen = table(tmp_path / "results/study/environment.csv")
     assert {row["mpi"].split()[0] for row in seen} == {"MPICH"}
     assert len({(row["cpu_masks"], row["mpi_settings"], row["transport"], row["blas"]) for row in seen}) == 1
-    assert "OMPI_" not in next(tmp_path.glob("results/study/slurm_scripts/runs-*.sh")).read_text()
+    assert "OMPI_" not in next(tmp_path.glob("results/study/slurm_scripts/specs/*")).read_text()
 
 
 @pytest.mark.slow
 def test_hydra_reaches_ranks_that_a_daemon_starts(tmp_path):
-    assert "2 ok" in sweep(tmp_path, write_study(tmp_path, ["native", "docker-bind"], size=200), "--no-check")
+    study = write_study(tmp_path, ["docker-bind"], size=200)
+    assert "1 ok" in sweep(tmp_path, study, "--no-check", max_nodes=1)
+
+
+@pytest.mark.slow
+def test_hydra_starts_ranks_on_the_local_site(tmp_path):
+    study = write_study(tmp_path, ["native"], size=200)
+    assert "1 ok" in sweep(tmp_path, study, "--no-check", scheduler="local")
+    (seen,) = table(tmp_path / "results/study/environment.csv")
+    assert seen["mpi"].startswith("MPICH") and "OMPI_" not in seen["mpi_settings"]
 
 
 @pytest.mark.slow

@@ -11,25 +11,15 @@ from as_user import COMMAND, hpcc_study, table, wait_for, write_study
 from hpcc_study.config.load import load_site
 from hpcc_study.config.runtime import load_runtime
 from hpcc_study.executors import embedded
+from outside_slurm import processes_marked
 
 pytestmark = pytest.mark.slow
-
-
-def processes_marked(mark):
-    found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            if mark.encode() in (process / "environ").read_bytes():
-                found.append((process / "comm").read_text().strip())
-        except OSError:
-            continue
-    return found
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_the_embedded_cluster_ends_with_the_sweep(tmp_path, stop):
     mark = str(tmp_path)
-    study = write_study(tmp_path, ["native"], benchmarks=["randomaccess"], nodes=2, size=4000)
+    study = write_study(tmp_path, ["native"], benchmarks=["randomaccess"], nodes=2, ppn=1, size=4000)
     shared_before = set(Path("/dev/shm").iterdir())
     command = [*COMMAND, "sweep", study, "--out", tmp_path / "out", "--no-check"]
     sweep = subprocess.Popen(command, env=os.environ | {"TEST_MARK": mark}, stderr=subprocess.PIPE, text=True)
@@ -44,9 +34,10 @@ def test_the_embedded_cluster_ends_with_the_sweep(tmp_path, stop):
 
 
 @pytest.fixture(scope="module")
-def site_with_docker():
+def site_with_docker(tmp_path_factory):
     """To the sweep, a site's own cluster with a daemon on each node; it lives on after the sweep."""
-    hpcc_study("runtimes", "check", "docker-bind")
+    folder = tmp_path_factory.mktemp("build")
+    hpcc_study("build", write_study(folder, ["docker-bind"]), cwd=folder)
     cluster = embedded.embedded_cluster(load_site(None), None)
     with embedded.running(cluster, [load_runtime("docker-bind").spec.embedded_service]) as slurm:
         yield slurm

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from as_user import hpcc_study, table, write_study
+from as_user import LOCAL, hpcc_study, table, write_study
 
 PROGRAM = """
 program answer
@@ -48,7 +48,7 @@ def test_fortran_programs_are_recorded_and_read(tmp_path):
         (tmp_path / "answer.f90").write_text(PROGRAM.format(module=module))
         subprocess.run(["mpifort", "answer.f90", "-o", module], cwd=tmp_path, check=True)
     study = study_of(tmp_path, mpi="1/s", mpi_f08="1/s")
-    hpcc_study("sweep", study, "--out", "out", "--no-check", "--no-report", cwd=tmp_path)
+    hpcc_study("sweep", study, "--out", "out", "--no-check", "--no-report", *LOCAL, cwd=tmp_path)
     rows = table(tmp_path / "out/measurements.csv")
     assert [row["value"] for row in rows if row["metric"] == "rate"] == ["42.5"] * 4
     assert sum(row["metric"] == "elapsed_s" for row in rows) == 4

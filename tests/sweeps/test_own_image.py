@@ -1,8 +1,8 @@
-"""A user's image runs as its owner made it, in each form and under each runtime, through real Slurm."""
+"""A user's image runs as its owner made it, in each form and under each runtime."""
 
 import pytest
 
-from as_user import hpcc_study, table
+from as_user import LOCAL, hpcc_study, one_embedded_node, table
 from hpcc_study.provision import conda
 from own_images import Forms, Registry, add_libraries, script, small_root
 
@@ -40,7 +40,8 @@ def sweep(forms, runtimes, benchmark, expect=0):
     names = ["native", *(f"my-{name}.toml" for name in runtimes)]
     study = f'runtimes = {names}\nrepetitions = 1\n[[sweep]]\nbenchmarks = ["solve.toml"]\nppn = 1'
     (forms.folder / "study.toml").write_text(study)
-    options = "--out", "out", "--no-report"
+    site = one_embedded_node(forms.folder) if "docker-hybrid" in runtimes else LOCAL
+    options = "--out", "out", "--no-report", *site
     return hpcc_study(
         "sweep", "study.toml", *options, cwd=forms.folder, env=forms.registry.env, expect=expect
     )

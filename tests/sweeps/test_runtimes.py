@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from as_user import hpcc_study, table, write_study
+from as_user import LOCAL, hpcc_study, table, write_study
 from hpcc_study.config.runtime import known_runtimes
 from hpcc_study.provision.toolchain import output_of
 from hpcc_study.resources import DEFINITIONS, ROOT
@@ -22,11 +22,13 @@ def documented(name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("launcher", "nodes"), [("mpirun", [1, 2]), pytest.param("srun", 2, marks=pytest.mark.long)]
+    ("launcher", "nodes"),
+    [("mpirun", 1), *(pytest.param(name, 2, marks=pytest.mark.long) for name in ("mpirun", "srun"))],
 )
 def test_each_container_runtime_runs_as_bare_metal_does(tmp_path, launcher, nodes):
+    """test_turns.py runs each of them on two nodes."""
     assert len(CONTAINERS) == 8
-    (tmp_path / "site.toml").write_text(f'launcher = "{launcher}"')
+    (tmp_path / "site.toml").write_text(f'launcher = "{launcher}"\nmax_nodes = {nodes}')
     study = write_study(
         tmp_path, ["native", *CONTAINERS], top='repetitions = 1\nsingle_copy = "same"', nodes=nodes
     )
@@ -38,7 +40,7 @@ def test_each_container_runtime_runs_as_bare_metal_does(tmp_path, launcher, node
     assert {(run["status"], run["warnings"]) for run in runs} == {("ok", "")}
     # The same executable, MPI, BLAS, masks and settings everywhere: so all hybrid images hold the same.
     seen = {row.pop("run_id"): tuple(row.values()) for row in table(tmp_path / "out/environment.csv")}
-    assert len({(run["nodes"], seen[run["run_id"]]) for run in runs}) == len({run["nodes"] for run in runs})
+    assert (len(seen), len(set(seen.values()))) == (9, 1)
     assert {file.stat().st_uid for file in (tmp_path / "out/runs").rglob("*")} == {tmp_path.stat().st_uid}
     entries = json.loads((tmp_path / "out/manifest.json").read_text())["runtimes"]
     daemons = {entry["name"]: entry["daemon_version"] for entry in entries if entry["daemon_version"]}
@@ -48,7 +50,7 @@ def test_each_container_runtime_runs_as_bare_metal_does(tmp_path, launcher, node
 
 @pytest.mark.slow
 def test_the_isolation_runtimes_pass_the_check():
-    said = hpcc_study("runtimes", "check", *load_study("isolation").spec.runtimes[1:])
+    said = hpcc_study("runtimes", "check", *load_study("isolation").spec.runtimes[1:], *LOCAL)
     sections = dict(re.findall(r"^(\S+):\n((?: .*\n)+)", said, re.MULTILINE))
     assert [name for name, text in sections.items() if "warning single-copy" in text] == ["isolate-user"]
 
@@ -61,7 +63,7 @@ def test_bubblewrap_from_the_docs_appears_in_the_report(tmp_path):
     (tmp_path / "absent.toml").write_text('command = ["no-such-tool", "{program}"]')
     top = "repetitions = 2\nskip_unavailable = true"
     study = write_study(tmp_path, ["native", "bubblewrap.toml", "absent.toml"], top=top)
-    hpcc_study("sweep", study, "--out", "out", cwd=tmp_path)
+    hpcc_study("sweep", study, "--out", "out", *LOCAL, cwd=tmp_path)
 
     assert {row["runtime"] for row in table(tmp_path / "out/comparisons.csv")} == {"bubblewrap"}
     page = (tmp_path / "out/report/report.html").read_text()
@@ -75,7 +77,7 @@ def test_a_reference_blas_is_slower_and_named(tmp_path):
     (tmp_path / "reference-blas.toml").write_text(documented("reference-blas.toml"))
     top = "repetitions = 6\ncontrol = true"
     study = write_study(tmp_path, ["native", "reference-blas.toml"], top=top, ppn=1, size=1200)
-    hpcc_study("sweep", study, "--out", "out", "--no-report", "--no-check", cwd=tmp_path)
+    hpcc_study("sweep", study, "--out", "out", "--no-report", "--no-check", *LOCAL, cwd=tmp_path)
     hpcc_study("compare", "out", "--fail-on", "slower", "--alpha", "0.01", cwd=tmp_path, expect=1)
 
     pooled = {row["runtime"]: row for row in table(tmp_path / "out/summary.csv")}

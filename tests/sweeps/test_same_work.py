@@ -1,4 +1,4 @@
-"""Users' programs that do other work under one runtime, through real Slurm."""
+"""Users' programs that do other work under one runtime, in real sweeps."""
 
 import random
 import shutil
@@ -69,7 +69,7 @@ def swept(tmp_path_factory):
         {"benchmarks": turning[:2], "ppn": 1, "rounds": 4},
         {"benchmarks": turning[2:], "ppn": 2, "rounds": 4},
     ]
-    top = toml({"runtimes": ["native", "other.toml"], "repetitions": 2, "max_attempts": 1})
+    top = toml({"runtimes": ["native", "other.toml"], "repetitions": 2, "max_attempts": 1, "site": "local"})
     (folder / "study.toml").write_text(top + "".join(f"[[sweep]]\n{toml(each)}" for each in sweeps))
     return folder, sweep(folder, expect=1)
 

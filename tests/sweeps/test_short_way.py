@@ -4,18 +4,19 @@ import tomllib
 
 import pytest
 
-from as_user import hpcc_study, table
+from as_user import LOCAL, hpcc_study, table
 from hpcc_study.commands.run import OneCommand, write_study
 from hpcc_study.model.budget import Budget
 
 
 @pytest.mark.slow
-def test_one_command_is_compared_and_leaves_its_study(tmp_path):
+def test_one_command_runs_on_the_local_site_and_leaves_its_study(tmp_path):
     (tmp_path / "my data.txt").write_text("b\na\n")
     said = hpcc_study("run", "--repetitions", 2, "--no-report", "sort 'my data.txt'", cwd=tmp_path)
     assert "6 ok" in said and "hpcc-study sweep sort-study.toml" in said
     assert {log.read_text().split("\n")[-3] for log in tmp_path.glob("results/*/runs/*/output.log")} == {"a"}
-    assert "To run: 0 launches" in hpcc_study("plan", "sort-study.toml", cwd=tmp_path)
+    planned = hpcc_study("plan", "sort-study.toml", cwd=tmp_path)
+    assert "on this machine alone" in planned and "To run: 0 launches" in planned
 
 
 @pytest.mark.parametrize(
@@ -101,10 +102,10 @@ def test_a_new_benchmark_runs_and_a_pattern_that_matches_nothing_is_shown_and_re
     (tmp_path / "study.toml").write_text(
         'runtimes = ["native"]\n[[sweep]]\nbenchmarks = ["solver.toml"]\nppn = 1'
     )
-    said = hpcc_study("sweep", "study.toml", cwd=tmp_path, expect=2)
+    said = hpcc_study("sweep", "study.toml", *LOCAL, cwd=tmp_path, expect=2)
     assert "solver.toml: in a trial" in said and "steps is missing" in said and "solved 12 cases" in said
     (tmp_path / "study.toml").write_text('runtimes = ["native"]\n[[sweep]]\nbenchmarks = ["solver.toml"]')
-    assert "set ppn = 1" in hpcc_study("sweep", "study.toml", cwd=tmp_path, expect=2)
+    assert "set ppn = 1" in hpcc_study("sweep", "study.toml", *LOCAL, cwd=tmp_path, expect=2)
     assert not list(tmp_path.glob("results/study/runs/*"))
 
 
@@ -113,7 +114,7 @@ def test_a_trial_that_fails_is_said_and_the_study_goes_on(tmp_path):
     (tmp_path / "broken.toml").write_text('mpi = false\nprogram = "/bin/false"\npassed = "^done"')
     study = 'runtimes = ["native"]\nrepetitions = 1\n[[sweep]]\nbenchmarks = ["broken.toml"]\nppn = 1'
     (tmp_path / "study.toml").write_text(study)
-    said = hpcc_study("sweep", "study.toml", "--no-report", cwd=tmp_path, expect=1)
+    said = hpcc_study("sweep", "study.toml", *LOCAL, "--no-report", cwd=tmp_path, expect=1)
     assert "The trial of broken gave no valid result, and the study goes on" in said
     assert [run["status"] for run in table(tmp_path / "results/study/runs.csv")] == ["failed"]
 

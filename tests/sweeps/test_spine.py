@@ -20,10 +20,14 @@ STUDY = """
 runtimes = ["native", "apptainer-bind", "apptainer-hybrid"]
 repetitions = 2
 [[sweep]]
-benchmarks = ["hpl", "stream", "ptrans", "fft", "beff"]
+benchmarks = ["hpl", "stream", "ptrans", "fft"]
 nodes = 2
 ppn = 1
 size = 600
+[[sweep]]
+benchmarks = ["beff"]
+ppn = 2
+size = 200
 [[sweep]]
 benchmarks = ["randomaccess"]
 ppn = 2

@@ -2,7 +2,7 @@
 
 import pytest
 
-from as_user import hpcc_study, table
+from as_user import LOCAL, hpcc_study, table
 
 BENCHMARK = """
 mpi = false
@@ -28,7 +28,7 @@ def test_variables_flags_and_parameters_are_crossed_and_are_columns(tmp_path):
     write(tmp_path, 'level = [2, 3]\nDIGIT = [4, 5]\nflags = ["", "--env APART=6"]')
     with (tmp_path / "study.toml").open("a") as study:
         study.write('\n[[sweep]]\nbenchmarks = "hpl"\nsize = 200\nppn = 2\nvary.OMPI_MCA_btl = "self,tcp"')
-    hpcc_study("sweep", "study.toml", "--out", "out", "--no-check", cwd=tmp_path)
+    hpcc_study("sweep", "study.toml", "--out", "out", "--no-check", *LOCAL, cwd=tmp_path)
     rows = [row for row in table(tmp_path / "out/measurements.csv") if row["metric"] == "code"]
     assert (
         len({(row["level"], row["DIGIT"], row["flags"], row["runtime"]) for row in rows}) == len(rows) == 16

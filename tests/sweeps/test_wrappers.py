@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from as_user import hpcc_study, table
+from as_user import LOCAL, hpcc_study, table
 
 pytestmark = pytest.mark.slow
 
@@ -46,7 +46,7 @@ def test_the_facts_are_the_programs_behind_any_wrapper(tmp_path):
         study = f"runtimes = {['native', 'wrapped.toml', *added]}\nrepetitions = 2\ncontrol = false\n"
         cells = '[[sweep]]\nbenchmarks = ["plain.toml", "mpi.toml"]\nppn = 1\n'
         (tmp_path / "study.toml").write_text(study + cells)
-        hpcc_study("sweep", "study.toml", "--out", "out", "--no-report", "--no-check", cwd=tmp_path)
+        hpcc_study("sweep", "study.toml", "--out", "out", "--no-report", "--no-check", *LOCAL, cwd=tmp_path)
 
     found = {
         (row["runtime"], row["benchmark"], row["name"]) for row in table(tmp_path / "out/differences.csv")
