@@ -3,8 +3,11 @@
 import sys
 
 from hpcc_study.errors import StudyError
+from hpcc_study.provision.libraries import fetch_library
+from hpcc_study.provision.services import provide_for
 from hpcc_study.provision.system import ensure_packages, known_needs
 from hpcc_study.provision.tools import rscript
+from hpcc_study.resources import DEFINITIONS, default_cache
 
 known_needs()["tests"] = {
     "test": "for c in chromium pgrep setpriv fc-list gfortran pdftotext slirp4netns busybox docker-registry"
@@ -27,7 +30,9 @@ known_needs()["tests"] = {
 try:
     ensure_packages(["compiler", "mpi"])
     # Only the long tests need these, and they fetch them.
-    ensure_packages(known_needs().keys() - {"lammps", "kafka", "kubernetes", "cryptsetup", "ecryptfs"})
+    ensure_packages(known_needs().keys() - {"lammps", "kafka", "cryptsetup", "ecryptfs"})
     rscript()
+    provide_for([str(DEFINITIONS / "services/kubernetes.sh")], default_cache())
+    fetch_library("kubernetes", default_cache())
 except StudyError as error:
     sys.exit(f"Error: {error}")

@@ -95,6 +95,13 @@ def test_each_runtime_gets_its_own_image_at_the_site(desk):
     assert site.show("study/study.toml")["name"] == "mine"
 
 
+def test_a_study_in_pods_gets_the_tools_of_kubernetes(desk):
+    desk.write("mine.toml", study(runtimes=["native", "pod"]))
+    site = Unpacked(desk)
+    assert {"kubernetes-client", "crane"} <= {file.name for file in site.folder.glob("packed/tools/*")}
+    assert json.loads(site.read("packed/pack.json"))["libraries"] == ["kubernetes"]
+
+
 def test_an_input_of_any_size_is_packed(desk):
     desk.write("mesh/small", "small")
     with (desk.folder / "mesh/large").open("wb") as file:

@@ -59,12 +59,12 @@ def _jobs(results: Results) -> list["Job"]:
 def _remove_pods(results: Results) -> int:
     """Returns the number of Kubernetes Jobs that a killed sweep had left."""
     from hpcc_study.config.pods import Kubernetes
-    from hpcc_study.executors.kubernetes.commands import Kubectl
+    from hpcc_study.executors.kubernetes.commands import Access
     from hpcc_study.resources import default_cache
 
     if (site := results.manifest().site).embedded or not site.kubernetes:
         return 0
-    return Kubectl(Kubernetes.model_validate(site.kubernetes), default_cache()).remove_jobs(results)
+    return Access(Kubernetes.model_validate(site.kubernetes), default_cache()).remove_jobs(results)
 
 
 def status(folder: FolderArgument, as_json: JsonOption = False) -> None:

@@ -15,6 +15,7 @@ from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.runtime_keys import Mount
 from hpcc_study.console import say, warn
 from hpcc_study.errors import InputError, StudyError
+from hpcc_study.executors.choose import needs_kubernetes
 from hpcc_study.names import check_name
 from hpcc_study.plan.study import LoadedStudy
 from hpcc_study.provision import conda, hpcc_source
@@ -127,8 +128,8 @@ def study_files(study: LoadedStudy, site: LoadedSite, scratch: Path) -> dict[str
     }
 
 
-def tools_of(study: LoadedStudy, images: Images) -> list[str]:
-    """The installable tools, whether or not this machine has its own."""
+def tools_of(study: LoadedStudy, site: LoadedSite, images: Images) -> list[str]:
+    """Return the installable tools that the study uses, whether or not this machine has its own."""
     benchmarks = [*study.benchmarks.values()]
     benchmarks += [load_benchmark(b.otherwise, study.source.path.parent) for b in benchmarks if b.otherwise]
     scripts = [f"{benchmark.build}/build.sh" for benchmark in benchmarks if benchmark.build]
@@ -140,6 +141,8 @@ def tools_of(study: LoadedStudy, images: Images) -> list[str]:
         *map(unpacker_of, images.files.values()),
         "Rscript",
     ]
+    if needs_kubernetes(site, study.runtimes):
+        used += ["kubectl", "crane"]
     return [name for name in installable() if name in used]
 
 
@@ -180,18 +183,19 @@ def pack_study(study_name: str, site_name: str | None, out: Path | None) -> tupl
     toolchain = _toolchain(site)
     mpi = toolchain.mpi or default_mpi()
     downloads = default_cache() / "downloads"
+    libraries = ["kubernetes"] if needs_kubernetes(site, study.runtimes) else []
     with tempfile.TemporaryDirectory(prefix="hpcc-study-") as folder:
         scratch, tools = Path(folder), {}
         for number, (name, text) in enumerate(images.settings.items()):
             files[name] = scratch / f"settings-{number}"
             files[name].write_text(text)
         try:
-            for name in tools_of(study, images):
+            for name in tools_of(study, site, images):
                 say(f"Downloading {name} ...")
                 packages = {f"tools/{p.name}": p for p in conda.download(installable()[name], downloads)}
                 files, tools[name] = files | packages, list(packages)
             say("Downloading Python and the suite's dependencies ...")
-            files |= python_files(downloads, scratch) | interpreter_files(default_cache())
+            files |= python_files(downloads, scratch, libraries) | interpreter_files(default_cache())
         except conda.FetchError as error:
             raise StudyError(
                 f"Cannot download that: {error}. Pack on a machine that reaches conda-forge, "
@@ -200,6 +204,7 @@ def pack_study(study_name: str, site_name: str | None, out: Path | None) -> tupl
         record = Pack(
             study=study.name,
             tools=tools,
+            libraries=libraries,
             images=images.shipped,
             image_settings=image_settings(site.spec.model_copy(update={"mpi": str(mpi.path)}), hybrid),
             sizes={name: file.stat().st_size for name, file in files.items()},
@@ -215,6 +220,8 @@ def pack_study(study_name: str, site_name: str | None, out: Path | None) -> tupl
         write_pack(out, study.name, suite | of_study | members)
 
     needs = ["a C compiler"] if site.spec.scheduler == "local" else ["Slurm", "a C compiler"]
+    if site.spec.kubernetes:
+        needs = ["Kubernetes", "the pods' image", "a C compiler"]
     if study.uses_mpi:
         inside = f"{mpi.label} {toolchain.mpi_version}".strip()
         needs += ["make", "a BLAS", f"{inside} (as in the hybrid images)" if hybrid else "an MPI"]

@@ -29,9 +29,13 @@ class Pod(Model):
     runtime_class: Line | None = None
     """The pods' runtimeClassName."""
     host_network: bool = False
+    """The pods' hostNetwork."""
     host_ipc: bool = False
+    """The pods' hostIPC."""
     host_pid: bool = False
+    """The pods' hostPID."""
     privileged: bool = False
+    """Whether their containers are privileged."""
     limits: Amounts = {}
     """Resource limits, such as cpu = "2". They add to the site's."""
     annotations: dict[str, Text] = {}
@@ -51,10 +55,11 @@ class Kubernetes(Model):
     registry: Annotated[Line, AfterValidator(_registry)]
     """Where the images are pushed, such as "registry.example.org/project". The nodes must be able to pull from it."""
     kubeconfig: Line | None = None
-    """Default: kubectl's own."""
+    """The file that says how to reach the cluster. Default: kubectl's own."""
     context: Line | None = None
+    """The context in `kubeconfig`. Default: its current one."""
     namespace: Line | None = None
-    """Default: the context's."""
+    """Where the pods run. Default: the context's."""
     pull_secret: Line | None = None
     """The name of the secret with which the nodes pull from the registry."""
     node_selector: dict[str, Text] = {}

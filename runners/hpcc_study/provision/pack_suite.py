@@ -3,11 +3,13 @@
 import platform
 import subprocess
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 
 import hpcc_study
 from hpcc_study.errors import StudyError, last_lines
 from hpcc_study.provision import conda
+from hpcc_study.provision.libraries import LIBRARIES
 from hpcc_study.resources import ROOT
 from hpcc_study.secrets.marks import Marker
 from hpcc_study.secrets.toml_text import with_marks
@@ -41,20 +43,21 @@ def toml_without_secrets(sources: dict[str, Path], scratch: Path) -> dict[str, P
     return copies
 
 
-def python_files(downloads: Path, scratch: Path) -> dict[str, Path]:
-    """What runners/bootstrap.sh installs from, by the paths at which it looks under packed/."""
+def python_files(downloads: Path, scratch: Path, libraries: Sequence[str]) -> dict[str, Path]:
+    """Return what runners/bootstrap.sh and `fetch_library` install from, by its paths under packed/."""
     packages = conda.download(_PYTHON, downloads)
     conda.install_files(conda.download(["micromamba"], downloads), scratch / "installer")
     conda.install_files(packages, scratch / "python")
-    _download_wheels(scratch / "python/bin/python3", scratch / "wheels")
+    _download_wheels(scratch / "python/bin/python3", scratch / "wheels", libraries)
     files = {"micromamba": scratch / "installer/bin/micromamba", "wheels": scratch / "wheels"}
     return files | {f"python/{file.name}": file for file in packages}
 
 
-def _download_wheels(python: Path, folder: Path) -> None:
+def _download_wheels(python: Path, folder: Path, libraries: Sequence[str]) -> None:
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     # hatchling asks for editables only when it installs a checkout.
     needed = [*project["project"]["dependencies"], *project["build-system"]["requires"], "editables"]
+    needed += [LIBRARIES[name] for name in libraries]
     newest = int(conda.OLDEST_GLIBC.partition(".")[2])
     systems = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in range(17, newest + 1))]
     command = [str(python), "-I", "-m", "pip", "download", "--only-binary=:all:", f"--dest={folder}"]

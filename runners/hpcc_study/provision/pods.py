@@ -12,7 +12,7 @@ from hpcc_study.provision.images import Image, build_image
 from hpcc_study.provision.toolchain import Toolchain
 from hpcc_study.resources import DEFINITIONS
 
-NESTED_IMAGE = "/tmp/pod-root"  # node/pods.sh copies the pod's own files there.
+NESTED_IMAGE = "/tmp/pod-root"  # A tool that runs in a pod gets a copy of the pod's own files as its image.
 
 
 class PodDefaults(NamedTuple):

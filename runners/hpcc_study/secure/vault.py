@@ -91,7 +91,8 @@ def vault_for(site: Site, shell: Shell, slurm: Slurm) -> Iterator[Vault]:
         yield Vault(site.secure.vault, site.secure.authority)
         return
     nodes = ",".join(site.secure.nodes or _node_addresses(site, slurm))
-    command = ["setpriv", "--pdeathsig", "KILL", *shell.command('serve_vault "$1"', nodes)]
+    with_this_process = 'exec "$(util_linux setpriv)" --pdeathsig KILL "$@"'
+    command = shell.command(with_this_process, *shell.command('serve_vault "$1"', nodes))
     with subprocess.Popen(
         command, env=shell.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as server:

@@ -1,30 +1,31 @@
 """Run launches in pods, on the site's Kubernetes cluster or on the embedded one."""
 
-import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from shlex import join, quote
+from pathlib import Path
 
 from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.site import Cluster
 from hpcc_study.errors import InputError, StudyError
 from hpcc_study.executors import embedded
 from hpcc_study.executors.base import Batch, Software
+from hpcc_study.executors.job_library import write_library, write_runtimes
 from hpcc_study.executors.job_script import script_name, write_script
-from hpcc_study.executors.kubernetes.commands import Kubectl, KubernetesError, folder_id, selector
+from hpcc_study.executors.kubernetes.commands import Access, KubernetesError, folder_id, selector
 from hpcc_study.executors.kubernetes.discover import why_refused
 from hpcc_study.executors.kubernetes.manifests import RuntimePods, built_pods, jobs_text, pods_name
 from hpcc_study.executors.kubernetes.scripts import Scripts
-from hpcc_study.executors.runtime_script import runtime_script, shell_word
+from hpcc_study.job.nodes.pods import RuntimeSettings, Settings
 from hpcc_study.model.job import Job
 from hpcc_study.plan.blocks import Block
 from hpcc_study.plan.jobs import Script, Timing, pack
-from hpcc_study.plan.specs import stated_settings
-from hpcc_study.provision.pods import pod_of
+from hpcc_study.plan.specs import recorded_settings
+from hpcc_study.provision.libraries import library_folder
+from hpcc_study.provision.pods import NESTED_IMAGE, pod_of
 from hpcc_study.provision.runtimes import Built
-from hpcc_study.resources import DEFINITIONS, SLURM_SCRIPTS
+from hpcc_study.resources import DEFINITIONS
 from hpcc_study.store.folder import Results
 from hpcc_study.store.jobs import JobFiles
 
@@ -36,7 +37,7 @@ class KubernetesExecutor:
         assert cluster.kubernetes
         self.results, self.cluster, self.files = results, cluster, JobFiles(results)
         self.settings, self._scripts = cluster.kubernetes, Scripts(results)
-        self._kubectl, self._reachable = Kubectl(self.settings, cluster.site.cache), not cluster.embedded
+        self._access, self._reachable = Access(self.settings, cluster.site.cache), not cluster.embedded
         self._pods = {
             r.name: RuntimePods(
                 r.name, pods_name(folder_id(results), r.name), pod_of(r, cluster.allows_host_pods)
@@ -50,27 +51,34 @@ class KubernetesExecutor:
             runtime.tool or spec.image or spec.network or spec.fixtures or spec.launcher_flags or spec.modules
         ):
             return "its file has no [pod] table, and this study runs on Kubernetes"
-        refusal = why_refused(self._kubectl, spec.pod) if spec.pod and self._reachable else ""
-        return f"the cluster refuses its pods: {refusal}" * (
-            bool(refusal) and "exceeded quota" not in refusal
-        )
+        if spec.pod and not self.cluster.embedded and (refusal := why_refused(self._access, spec.pod)):
+            return f"the cluster refuses its pods: {refusal}"
+        return ""
 
     def write_runtimes(self, built: Built, single_copy: Mapping[str, bool]) -> None:
-        inputs = [files.folder for files in built.facts.files.values() if files.folder]
+        write_runtimes(self.results, built, single_copy)
+        self._access.api_arguments()  # A job needs what this fetches.
+        facts = built.facts
+        shared = [
+            str(Path(facts.python).parents[1]),
+            facts.relay,
+            *(each.folder for each in facts.files.values()),
+        ]
         results = os.path.abspath(self.results.path)  # noqa: PTH100
         for name, runtime in built.runtimes.items():
-            self.files.write_runtime(name, runtime_script(runtime, built.toolchain.mpi, single_copy[name]))
-            self._pods[name] = built_pods(folder_id(self.results), runtime, self.settings, inputs, results)
+            self._pods[name] = built_pods(
+                folder_id(self.results), runtime, self.settings, filter(None, shared), results
+            )
         for image in {runtime.pod_image for runtime in built.runtimes.values()} if self._reachable else ():
             assert image
-            self._kubectl.push(image)
+            self._access.push(image)
 
     def write_jobs(
         self, blocks: Sequence[Block], timing: Timing, software: Software, *, checks: bool = False
     ) -> list[Batch]:
         scripts = [replace(s, jobs=[job]) for s in pack(blocks, self.cluster, timing) for job in s.jobs]
         if scripts:
-            self.files.write_library((SLURM_SCRIPTS / "node").iterdir())
+            write_library(self.results)
         return [self._write_job(script, timing, software, checks) for script in scripts]
 
     def _write_job(self, script: Script, timing: Timing, software: Software, checks: bool) -> Batch:
@@ -91,18 +99,34 @@ class KubernetesExecutor:
             nodes=script.nodes,
             deadline=deadline,
         )
-        names = {*site.env, *stated_settings(self.cluster, mpi)} - {"PATH", "LD_LIBRARY_PATH"}
-        arguments = map(shell_word, [*mpi.spec.mpirun, *mpi.spec.mpirun_in_pods])
-        own = {
-            "kubectl": join(self._kubectl.words(install=False)),
-            "manifest": self.files.write_manifest(name, text),
-            "label": selector(self.results),
-            "start_limit": self.settings.start_limit,
-            "pods": pods,
-            "variables": " ".join([*mpi.spec.variables, *(f"{name}=" for name in sorted(names))]),
-            "launcher": " ".join(["mpirun", *arguments, *map(quote, site.mpi_options)]) * uses_mpi,
-        }
-        return write_script(self.results, script, self.cluster, timing, software, checks, "pods.sh.j2", own)
+        of_mpi = [*recorded_settings(self.cluster, mpi, has_own_programs=False), *mpi.spec.job_env]
+        names = {*site.env, *of_mpi} - {"PATH", "LD_LIBRARY_PATH"}
+        settings = Settings(
+            library=str(library_folder("kubernetes", site.cache)),
+            api=self._access.api_arguments(install=False),
+            folder=folder_id(self.results),
+            selector=selector(self.results),
+            manifest=self.files.write_manifest(name, text),
+            start_limit=self.settings.start_limit,
+            python=software.built.python,
+            runtimes={
+                each.runtime: RuntimeSettings(
+                    job=each.name,
+                    files=list(each.files),
+                    interface=each.spec.interface,
+                    nested_image=NESTED_IMAGE if each.spec.nests_image else None,
+                )
+                for each in pods
+            },
+            variables=[*mpi.spec.variables, *(f"{name}=" for name in sorted(names))],
+            mpirun=mpi.spec.mpirun_in_pods,
+        )
+        cluster = replace(
+            self.cluster, site=site.model_copy(update={"node_tmp": "/tmp"})
+        )  # a volume of each pod
+        return write_script(
+            self.results, script, cluster, timing, software, checks, scheduler="pods", settings=settings
+        )
 
     def try_jobs(self, scripts: Sequence[Script]) -> None:
         """Finding the cluster has tried a pod already."""
@@ -115,9 +139,9 @@ class KubernetesExecutor:
         with embedded.running(self.cluster, [_SERVICE]) as inside:
             if problem := inside.failed_services():
                 raise StudyError(f"The embedded Kubernetes did not start:\n{problem}")
-            self._kubectl, self._reachable = (
+            self._access, self._reachable = (
                 replace(
-                    self._kubectl, env={**inside.env, "KUBECACHEDIR": "/run/tmp/kube"}, enter=inside.enter
+                    self._access, env={**inside.env, "KUBECACHEDIR": "/run/tmp/kube"}, enter=inside.enter
                 ),
                 True,
             )
@@ -135,11 +159,11 @@ class KubernetesExecutor:
         return 0
 
     def wait(self, report: Callable[[str], None]) -> set[str]:
-        return self._scripts.run_all(self._kubectl, report)
+        return self._scripts.run_all(self._access, report)
 
     def cancel(self, jobs: Sequence[Job]) -> None:
-        if self._reachable:
-            self._kubectl.remove_jobs(self.results)
+        if not self.cluster.embedded:  # That one ends with this command.
+            self._access.remove_jobs(self.results)
 
     def record_ends(self, job_ids: Iterable[str]) -> bool:
         """A job script notes its own end."""
@@ -148,6 +172,5 @@ class KubernetesExecutor:
     def versions(self) -> dict[str, str]:
         with suppress(KubernetesError):
             if self._reachable:
-                said = json.loads(self._kubectl.run("version", "--output=json"))
-                return {"Kubernetes": said["serverVersion"]["gitVersion"].removeprefix("v")}
+                return {"Kubernetes": self._access.version()}
         return {}

@@ -29,23 +29,24 @@ class RuntimePods(NamedTuple):
 def pods_name(folder: str, runtime: str) -> str:
     """Kubernetes allows few characters in a name, so a hash keeps similar ones apart."""
     plain = re.sub("[^a-z0-9]+", "-", runtime.lower())[:28].strip("-")
-    return f"hpcc-{folder}-{plain}" + f"-{digest([runtime])[:4]}" * (plain != runtime)
+    return f"hpcc-{folder}-{plain}" if plain == runtime else f"hpcc-{folder}-{plain}-{digest([runtime])[:4]}"
 
 
 def _volumes(paths: Iterable[str], pod: Pod) -> list[str]:
     parts = (Path(path).parts for path in paths)
     tops = {str(Path(*each[: 4 if each[1] in _SYSTEM_FOLDERS else 2])) for each in parts}
-    return sorted(tops | {"/tmp"}) + ["/dev/shm"] * (not pod.host_ipc)
+    return sorted(tops | ({"/tmp"} if pod.host_ipc else {"/tmp", "/dev/shm"}))
 
 
 def built_pods(
-    folder: str, built: BuiltRuntime, settings: Kubernetes, inputs: Iterable[str], results: str
+    folder: str, built: BuiltRuntime, settings: Kubernetes, shared: Iterable[str], results: str
 ) -> RuntimePods:
+    """Describe a runtime's pods. `shared` names the files that every runtime's pods get."""
     pod = built.runtime.spec.pod
     assert pod and built.pod_image
     files = [mount.source for mount in built.mounts if mount.source not in built.runtime.spec.mounts]
     files += [str(built.tool.path.parents[1])] if built.tool else []
-    files = sorted({*files, *inputs, *map(str, built.runtime.own_files)})
+    files = sorted({*files, *shared, *map(str, built.runtime.own_files)})
     name, image = built.runtime.name, reference_of(built.pod_image, settings)
     return RuntimePods(name, pods_name(folder, name), pod, image, files, _volumes([*files, results], pod))
 
@@ -59,6 +60,4 @@ def trial_pod(pod: Pod, settings: Kubernetes) -> str:
     pods = [
         RuntimePods("trial", "hpcc-study-trial", pod, f"{settings.registry}/hpcc-study:trial", (), ["/tmp"])
     ]
-    return template("pods.yaml.j2").render(
-        pods=pods, site=settings, is_trial=True, folder="trial", deadline=1
-    )
+    return template("pods.yaml.j2").render(pods=pods, site=settings, is_trial=True)

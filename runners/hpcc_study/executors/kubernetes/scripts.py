@@ -6,7 +6,8 @@ from collections import deque
 from collections.abc import Callable
 
 from hpcc_study.executors.base import CancelledError
-from hpcc_study.executors.kubernetes.commands import Kubectl
+from hpcc_study.executors.kubernetes.commands import Access
+from hpcc_study.job.nodes.pods import SWEEP_VARIABLE
 from hpcc_study.model.job import Job, summarise
 from hpcc_study.store.folder import Results
 from hpcc_study.store.jobs import JobFiles
@@ -21,25 +22,25 @@ class Scripts:
         self.results, self.files = results, JobFiles(results)
         self.waiting: deque[str] = deque()
 
-    def run_all(self, kubectl: Kubectl, report: Callable[[str], None]) -> set[str]:
+    def run_all(self, access: Access, report: Callable[[str], None]) -> set[str]:
         """Returns the jobs' ids."""
         seen = set()
         try:
             while self.waiting:
                 number = max(map(int, self.files.job_ids()), default=0) + 1
                 seen.add((job := Job(self.waiting.popleft(), 0, str(number), "RUNNING", "")).id)
-                self._run(kubectl, job, report)
+                self._run(access, job, report)
         finally:
             self.waiting.clear()
         report(summarise([]))
         return seen
 
-    def _run(self, kubectl: Kubectl, job: Job, report: Callable[[str], None]) -> None:
+    def _run(self, access: Access, job: Job, report: Callable[[str], None]) -> None:
         self.files.note_submitted(job.name)
         with self.files.log_file(job.id).open("w") as log:
             process = subprocess.Popen(
-                [*kubectl.enter, "bash", self.files.script(job.name).absolute()],
-                env={**kubectl.env, "HPCC_STUDY_JOB": job.id},
+                [*access.enter, "bash", self.files.script(job.name).absolute()],
+                env={**access.env, SWEEP_VARIABLE: job.id},
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,

@@ -25,6 +25,14 @@ setsid -f docker-registry serve /run/registry.yml &>/dev/null
 } >&2
 kubectl --namespace=team create token user
 """
+# The API server sends its authority's certificate with its own. /var/run leads to the cluster's private /run.
+ACCOUNT = """
+mkdir -p /run/secrets/kubernetes.io/serviceaccount
+cd /run/secrets/kubernetes.io/serviceaccount
+printf %s "$1" >token
+printf team >namespace
+openssl s_client -showcerts -connect 10.77.0.1:6443 </dev/null 2>/dev/null | sed -n '/BEGIN CERT/,/END CERT/p' >ca.crt
+"""
 
 
 class Kubernetes(Outside):
@@ -37,6 +45,11 @@ class Kubernetes(Outside):
         return self.admin(
             "get", kinds, "-A", "-l", "app.kubernetes.io/managed-by=hpcc-study", "-o", "name"
         ).split()
+
+    def act_as_a_pod(self):
+        """Write the files that a pod of the account has, and return its variables."""
+        self.shell(ACCOUNT, self.admin("create", "token", "user").strip())
+        return {"KUBERNETES_SERVICE_HOST": "10.77.0.1", "KUBERNETES_SERVICE_PORT": "6443"}
 
     def signal_api_server(self, name):
         """Only this cluster's processes are in sight."""

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from as_user import hpcc_study, table, write_study
-from kubernetes.outside import REGISTRY, outside_kubernetes
 from outside_slurm import COMMAND, finish, kill, toml, wait_for
+from pods.outside import REGISTRY, outside_kubernetes
 
 pytestmark = [pytest.mark.slow, pytest.mark.long]
 
@@ -23,13 +23,13 @@ def cluster(tmp_path_factory):
         yield running
 
 
-def start(cluster, folder, *arguments, blocks=4, **settings):
+def start(cluster, folder, *arguments, blocks=4, env=None, **settings):
     top = f"repetitions = {blocks}\nskip_unavailable = true"
     write_study(folder, ["native", "pod", "pod-host-network"], top=top, nodes=2, ppn=1, size=200)
     site = {"cores_per_socket": 1, "max_nodes": 2, "memory": "2GiB", "env.OMPI_MCA_mpi_yield_when_idle": "1"}
     settings = {"registry": f"{REGISTRY}/team", "kubeconfig": str(cluster.kubeconfig)} | settings
     (folder / "site.toml").write_text(f"{toml(site)}[kubernetes]\n{toml(settings)}")
-    return cluster.start(*COMMAND, *arguments, cwd=folder)
+    return cluster.start(*COMMAND, *arguments, cwd=folder, env=env)
 
 
 def await_block(folder, number):
@@ -107,8 +107,16 @@ def test_doctor_checks_rights_quota_and_the_nodes_pull(cluster, tmp_path):
     finish(start(cluster, tmp_path, "plan", *SWEEP[1:4]))
     study = tmp_path / "absent.toml"
     study.write_text(f'pod_image = "{REGISTRY}/absent:1"\n{(tmp_path / "study.toml").read_text()}')
-    said = finish(start(cluster, tmp_path, "doctor", study, "--site", "site.toml", "--probe"), 1).said
+    said = finish(
+        start(cluster, tmp_path, "doctor", study, "--site", "site.toml", "--probe", start_limit="20s"), 1
+    ).said
     assert "cannot pull the image" in " ".join(said.split())
+
+
+def test_a_pod_uses_its_own_credentials(cluster, tmp_path):
+    variables = cluster.act_as_a_pod() | {"KUBECONFIG": str(tmp_path / "none")}
+    finish(start(cluster, tmp_path, *SWEEP, "--no-check", blocks=1, env=variables, kubeconfig=None))
+    assert len(ok_runs(tmp_path)) == 2 and not cluster.ours()
 
 
 def test_a_lost_api_server_is_named_and_loses_no_block(cluster, tmp_path):
