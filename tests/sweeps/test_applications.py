@@ -72,7 +72,7 @@ def test_a_python_script_finds_its_input_folder_anew_in_each_launch(tmp_path):
     sweep(tmp_path, runtimes, ["solve.toml"], top=twice)
     assert values(tmp_path, "total") == sorted((runtime, 2_000_003) for runtime in runtimes * 2)
     assert (tmp_path / "mesh/0").read_text() == "1"
-    assert [file.is_symlink() for file in tmp_path.glob("out/runs/*/data/table")] == [True] * 4
+    assert not [*tmp_path.glob("out/runs/*/data"), *tmp_path.glob("out/runs/*/solve.py")]
 
     (tmp_path / "mesh/1").write_text("3")
     assert "changed in 'mesh'" in sweep(tmp_path, runtimes, ["solve.toml"], top="repetitions = 3", expect=2)

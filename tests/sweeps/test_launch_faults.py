@@ -8,6 +8,7 @@ import pytest
 from as_user import hpcc_study, table
 from hpcc_study.collect.messages import without_cut_figures
 from hpcc_study.config.mpi import load_mpi
+from hpcc_study.store.launch_folder import LaunchFolder
 from outside_slurm import toml
 
 pytestmark = pytest.mark.slow
@@ -98,7 +99,7 @@ def test_what_a_launch_leaves_behind_is_ended_before_the_next(results):
 
 
 def test_endless_output_does_not_stay_on_the_disk(results):
-    assert next(results.glob("runs/flooding-*/output.log")).stat().st_size <= 1 << 20
+    assert 0 < len(LaunchFolder(str(next(results.glob("runs/flooding-*")))).log()) <= 1 << 20
 
 
 def test_secrets_are_left_out_in_any_letter_case(results):
@@ -118,7 +119,8 @@ def test_a_study_without_mpi_needs_none_and_is_timed_in_containers_too(tmp_path)
     assert all(float(row["value"]) >= 0.3 for row in rows if row["metric"] == "elapsed_s")
     first, second = ({**row, "run_id": ""} for row in table(results / "environment.csv"))
     assert first == second and first["executable"] and not first["mpi"]
-    assert len(list(results.glob("runs/*/launch-process-*.txt"))) == 8
+    merged = results.glob("runs/*/launch-process-*.txt")
+    assert [file.read_text().count("\nelapsed_s\t") for file in merged] == [4, 4]
 
 
 def test_a_figure_inside_the_launchers_backtrace_may_be_cut():

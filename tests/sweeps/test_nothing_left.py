@@ -23,7 +23,7 @@ def test_the_embedded_cluster_ends_with_the_sweep(tmp_path, stop):
     shared_before = set(Path("/dev/shm").iterdir())
     command = [*COMMAND, "sweep", study, "--out", tmp_path / "out", "--no-check"]
     sweep = subprocess.Popen(command, env=os.environ | {"TEST_MARK": mark}, stderr=subprocess.PIPE, text=True)
-    wait_for(lambda: list(tmp_path.glob("out/runs/*/hpccoutf.txt")))
+    wait_for(lambda: processes_marked(mark).count("hpcc") == 2)
     assert {"slurmctld", "slurmd", "munged", "hpcc"} <= set(processes_marked(mark))
 
     sweep.send_signal(stop)
@@ -63,7 +63,7 @@ def test_no_container_outlives(site_with_docker, tmp_path, ending):
         tmp_path, ["docker-bind"], top=top, benchmarks=["randomaccess"], nodes=2, ppn=1, size=8000
     )
     slurm.run(*COMMAND, "sweep", study, "--out", out, "--no-check", "--yes", "--detach")
-    wait_for(lambda: list(out.glob("runs/*/hpccoutf.txt")))
+    wait_for(lambda: len(ranks(slurm)) == 2)
     assert (len(containers(slurm)), len(ranks(slurm))) == (2, 2)
 
     if ending == "cancel":

@@ -11,15 +11,13 @@ from rich.table import Column, Table
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.measured_cost import block_costs
 from hpcc_study.campaign.timing import precision_node_hours, scripts_for, timing_of
+from hpcc_study.commands.footprint import expected_footprint
 from hpcc_study.console import counted
 from hpcc_study.plan.expected import expected_seconds
 from hpcc_study.plan.jobs import Script, too_long
 from hpcc_study.plan.sizing import in_bytes
 from hpcc_study.store.folder import PLAN
 
-# These are its folder, its spec, the job's notes, its log and its record. Inputs and an output file add to them.
-_FILES_PER_LAUNCH = 5
-_FILES_PER_JOB = 3
 _MOST_LINES = 8
 _MOST_CELLS = 80
 
@@ -70,14 +68,10 @@ def cost(campaign: Campaign) -> dict[str, Any]:
     blocks, cluster = campaign.to_run(), campaign.cluster
     scripts, timing = scripts_for(campaign, blocks), timing_of(campaign, blocks)
     planned = campaign.cells.cells
-    samples = {p.cell.benchmark: p for p in planned.values()}
-    inputs = {name: len(p.inputs()) for name, p in samples.items()}
-    each = {name: _FILES_PER_LAUNCH + inputs[name] + bool(p.benchmark.output) for name, p in samples.items()}
-    jobs = sum(len(script.jobs) for script in scripts)
-    files = sum(len(block.order) * each[block.planned.cell.benchmark] for block in blocks)
-    files += sum(inputs[p.cell.benchmark] + len(campaign.runtimes) for p in planned.values())
     warnings = list(campaign.cells.cautions)
     warnings += filter(None, [too_long(blocks, cluster, timing)])
+    amounts = _amounts(campaign, scripts, warnings)
+    written = expected_footprint(campaign, scripts, amounts["expected_node_hours"])
     return {
         "study": campaign.study.name,
         "results": str(campaign.results.path),
@@ -88,9 +82,10 @@ def cost(campaign: Campaign) -> dict[str, Any]:
         else [],
         "launches": sum(len(block.order) for block in campaign.blocks),
         "launches_to_run": sum(len(block.order) for block in blocks),
-        "jobs": jobs,
-        "files": files + _FILES_PER_JOB * jobs + len(scripts),
-        **_amounts(campaign, scripts, warnings),
+        "jobs": sum(len(script.jobs) for script in scripts),
+        "files": round(written.files),
+        "bytes": round(written.bytes),
+        **amounts,
         "cells_measured": len(timing.observed),
         "node_memory_bytes": cluster.memory,
         "cells": [
@@ -170,6 +165,7 @@ def print_cost(summary: dict[str, Any], console: Console) -> None:
     if added := summary["added_runtimes"]:
         anew = " The budget counts anew for them." * bool(summary["budget"])
         console.print(f"Adding {', '.join(added)}, in new blocks beside the baseline and any control.{anew}")
+    later = " with the budget's later stages" if summary["budget"] and summary["budget"]["is_open"] else ""
     where = {
         "slurm": "this machine's Slurm",
         "embedded": "an embedded cluster",
@@ -181,5 +177,5 @@ def print_cost(summary: dict[str, Any], console: Console) -> None:
         f"Study {summary['study']} on {where[summary['cluster']]}: {counted(len(summary['cells']), 'cell')}, "
         f"{counted(len(summary['runtimes']), 'runtime')}, {counted(summary['launches'], 'launch')}.\n"
         f"To run: {counted(summary['launches_to_run'], 'launch')} in {counted(summary['jobs'], 'job')}, writing about "
-        f"{summary['files']:,} files.\n{_cost_lines(summary)}"
+        f"{summary['files']:,} files and {in_bytes(summary['bytes'])}{later}.\n{_cost_lines(summary)}"
     )
