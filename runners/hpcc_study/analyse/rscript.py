@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hpcc_study.analyse.clean_copy import clean_copy
 from hpcc_study.analyse.options import Options
+from hpcc_study.analyse.round_index import write_round_indexes
 from hpcc_study.errors import InputError, StudyError, last_lines, suggest
 from hpcc_study.provision.tools import repair_r, rscript
 from hpcc_study.resources import ROOT
@@ -54,16 +55,17 @@ def plain_measurements(results: Results, options: Options, file: Path) -> Path:
     """Write the measurements in the one form that R reads."""
     rows = checked_rows(results, options)
     write_table(file, MEASUREMENTS, ([row[column] for column in MEASUREMENTS] for row in rows))
+    write_round_indexes(results, file)
     return file
 
 
 def _failure(script: Path, done: subprocess.CompletedProcess[str]) -> StudyError:
-    # The message comes last, but takes several lines if it quotes a path with a line break.
+    # R's message is its last line, and a colon ends the label of bad input.
+    message = done.stderr.strip().rpartition("\n")[2]
     if done.returncode == _BAD_INPUT:
-        return InputError(done.stderr.rpartition("Bad input: ")[2].strip())
+        return InputError(message.partition(": ")[2] or message)
     if done.returncode == _CANNOT_WRITE:
-        message = "".join(done.stderr.rpartition("Cannot write ")[1:]).strip().rstrip(".")
-        return StudyError(f"{message}. Nothing was lost: fix that and run the command again.")
+        return StudyError(f"{message.rstrip('.')}. Nothing was lost: fix that and run the command again.")
     if done.returncode < 0:
         return StudyError(f"R was ended by signal {-done.returncode}. It may have run out of memory.")
     return StudyError(f"R failed in {script.name}:\n{last_lines(done.stderr or done.stdout)}")

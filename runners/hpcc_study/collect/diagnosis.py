@@ -129,7 +129,7 @@ def diagnose(folder: LaunchFolder, spec: LaunchSpec, bare: Record | None, needs_
     elif outcome.status == "ok" and mpi and cell.nodes > 1 and traffic(raw.extra, cell.nodes):
         result.add("network", "", "it carried MPI's traffic", "")
     if outcome.status != "ok" and not result.failures:
-        result.add("result", outcome.reason, "", f"See the launch's {LOG}.")
+        result.add("result", outcome.reason, "", f"See the launch's {folder.stored_name(LOG)}.")
     return result
 
 
