@@ -67,8 +67,11 @@ class MetricTable(Model):
     reads: Lines = Field(default=[])
     """Without `pattern`, the format's names for it, of which the first that is found counts. Default: its own."""
     label: Line | None = None
+    """Its name in the report."""
     unit: Line | None = None
+    """The unit of its values."""
     better: Annotated[Literal["higher", "lower"], one_of("higher", "lower")] | None = None
+    """Which values are better."""
     pick: Annotated[Literal["only", "first", "last"], one_of("only", "first", "last")] = "only"
     """Which match counts. With "only", a second match makes the launch invalid."""
 
@@ -77,10 +80,13 @@ class RanksTable(Model):
     """The numbers of ranks that the program can use. Other cells are left out of the plan."""
 
     min: Count = 1
+    """The fewest."""
     max: Count | None = None
+    """The most."""
     form: (
         Annotated[Literal["even", "square", "power-of-two"], one_of("even", "square", "power-of-two")] | None
     ) = None
+    """What kind of number it must be."""
 
     def unmet(self, ranks: int) -> str:
         forms = {
@@ -100,8 +106,11 @@ class SizesTable(Model):
     """The sizes that the program can use. Other cells are left out of the plan."""
 
     min: Count = 1
+    """The smallest."""
     max: Count | None = None
+    """The largest."""
     multiple_of: Count = 1
+    """Each size must be a multiple of this."""
 
     def unmet(self, size: int) -> str:
         needs = [
@@ -116,7 +125,9 @@ class BuffersTable(Model):
     """How many messages of {size} bytes a rank holds: `fixed`, and `per_rank` for each rank of the launch."""
 
     fixed: Annotated[int, Field(ge=0)] = 0
+    """The messages that a rank always holds."""
     per_rank: Annotated[int, Field(ge=0)] = 0
+    """Further messages for each rank of the launch."""
 
 
 class BenchmarkFile(Model):
@@ -129,29 +140,37 @@ class BenchmarkFile(Model):
     level: Text = ""
     """What it stresses, such as "network"."""
     program: Line | None = None
-    """One of the suite's programs, a name on the site's PATH, or a path from this file's folder."""
+    """One of the suite's programs, a name on the site's `PATH`, or a path from this file's folder. It is the only
+    required key, unless there are `roles`."""
     programs: dict[str, Line] = Field(default={})
     """The program of a runtime, by its name, where that differs."""
     otherwise: Line | None = None
     """The benchmark that a study runs in its place where the site has no such program."""
     from_host: Lines = Field(default=[])
-    """Programs that are the host's in every image. Those given by a path from this file's folder always are."""
+    """Programs that are the host's in every image. Those given by a path from this file's folder always are. See
+    docs/applications.md#which-file-runs."""
     files: Files = Field(default=[])
-    """Files and folders, from this file's folder, that the program finds in its working folder."""
+    """Files and folders, from this file's folder, that the program finds in its working folder: see
+    docs/applications.md#input-files."""
     build: Line | None = None
-    """A folder whose build.sh is run once in an empty folder. What it leaves there joins `files`."""
+    """A folder whose `build.sh` is run once, in an empty folder. What it leaves there joins `files`. A comment `#
+    Tools: fio` in it fetches that entry of `definitions/tools.toml`."""
     roles: Annotated[list[RoleTable], Field(max_length=MAX_ROLES)] = Field(default=[])
-    """Several programs that run together, in place of `program` and `arguments`."""
+    """Several programs that run together, such as a server and a client, in place of `program` and `arguments`
+    (docs/kafka.md)."""
     packages: Lines = Field(default=[])
     """The entries of definitions/packages.toml that the host needs for it."""
     mpi: bool = True
-    """False for a program that does not use MPI. Each rank is then a plain process."""
+    """False for a program without MPI. Each rank is then a plain process: see
+    docs/benchmarks.md#programs-without-mpi."""
     has_rounds: bool = False
-    """True if a program without MPI may be started once for each round, each time from the same files."""
+    """True if a program without MPI may be started once for each round (docs/rounds.md), each time from the same
+    files. With `output`, its launches are sequential."""
     shares_a_file: bool = False
     """True if the ranks write to one file, which some fixtures cannot take from several nodes."""
     arguments: list[Text] = Field(default=[])
-    """These, inputs and patterns may hold {size}, {nodes}, {ppn}, {ranks}, {threads}, {grid_p} and {grid_q}."""
+    """A list of words. These, inputs and patterns may hold {size}, {nodes}, {ppn}, {ranks}, {threads}, {grid_p}
+    and {grid_q}."""
     parameters: dict[str, Parameter] = Field(default={})
     """Further placeholders for arguments and inputs, each with its value. [sweep.vary] can give others."""
     size_unit: Annotated[Literal["N", "bytes"], one_of("N", "bytes")] | None = None
@@ -161,20 +180,29 @@ class BenchmarkFile(Model):
     output: Annotated[str, AfterValidator(_output_name)] | None = None
     """The file to read, in which * stands for any text. Default: what the program prints."""
     format: Annotated[Text, AfterValidator(_shipped_format)] = ""
-    """A shipped format of `import`, which then judges the output and reads each metric that has no pattern."""
+    """A shipped format (docs/formats.md), such as "osu". It judges the output as `import` does, and reads each
+    metric that has no `pattern`. `passed` then only has to show that the run is the planned one. "" drops an
+    inherited format."""
     metrics: dict[str, MetricTable] = Field(default={})
+    """What to read from the output."""
     headline: Line | None = None
     """The metric that is pooled over cells. Default: the only one, or elapsed_s if there is none."""
     passed: Patterns = Field(default=[])
-    """A launch is invalid unless its output holds each of these."""
+    """Patterns that must all be found, or the launch is `invalid`. They take the place of comparing that output with
+    the baseline's (docs/applications.md#the-same-work)."""
     failed: Patterns = Field(default=[])
-    """A launch is invalid if its output holds any of these."""
+    """Patterns of which any makes the launch `invalid`."""
     same_output: bool = True
     """False accepts that the runtimes print or write different things. It may be set after measuring."""
     work: Pattern | None = None
-    """Matches the words that say how much work was done, if that can vary."""
+    """A pattern for the words that say how much work was done. If they differ between runtimes, `elapsed_s` gets no
+    verdict."""
     ranks: RanksTable = RanksTable()
+    """The numbers of ranks that it can use."""
     sizes: SizesTable = SizesTable()
+    """The sizes that it can use."""
     buffers: BuffersTable = BuffersTable()
+    """The messages that a rank holds. `plan` checks them against memory, and adds to `estimate` the time to send them
+    three times at 1 Gbit/s. Without it, memory is "unknown"."""
     estimate: Seconds = 60
-    """A generous guess at one launch's run time, for time limits."""
+    """A generous guess at one launch's run time, for time limits. Default: "60s"."""

@@ -40,22 +40,28 @@ class MetricEntry(Model):
     """One metric, or a family whose names hold the named groups of its pattern or column."""
 
     name: Line
+    """It may hold the named groups of its own pattern, so that one entry reads a whole family. {row} is a table row's
+    first word."""
     pattern: Patterns = Field(default=[])
-    """Each has {number} where the figure stands. The first that matches counts."""
+    """One or more patterns, with {number} where the value stands. The first that matches counts."""
     column: Regex | None = None
     """In place of `pattern`, the title of the table's column."""
     nth: PositiveInt | None = None
-    """Which column it is, from 1, where several have that title."""
+    """Which of several columns with that title, from 1. Without it, each is a metric: `NAME_1`, `NAME_2`."""
     scale: dict[Line, Annotated[float, Field(gt=0, allow_inf_nan=False)]] = Field(default={})
-    """What the figure is multiplied by, for each text of the group `unit` in its pattern or column."""
+    """A factor for each text of the group `unit` in the pattern or column, as `{ GB = 1000, MB = 1 }`."""
     within: Pattern | None = None
-    """The part of the run to search."""
+    """A pattern for the part of the run to search."""
     label: Line | None = None
+    """Its name in the report, with the same placeholders."""
     unit: Line | None = None
+    """Required, unless the metric is in `definitions/metrics.csv`."""
     better: Annotated[Literal["higher", "lower"], one_of("higher", "lower")] | None = None
+    """Required as `unit` is."""
     pick: Annotated[Literal["only", "first", "last", "mean"], one_of("only", "first", "last", "mean")] = (
         "only"
     )
+    """Which match counts."""
     optional: bool = False
     """True if a sound run may lack it, or print 0 for it."""
 
@@ -64,81 +70,102 @@ class Table(Model):
     """A table with a row for each size, or with one row."""
 
     header: Regex
+    """A regular expression for the start of the header line."""
     title: Regex = r"\S+"
-    """Finds each column's title in the header."""
+    """One for each column's title in the header. Default: a word."""
     size: Regex
-    """The title of the column of sizes."""
+    """One for the title of the column of sizes."""
     row: Regex
+    """One for the start of a row."""
     group: Regex | None = None
-    """The title of a column whose rows are averaged for each size."""
+    """One for the title of a column over whose rows each size is averaged."""
     unused: Regex | None = None
-    """The titles of last columns that no metric reads, so that a cut inside them does no harm."""
+    """One for the titles of last columns that no metric reads, in which a cut does no harm."""
     doubles: bool = False
-    """True if each size is twice the one before, so that a lost row can be noticed."""
+    """True if each size is twice the one before, so that a lost row gets a warning."""
 
 
 class Options(Model):
     """The options of a printed command line that change the work."""
 
     line: Pattern
+    """A pattern for that line."""
     pattern: Regex
-    """It has the groups `name` and `value`."""
+    """A pattern for one option, with the groups `name` and `value`."""
 
 
 class FormatFile(Model):
     """An hpcc-study format file."""
 
     description: Line
+    """The program's name."""
     banner: Pattern
-    """Matches where the program's output begins."""
+    """Matches where the program's output begins. It ends at the next banner of any program. No shipped format reads
+    what yours does."""
     not_after: Pattern | None = None
     """The next banner after each match belongs to another program."""
     no_figures: Pattern | None = None
     """Matches in the output of a program of this family that measures nothing, and is passed over."""
     stop: Pattern | None = None
-    """Nothing after this is the program's."""
+    """Matches the output's last line."""
     section: Pattern | None = None
     """Matches the first line of each run, where one output has several. All share the text before the first."""
     shared: Patterns = Field(default=[])
     """Later lines that belong to every run of the output, such as a closing verdict."""
     end: Pattern | None = None
-    """A run that lacks this is incomplete."""
+    """A run that lacks this is `incomplete`. Only a format with a `[table]` may lack the key."""
     unique: Pattern | None = None
     """Matches what no other run prints alike, such as a time, so that a copy is known under any file name."""
     identity: Line | None = None
     """A template by which a run is known again in another form."""
     fields: Patterns = Field(default=[])
-    """Their named groups, and those of `banner` and `section`, are the placeholders of templates and patterns."""
+    """Patterns whose named groups, like those of `banner` and `section`, are the placeholders of templates and
+    patterns."""
     values: dict[str, Templates] = Field(default={})
     """Further placeholders, each from the first template whose own are all found."""
     passed: Patterns = Field(default=[])
+    """A run is `invalid` if it lacks one of these patterns."""
     failed: Patterns = Field(default=[])
+    """A run is `invalid` if it has one of these patterns."""
     warnings: dict[Line, Pattern] = Field(default={})
-    """The text of a warning, and the pattern that gives it."""
+    """Each warning's text, and the pattern that gives it: `"text" = 'pattern'`."""
 
     benchmark: Line
+    """A template for the benchmark's name."""
     rename: dict[Regex, str] = Field(default={})
-    """Replacements in the benchmark's name, which is in lower case, in order."""
+    """Replacements in that name, in order and in lower case: `'pattern' = 'text'`."""
     label: Line | None = None
+    """The name in the report."""
     level: Line = "several levels"
+    """What it stresses."""
     headline: Lines = Field(default=[])
+    """The metric that is pooled over cells, or a list, of which the first that was measured counts."""
     size_unit: Annotated[Literal["N", "bytes"], one_of("N", "bytes")] | None = None
+    """What the size counts."""
     size: Templates = Field(default=[])
+    """Templates for the size. A run in which none is found is `invalid`, unless the list ends with ""."""
     ranks: Templates = Field(default=[])
+    """The same for the ranks."""
     idle_ranks: Line | None = None
-    """How many further ranks were started and took no part, or "any"."""
+    """A template for the ranks that were started and took no part, or "any"."""
     nodes: Templates = Field(default=[])
+    """Templates for the nodes."""
     ppn: Templates = Field(default=[])
-    """The ranks on the first node."""
+    """Templates for the ranks on the first node."""
     threads: Templates = Field(default=[])
+    """Templates for a rank's threads."""
     executable: Templates = Field(default=[])
+    """Templates for the version. A difference is a confounder."""
     work: dict[Line, Line] = Field(default={})
-    """Runs that differ in one of these are never compared."""
+    """`name = "template"`. Runs that differ in one of these are never compared: see docs/import.md#other-programs."""
     options: Options | None = None
+    """Further work, from a printed command line."""
     tuning: dict[Line, Line] = Field(default={})
     """Runs that differ in one of these are no repeats of each other, and are flagged if compared."""
     table: Table | None = None
+    """The output's table."""
     metric: Annotated[list[MetricEntry], Field(min_length=1)]
+    """What to read."""
 
 
 def _check_templates(source: Source, spec: FormatFile) -> None:
