@@ -220,8 +220,7 @@ class PodNodes(Nodes):
         return self._step(ranks.runtime, "mpi", "mpirun", *ranks.mpi_launcher[1:], *own, *ranks.mpi_options)
 
     def copy_in(self, runtime: str, folder: Path) -> None:
-        left_out = [f"--exclude={folder / name}" for name in _WRITTEN_HERE]
-        pack = join(["tar", "-cPf", "-", "--no-wildcards", *left_out, str(folder)])
+        pack = join(["tar", "-cPf", "-", str(folder)])
         lines = [f"{pack} | {self._in_pod(pod, _UNPACK)}" for pod in self._pods[runtime]]
         self._run_together(lines, "the launch's folder could not be copied into its pods")
         self._in_pods.add(folder)
