@@ -1,5 +1,6 @@
 """A study's secrets reach its program through a real Slurm, and nothing that is meant to be shared."""
 
+import gzip
 import json
 import os
 import shutil
@@ -44,7 +45,10 @@ OF_THE_PROGRAM = [*FORMS, "site", "proxy", "env", "varied", "own", "input", "par
 
 
 def files_with_a_secret(folder):
-    return [file for file in folder.rglob("*") if file.is_file() and SIGN.encode() in file.read_bytes()]
+    def content(file):
+        return gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
+
+    return [file for file in folder.rglob("*") if file.is_file() and SIGN.encode() in content(file)]
 
 
 def write(study, generation):

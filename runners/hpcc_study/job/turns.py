@@ -145,13 +145,12 @@ class Turns:
         player.launch.note_end(player.status)
 
     def _await(self, player: Player, more_seconds: int = 0) -> None:
-        """Wait until its relays have answered or, if it is closing, until it has ended."""
+        """Wait until its relays have answered and, if it is closing, until it has ended."""
 
         def is_done() -> bool:
             _check_that_all_wait(self.players)
-            if player.is_closing:
-                return bool(player.launcher and player.launcher.poll() is not None)
-            return player.relay.is_done()
+            has_ended = bool(player.launcher and player.launcher.poll() is not None)
+            return player.relay.is_done() and (has_ended or not player.is_closing)
 
         limit = player.launch.time_limit(more_seconds)
         try:

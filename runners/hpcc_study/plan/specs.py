@@ -69,9 +69,6 @@ def _mpi_settings(cluster: Cluster, mpi: Mpi | None) -> dict[str, str]:
     return mpi.spec.env | (mpi.spec.embedded_env if cluster.lacks_fabric else {})
 
 
-stated_settings = _mpi_settings
-
-
 def recorded_settings(cluster: Cluster, mpi: Mpi | None, *, has_own_programs: bool) -> dict[str, str]:
     """Return the variables that the suite sets, for the manifest. The site's `env` can replace their values."""
     settings = (_FOR_OWN_PROGRAMS if has_own_programs else {}) | _mpi_settings(cluster, mpi)
