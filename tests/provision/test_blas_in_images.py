@@ -70,11 +70,11 @@ def test_a_users_own_settings_count_too(tmp_path):
     assert {*found.settings} >= {*files} and tmp_path in found.back_ends and found.etc == Path("/etc")
 
 
-def sweep_with(blas, folder, more="", expect=0):
+def sweep_with(blas, folder, *flags, expect=0):
     """Sweep HPL in an Apptainer that sees no folder of the host's but those which the suite mounts."""
-    (folder / "site.toml").write_text(f'[build]\nblas = "{blas}"')
+    (folder / "site.toml").write_text(f'scheduler = "local"\n[build]\nblas = "{blas}"')
     (folder / "closed.toml").write_text(
-        f'extend = "apptainer-bind"\nflags = ["--no-mount", "home,tmp"]\n{more}'
+        f'extend = "apptainer-bind"\nflags = {["--no-mount=home,tmp", *flags]}'
     )
     study = write_study(folder, ["native", "closed.toml"])
     options = ("--site", "site.toml", "--out", "out", "--no-report")
@@ -108,11 +108,12 @@ def test_hpl_gets_the_hosts_back_end_in_a_container(flexiblas, tmp_path):
         ),
         ("lib64/flexiblas", "BLAS: a small HPL fails"),
     ],
+    ids=["settings", "back ends"],
 )
 def test_the_check_stops_a_container_that_lacks_them(flexiblas, tmp_path, hidden, said):
     (tmp_path / "empty").mkdir()
-    mounts = f'mounts = ["{tmp_path}/empty:{flexiblas / hidden}"]'
-    assert said in sweep_with(flags_of(flexiblas), tmp_path, mounts, expect=1)
+    hide = f"--bind={tmp_path}/empty:{flexiblas / hidden}"  # Of two mounts in one place, the first counts.
+    assert said in sweep_with(flags_of(flexiblas), tmp_path, hide, expect=1)
     assert not list(tmp_path.glob("out/runs/*"))
 
 

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from as_user import hpcc_study, table, wait_for, write_study
 from hpcc_study.provision.confine import confine_folders
 from hpcc_study.resources import ROOT, SLURM_SCRIPTS, default_cache
+from outside_slurm import unprivileged
 
 LATER_OPTIONS = {
     "setpriv": "--pdeathsig|--reset-env",
@@ -107,3 +109,28 @@ def test_kafkas_client_gets_a_librdkafka_that_the_broker_accepts(tmp_path):
     assert [run["status"] for run in table(tmp_path / "out/runs.csv")] == ["ok"]
     (client,) = tmp_path.glob("cache/programs/built-*/made/client")
     assert f"=> {client.parent}/lib/librdkafka.so.1" in subprocess.check_output(["ldd", client], text=True)
+
+
+START_CLUSTER = """
+from hpcc_study.config.load import load_site
+from hpcc_study.executors import embedded
+with embedded.running(embedded.embedded_cluster(load_site(None), None)) as inside:
+    print(inside.run("srun", "--nodes=2", "id", "-u"))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_an_ordinary_user_with_a_range_starts_the_embedded_cluster(old, tmp_path):
+    with unprivileged() as (home, command):
+        shutil.copytree(tmp_path, home / "old")
+        start = ["env", f"PATH={home}/old:/usr/bin:/bin", sys.executable]
+        if os.geteuid() == 0:  # The account gets its ranges in a mount namespace of the test's own.
+            (home / "ranges").write_text("nobody:200000:65536\n")
+            give = 'mount --bind "$0" /etc/subuid && mount --bind "$0" /etc/subgid && exec "$@"'
+            *become, _slurm, python = command[: command.index("-m")]
+            start = ["unshare", "--mount", "sh", "-c", give, home / "ranges", *become, start[1], python]
+        assert subprocess.check_output([*start, "-c", START_CLUSTER], cwd=home, text=True).split() == [
+            "0",
+            "0",
+        ]

@@ -15,7 +15,8 @@ done <"$here/jars.sha256"
 cp "$here"/{broker.sh,broker.properties} .
 java -cp 'jars/*' kafka.tools.StorageTool format --cluster-id aHBjYy1zdHVkeS1rYWZrYQ --config broker.properties
 
-compile=(cc -O2 -Wall -Wextra -Werror -o client "$here/client.c" -lrdkafka)
+# That warning is about librdkafka's own header.
+compile=(cc -O2 -Wall -Wextra -Werror -Wno-ignored-qualifiers -o client "$here/client.c" -lrdkafka)
 if [[ ! ${FETCHED_TOOLS:-} ]]; then
   "${compile[@]}"
   exit
