@@ -39,9 +39,7 @@ class Copies:
 
     def add_job(self):
         for launch in self.launches:
-            shutil.copytree(
-                launch, self.folder / "runs" / self.renamed(launch.name), copy_function=link_if_large
-            )
+            shutil.copytree(launch, self.folder / "runs" / self.renamed(launch.name))
         with (self.folder / "plan.csv").open("a") as file:
             csv.DictWriter(file, self.plan[0], lineterminator="\n").writerows(
                 row
@@ -49,10 +47,6 @@ class Copies:
                 for row in self.plan
             )
         self.count += 1
-
-
-def link_if_large(source, target):
-    return os.link(source, target) if Path(source).stat().st_size > 4096 else shutil.copy(source, target)
 
 
 def measure(*arguments):
@@ -81,7 +75,7 @@ def resident_bytes(pid):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", type=Path, help="the results of quick, on the file system of TMPDIR")
+    parser.add_argument("--quick", type=Path, help="the results of quick")
     parser.add_argument("--launches", type=int, default=LAUNCHES)
     chosen, is_missed = parser.parse_args(), False
     with tempfile.TemporaryDirectory() as scratch:

@@ -24,7 +24,6 @@ def results(tmp_path, monkeypatch):
     monkeypatch.setattr(memory, "default_cache", lambda: tmp_path / "cache")
     monkeypatch.setattr(memory, "SETTLED_NS", 0)
     monkeypatch.setattr(memory, "LEAST_ENTRIES", 0)
-    monkeypatch.setattr(remembering, "LEAST_BYTES", 0)
     return Results(shutil.copytree(Path(__file__).with_name("format-3"), tmp_path / "results"))
 
 

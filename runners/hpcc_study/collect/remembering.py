@@ -14,8 +14,6 @@ from hpcc_study.store.round_tables import pack_rounds
 from hpcc_study.store.stamps import Stamp
 from hpcc_study.workloads.base import Benchmark
 
-LEAST_BYTES = 16 << 10  # Judging a smaller launch again takes about as long as recalling it.
-
 
 class _Judgement(NamedTuple):
     launch: Launch
@@ -60,13 +58,7 @@ class RememberingJudge:
             return old.launch
         launch = judge(launch, folder, notes, spec, benchmark, self._job_end)
         pack_rounds(launch)
-        if launch.outcome.rounds or folder.size >= LEAST_BYTES:
-            new = _Judgement(
-                replace(launch, spec=None),
-                self._hash(spec),
-                folder.stamps,
-                folder.matches,
-                self._ending(launch),
-            )
-            self._memory.put(launch.run_id, new, folder.stamps.values())
+        without_spec = replace(launch, spec=None)
+        new = _Judgement(without_spec, self._hash(spec), folder.stamps, folder.matches, self._ending(launch))
+        self._memory.put(launch.run_id, new, folder.stamps.values())
         return launch

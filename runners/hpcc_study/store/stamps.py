@@ -12,9 +12,7 @@ class Stamp(NamedTuple):
 
 
 def stamp_of(state: os.stat_result) -> Stamp:
-    # A new hard link counts as a change, so for a shared file the time of modification must do.
-    changed = state.st_ctime_ns if state.st_nlink == 1 else state.st_mtime_ns
-    return Stamp(state.st_ino, state.st_size, state.st_mtime_ns, changed)
+    return Stamp(state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns)
 
 
 def current_stamp(path: str) -> Stamp | None:

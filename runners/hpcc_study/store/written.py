@@ -63,7 +63,11 @@ def stored_files(folder: str, inner: str = "") -> Iterator[tuple[str, Stamp]]:
             if stat.S_ISDIR(state.st_mode):
                 yield from stored_files(folder, f"{inner}{entry.name}/")
             elif stat.S_ISREG(state.st_mode):
-                yield inner + entry.name, stamp_of(state)
+                stamp = stamp_of(state)
+                if state.st_nlink > 1 and (inner or not is_reserved(entry.name)):
+                    # Launches share such an output, and each further link would count as a change to all of them.
+                    stamp = stamp._replace(changed_ns=stamp.modified_ns)
+                yield inner + entry.name, stamp
 
 
 def _unpacked_size(path: Path) -> int:
