@@ -7,10 +7,14 @@ from pathlib import Path
 
 import pytest
 
+from hpcc_study.analyse import round_index
+from hpcc_study.analyse.compare import compare
+from hpcc_study.analyse.options import Options
 from hpcc_study.collect import remembering
 from hpcc_study.collect.pipeline import collect
 from hpcc_study.collect.same_work import cells
 from hpcc_study.collect.survey import survey
+from hpcc_study.errors import InputError
 from hpcc_study.store import memory, round_tables
 from hpcc_study.store.folder import Results
 from hpcc_study.store.tables import ALL_COLLECTED, launch_parts
@@ -146,3 +150,36 @@ def test_the_index_finds_each_launchs_rounds(results, chunk, monkeypatch):
     } == rounds
     rewrite(results / "rounds.csv", ",s,", ",h,")
     assert launch_parts(results, "rounds.csv") is None
+
+
+def test_r_gives_the_same_verdicts_from_what_it_remembers(results, monkeypatch, tmp_path):
+    def verdicts(least_bytes):
+        monkeypatch.setattr(round_index, "LEAST_BYTES", least_bytes)
+        compare(results, Options())
+        return (results / "comparisons.csv").read_text()
+
+    collected(results)
+    before = verdicts(0)
+    remembered = {
+        file: file.stat().st_ino for file in tmp_path.glob("cache/*/*") if file.suffix != ".launches"
+    }
+    assert {file.suffix for file in remembered} == {".rounds", ".sustained"}
+    # The launch's own mean stays, so only its rounds can move the verdicts.
+    record = next((results / "runs" / OWN).glob("launch-process-*.txt"))
+    times = next(line for line in record.read_text().splitlines() if line.startswith("elapsed_s")).split("\t")
+    rewrite(record, "\t".join(times), "\t".join([*times[:-2], times[-1], times[-2]]))
+    collected(results)
+    assert verdicts(0) == verdicts(1 << 30) != before
+    assert {file.suffix for file, inode in remembered.items() if file.stat().st_ino != inode} == {".rounds"}
+
+
+def test_r_refuses_a_table_that_changes_under_its_index(results, monkeypatch):
+    def parts_then_change(folder, name):
+        parts = launch_parts(folder, name)
+        os.utime(folder / name, (0, 0))
+        return parts
+
+    monkeypatch.setattr(round_index, "LEAST_BYTES", 0)
+    monkeypatch.setattr(round_index, "launch_parts", parts_then_change)
+    with pytest.raises(InputError, match="was written again while it was read"):
+        compare(results, Options())
