@@ -17,7 +17,7 @@ DAMAGE = {
     "a purged link": lambda entry: (entry / "link").unlink(),
     "a purged folder": lambda entry: (entry / "empty").rmdir(),
     "a truncated list": lambda entry: os.truncate(entry / ".done", 5),
-    "the release's empty list": lambda entry: os.truncate(entry / ".done", 0),
+    "an empty list": lambda entry: os.truncate(entry / ".done", 0),
 }
 
 
@@ -42,18 +42,6 @@ def test_a_damaged_entry_is_built_again(tmp_path, capsys, damage):
         assert cached(entry, "Building", make) == entry
 
 
-def test_an_image_from_the_release_is_kept_only_if_its_hash_is_right(tmp_path):
-    (tmp_path / ".done").touch()
-    (image := tmp_path / "bind.sif").write_text("whole")
-    (tmp_path / "sha256").write_text(file_hash(image))
-    with frozen():
-        image.write_text("who")
-        with pytest.raises(NotBuiltError):
-            cached(tmp_path, "Building", make)
-        image.write_text("whole")
-        assert cached(tmp_path, "Building", make) == tmp_path
-
-
 def test_a_digest_tells_the_folders_of_a_file_apart(tmp_path):
     (tmp_path / "a").mkdir()
     (tmp_path / "a/x").touch()
@@ -70,14 +58,10 @@ def test_a_prefix_and_the_packages_behind_it_heal(tmp_path, monkeypatch):
     monkeypatch.setenv("RATTLER_CACHE_DIR", str(tmp_path / "rattler"))
     program = install() / "bin/shellcheck"
     whole = file_hash(program)
-    os.truncate(install() / ".done", 0)
-    with frozen():
-        install()
     for files in ([program], [program, install() / ".done"]):
         for file in (*files, *tmp_path.glob("rattler/pkgs/*/bin/shellcheck")):
             os.truncate(file, 0)
         assert file_hash(install() / "bin/shellcheck") == whole
-    os.truncate(install() / ".done", 0)
     shutil.rmtree(tmp_path / "prefix/conda-meta")
     with frozen(), pytest.raises(NotBuiltError):
         install()

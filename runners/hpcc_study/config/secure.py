@@ -39,7 +39,8 @@ class Secure(Model):
     """Secure jobs."""
 
     vault: Annotated[Line, AfterValidator(_address)] | None = None
-    """The site's Vault or OpenBao. Default: a server that is started for the job."""
+    """The site's Vault or OpenBao, as "https://vault.example.org:8200". You log in with `vault login` or
+    `VAULT_TOKEN`. Default: a server that is started for the job."""
     vault_ca: Line | None = None
     """The certificate of the authority that signed that server's. Default: VAULT_CACERT, or the system's."""
     nodes_key: Line | None = None

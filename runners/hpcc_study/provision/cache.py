@@ -10,7 +10,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -80,28 +80,17 @@ def _mark_done(folder: Path) -> None:
     partial.replace(folder / ".done")
 
 
-def check_sizes(folder: Path, sizes: Mapping[str, int | None]) -> None:
+def _check_sizes(folder: Path, sizes: Mapping[str, int | None]) -> None:
     """Raise OSError or ValueError if a file is missing or has another size."""
     for name, size in sizes.items():
         if size not in (os.lstat(f"{folder}/{name}").st_size, None):
             raise ValueError(f"{name} has changed size")
 
 
-def _check_image(folder: Path) -> None:
-    hashes = (file_hash(file) for file in folder.iterdir() if file.is_file())
-    if not (folder / "sha256").exists() or (folder / "sha256").read_text() not in hashes:
-        raise ValueError("no record shows that its files are complete")
-
-
-def _damage(folder: Path, check_unlisted: Callable[[Path], None]) -> str:
-    """What is wrong with the entry, or nothing."""
+def _damage(folder: Path) -> str:
+    """Say what is wrong with the entry, or nothing."""
     try:
-        if listing := (folder / ".done").read_text():
-            check_sizes(folder, json.loads(listing))
-        else:
-            check_unlisted(folder)
-            with suppress(OSError):  # A shared cache may be read-only.
-                _mark_done(folder)
+        _check_sizes(folder, json.loads((folder / ".done").read_text()))
     except OSError as error:
         return f"{error.filename}: {error.strerror}"
     except json.JSONDecodeError:
@@ -111,23 +100,15 @@ def _damage(folder: Path, check_unlisted: Callable[[Path], None]) -> str:
     return ""
 
 
-def cached(
-    folder: Path,
-    what: str,
-    make: Callable[[Path], None],
-    check_unlisted: Callable[[Path], None] = _check_image,
-) -> Path:
-    """Have `make` fill `folder`, unless it did before and all the files are still there.
-
-    Release 1.0.0 listed no files. Its entries are kept unless `check_unlisted` raises OSError or ValueError.
-    """
-    if not _damage(folder, check_unlisted):
+def cached(folder: Path, what: str, make: Callable[[Path], None]) -> Path:
+    """Have `make` fill `folder`, unless it did before and all the files are still there."""
+    if not _damage(folder):
         return folder
     may_build(what)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with folder.with_name(f".{folder.name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if damage := _damage(folder, check_unlisted):
+        if damage := _damage(folder):
             if built_at(folder):
                 say(f"The cached {folder} cannot be used ({damage}), so it is built again.")
                 (folder / ".done").unlink()

@@ -32,17 +32,20 @@ class RoleTable(Model):
     """One process of a launch. The roles start in the file's order, each once the one before is ready."""
 
     name: Annotated[str, AfterValidator(_name)]
-    """In the arguments of this role and of later ones, {NAME} is its address."""
+    """In the arguments of this role and of later ones, {NAME} is its IPv4 address."""
     program: Line
-    """A name on the runtime's PATH, or a path from the benchmark file's folder."""
+    """A name on the runtime's PATH, or a path from the benchmark file's folder. One that is given by a path is copied
+    into the launch's folder, and must run in each image."""
     arguments: list[Text] = Field(default=[])
     """A list of words."""
     node: Annotated[Literal["first", "last"], one_of("first", "last")] = "first"
-    """Which of the launch's nodes it runs on."""
+    """Which of the launch's nodes it runs on. With `nodes = 1` they are the same."""
     ready: Annotated[Line, AfterValidator(_for_grep)] | None = None
-    """A regular expression for the line that it prints when it is ready. Default: it is ready at once."""
+    """A pattern of `grep -E`. The next role starts once this one has printed a line that matches.
+    Default: it is ready at once."""
     ends: bool = False
-    """Its end ends the launch, its output is read, and it is timed. Default: the last role's."""
+    """Its end ends the launch, its output is read for the metrics, and `elapsed_s` is its run time.
+    Default: the last role's."""
 
 
 def timed_role(roles: Sequence[RoleTable]) -> RoleTable:
