@@ -20,7 +20,7 @@ history_page <- function(history, points, figures) {
     paste0("<header id=\"answer\"><h1>", as_html(title), "</h1><p class=\"scope\">", as_html(scope), "</p>"),
     html_points(points, "findings"),
     unlist(map(figures, html_figure)),
-    str_remove(unlist(map(history_table(history), html_table)), "(?<=class=\"file\">)tables/"),
+    unlist(map(history_table(history), html_table, folder = "")),
     "</header></body></html>"
   )
 }

@@ -135,7 +135,7 @@ hidden_cell_claims <- function(hiding) {
 }
 
 untested_claims <- function(untested, coverage) {
-  reasons <- unique(str_remove(untested$note, "[;:] .*"))
+  reasons <- unique(untested_reasons(untested))
   c(
     claim_if(
       untested, "is untested on ", with_estimates(untested),
@@ -196,8 +196,7 @@ first_round_claims <- function(entries, single, margin) {
 }
 
 confounder_claim <- function(entries, single, baseline) {
-  parts <- unlist(split_confounders(unique(c(entries$confounders, single$confounders))))
-  kinds <- unique(str_remove(parts, ": (?s).*"))
+  kinds <- confounder_labels(unique(all_confounders(entries, single)$code))
   if (length(kinds) > 0) {
     paste0(
       "also differs from ", baseline, " in ", in_a_row(kinds, Inf), " (*)",

@@ -66,8 +66,6 @@ other_metrics_table <- function(view) {
   if (nrow(rows) == 0) {
     return(NULL)
   }
-  # The CSV file keeps the wording that earlier releases wrote, because scripts may match on it.
-  released <- function(cell) str_replace(cell, "(?<=\\d rank|\\d ranks) per node", " a node")
   # A cipher's speed is the same whatever ran before it. Any other metric may depend on its cell.
   rows <- arrange(rows, match(metric, view$metrics$metric), cell, match(runtime, view$study$runtimes)) |>
     mutate(cell = if_else(metric == cipher_metric, "", join_words(benchmark_label, cell_text))) |>
@@ -82,7 +80,7 @@ other_metrics_table <- function(view) {
       Launches = show_count(rows$launches), Median = show_number(rows$median),
       Least = show_number(rows$least), Most = show_number(rows$most), Unit = rows$shown_unit
     ),
-    rename(mutate(rows, cell = released(cell)), label = metric_label, unit = shown_unit),
+    rename(rows, label = metric_label, unit = shown_unit),
     folded = nrow(rows) > 24
   )
 }

@@ -6,3 +6,18 @@ as_html <- function(text) htmltools::htmlEscape(one_line(text), attribute = TRUE
 as_markdown <- function(text) {
   str_replace_all(one_line(text), "[\\\\`*_\\[\\]<>|$&~#{}^@]|:(?=\\S)", "\\\\\\0")
 }
+
+# LaTeX takes these for commands, typesets them as another glyph, or stops at them.
+latex_glyphs <- c(
+  "\\" = "\\textbackslash{}", "~" = "\\textasciitilde{}", "^" = "\\textasciicircum{}", "<" = "\\textless{}",
+  ">" = "\\textgreater{}", "|" = "\\textbar{}", "`" = "\\textasciigrave{}", "\"" = "\\textquotedbl{}",
+  "'" = "\\textquotesingle{}", set_names(c("$-$", "\\textmu{}"), c("\u2212", "\u00b5"))
+)
+
+as_latex <- function(text) {
+  escaped <- function(found) coalesce(unname(latex_glyphs[found]), paste0("\\", found))
+  one_line(text) |>
+    str_replace_all("[\\\\~^<>|`\"'\u2212\u00b5#$%&_{}]", escaped) |>
+    # Two hyphens or commas would be one glyph, and a row's first [ or * would belong to the line break.
+    str_replace_all(c("([-,])(?=\\1)" = "\\1{}", "^\\[" = "{}[", "^[*]" = "{*}"))
+}

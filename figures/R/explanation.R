@@ -8,6 +8,11 @@ part_labels <- c(
   blocked = "blocked, as on I/O"
 )
 
+part_titles <- c(
+  start = "Starting and ending", user = "User code", system = "The kernel", queue = "Waiting for a CPU",
+  blocked = "Blocked"
+)
+
 show_ms <- function(seconds) {
   text <- formatC(1000 * seconds, digits = 3, format = "fg", flag = "+", big.mark = ",")
   if_else(is.finite(seconds), str_replace(str_trim(text), "-", "\u2212"), "")

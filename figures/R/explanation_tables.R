@@ -5,8 +5,8 @@ explanation_tables <- function(view) {
   label <- \(rows) view$benchmarks$label[match(rows$benchmark, view$benchmarks$benchmark)]
   parts <- mutate(
     found$parts,
-    text = str_remove(shown, " ms$"),
-    name = str_replace(str_remove(label, ",.*"), "^.", toupper)
+    text = show_ms(estimate),
+    name = unname(part_titles[part])
   )
   wide <- pivot_wider(
     parts,

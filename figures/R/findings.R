@@ -69,7 +69,8 @@ verdict_sentences <- function(pooled, settings) {
   of <- function(verdict) pooled[pooled$verdict == verdict, ]
   small <- filter(of("equivalent"), p_adjusted < settings$alpha / 2, overhead_pct > 0)
   open <- filter(of("inconclusive"), !is.na(ci_high_pct))
-  untested <- filter(of("inconclusive"), is.na(ci_high_pct)) |> mutate(note = str_remove(note, "[;:] .*"))
+  untested <- filter(of("inconclusive"), is.na(ci_high_pct))
+  reasons <- untested_reasons(untested)
   c(
     sentence_if(of("slower"), "Slower on ", each_with_interval(of("slower"))),
     sentence_if(of("faster"), "Faster on ", each_with_interval(of("faster"))),
@@ -80,10 +81,11 @@ verdict_sentences <- function(pooled, settings) {
     ),
     sentence_if(small, "Measurably slower, though within the margin, on ", each_with_interval(small)),
     if (nrow(open) > 0) inconclusive_sentences(open),
-    map_chr(unique(untested$note), function(note) {
-      rows <- untested[untested$note == note, ]
+    map_chr(unique(reasons), function(reason) {
+      rows <- untested[reasons == reason, ]
       estimate <- if_else(is.na(rows$overhead_pct), "", paste0(" (", show_percent(rows$overhead_pct), ")"))
-      paste0("Inconclusive on ", in_a_row(paste0(rows$benchmark_label, estimate)), ", untested: ", note, ".")
+      benchmarks <- in_a_row(paste0(rows$benchmark_label, estimate))
+      paste0("Inconclusive on ", benchmarks, ", ", join_words("untested", reason, sep = ": "), ".")
     })
   )
 }
@@ -146,14 +148,15 @@ runtime_purpose <- function(view, name) {
 # If a verdict is slower or faster, the differing values are named, because they may explain it. A runtime's
 # `purpose` can explain different MPI settings or transport, but never a different library or CPU mask.
 confounder_sentence <- function(pooled, single, purpose = "") {
-  parts <- unique(unlist(split_confounders(unique(c(pooled$confounders, single$confounders)))))
-  if (length(parts) == 0) {
+  parts <- all_confounders(pooled, single)
+  if (nrow(parts) == 0) {
     return(NULL)
   }
-  kinds <- str_remove(parts, ": .*")
-  meant <- nzchar(purpose) & kinds %in% fact_labels[word_facts]
-  spelled <- any(pooled$verdict %in% c("slower", "faster")) & kinds != fact_labels[["executable"]]
-  detail <- str_trunc(str_remove(parts, "^.*?: "), 160)
+  kinds <- confounder_labels(parts$code)
+  meant <- nzchar(purpose) & parts$code %in% word_facts
+  spelled <- any(pooled$verdict %in% c("slower", "faster")) & parts$code != "executable"
+  # Each difference opens with its label and a colon.
+  detail <- str_trunc(str_sub(parts$difference, nchar(kinds) + 3), 160)
   named <- if_else(spelled, paste0(kinds, " (", detail, ")"), kinds)
   listed <- function(which) in_a_row(named[which & !duplicated(kinds)], Inf)
   c(
@@ -199,10 +202,13 @@ findings <- function(view) {
   }))
 }
 
-# Returns the study's notes that name one of these runtimes. A note may say that a setting had no effect here.
+# Returns the study's notes, which say where single-copy transfers were off, if they were for one of these
+# runtimes but not for all. The setting that it isolates may then have had no effect.
 isolation_notes <- function(view) {
-  notes <- one_line(unlist(view$study$manifest[["notes"]]))
-  keep(notes, \(note) any(view$isolation$runtime %in% str_split(note, "[,.]?( |$)")[[1]]))
+  possible <- unlist(view$study$manifest[["single_copy"]])
+  off <- names(possible)[!as.logical(possible)]
+  applies <- any(view$isolation$runtime %in% off) && length(off) < length(possible)
+  if (applies) one_line(unlist(view$study$manifest[["notes"]])) else character()
 }
 
 # Returns a row for each runtime that isolates one setting, and a row for each note about those runtimes.

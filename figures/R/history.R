@@ -180,7 +180,7 @@ history_points <- function(history) {
     if (nrow(swings) > 0) {
       point(
         "Swing between days:",
-        in_a_row(paste0(swings$runtime, " ", sprintf("%.1f%%", swings$swing_pct))),
+        in_a_row(paste0(swings$runtime, " ", show_percent(swings$swing_pct, signed = FALSE))),
         ". The tests allowed for that, and for at least ",
         show_fraction(history$swing),
         " (--swing)."

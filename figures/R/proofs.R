@@ -1,6 +1,16 @@
 # Says what the launches did not prove. These notes end the answer, and open the cautions.
 
-# The valid launches that have this word in `warning_codes`.
+# Gives each launch once for each of its warnings, with that one's text in `warning` and its `code`.
+# A table of format 1 or 2 has no codes until it is collected again.
+each_warning <- function(runs) {
+  warned <- filter(runs, nzchar(warnings))
+  texts <- strsplit(warned$warnings, "; ", fixed = TRUE)
+  codes <- map2(strsplit(warned$warning_codes, " ", fixed = TRUE), lengths(texts), \(own, n) own[seq_len(n)])
+  each <- warned[rep(seq_along(texts), lengths(texts)), ]
+  mutate(each, warning = as.character(unlist(texts)), code = as.character(unlist(codes)))
+}
+
+# The valid launches that have a warning with this code.
 warned_launches <- function(study, code) {
   filter(study$runs, status == "ok", str_detect(warning_codes, paste0("(^| )", code, "( |$)")))
 }

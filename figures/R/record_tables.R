@@ -5,10 +5,9 @@ titled <- function(table, ...) set_names(table, c(...))
 omission_tables <- function(view) {
   study <- view$study
   failed <- failed_launches(study)
-  warned <- filter(study$runs, nzchar(warnings)) |>
-    separate_longer_delim(warnings, "; ") |>
+  warned <- each_warning(study$runs) |>
     summarise(
-      launches = show_count(n()), runtimes = in_a_row(unique(runtime)), first = first(run_id), .by = warnings
+      launches = show_count(n()), runtimes = in_a_row(unique(runtime)), first = first(run_id), .by = warning
     )
   pending <- count(pending_launches(study), benchmark, runtime) |> mutate(n = show_count(n))
   c(
@@ -60,10 +59,16 @@ entries <- function(mapping, ...) {
 site_facts <- function(manifest) {
   site <- as.list(manifest[["site"]])
   memory <- site[["memory_bytes"]]
-  embedded <- site[["embedded"]]
+  cluster <- if (isTRUE(site[["local"]])) {
+    "none: one machine (the site local)"
+  } else if (isTRUE(site[["embedded"]])) {
+    "embedded, on one machine"
+  } else if (isFALSE(site[["embedded"]])) {
+    "the site's"
+  }
   list(
     "Study" = manifest[["name"]], "Created" = manifest[["created"]], "Seed" = manifest[["seed"]],
-    "Cluster" = if (isTRUE(embedded)) "embedded, on one machine" else if (isFALSE(embedded)) "the site's",
+    "Cluster" = cluster,
     "Launcher" = site[["launcher"]], "Partition" = site[["partition"]],
     "Sockets per node" = site[["sockets"]], "Cores per socket" = site[["cores_per_socket"]],
     "Hardware threads per core" = site[["threads_per_core"]],
@@ -131,8 +136,7 @@ provenance_tables <- function(view) {
   table <- function(name, caption, shown, ...) study_table(name, "machine", caption, shown, ...)
   site <- entries(site_facts(manifest), "Fact", "Detail")
   c(
-    # The CSV file keeps the wording that earlier releases wrote, because scripts may match on it.
-    table("site", "The study and its site.", site, mutate(site, Fact = str_replace(Fact, " per ", " a "))),
+    table("site", "The study and its site.", site),
     table("nodes", "The nodes.", nodes),
     table("software", "Software.", entries(software_versions(manifest), "Software", "Version")),
     table("runtimes", "The runtimes.", runtimes),

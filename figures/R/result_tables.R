@@ -9,9 +9,9 @@ study_table <- function(name, section, caption, shown, data = shown, folded = FA
 
 remarks <- function(rows) {
   unit <- if_else(rows$paired, "more blocks", "more launches")
-  unit <- if_else(rows$blocks_needed == 1, str_remove(unit, "e?s$"), unit)
+  unit <- if_else(rows$blocks_needed == 1, if_else(rows$paired, "more block", "more launch"), unit)
   needed <- paste("needs", show_blocks(rows$blocks_needed), unit, recycle0 = TRUE)
-  kinds <- confounder_kinds(rows$confounders)
+  kinds <- confounder_kinds(rows$confounder_codes)
   join_words(
     if_else(nzchar(kinds), paste("confounded:", kinds), ""), rows$note,
     if_else(is.na(rows$blocks_needed), "", needed),
@@ -68,9 +68,7 @@ pooled_first_round_table <- function(view) {
 }
 
 confounder_table <- function(view) {
-  parts <- split_confounders(view$summary$confounders)
-  rows <- view$summary[rep(seq_along(parts), lengths(parts)), ] |>
-    mutate(difference = as.character(unlist(parts))) |>
+  rows <- each_confounder(view$summary) |>
     summarise(where = in_a_row(benchmark_label), .by = c(runtime, difference)) |>
     arrange(match(runtime, view$study$runtimes))
   study_table(

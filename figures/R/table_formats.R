@@ -27,21 +27,26 @@ html_grid <- function(shown, label) {
   first <- shown[[1]]
   starts <- anyDuplicated(first) > 0 & first != lag(first, default = first[1])
   cells[[1]] <- if_else(starts, styled(cells[[1]], "starts"), cells[[1]])
-  knitr::kable(
-    as_tibble(cells), "html",
-    col.names = as_html(names(shown)), align = if_else(kinds == "number", "r", "l"), escape = FALSE,
-    table.attr = paste0("aria-label=\"", as_html(label), "\"")
-  ) |>
-    str_remove_all("(?<=;\">) | (?=</t[dh]>)") # kable pads each cell, and the spaces would be copied with it.
+  tagged <- function(tag, text, kind) {
+    side <- if_else(kind == "number", "right", "left")
+    paste0("<", tag, " style=\"text-align:", side, ";\">", text, "</", tag, ">", recycle0 = TRUE)
+  }
+  rows <- do.call(paste0, unname(map2(cells, kinds, tagged, tag = "td")))
+  c(
+    paste0("<table aria-label=\"", as_html(label), "\">"),
+    "<thead>", "<tr>", tagged("th", as_html(names(shown)), kinds), "</tr>", "</thead>",
+    "<tbody>", paste0("<tr>", rows, "</tr>"), "</tbody>", "</table>"
+  )
 }
 
-html_table <- function(table) {
+# `folder` holds the table's CSV file.
+html_table <- function(table, folder = "tables/") {
   shown <- without_empty_columns(head(table$shown, most_page_rows))
   cut <- nrow(table$shown) > nrow(shown)
   caption <- paste0(
     as_html(table$caption),
     if (cut) paste(" Here are", most_page_rows, "of", show_count(nrow(table$shown)), "rows; all are in"),
-    " <span class=\"file\">tables/", table$name, ".csv</span>"
+    " <span class=\"file\">", folder, table$name, ".csv</span>"
   )
   grid <- c(
     if (nzchar(table$key)) paste0("<p class=\"caption\">", as_html(table$key), "</p>"),
@@ -66,22 +71,6 @@ markdown_table <- function(table) {
   )
 }
 
-# kable escapes the characters that are commands in LaTeX. These others would be typeset as a different glyph,
-# or stop pdflatex. A * at the start of a row would be read as part of the line break before it.
-latex_glyphs <- c(
-  "-(?=-)" = "-{}", ",(?=,)" = ",{}", "(?m)^[*]" = "{*}", "<" = "\\\\textless{}", ">" = "\\\\textgreater{}",
-  "[|]" = "\\\\textbar{}", "`" = "\\\\textasciigrave{}", "\"" = "\\\\textquotedbl{}",
-  "'" = "\\\\textquotesingle{}", set_names(c("$-$", "\\\\textmu{}"), c("\u2212", "\u00b5"))
-)
-
-latex_grid <- function(cells, ...) {
-  knitr::kable(mutate(cells, across(everything(), one_line)), "latex", booktabs = TRUE, linesep = "", ...) |>
-    str_replace_all(latex_glyphs)
-}
-
-# Only some versions of kable escape a caption, so it is escaped as the one cell of a table.
-latex_text <- function(text) str_match(latex_grid(tibble(text)), "midrule\n(.*)\\\\\\\\\n")[, 2]
-
 latex_table <- function(table) {
   shown <- without_empty_columns(table$shown)
   kinds <- column_kinds(shown)
@@ -90,18 +79,16 @@ latex_table <- function(table) {
   share <- max(0.1, (1 - sum(widths[kinds != "prose"]) / 150) / sum(kinds == "prose") - 0.02)
   prose <- sprintf("p{%.2f\\linewidth}", pmin(share, widths / 120))
   columns <- if_else(kinds == "prose", prose, if_else(kinds == "number", "r", "l"))
-  caption <- latex_text(paste(table$caption, table$key))
-  grid <- latex_grid(
-    shown,
-    align = columns, longtable = TRUE,
-    toprule = paste0("\\caption{", caption, "}\\label{tab:", table$name, "}\\\\\n\\toprule")
-  )
+  caption <- as_latex(paste(table$caption, table$key))
+  rows <- function(cells) paste0(do.call(paste, c(unname(map(cells, as_latex)), sep = " & ")), "\\\\")
+  header <- c("\\toprule", rows(as.list(names(shown))), "\\midrule")
   c(
     "% Needs \\usepackage[T1]{fontenc} and \\usepackage{booktabs,longtable}.",
     "% A wide table wants a landscape page.",
     "\\begingroup\\scriptsize\\setlength{\\tabcolsep}{3pt}",
-    # The header is repeated on each page.
-    str_replace(grid, "(?s)\\\\toprule.*?\\\\midrule\n", "\\0\\\\endfirsthead\n\\0\\\\endhead\n"),
-    "\\endgroup"
+    paste0("\\begin{longtable}{", paste(columns, collapse = ""), "}"),
+    paste0("\\caption{", caption, "}\\label{tab:", table$name, "}\\\\"),
+    header, "\\endfirsthead", header, "\\endhead",
+    rows(shown), "\\bottomrule", "\\end{longtable}", "\\endgroup"
   )
 }

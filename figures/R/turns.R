@@ -4,11 +4,12 @@ turns_cautions <- function(view) {
   study <- view$study
   whole <- warned_launches(study, "without-turns")
   blocks <- nrow(distinct(whole[c(cell_columns, "block")]))
+  first <- filter(each_warning(head(whole, 1)), code == "without-turns")$warning
   in_rounds <- filter(study$measurements, metric == first_round_metric)$run_id
   bind_rows(
     caution(
       blocks > 0, paste(how_many(blocks, "block"), "could not take turns."),
-      "Whole launches are valid but less precise. The first one's warning: ", one_line(whole$warnings[1]), "."
+      "Whole launches are valid but less precise. The first one's warning: ", one_line(first[1]), "."
     ),
     caution(
       !all(in_rounds %in% study$rounds$run_id), "rounds.csv is missing or cut.",

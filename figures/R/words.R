@@ -9,31 +9,10 @@ clip_text <- function(text, width) str_trunc(one_line(text), width, side = "cent
 
 fold_text <- function(text, width, lines = 2) str_wrap(clip_text(text, width * lines), width)
 
-grouped_digits <- function(text) str_replace_all(text, "(?<=\\d)(?=(\\d{3})+$)", ",")
-
 show_count <- function(x) grouped_digits(format_whole(x))
 
 how_many <- function(n, one, many = paste0(one, "s")) {
   if_else(is.na(n), "", paste(show_count(n), if_else(n == 1, one, many)))
-}
-
-# Shows three significant digits, or more if they come before the decimal point.
-show_number <- function(x) {
-  magnitude <- floor(log10(abs(signif(x, 3))))
-  decimals <- as.integer(if_else(is.finite(magnitude), pmax(0, pmin(2 - magnitude, 20)), 0))
-  text <- sprintf("%.*f", decimals, x)
-  text <- if_else(decimals == 0, grouped_digits(text), text)
-  if_else(is.na(x), "", if_else(x != 0 & abs(magnitude) > 6, sprintf("%.2e", x), text))
-}
-
-show_percent <- function(x) {
-  size <- abs(x)
-  text <- case_when(
-    size >= 1e7 ~ sprintf("%.0e", size),
-    size >= 99.95 & x > 0 ~ show_count(size),
-    .default = sprintf("%.1f", size)
-  )
-  if_else(is.na(x), "", paste0(case_when(text == "0.0" ~ "", x < 0 ~ "\u2212", .default = "+"), text, "%"))
 }
 
 show_interval <- function(low, high) {
@@ -95,14 +74,28 @@ show_cell <- function(cells) {
 
 show_direction <- function(better) if_else(nzchar(better), paste(better, "is better"), "direction unknown")
 
-# Splits "BLAS: a vs b; threads: 1 vs 2" into its parts.
-split_confounders <- function(text) {
-  parts <- str_split(text, paste0("; (?=(", paste(c(fact_labels, process_labels), collapse = "|"), "): )"))
-  map(parts, \(part) part[nzchar(part)])
+confounder_labels <- function(codes) unname(c(fact_labels, process_labels)[codes])
+
+# Gives each of the `rows` once for each of its confounders, with that one's `code` and its `difference`.
+each_confounder <- function(rows) {
+  codes <- strsplit(rows$confounder_codes, " ", fixed = TRUE)
+  each <- rows[rep(seq_along(codes), lengths(codes)), ]
+  each$code <- as.character(unlist(codes))
+  each$difference <- as.character(unlist(strsplit(rows$confounders, "; ", fixed = TRUE)))
+  each
 }
 
-confounder_kinds <- function(text) {
-  distinct <- unique(text)
-  kinds <- map_chr(split_confounders(distinct), \(parts) in_a_row(str_remove(parts, ": (?s).*"), Inf))
-  kinds[match(text, distinct)]
+# The distinct confounders of the `pooled` and the `single` rows.
+all_confounders <- function(pooled, single) {
+  columns <- c("confounders", "confounder_codes")
+  rows <- distinct(bind_rows(pooled[columns], single[columns])) |> filter(!is.na(confounders))
+  distinct(each_confounder(rows), code, difference)
 }
+
+confounder_kinds <- function(codes) {
+  distinct <- unique(codes)
+  kinds <- map_chr(strsplit(distinct, " "), \(each) in_a_row(confounder_labels(each), Inf))
+  kinds[match(codes, distinct)]
+}
+
+untested_reasons <- function(rows) coalesce(unname(problem_labels[rows$untested_because]), "")

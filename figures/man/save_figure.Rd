@@ -11,11 +11,12 @@ A figure is saved as PNG and PDF, and a table as CSV and LaTeX. Every format esc
 \usage{
 save_figure(figure, dir)
 save_table(table, dir)
-html_table(table)
+html_table(table, folder = "tables/")
 latex_table(table)
 markdown_table(table)
 }
 \arguments{
+\item{folder}{Where the page says that the table's CSV file is.}
 \item{figure}{An element of \code{\link{study_figures}()}.}
 \item{table}{An element of \code{\link{study_tables}()}.}
 \item{dir}{The folder to write in.}

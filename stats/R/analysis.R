@@ -14,6 +14,7 @@ in_study_order <- function(table, study) {
 
 add_names <- function(table, study) {
   table$baseline <- rep(study$settings$baseline, nrow(table))
+  table$untested_because <- coalesce(table$problem, "")
   table$unit <- study$metrics$unit[match(table$metric, study$metrics$metric)]
   # The baseline's mean, changed by the overhead. A ratio of two means is not the mean of the paired ratios.
   factor <- (1 + table$overhead_pct / 100)^worse_sign(table$metric, study$metrics)
@@ -134,9 +135,9 @@ analyse_part <- function(study) {
   pooled <- compare_pooled(judged$pooled, judged, confounders, study)
   pairs <- block_ratios(matched, estimates, study)
   list(
-    comparisons = single[comparison_columns],
-    summary = pooled[summary_columns],
-    first_rounds = compare_pooled(judged$first_rounds, judged, confounders, study)[summary_columns],
+    comparisons = single[table_columns$comparisons],
+    summary = pooled[table_columns$summary],
+    first_rounds = compare_pooled(judged$first_rounds, judged, confounders, study)[table_columns$summary],
     varied = varied_settings(study$manifest),
     pairs = select(pairs, -id),
     diagnostics = diagnose(single, pooled, pairs, matched, study$settings),

@@ -3,25 +3,6 @@
 # A runtime's other metrics and its single cells are many, and get this part of alpha.
 minor_part <- 0.1
 
-change_results <- c(
-  "metric",
-  "runtime",
-  "change_pct",
-  "ci_low_pct",
-  "ci_high_pct",
-  "verdict",
-  "old_overhead_pct",
-  "new_overhead_pct",
-  "swing_pct",
-  "p_adjusted",
-  "p_equivalent",
-  "role",
-  "paired",
-  "headline",
-  "counts"
-)
-later_change_results <- c("own_change_pct", "baseline_change_pct", "method_changed")
-
 # One row for each cell, metric and runtime of which both studies have an estimate.
 cell_changes <- function(new, old) {
   keys <- c(cell_columns, "metric", "runtime")
@@ -90,7 +71,7 @@ without_method_verdicts <- function(rows, differences) {
 
 change_notes <- function(rows, baseline) {
   is_open <- rows$verdict == "inconclusive" & !rows$method_changed & !rows$hides_cell
-  signed <- function(percent) sprintf("%+.1f%%", percent)
+  signed <- function(percent) show_percent(percent, minus = "-")
   join_notes(
     note_if(!rows$paired, "unpaired across allocations, so it includes the machine's drift"),
     note_if(is.na(rows$se), "no test: a study has only one block or launch, or no variance"),
@@ -193,12 +174,11 @@ compare_studies <- function(new, old, metrics = NULL, swing = NULL, differences 
     arrange(!paired)
   judged$note <- change_notes(judged, settings$baseline)
   judged$differences <- differences_beside(judged, differences, settings$baseline)
-  last <- c("note", "differences", later_change_results)
   unmatched <- mutate(unmatched_cells(cells$new, cells$old, new, metrics), metric = "")
   list(
-    changes = judged[judged$is_pooled, c("benchmark", change_results, "cells", last)],
-    cell_changes = judged[!judged$is_pooled, c(cell_columns, change_results, last)],
-    unmatched_cells = select(in_study_order(unmatched, new), -metric),
+    changes = judged[judged$is_pooled, table_columns$changes],
+    cell_changes = judged[!judged$is_pooled, table_columns$cell_changes],
+    unmatched_cells = in_study_order(unmatched, new)[table_columns$unmatched_cells],
     method = method_changes(differences)$text,
     setup_changes = first_given(differences, no_differences),
     swing = swing

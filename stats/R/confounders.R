@@ -91,7 +91,8 @@ find_confounders <- function(facts, baseline) {
     select(all_of(cell_columns), runtime, fact, text)
 }
 
-# Adds the column `confounders` to `table`, gathered over the rows of `found` that match it in `by`.
+# Adds `confounders` and `confounder_codes` to `table`, from the rows of `found` that match it in `by`.
+# A semicolon separates two confounders, so one in a value becomes a comma.
 add_confounders <- function(table, found, by) {
   first_of <- function(text) {
     others <- length(text) - 1
@@ -99,8 +100,13 @@ add_confounders <- function(table, found, by) {
   }
   joined <- distinct(found[c(by, "fact", "text")]) |>
     summarise(text = first_of(text), .by = all_of(c(by, "fact"))) |>
-    summarise(confounders = paste(text, collapse = "; "), .by = all_of(by))
-  left_join(table, joined, by = by) |> mutate(confounders = coalesce(confounders, ""))
+    summarise(
+      confounders = paste(chartr(";", ",", text), collapse = "; "),
+      confounder_codes = paste(fact, collapse = " "),
+      .by = all_of(by)
+    )
+  left_join(table, joined, by = by) |>
+    mutate(across(c("confounders", "confounder_codes"), \(text) coalesce(text, "")))
 }
 
 process_labels <- c(library = "libraries", variable = "variables", other = "process")
@@ -110,7 +116,7 @@ process_confounders <- function(differences, against, known) {
   flagged <- paste(known$benchmark, known$runtime)[known$fact == "mpi_settings"]
   listed <- function(names) {
     more <- if (length(names) > 3) paste(" and", length(names) - 3, "more")
-    gsub(";", ",", paste0(paste(head(names, 3), collapse = ", "), more))
+    paste0(paste(head(names, 3), collapse = ", "), more)
   }
   filter(
     differences,
@@ -118,6 +124,9 @@ process_confounders <- function(differences, against, known) {
     !(id %in% c("transport", "threads") & paste(benchmark, runtime) %in% flagged)
   ) |>
     arrange(desc(weight), name) |>
-    mutate(fact = coalesce(unname(process_labels[kind]), process_labels[["other"]])) |>
-    summarise(text = paste0(fact[1], ": ", listed(name)), .by = all_of(c(cell_columns, "runtime", "fact")))
+    mutate(fact = if_else(kind %in% names(process_labels), kind, "other")) |>
+    summarise(
+      text = paste0(process_labels[fact[1]], ": ", listed(name)),
+      .by = all_of(c(cell_columns, "runtime", "fact"))
+    )
 }

@@ -1,16 +1,24 @@
 # Writes the note beside a verdict, such as the reason why no test was possible.
 
-problem_notes <- c(
+# Why no test was possible, by the code in `untested_because`.
+problem_labels <- c(
   no_runtime = "no valid launch of this runtime",
   other_work = "it did other work than the baseline",
   no_baseline = "no valid launch of the baseline",
   no_partner = "no block has both this runtime and the baseline",
-  no_direction = "no known direction: say in metrics.csv whether higher or lower is better",
+  no_direction = "no known direction",
   not_positive = "a value is zero or negative, so there is no ratio",
   unequal_work = "the launches did different amounts of work, so their run times do not compare",
-  one_launch = "one block or launch gives no interval: at least 2 are needed",
-  no_variance = "no variance, so no test: the values may be rounded or copied"
+  one_launch = "one block or launch gives no interval",
+  no_variance = "no variance, so no test"
 )
+problem_advice <- c(
+  no_direction = ": say in metrics.csv whether higher or lower is better",
+  one_launch = ": at least 2 are needed",
+  no_variance = ": the values may be rounded or copied"
+)
+
+words_for <- function(words, codes) coalesce(unname(words[codes]), "")
 
 counted <- function(n, one, many = paste0(one, "s")) paste(format_whole(n), if_else(n == 1, one, many))
 
@@ -39,14 +47,14 @@ doubt_notes <- function(judged) {
 verdict_notes <- function(judged, settings) {
   side <- if_else(judged$estimate > 0, "slower", "faster")
   join_notes(
-    coalesce(unname(problem_notes[judged$problem]), ""),
+    paste0(words_for(problem_labels, judged$problem), words_for(problem_advice, judged$problem)),
     stall_notes(judged, settings),
     doubt_notes(judged),
     note_if(
       judged$sustained == "decides",
       sprintf(
-        "sustained running gave %+.1f%% and decides, where turns gave %+.1f%%",
-        judged$sustained_pct, judged$turns_pct
+        "sustained running gave %s and decides, where turns gave %s",
+        show_percent(judged$sustained_pct, minus = "-"), show_percent(judged$turns_pct, minus = "-")
       )
     ),
     note_if(

@@ -6,6 +6,10 @@
 \alias{cipher_metric}
 \alias{fact_labels}
 \alias{process_labels}
+\alias{problem_labels}
+\alias{grouped_digits}
+\alias{show_number}
+\alias{show_percent}
 \alias{word_facts}
 \alias{as_percent}
 \alias{first_given}
@@ -19,6 +23,7 @@
 The bound on total time covers stalls that come once in \code{stall_period} rounds, or more often.
 \code{setup_metric} and \code{cipher_metric} name the two metrics that are never compared. \code{fact_labels} labels the facts
 that launches record, \code{process_labels} the further differences between processes, and \code{word_facts} names the facts that are compared word by word.
+\code{problem_labels} words the codes in \code{untested_because}.
 }
 \usage{
 cell_columns
@@ -28,8 +33,12 @@ setup_metric
 cipher_metric
 fact_labels
 process_labels
+problem_labels
 word_facts
 as_percent(log_ratio)
+grouped_digits(text)
+show_number(x)
+show_percent(x, signed = TRUE, minus = "\u2212")
 first_given(...)
 format_whole(x)
 list_some(values, most = 3)
@@ -39,10 +48,12 @@ note_if(condition, text)
 \arguments{
 \item{log_ratio}{Logarithms of ratios, to turn into percentages.}
 \item{\dots}{Values, of which the first that is not \code{NULL} is returned.}
-\item{x}{Whole numbers, to write without an exponent.}
+\item{x}{Numbers to write. \code{format_whole} takes whole ones, and writes no exponent.}
+\item{signed, minus}{Whether to show the sign, and the character for a negative one.}
 \item{values, most}{Texts to join with "or", and how many of them to name.}
 \item{items, action}{A function to apply to each item, in two processes.}
-\item{condition, text}{The result is \code{text} where \code{condition} is true, and \code{""} elsewhere.}
+\item{condition, text}{The result is \code{text} where \code{condition} is true, and \code{""} elsewhere.
+\code{grouped_digits} puts commas in the whole numbers of \code{text}.}
 }
 \value{
 A vector.

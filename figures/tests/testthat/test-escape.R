@@ -36,7 +36,7 @@ test_that("text stays text in LaTeX", {
   # Pandoc does not know all of LaTeX's names for characters.
   known <- c(textasciigrave = "G", textquotedbl = "Q", textquotesingle = "S", textbar = "B")
   macros <- paste0("\\def\\", names(known), "{", known, "}")
-  paragraphs <- paste0(map_chr(texts, latex_text), "\n")
+  paragraphs <- paste0(as_latex(texts), "\n")
   expect_equal(read_back(c(macros, paragraphs), "latex"), chartr("`\"'|", "GQSB", texts))
 })
 

@@ -40,7 +40,7 @@ test_that("a purpose can explain a setting, and never a library", {
   facts <- transmute(launches, run_id, blas = runtime, mpi_settings = if_else(runtime == "box", "a b", "a"))
   manifest <- list(
     runtimes = list(list(name = "box", isolates = "copies off")),
-    notes = list("Copies were off for box, too.", "A sandbox was used.")
+    single_copy = list(native = TRUE, box = FALSE), notes = list("Copies were off for box, too.")
   )
   view <- view_of(launches, environment = facts, manifest = manifest)
   said <- paste(

@@ -3,7 +3,7 @@ notes_of <- function(launches = made_up(), ..., manifest = NULL) {
 }
 
 test_that("outputs that drift apart or were accepted reach the answer, by their codes", {
-  expect_length(notes_of(warnings = "drifts-apart", warning_codes = "output"), 0)
+  expect_length(notes_of(warnings = "drifts-apart", warning_codes = "format"), 0)
   notes <- notes_of(warning_codes = note_if(runtime == "box", "drifts-apart any-output"))
   expect_match(notes[1], "^Some outputs drift apart. Those of hpl under box ")
   expect_match(notes[2], "same_output = false, nothing proves that hpl under box did the same work")

@@ -9,13 +9,13 @@ test_that("an attempt that a retry made up for is left out, and is no caution", 
   expect_equal(cautions(imported)$lead[1], "1 launch gave no valid result")
 })
 
-test_that("the page says 'per node', and the CSV file keeps the released wording", {
+test_that("the page and the CSV file both say 'per node'", {
   site <- tables_of(view_of(made_up(), manifest = list(site = list(sockets = 2))))$site
-  expect_equal(c(site$shown$Fact, site$data$Fact), c("Sockets per node", "Sockets a node"))
+  expect_equal(c(site$shown$Fact, site$data$Fact), c("Sockets per node", "Sockets per node"))
   own <- made_up(c(box = 1), metric = "mine", ppn = 2L)
   described <- tables_of(view_of(bind_rows(made_up(), own)))$described
   expect_match(described$shown$Cell, "2 ranks per node")
-  expect_match(described$data$cell, "2 ranks a node")
+  expect_match(described$data$cell, "2 ranks per node")
 })
 
 test_that("the machine is described from what was recorded", {

@@ -6,11 +6,11 @@ from itertools import groupby
 
 from rich.text import Text
 
-from hpcc_study.analyse.table import aligned, heading, interval, percent
+from hpcc_study.analyse.shown import show_percent
+from hpcc_study.analyse.table import aligned, heading, interval
 from hpcc_study.analyse.terminal import print_lines, wrapped
 from hpcc_study.analyse.verdicts import Verdict, cell_label, read_rows
 from hpcc_study.store.outputs import Outputs
-from hpcc_study.store.schema import CHANGE_FLAGS, CHANGE_NUMBERS
 
 _MOVED = ("slower", "faster")
 _MOST_CELLS = 10
@@ -29,8 +29,11 @@ class Changes:
 
     @classmethod
     def read(cls, outputs: Outputs) -> "Changes":
-        files = outputs.changes, outputs.cell_changes, outputs.unmatched_cells
-        return cls(*(read_rows(file, CHANGE_FLAGS, CHANGE_NUMBERS) for file in files))
+        return cls(
+            read_rows(outputs.changes, "changes"),
+            read_rows(outputs.cell_changes, "cell_changes"),
+            read_rows(outputs.unmatched_cells, "unmatched_cells"),
+        )
 
 
 def _has_moved(row: Verdict) -> bool:
@@ -70,7 +73,7 @@ def _cells(row: Verdict) -> dict[str, str]:
     overheads = {"before": row["old_overhead_pct"], "now": row["new_overhead_pct"]} if row["paired"] else {}
     return {
         "benchmark": " ".join(filter(None, name)),
-        **{key: f"{percent(value)}%" for key, value in (overheads | {"change": row["change_pct"]}).items()},
+        **{key: show_percent(value) for key, value in (overheads | {"change": row["change_pct"]}).items()},
         "95% interval": interval(row),
         "verdict": row["verdict"],
     }
@@ -94,7 +97,7 @@ def _unmatched(rows: list[Verdict]) -> list[Text]:
             rows, lambda r: (r["benchmark"], cell_label(r), r["only_in"])
         )
     ]
-    more = [f"and {len(cells) - _MOST_CELLS} more: see unmatched_cells.csv"] * (len(cells) > _MOST_CELLS)
+    more = [f"and {len(cells) - _MOST_CELLS} more: see unmatched_cells.csv"] if cells[_MOST_CELLS:] else []
     listed = [line for text in cells[:_MOST_CELLS] + more for line in wrapped(text, "  ", hanging="  ")]
     return [Text(), *heading("Cells that are not compared"), *listed] if cells else []
 
@@ -111,7 +114,7 @@ def print_changes(changes: Changes, against: str, methods: Sequence[str], *, cho
         lines += wrapped(
             "A change is the ratio of a runtime's two overheads. Slower means that the overhead has grown, as it "
             "also does when only the baseline gets faster. Verdicts and intervals allow for the noise and for the "
-            f"usual swing between days, which alone reaches {min(swings):.1f}%."
+            f"usual swing between days, which alone reaches {show_percent(min(swings), signed=False)}."
         )
     else:
         lines += wrapped("No runtime has a result for the same cell in both studies.")

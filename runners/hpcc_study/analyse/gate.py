@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hpcc_study.analyse.changes import ONLY_IN, Changes
+from hpcc_study.analyse.shown import show_percent
 from hpcc_study.analyse.table import interval
 from hpcc_study.analyse.verdicts import Verdict, Verdicts, cell_label, tested, worst_label
 from hpcc_study.store.schema import CELL
@@ -83,11 +84,11 @@ def _untested_checks(singles: list[Verdict], pooled: list[Verdict]) -> list[Chec
 
 def _verdict_check(row: Verdict, failing: Sequence[str]) -> Check:
     text = f"{row['runtime']} is {row['verdict']} on {_name(row)}: "
-    figures = "" if row["ci_high_pct"] is None else f"{row['overhead_pct']:+.1f}% ({interval(row)})"
+    figures = "" if row["ci_high_pct"] is None else f"{show_percent(row['overhead_pct'])} ({interval(row)})"
     remarks = [figures, row["note"]]
     if row.get("worst_pct") is not None:
         remarks.append(
-            f"the worst of its {row['cells']} cells is {worst_label(row)}, with {row['worst_pct']:+.1f}%"
+            f"the worst of its {row['cells']} cells is {worst_label(row)}, with {show_percent(row['worst_pct'])}"
         )
     return Check(
         row["runtime"], _name(row), text + "; ".join(filter(None, remarks)), row["verdict"] in failing
@@ -118,8 +119,8 @@ def _has_grown(row: Verdict) -> bool:
 def _change_check(row: Verdict, failing: Sequence[str]) -> Check:
     runtime, name = row["runtime"], _name(row)
     figures = (
-        f"from {row['old_overhead_pct']:+.1f}% to {row['new_overhead_pct']:+.1f}%, "
-        f"a change of {row['change_pct']:+.1f}% ({interval(row)})"
+        f"from {show_percent(row['old_overhead_pct'])} to {show_percent(row['new_overhead_pct'])}, "
+        f"a change of {show_percent(row['change_pct'])} ({interval(row)})"
     )
     states = {
         "slower": "has grown",
@@ -172,8 +173,9 @@ def failed_change_advice(changes: Changes, fail_on: str, margin: float) -> list[
     swing = min((row["swing_pct"] for row in rows), default=0)
     if fail_on == "inconclusive" and swing > 100 * margin:
         advice.append(
-            f"The swing between days alone reaches {swing:.1f}%, and the margin is {100 * margin:g}%. Give the "
-            "swing that 'history' measures at your site with --swing, or a wider --margin."
+            f"The swing between days alone reaches {show_percent(swing, signed=False)}, and the margin is "
+            f"{100 * margin:g}%. Give the swing that 'history' measures at your site with --swing, or a "
+            "wider --margin."
         )
     return advice
 

@@ -6,6 +6,7 @@ from itertools import groupby
 from rich.table import Column, Table
 from rich.text import Text
 
+from hpcc_study.analyse.shown import show_number, show_percent
 from hpcc_study.analyse.terminal import STYLES, WIDTH, print_lines, rendered, wrapped
 from hpcc_study.analyse.verdicts import Verdict, Verdicts, cell_label, worst_label
 
@@ -14,29 +15,25 @@ _RIGHT_ALIGNED = {"n", "baseline", "runtime", "overhead", "95% interval", "more"
 
 
 def _amount(value: float | None) -> str:
-    if value is None:
-        return "-"
-    return f"{value:.0f}" if 1000 <= abs(value) < 1e8 else f"{value:#.4g}".rstrip(".")
-
-
-def percent(value: float) -> str:
-    if abs(value) >= 1e6:
-        return f"{value:+.0e}"
-    return f"{value:+.0f}" if abs(value) >= 100 else f"{value:+.1f}"
+    return "-" if value is None else show_number(value)
 
 
 def interval(row: Verdict) -> str:
     low, high = row["ci_low_pct"], row["ci_high_pct"]
-    return "-" if low is None or high is None else f"{percent(low)} to {percent(high)}"
+    if low is None or high is None:
+        return "-"
+    return f"{show_percent(low)} to {show_percent(high)}".replace(
+        "%", ""
+    )  # The signs would not fit 80 columns.
 
 
-def _figures(row: Verdict) -> dict[str, str]:
+def _values(row: Verdict) -> dict[str, str]:
     overhead = row["overhead_pct"]
     return {
         "baseline": _amount(row["baseline_mean"]),
         "runtime": _amount(row["runtime_estimate"]),
         **({"unit": row["unit"]} if "cells" in row else {}),
-        "overhead": "-" if overhead is None else f"{percent(overhead)}%",
+        "overhead": "-" if overhead is None else show_percent(overhead),
         "95% interval": interval(row),
         "verdict": row["verdict"],
     }
@@ -63,12 +60,12 @@ def _with_remarks(rows: Sequence[Verdict], cells: Sequence[dict[str, str]]) -> l
     for row, line in zip(rows, lines, strict=True):
         remarks = [row["note"]]
         if "cells" in row and (more := row["blocks_needed"]):
-            remarks.insert(0, f"needs about {more} more block{'s' * (more != 1)} a cell")
+            remarks.insert(0, f"needs about {more} more block{'' if more == 1 else 's'} a cell")
         if "cells" in row and row["verdict"] == "equivalent":
-            remarks.append(f"one-sided bound {percent(row['bound_pct'])}%")
+            remarks.append(f"one-sided bound {show_percent(row['bound_pct'])}")
         if row.get("worst_pct") is not None:
             remarks.append(
-                f"worst of {row['cells']} cells: {percent(row['worst_pct'])}% at {worst_label(row)}"
+                f"worst of {row['cells']} cells: {show_percent(row['worst_pct'])} at {worst_label(row)}"
             )
         result += [line, *wrapped("; ".join(filter(None, remarks)), "    ")]
         if confounders := row["confounders"]:
@@ -99,7 +96,7 @@ def _single(verdicts: Verdicts) -> list[Text]:
             {
                 "cell": cell_label(row),
                 "n": str(row["n"]),
-                **_figures(row),
+                **_values(row),
                 "more": str(row["blocks_needed"] or ""),
             }
             for row in rows
@@ -126,7 +123,7 @@ def _pooled(verdicts: Verdicts) -> list[Text]:
         rows = list(group)
         role = " (the control: the machine's noise floor)" if rows[0]["control"] else ""
         lines += [Text(), *heading(f"{runtime} against {first['baseline']}{role}")]
-        lines += _with_remarks(rows, [{"benchmark": row["benchmark"], **_figures(row)} for row in rows])
+        lines += _with_remarks(rows, [{"benchmark": row["benchmark"], **_values(row)} for row in rows])
         lines.append(_legend("a geometric"))
     return lines
 
@@ -139,7 +136,7 @@ def _closing(verdicts: Verdicts) -> list[str]:
     ]
     for verdict in ("slower", "faster"):
         if metrics := sorted({row["metric"] for row in rows if row["verdict"] == verdict}):
-            more = f" and {len(metrics) - _MOST_METRICS} more" * (len(metrics) > _MOST_METRICS)
+            more = f" and {len(metrics) - _MOST_METRICS} more" if metrics[_MOST_METRICS:] else ""
             remarks.append(f"The {verdict} ones are of {', '.join(metrics[:_MOST_METRICS])}{more}.")
     if verdicts.summary and any(row["blocks_needed"] for row in verdicts.summary + rows):
         remarks.append(

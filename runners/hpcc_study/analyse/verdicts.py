@@ -1,35 +1,34 @@
 """The tables that R wrote, with their types."""
 
 import csv
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from hpcc_study.errors import InputError
 from hpcc_study.store.outputs import Outputs
-from hpcc_study.store.schema import VERDICT_FLAGS, VERDICT_NUMBERS
+from hpcc_study.store.schema import column_types
 
 Verdict = dict[str, Any]
 
 
-def _typed(column: str, text: str, flags: Sequence[str], numbers: Sequence[str]) -> object:
-    if column in flags:
+def _typed(text: str, kind: str) -> object:
+    if kind == "flag":
         return text == "true"
-    if column not in numbers:  # A varied setting's column is text too.
+    if kind == "text":
         return text
     if text in ("", "Inf", "-Inf"):
         return None
     return int(text) if text.isdecimal() else float(text)
 
 
-def read_rows(
-    path: Path, flags: Sequence[str] = VERDICT_FLAGS, numbers: Sequence[str] = VERDICT_NUMBERS
-) -> list[Verdict]:
+def read_rows(path: Path, table: str) -> list[Verdict]:
+    """Read a table by its name in definitions/tables.csv. A varied setting's column is text."""
+    types = column_types(table)
     try:
         with path.open(encoding="utf-8", newline="") as file:
             return [
-                {key: _typed(key, text, flags, numbers) for key, text in row.items()}
+                {key: _typed(text, types.get(key, "text")) for key, text in row.items()}
                 for row in csv.DictReader(file)
             ]
     except (OSError, ValueError) as error:
@@ -43,7 +42,7 @@ class Verdicts:
 
     @classmethod
     def read(cls, outputs: Outputs) -> "Verdicts":
-        return cls(read_rows(outputs.summary), read_rows(outputs.comparisons))
+        return cls(read_rows(outputs.summary, "summary"), read_rows(outputs.comparisons, "comparisons"))
 
     @property
     def runtimes(self) -> list[str]:

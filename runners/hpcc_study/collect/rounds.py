@@ -8,7 +8,8 @@ from hpcc_study.model.outcome import Cause, Outcome, Round
 
 FIRST_ROUND = "first_round_s"
 
-_ROUND_LINE = re.compile(r"^hpcc-study: round (\d+)\r?\n", re.MULTILINE)
+# It does not start a line where the round before it ended inside one.
+_ROUND_LINE = re.compile(r"hpcc-study: round (\d+)\r?\n")
 
 
 def split_rounds(outputs: Sequence[str]) -> list[str]:

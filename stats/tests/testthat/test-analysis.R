@@ -14,7 +14,7 @@ test_that("nothing to compare gives tables with no rows", {
   for (study in list(read_study(tempfile()), study_of(launches(native = 1:3)))) {
     expect_no_warning(analysis <- analyse(study))
     expect_equal(sum(map_int(analysis, nrow)), 0)
-    expect_named(analysis$summary, summary_columns)
+    expect_named(analysis$summary, table_columns$summary)
   }
 })
 

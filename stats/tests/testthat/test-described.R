@@ -22,7 +22,7 @@ test_that("a baseline that lacks a headline or a whole benchmark is still notice
   times <- launches(native = base_values, box = base_values, metric = "elapsed_s")
   crashed <- launches(box = base_values, metric = "mine", benchmark = "fft")
   rows <- compared(bind_rows(times, launches(box = base_values), crashed))
-  expect_setequal(rows$metric[str_detect(rows$note, problem_notes[["no_baseline"]])], c("HPL_Tflops", "mine"))
+  expect_setequal(rows$metric[rows$untested_because == "no_baseline"], c("HPL_Tflops", "mine"))
 })
 
 test_that("a set-up counts once a job", {

@@ -12,7 +12,8 @@ test_that("what cannot be tested has a stated outcome", {
   iwalk(cases, function(data, problem) {
     expect_no_warning(row <- compared(data))
     expect_identical(row$verdict, "inconclusive")
-    expect_match(row$note, problem_notes[[problem]], fixed = TRUE)
+    expect_match(row$note, problem_labels[[problem]], fixed = TRUE)
+    expect_equal(unique(row$untested_because), problem)
     expect_true(all(is.na(row[c("ci_low_pct", "p_worse", "p_adjusted", "p_equivalent")])))
   })
 })

@@ -6,7 +6,7 @@ file_of <- function(...) {
 
 test_that("an absent table has its columns and no rows", {
   runs <- read_study_table(tempfile(), "runs")
-  expect_named(runs, names(table_types$runs))
+  expect_named(runs, names(column_types("runs")))
   expect_equal(nrow(runs), 0)
   expect_type(runs$started, "double")
 })
