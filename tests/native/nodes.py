@@ -72,7 +72,7 @@ class Nodes:
                 os.killpg(child.pid, signal.SIGKILL)
 
     def spawn(self, command, **options):
-        self.children.append(subprocess.Popen(command, process_group=0, **options))
+        self.children.append(subprocess.Popen(command, start_new_session=True, **options))
         return self.children[-1]
 
     def start_helper(self, *_):

@@ -1,4 +1,4 @@
-"""Launches that take turns in rounds, through real Slurm."""
+"""Launches that take turns in rounds, through real Slurm or, on one node, without it."""
 
 from collections import Counter, defaultdict
 from itertools import pairwise
@@ -7,6 +7,7 @@ from statistics import fmean, geometric_mean
 import pytest
 
 from as_user import hpcc_study, table
+from hpcc_study.store.launch_folder import LaunchFolder
 from hpcc_study.study.loading import load_study
 from hpcc_study.workloads.hpcc.suite import METRICS
 from outside_slurm import toml
@@ -14,6 +15,7 @@ from outside_slurm import toml
 pytestmark = pytest.mark.slow
 
 MESSAGES = ["pingpong", "multipair", "allgather", "alltoall", "bcast"]
+WITHOUT_SLURM = {"scheduler": "local"}
 HPL = {"benchmarks": ["hpl"], "ppn": 2, "size": 400, "rounds": 4}
 
 
@@ -26,10 +28,10 @@ def runtime(folder, name, script):
     return f"{name}.toml"
 
 
-def sweep(folder, *sweeps, site=None, expect=0, **keys):
+def sweep(folder, *sweeps, site=WITHOUT_SLURM, expect=0, **keys):
     top = {"runtimes": ["native"], "control": "runtimes" not in keys, "repetitions": 1} | keys
     (folder / "study.toml").write_text(toml(top) + "".join(f"[[sweep]]\n{toml(each)}" for each in sweeps))
-    (folder / "site.toml").write_text(toml(site or {}))
+    (folder / "site.toml").write_text(toml(site))
     words = "--site", "site.toml", "--out", "out", "--no-report", "--no-check"
     hpcc_study("sweep", "study.toml", *words, cwd=folder, expect=expect)
     return folder / "out"
@@ -61,6 +63,7 @@ def every_benchmark(tmp_path_factory):
         {"benchmarks": ["beff"], "size": 400} | two | {"nodes": 1, "ppn": 2},
         {"benchmarks": MESSAGES, "size": 1024} | two | {"nodes": 1, "ppn": 2},
         {"benchmarks": ["syscalls"]} | two,
+        site={},
     )
 
 
@@ -105,7 +108,7 @@ def test_one_bad_round_spoils_its_launch_and_purged_output_keeps_its_rounds(tmp_
     bad, purged = sorted(out.glob("runs/*"))
     for file in purged.iterdir():
         file.unlink()
-    parts = (bad / "hpccoutf.txt").read_text().split("Success=1")
+    parts = LaunchFolder(str(bad)).raw("hpccoutf.txt").output.split("Success=1")
     (bad / "hpccoutf.txt").write_text("Success=1".join(parts[:3]) + "Success=0" + "Success=1".join(parts[3:]))
     assert f"{bad.name}: invalid: round 3: " in hpcc_study("collect", out, expect=1)
     assert table(out / "rounds.csv") == [row for row in before if row["run_id"] == purged.name]
@@ -126,7 +129,7 @@ def test_every_container_runtime_takes_turns(tmp_path, launcher, nodes):
 def test_runtimes_that_share_a_network_or_a_cipher_take_turns(tmp_path):
     runtimes = ["native", "apptainer-vxlan", "apptainer-wireguard", "native-aesgcm"]
     cells = {"benchmarks": ["pingpong"], "nodes": 2, "ppn": 1, "threads": 1, "size": 65536, "rounds": 3}
-    assert len(took_turns(sweep(tmp_path, cells, runtimes=runtimes), 3)) == 4
+    assert len(took_turns(sweep(tmp_path, cells, runtimes=runtimes, site={}), 3)) == 4
 
 
 HINDRANCES = {
