@@ -21,7 +21,7 @@ rounds = 3
 
 
 def write_benchmark(file, line):
-    keys = 'mpi = false\nhas_rounds = true\nprogram = "sh"\ninputs.given = "text"\n'
+    keys = 'mpi = false\nhas_rounds = true\nprogram = "sh"\ninputs.given = "text\\n"\n'
     file.write_text(f"{keys}arguments = {json.dumps(['-c', line])}\n")
 
 
