@@ -25,7 +25,8 @@ class Pod(Model):
     """The settings of a runtime's pods."""
 
     image: Line | None = None
-    """A Dockerfile to build, an image in any other form, or a reference. Default: the study's `pod_image`."""
+    """A Dockerfile to build, an image in any other form, or a reference. It needs glibc, bash, tar and
+    util-linux. Default: the study's `pod_image`, or else the hybrid image."""
     runtime_class: Line | None = None
     """The pods' runtimeClassName."""
     host_network: bool = False
@@ -37,13 +38,14 @@ class Pod(Model):
     privileged: bool = False
     """Whether their containers are privileged."""
     limits: Amounts = {}
-    """Resource limits, such as cpu = "2". They add to the site's."""
+    """Resource limits, such as `cpu = "2"`. They add to the site's."""
     annotations: dict[str, Text] = {}
     """Annotations, such as the one that asks for a second network."""
     interface: Line | None = None
     """The interface that MPI uses. Default: the one that leads to the other pods."""
     nests_image: bool = False
-    """The runtime's own tool starts the pod's image again, inside the pod. That needs `privileged`."""
+    """The runtime's own tool starts the pod's image again, inside the pod, as `pod-apptainer` does.
+    That needs `privileged`."""
 
 
 HOST_POD = Pod(host_network=True, host_ipc=True, host_pid=True)
@@ -53,9 +55,11 @@ class Kubernetes(Model):
     """A Kubernetes cluster, which takes the place of Slurm."""
 
     registry: Annotated[Line, AfterValidator(_registry)]
-    """Where the images are pushed, such as "registry.example.org/project". The nodes must be able to pull from it."""
+    """Where the images are pushed, such as "registry.example.org/project", with the login of `docker login`.
+    The nodes must be able to pull from it."""
     kubeconfig: Line | None = None
-    """The file that says how to reach the cluster. Default: kubectl's own."""
+    """The file that says how to reach the cluster. In a pod with none, the pod's own account and namespace are used.
+    Default: kubectl's own."""
     context: Line | None = None
     """The context in `kubeconfig`. Default: its current one."""
     namespace: Line | None = None
@@ -67,10 +71,10 @@ class Kubernetes(Model):
     tolerations: Lines = []
     """The keys of the taints that the pods tolerate."""
     requests: Amounts = {}
-    """The resource requests of each pod."""
+    """The resource requests of each pod, such as `{ cpu = "1", memory = "2Gi" }`."""
     limits: Amounts = {}
     """The resource limits of each pod."""
     user: Annotated[int, Field(ge=1, le=2**31 - 1)] = 1000
     """The id that the pods run as."""
     start_limit: Seconds = 300
-    """How long a job waits for its pods to be scheduled and started."""
+    """How long a job waits for its pods to be scheduled and started. Default: "5m"."""
