@@ -64,13 +64,16 @@ def measure(*arguments):
     return time.perf_counter() - began, most, printed
 
 
-def resident_bytes(pid):
+def resident_bytes(pid, parents=None):
     try:
-        own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        pages = Path(f"/proc/{pid}/statm").read_text()
         children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
     except OSError:
         return 0
-    return own + sum(map(resident_bytes, children))
+    if pages == parents:  # Until it starts its program, a child shares its parent's memory.
+        return 0
+    own = int(pages.split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    return own + sum(resident_bytes(child, pages) for child in children)
 
 
 def main():

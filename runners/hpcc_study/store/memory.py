@@ -26,6 +26,8 @@ SETTLED_NS = 2 * 10**9  # Some file systems count whole seconds, so a younger fi
 LEAST_ENTRIES = 500  # A folder with fewer is read in a moment, and leaves nothing in the cache.
 _MOST_BYTES = 256 << 20  # of all folders but the latest
 
+_Pickled = tuple[bytes, list[Any]]  # a pickle, and the large byte strings that it keeps out of band
+
 
 def memory_folder(*, create: bool) -> Path | None:
     """Return the user's own folder for remembered results, or None if the cache has no safe place for one."""
@@ -66,7 +68,7 @@ class Memory:
     def __init__(self, folder: Path) -> None:
         self._name = hashlib.sha256(os.fsencode(folder)).hexdigest()[:16] + ".launches"
         self._version = code_version()
-        self._old, self._used = self._load(), dict[Hashable, bytes]()
+        self._old, self._used = self._load(), dict[Hashable, _Pickled]()
         self._has_news, self._began_ns = False, 0
 
     def __enter__(self) -> "Memory":
@@ -84,14 +86,16 @@ class Memory:
         if (packed := self._old.get(key)) is None:
             return None
         self._used[key] = packed
-        return pickle.loads(packed)
+        return pickle.loads(packed[0], buffers=packed[1])
 
     def put(self, key: Hashable, value: object, sources: Iterable[Stamp | None]) -> None:
         """Remember a copy of the value, unless one of the files that it came from has only just changed."""
         if all(stamp is None or stamp.changed_ns < self._began_ns - SETTLED_NS for stamp in sources):
-            self._used[key], self._has_news = pickle.dumps(value, pickle.HIGHEST_PROTOCOL), True
+            buffers: list[pickle.PickleBuffer] = []
+            packed = pickle.dumps(value, pickle.HIGHEST_PROTOCOL, buffer_callback=buffers.append)
+            self._used[key], self._has_news = (packed, [each.raw().obj for each in buffers]), True
 
-    def _load(self) -> dict[Hashable, bytes]:
+    def _load(self) -> dict[Hashable, _Pickled]:
         if folder := memory_folder(create=False):
             with suppress(OSError), (folder / self._name).open("rb") as file:
                 if file.read(len(self._version)) == self._version:

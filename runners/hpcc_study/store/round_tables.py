@@ -3,12 +3,13 @@
 import csv
 import hashlib
 import io
+import pickle
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsIndex
 
 from hpcc_study.model.outcome import Launch, Round
 from hpcc_study.store import schema
@@ -58,8 +59,17 @@ class PackedRounds(Sequence[Round]):
 
     __slots__ = ("_count", "_packed")
 
-    def __init__(self, rounds: Sequence[Round], launch: Launch) -> None:
-        self._count, self._packed = len(rounds), zlib.compress(_rows(rounds, launch), 1)
+    def __init__(self, count: int, packed: bytes) -> None:
+        self._count, self._packed = count, packed
+
+    @classmethod
+    def of(cls, rounds: Sequence[Round], launch: Launch) -> "PackedRounds":
+        return cls(len(rounds), zlib.compress(_rows(rounds, launch), 1))
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[type, tuple[int, object]]:
+        """Let a remembered launch and its copies share these bytes, which are most of a large study's memory."""
+        packed = pickle.PickleBuffer(self._packed) if int(protocol) >= 5 else self._packed
+        return PackedRounds, (self._count, packed)
 
     @property
     def rows(self) -> bytes:
@@ -81,8 +91,8 @@ class PackedRounds(Sequence[Round]):
 def pack_rounds(launch: Launch) -> None:
     outcome = launch.outcome
     if outcome.rounds and not isinstance(outcome.rounds, PackedRounds):
-        outcome.rounds = PackedRounds(outcome.rounds, launch)
-        outcome.sustained = PackedRounds(outcome.sustained, launch)
+        outcome.rounds = PackedRounds.of(outcome.rounds, launch)
+        outcome.sustained = PackedRounds.of(outcome.sustained, launch)
 
 
 class RoundsText:
