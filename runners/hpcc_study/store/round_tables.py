@@ -79,7 +79,7 @@ class PackedRounds(Sequence[Round]):
         return self._count
 
     def __iter__(self) -> Iterator[Round]:
-        return iter(_parsed(self.rows, schema.ROUNDS[len(schema.LAUNCH) :]))
+        return iter(_parsed(self.rows, schema.ROUNDS[schema.ROUNDS.index("round") :]))
 
     def __getitem__(self, index: Any) -> Any:
         return list(self)[index]
