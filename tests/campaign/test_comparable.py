@@ -7,7 +7,7 @@ from copy import copy, deepcopy
 
 import pytest
 
-from outside_slurm import GATE, Study, outside_slurm, toml
+from outside_slurm import GATE, Study, local_study, outside_slurm, toml
 
 pytestmark = pytest.mark.slow
 
@@ -79,12 +79,12 @@ def test_an_edited_script_is_refused(study):
     assert_refused(study, "a file of 'gate' changed in 'gate.sh'")
 
 
-def test_a_rebuilt_library_is_refused(finished, tmp_path):
+def test_a_rebuilt_library_is_refused(tmp_path):
     def build(value):
         command = ["cc", "-shared", "-xc", "-", "-o", tmp_path / "libmine.so"]
         subprocess.run(command, input=f"int mine = {value};", text=True, check=True)
 
-    study = Study(finished.machine, tmp_path)
+    study = local_study(tmp_path)
     (tmp_path / "mine.toml").write_text('preload = ["./libmine.so"]')
     study.keys |= {"runtimes": ["mine.toml"], "control": False, "repetitions": 1}
     build(1)
@@ -94,8 +94,8 @@ def test_a_rebuilt_library_is_refused(finished, tmp_path):
     assert_refused(study, "a file of 'mine' changed in 'libmine.so'")
 
 
-def test_a_changed_image_is_refused(finished, tmp_path):
-    study = Study(finished.machine, tmp_path)
+def test_a_changed_image_is_refused(tmp_path):
+    study = local_study(tmp_path)
     box = 'exec bwrap $(for top in /*; do [ ! -d $top ] || echo --dev-bind $top $top; done) "$@"'
     (tmp_path / "boxed.sh").write_text(f'#!/bin/sh\n[ "$1" = --version ] && exit\nshift\n{box}\n')
     (tmp_path / "boxed.sh").chmod(0o755)

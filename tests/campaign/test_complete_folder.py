@@ -5,20 +5,14 @@ import shutil
 
 import pytest
 
-from outside_slurm import GATE, Study, outside_slurm, toml
+from outside_slurm import GATE, local_study, toml
 
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module")
-def slurm():
-    with outside_slurm() as slurm:
-        yield slurm
-
-
 @pytest.fixture
-def study(slurm, tmp_path):
-    study = Study(slurm, tmp_path / "home")
+def study(tmp_path):
+    study = local_study(tmp_path / "home")
     study.keys |= {"runtimes": ["native", "gate.toml"], "control": False, "repetitions": 1}
     return study
 
@@ -32,7 +26,7 @@ def two_solvers(study):
     study.cells |= {"benchmarks": ["hpl", "a.toml", "b.toml"]}
 
 
-def test_a_copy_is_resumed_and_repeated_where_the_originals_are_gone(study, slurm, tmp_path):
+def test_a_copy_is_resumed_and_repeated_where_the_originals_are_gone(study, tmp_path):
     two_solvers(study)
     (study.folder / "child.toml").write_text('extend = "gate.toml"\nisolates = "nothing"')
     study.keys["runtimes"] = ["native", "child.toml"]
@@ -40,7 +34,7 @@ def test_a_copy_is_resumed_and_repeated_where_the_originals_are_gone(study, slur
     first = study.assert_complete(6)
     assert {"solver (a)", "solver (b)"} < study.manifest()["programs"].keys()
 
-    elsewhere = Study(slurm, tmp_path / "elsewhere")
+    elsewhere = local_study(tmp_path / "elsewhere")
     elsewhere.results = shutil.copytree(study.results, elsewhere.folder / "copy")
     shutil.rmtree(study.folder)
     for file in elsewhere.folder.glob("gate.*"):

@@ -137,6 +137,10 @@ def test_precision_goes_on_beside_a_failed_block_which_only_the_next_sweep_retri
     study.sweep()
     assert study.blocks() == 12
 
+    study.keys["runtimes"].append("later.toml")  # It gets blocks of its own, by the same rule.
+    study.sweep()
+    assert study.blocks(runtime="later") == study.blocks() == 12
+
 
 def test_with_both_a_study_stops_at_its_budget_or_once_it_is_precise(study_of):
     study = study_of(spread=lambda _: 0.05, budget="70s", precision="2%", max_repetitions=200)

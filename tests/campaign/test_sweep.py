@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from outside_slurm import Machine, Study, finish, outside_slurm, unprivileged, wait_for
+from outside_slurm import Machine, Study, finish, local_study, outside_slurm, unprivileged, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -114,19 +114,18 @@ def top_up(folder):
 
 
 def broken_runtime(folder):
-    with outside_slurm() as slurm:
-        study = Study(slurm, folder)
-        study.keys |= {"runtimes": ["native", "broken.toml"], "control": False}
-        study.keys |= {"repetitions": 1, "max_attempts": 2}
-        (folder / "broken.toml").write_text('command = ["false", "{program}"]')
-        assert "again to retry" in study.run("sweep", *study.files(), "--no-check", status=1).said
-        for _ in range(2):
-            assert "raise 'max_attempts'" in study.sweep(status=1).said
-            assert len(list(study.results.glob("runs/*"))) == 4
-        (folder / "broken.toml").write_text('command = ["env", "{program}"]')
-        study.keys["max_attempts"] = 3
-        study.sweep()
-        assert {row["attempt"] for row in study.assert_complete(2)} == {"3"}
+    study = local_study(folder)
+    study.keys |= {"runtimes": ["native", "broken.toml"], "control": False}
+    study.keys |= {"repetitions": 1, "max_attempts": 2}
+    (folder / "broken.toml").write_text('command = ["false", "{program}"]')
+    assert "again to retry" in study.run("sweep", *study.files(), "--no-check", status=1).said
+    for _ in range(2):
+        assert "raise 'max_attempts'" in study.sweep(status=1).said
+        assert len(list(study.results.glob("runs/*"))) == 4
+    (folder / "broken.toml").write_text('command = ["env", "{program}"]')
+    study.keys["max_attempts"] = 3
+    study.sweep()
+    assert {row["attempt"] for row in study.assert_complete(2)} == {"3"}
 
 
 def question_before_a_large_submission(folder):

@@ -109,7 +109,8 @@ NAP=0.3 exec "$@"
 
 def test_a_budgeted_study_survives_kill_9_scancel_and_a_full_disk(tmp_path):
     def reached(block):
-        wait_for((tmp_path / f"hold-{block}.reached").exists)
+        wait_for(lambda: (tmp_path / f"hold-{block}.reached").exists() or (process.poll() or 0) > 0)
+        assert (process.returncode or 0) <= 0, process.communicate()
 
     def release(block):
         (tmp_path / f"hold-{block}").unlink()

@@ -7,14 +7,16 @@ import pytest
 
 from as_user import hpcc_study, table
 from outside_slurm import toml
-from sweeps.test_budget import HPL, slower, spending
+from sweeps.test_budget import HPL, slower
 from sweeps.test_turns import runtime
 
 pytestmark = pytest.mark.slow
 
 
 def sweep(folder, out, runtimes, *options, cells=HPL, **keys):
-    (folder / "study.toml").write_text(toml({"runtimes": runtimes} | keys) + f"[[sweep]]\n{toml(cells)}")
+    (folder / "study.toml").write_text(
+        toml({"runtimes": runtimes, "site": "local"} | keys) + f"[[sweep]]\n{toml(cells)}"
+    )
     return hpcc_study("sweep", "study.toml", "--out", out, "--no-report", *options, cwd=folder)
 
 
@@ -62,19 +64,3 @@ def test_an_added_runtime_runs_alone_and_changes_no_earlier_result(tmp_path):
     shutil.rmtree(out / "runs")
     said = hpcc_study("plan", "study.toml", "--out", out, "--json", cwd=tmp_path)
     assert json.loads(said[: said.rindex("}") + 1])["launches_to_run"] == 0
-
-
-@pytest.mark.long
-@pytest.mark.parametrize(
-    "keys",
-    [pytest.param({"budget": "30s"}, marks=pytest.mark.alone), {"precision": "0.01%", "max_repetitions": 11}],
-)
-def test_it_gets_its_own_budget_or_precision(tmp_path, keys):
-    out, runtimes = tmp_path / "out", ["native", runtime(tmp_path, "first", "")]
-    sweep(tmp_path, out, runtimes, control=True, **keys)
-    before, old = table(out / "measurements.csv"), verdicts(out)
-    sweep(tmp_path, out, [*runtimes, runtime(tmp_path, "second", "")], control=True, **keys)
-    blocks = int(assert_only_the_new_one_ran(out, before, old)["n"])
-    assert 0.7 * int(old[0]["n"]) <= blocks <= int(old[0]["n"])
-    if "budget" in keys:
-        assert 0 < (record := spending(out))["spent"] - record["before_additions"]["10000"] <= 30

@@ -13,6 +13,7 @@ from hpcc_study.campaign.launches import build_all, build_runtimes, write_jobs, 
 from hpcc_study.campaign.planning import read_progress, read_times
 from hpcc_study.collect.jobs import job_end
 from hpcc_study.collect.messages import last_words
+from hpcc_study.collect.thinning import thin_outputs
 from hpcc_study.console import say, warn
 from hpcc_study.model.outcome import Cause
 from hpcc_study.plan.blocks import Block
@@ -136,6 +137,8 @@ def _wait(campaign: Campaign, new: Sequence[Block], earlier: Sequence[Block], li
         )
 
     await_output(campaign.results, arrived)
+    if campaign.study.spec.keep_outputs == "one":
+        thin_outputs(campaign.results, campaign.state)
     if due() < total:
         say(f"The jobs left out {total - due():,} launches, for which their part of the budget did not last.")
     if begun() < due():
