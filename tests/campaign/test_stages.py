@@ -149,6 +149,7 @@ def test_with_both_a_study_stops_at_its_budget_or_once_it_is_precise(study_of):
     assert "less precise than asked, and the budget is spent" in said
     assert study.blocks() > 10 and study.cluster.used <= study.spending["spent"] <= 70
 
+    del study.keys["budget"]
     said = study.sweep("--budget", "20m")
     assert "less precise" not in said and study.spending["spent"] < 400
     found = study.verdicts()["work", "box"]

@@ -19,13 +19,14 @@ _PILOT_SHARE = 0.45  # of a budget. A pilot takes more only where its blocks nee
 
 
 def folders_budget(old: Spending | None, in_file: Budget | None) -> Budget | None:
-    """The budget of a study that has begun stays, even if a flag gave it, until the file gives another."""
+    """Return the budget of a study that has begun. It stays, even if a flag gave it, until the file gives another."""
     if old and old.jobs and (not in_file or old.in_file == fingerprint(in_file)):
         return Budget(old.budget, old.counts_nodes)
     return None
 
 
 def _account(job: JobTime) -> str:
+    """Return the name under which a job is charged. A later job of that name takes its place."""
     if not job.is_check:
         return job.id
     is_trial = job.blocks and not any(block.startswith(f"{PROBE.name}-n") for block in job.blocks)
@@ -48,7 +49,7 @@ class Ledger:
         cells: Sequence[Cell],
         offsets: Sequence[int] = (0,),
     ) -> "Ledger":
-        """New terms, such as a higher budget, let a study go on whose budget was closed.
+        """Take up a folder's account. New terms, such as a higher budget, open a closed one again.
 
         Added runtimes, whose blocks follow `offsets`, get the whole budget anew, and nobody else gets more.
         """
@@ -123,7 +124,7 @@ class Ledger:
 
     @property
     def spent(self) -> float:
-        """What counts against the budget: all since runtimes were last added."""
+        """The seconds that count against the budget: all since runtimes were last added."""
         return self.record.spent - max(self.record.before_additions.values(), default=0)
 
     @property

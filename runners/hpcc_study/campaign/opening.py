@@ -37,9 +37,10 @@ def new_campaign(
     """Return a campaign with no blocks yet, which `resume` plans. This writes nothing."""
     study, site = study_at_site(study_name, site_name)
     results = results_of(study, out)
-    file_budget = study.spec.budget
-    if budget := budget or folders_budget(results.manifest().spending, file_budget):
-        study = with_budget(study, budget)
+    file_budget, manifest = study.spec.budget, results.manifest()
+    if budget := budget or folders_budget(manifest.spending, file_budget):
+        had_both = bool(manifest.spending and manifest.analysis and manifest.analysis.precision)
+        study = with_budget(study, budget, had_both=had_both)
     seed = choose_seed(study.spec.seed, results)
     study = replace(study, name=_name(study, results), spec=study.spec.model_copy(update={"seed": seed}))
 
@@ -56,7 +57,7 @@ def new_campaign(
         results,
         seed,
         given,
-        **_following_from(kept_probe(cluster) or results.manifest().probe, study, results, given),
+        **_following_from(kept_probe(cluster) or manifest.probe, study, results, given),
         software=Software(load_mpi(site.spec.mpi) if site.spec.mpi else default_mpi()),
         locked=LockedSettings(results.path),
     )

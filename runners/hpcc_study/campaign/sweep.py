@@ -37,7 +37,8 @@ def run_sweep(
 ) -> Campaign | None:
     """Run the campaign to its end, and return it. With `detach`, return None once its jobs are submitted.
 
-    It costs at most `most` node-hours. If the check changes the cells, `approve` gives a new figure.
+    It costs at most `most` node-hours. If the check changes the cells or the groups of runtimes,
+    `approve` gives a new figure.
     """
     done, earlier_jobs = Done(), {job.id for job in campaign.job_times}
     with ExitStack() as cluster:
@@ -53,9 +54,9 @@ def run_sweep(
                                 return None
                             detach = False
                         cluster.enter_context(campaign.executor.started(campaign.active_runtimes))
-                        cells = set(campaign.cells.cells)
+                        stated = _outline(campaign)
                         campaign = _make_ready(campaign, check)
-                        if set(campaign.cells.cells) != cells:
+                        if _outline(campaign) != stated:
                             most = approve(campaign)
                         done = replace(done, prepared=True)
                     case Submit(new):
@@ -76,7 +77,13 @@ def run_sweep(
     return campaign
 
 
+def _outline(campaign: Campaign) -> tuple[set[str], list[int]]:
+    """Return what a check can change so that the study costs more."""
+    return set(campaign.cells.cells), campaign.additions.offsets
+
+
 def _make_ready(campaign: Campaign, check: bool) -> Campaign:
+    """Check the runtimes, and write all that their launches need."""
     # Jobs that are under way read the runtimes' scripts, which the check rewrites.
     if check and not any(job.blocks & campaign.state.blocks.keys() for job in campaign.queue):
         # A killed sweep can leave a check job queued, which would overwrite this check's files.
@@ -93,7 +100,7 @@ def _make_ready(campaign: Campaign, check: bool) -> Campaign:
 
 
 def _continue_in_background(campaign: Campaign, report: bool) -> bool:
-    """Some clusters' jobs end with this process, so a child stays with them. Returns True in the parent."""
+    """Fork a child to stay with jobs that would end with this process. Return True in the parent."""
     if report or campaign.is_open:
         rscript()  # Installing R starts threads, which do not survive a fork.
     (log_file := JobFiles(campaign.results).sweep_log).parent.mkdir(exist_ok=True)
@@ -109,7 +116,7 @@ def _continue_in_background(campaign: Campaign, report: bool) -> bool:
 
 
 def _wait(campaign: Campaign, new: Sequence[Block], earlier: Sequence[Block], listed: Set[str]) -> Campaign:
-    """`listed` are the launches that had a folder before `new` was submitted."""
+    """Wait for the jobs, and read what they did. `listed` are the launches that had a folder before `new` was submitted."""
     folders, files = LaunchFolders(campaign.results), JobFiles(campaign.results)
     known = {launch.run_id for launch in campaign.state.launches() if launch.outcome.status != "pending"}
     under_way = {launch.run_id for block in earlier for launch in campaign.state.blocks[block.key].current}
@@ -120,7 +127,7 @@ def _wait(campaign: Campaign, new: Sequence[Block], earlier: Sequence[Block], li
         return min(total, len(set(folders.names()) - old))
 
     def due() -> int:
-        """A job leaves out the blocks for which its part of a budget does not last."""
+        """Count the launches that are still planned. A job leaves out those for which it has no budget."""
         planned = {block.key for block in campaign.blocks}
         return sum(len(block.order) for block in (*new, *earlier) if block.key in planned)
 

@@ -114,9 +114,12 @@ def _pod_image(source: Source, spec: Study) -> str | None:
     return str(found.absolute())
 
 
-def with_budget(study: LoadedStudy, budget: Budget) -> LoadedStudy:
-    """A budget from outside the file replaces the file's own way of ending."""
-    dropped = set() if study.spec.budget else {"repetitions", "precision", "max_repetitions"}
+def with_budget(study: LoadedStudy, budget: Budget, *, had_both: bool = False) -> LoadedStudy:
+    """Return the study with a budget from outside its file, which replaces the file's own way of ending.
+
+    `precision` stays if the file gives a budget too, or if the folder `had_both`.
+    """
+    dropped = set() if study.spec.budget or had_both else {"repetitions", "precision", "max_repetitions"}
     keys: dict[str, Any] = {key: getattr(study.spec, key) for key in study.spec.model_fields_set - dropped}
     return replace(study, spec=Study.model_construct(**keys).model_copy(update={"budget": budget}))
 
