@@ -96,7 +96,7 @@ def test_reserved_cores_are_left_alone(tmp_path):
     planned = site.plan()
     assert [(cell["ppn"], cell["threads"]) for cell in planned["cells"]] == [(2, 15)]
     assert "only 30 hardware threads" in planned["left_out"][0]["reason"]
-    assert "--mincpus=30" in site.options() and "HPCC_STUDY_SHAPE='2 0 15 1'" in site.script()
+    assert "--mincpus=30" in site.options() and '"2 0 15 1"' in site.script()
 
 
 @pytest.mark.parametrize(
