@@ -124,8 +124,9 @@ class Study(Model):
     seed: int | None = None
     """Sets the order of the runtimes in each block. Default: a new one for each folder, which keeps it."""
     timeout: Seconds | None = None
-    """The time limit of one launch, or of one turn. Default: three times a generous estimate for the cell, at least
-    60 s."""
+    """The time limit of one launch, or of one turn. Default: three times a generous estimate for the cell, and at
+    least 60 s. A launch that still uses CPU time or prints may take four times that, and a retry gets twice what the
+    last attempt took."""
     max_attempts: Count = 3
     """How often a block is tried, over all runs of `sweep`."""
     single_copy: Annotated[Literal["same", "each", "off"], one_of("same", "each", "off")] = "each"
