@@ -1,10 +1,30 @@
-"""Give the tests' child processes the signals that they would have at a terminal, and order the tests."""
+"""The Slurm that the tests share, their child processes' signals, and their order."""
 
 import os
 import signal
 import sys
 
 import pytest
+
+from outside_slurm import outside_slurm
+
+
+@pytest.fixture(scope="session")
+def shared_slurm():
+    """Two nodes. A test that damages its cluster, or needs another slurm.conf, starts its own."""
+    with outside_slurm(2, "PartitionName=other Nodes=ALL") as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def slurm(shared_slurm):
+    """The shared cluster, whose queue is empty before and after the test."""
+    shared_slurm.earlier_jobs = set(shared_slurm.jobs("--states=all"))
+    yield shared_slurm
+    shared_slurm.stop()
+    shared_slurm.run("scancel", "--partition=embedded")
+    shared_slurm.run("scancel", "--partition=other")
+    shared_slurm.wait_until_idle()
 
 
 def pytest_configure():

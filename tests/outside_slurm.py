@@ -80,6 +80,12 @@ class Machine:
 
 
 class Outside(Machine):
+    earlier_jobs = frozenset()  # of other tests, which Slurm still remembers
+
+    def jobs_so_far(self):
+        """Return this test's jobs, with those that have ended."""
+        return set(self.jobs("--states=all")) - self.earlier_jobs
+
     def shell(self, script, *arguments):
         return self.run("bash", "-ec", script, "-", *arguments).stdout
 

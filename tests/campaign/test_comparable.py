@@ -7,20 +7,18 @@ from copy import copy, deepcopy
 
 import pytest
 
-from outside_slurm import GATE, Study, local_study, outside_slurm, toml
+from outside_slurm import GATE, Study, local_study, toml
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    conf = "PartitionName=other Nodes=ALL"
-    with outside_slurm(conf=conf) as slurm:
-        study = Study(slurm, tmp_path_factory.mktemp("finished"))
-        study.keys |= {"runtimes": ["native", "gate.toml"], "control": False, "repetitions": 2}
-        study.sweep()
-        study.assert_complete(4)
-        yield study
+def finished(shared_slurm, tmp_path_factory):
+    study = Study(shared_slurm, tmp_path_factory.mktemp("finished"))
+    study.keys |= {"runtimes": ["native", "gate.toml"], "control": False, "repetitions": 2}
+    study.sweep()
+    study.assert_complete(4)
+    return study
 
 
 @pytest.fixture

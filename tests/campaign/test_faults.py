@@ -89,61 +89,46 @@ def full_disk(folder):
     assert {(row["block"], row["attempt"]) for row in valid} >= {("1", "1"), ("2", "2")}
 
 
-def killed_sweep(folder):
+def test_the_job_of_a_killed_sweep_is_picked_up(slurm, tmp_path):
     """Its job goes on, in the block's last attempt, and the next sweep waits for it."""
-    with outside_slurm() as slurm:
-        study = Study(slurm, folder)
-        study.keys |= {"max_attempts": 1, "repetitions": 2}
-        kill(study.held_sweep())
-        sweep = study.start_sweep()
-        assert any("Picking up 1 job" in line for line in sweep.stderr)
-        study.release()
-        finish(sweep)
-        study.assert_complete(4)
-        assert slurm.jobs("--states=all") == ["1"]
+    study = Study(slurm, tmp_path)
+    study.keys |= {"max_attempts": 1, "repetitions": 2}
+    kill(study.held_sweep())
+    sweep = study.start_sweep()
+    assert any("Picking up 1 job" in line for line in sweep.stderr)
+    study.release()
+    finish(sweep)
+    study.assert_complete(4)
+    assert len(slurm.jobs_so_far()) == 1
 
 
-def scancel(folder):
-    with outside_slurm() as slurm:
-        study = Study(slurm, folder)
-        sweep = study.held_sweep()
-        slurm.run("scancel", *slurm.jobs())
-        assert "Run the same command again" in finish(sweep, 1).said
-        resume_after_a_cut(study, "cancelled")
+def test_a_sweep_resumes_after_scancel(slurm, tmp_path):
+    study = Study(slurm, tmp_path)
+    sweep = study.held_sweep()
+    slurm.run("scancel", *slurm.jobs())
+    assert "Run the same command again" in finish(sweep, 1).said
+    resume_after_a_cut(study, "cancelled")
 
 
-def killed_sweep_on_the_embedded_cluster(folder):
-    study = Study(Machine(), folder)
+def test_a_killed_sweep_resumes_on_the_embedded_cluster(tmp_path):
+    study = Study(Machine(), tmp_path)
     kill(study.held_sweep())
     assert not study.status()["sweep_running"]
     resume_after_a_cut(study, "did not end")
 
 
-def interrupted_sweep(folder):
-    with outside_slurm() as slurm:
-        study = Study(slurm, folder)
-        _, said = kill(study.held_sweep(), signal.SIGINT)
-        assert "Queued jobs go on" in said and "Traceback" not in said
-        assert sum(row["status"] == "ok" for row in study.table("runs.csv")) == 3
-        study.release()
-        wait_for(lambda: not slurm.jobs())
-        assert "To run: 0 launches" in study.sweep().said
-        study.assert_complete()
+def test_the_job_of_an_interrupted_sweep_goes_on(slurm, tmp_path):
+    study = Study(slurm, tmp_path)
+    _, said = kill(study.held_sweep(), signal.SIGINT)
+    assert "Queued jobs go on" in said and "Traceback" not in said
+    assert sum(row["status"] == "ok" for row in study.table("runs.csv")) == 3
+    study.release()
+    wait_for(lambda: not slurm.jobs())
+    assert "To run: 0 launches" in study.sweep().said
+    study.assert_complete()
 
 
-@pytest.mark.parametrize(
-    "story",
-    [
-        submit_limit,
-        time_limit,
-        dead_node,
-        controller_restart,
-        full_disk,
-        killed_sweep,
-        scancel,
-        killed_sweep_on_the_embedded_cluster,
-        interrupted_sweep,
-    ],
-)
+@pytest.mark.parametrize("story", [submit_limit, time_limit, dead_node, controller_restart, full_disk])
 def test_nothing_is_lost(stories, story):
+    """Each has a cluster of its own, which it damages or mostly waits for."""
     stories[story].result()
