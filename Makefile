@@ -12,7 +12,7 @@ override BUDGET := $(value BUDGET)
 export STUDY SITE RESULTS PACK BUDGET
 
 RUN := .venv/bin/hpcc-study
-PYTEST := .venv/bin/pytest --numprocesses=2 --dist=loadgroup --no-loadscope-reorder --durations=15
+PYTEST := .venv/bin/pytest --numprocesses=3 --dist=loadgroup --no-loadscope-reorder --durations=15
 WHERE := "$$STUDY" $${SITE:+--site "$$SITE"}
 OUT := $${RESULTS:+--out "$$RESULTS"} $${BUDGET:+--budget "$$BUDGET"}
 

@@ -9,6 +9,7 @@ from hpcc_study.provision.tools import rscript
 SCRIPTS = (
     "planning.py",
     "launching.py",
+    "scaling.py",
     "recording.py",
     "collecting.py",
     "compare_speed.py",
