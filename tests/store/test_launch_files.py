@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from as_user import LOCAL, hpcc_study
 from hpcc_study.collect.survey import survey
 from hpcc_study.collect.thinning import thin_outputs
 from hpcc_study.job.records import keep, take
@@ -189,3 +190,23 @@ def test_a_runtime_that_changes_an_input_did_other_work(results, tmp_path):
     for launch in results.path.glob("runs/count-*"):
         keep(fill(launch, {"data": "2" if "plain" in launch.name else "1"}), [], given, unmasked)
     assert "it changed or removed 'data'" in judgements(results)["count-n1-p1-t2-s0-b1-plain"][1]
+
+
+@pytest.mark.parametrize(("choice", "copies"), [("one", 3), pytest.param("all", 6, marks=pytest.mark.long)])
+def test_a_sweep_keeps_the_copies_that_its_study_asks_for(tmp_path, choice, copies):
+    line = "seq 15000; head -c 2000000 /dev/urandom >state.bin"
+    top = f'runtimes = ["native", "plain.toml"]\ncontrol = true\nrepetitions = 2\nkeep_outputs = "{choice}"\n'
+    fill(
+        tmp_path,
+        {
+            "plain.toml": 'command = ["env", "{program}"]',
+            "s.toml": f"{top}[[sweep]]\nbenchmarks = ['b.toml']\nppn = 1",
+        },
+    )
+    fill(tmp_path, {"b.toml": f"program = 'sh'\nmpi = false\narguments = ['-c', '{line}']"})
+    assert "6 ok" in hpcc_study(
+        "sweep", "s.toml", *LOCAL, "--out", "out", "--no-report", "--no-check", cwd=tmp_path
+    )
+    assert len(list(tmp_path.glob("out/runs/*/state.bin"))) == copies
+    assert len(list(tmp_path.glob("out/runs/*/output.log.gz"))) == 6
+    assert "6 ok" in hpcc_study("status", "out", cwd=tmp_path)
