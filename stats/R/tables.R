@@ -11,7 +11,8 @@ parse_column <- function(text, type, column, file) {
     return(without_formula_guard(text))
   }
   value <- if (type == "flag") as.logical(tolower(text)) else suppressWarnings(as.numeric(text))
-  fits <- is.finite(value) & (type != "integer" | (value == round(value) & abs(value) <= .Machine$integer.max))
+  is_integer <- value == round(value) & abs(value) <= .Machine$integer.max
+  fits <- is.finite(value) & (type != "integer" | is_integer)
   bad <- which(nzchar(text) & !fits)
   if (length(bad) > 0) {
     wanted <- switch(type,
