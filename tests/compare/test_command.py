@@ -8,6 +8,7 @@ import pytest
 from compare.fake_study import HEADLINES, folder, read, rows, run
 from hpcc_study.analyse.options import Options
 from hpcc_study.analyse.rscript import run_r
+from hpcc_study.analyse.shown import show_number
 from hpcc_study.errors import InputError, StudyError
 from hpcc_study.store.files import write_table
 
@@ -33,7 +34,7 @@ def test_a_slower_runtime_fails_the_gate_with_its_confounder_shown(tmp_path, mon
     }
     detail, _, answer = done.stdout.partition("Single comparisons, of all metrics")
     assert "again against native (the control" in detail
-    assert f"{float(read(path / 'summary.csv')[0]['baseline_mean']):.5f}" in detail
+    assert show_number(float(read(path / "summary.csv")[0]["baseline_mean"])) in detail
     assert "The slower ones are of " in answer and "The faster" not in answer
     assert re.search(r"\nbox +\+\d\d\.\d% +\+\d\d\.\d%\n +slower\* +slower\*\n", answer)
     assert re.search(
