@@ -113,6 +113,23 @@ def test_a_users_benchmark_file_and_format_file(tmp_path, metric, printed):
     assert swept.warned == imported.warnings
 
 
+def test_a_benchmarks_size_and_names_may_differ_from_its_formats():
+    text = shipped_format("ior").split((CASES / "ior.txt").read_text(), "")[0].text
+    imported = shipped_format("ior").read(text)
+    cell = Cell("ior-easy", 1, imported.ranks, 1, "explicit", 128 * imported.size)
+    write, read = (imported.results[0].values[f"IOR_{way}_MiBs"] for way in ("write", "read"))
+    values = load_benchmark("ior-easy").parse(text, cell, {}).values
+    assert values == {"IOR_write_MiBs": write, "IOR_cached_read_MiBs": read}
+
+
+def test_a_table_of_another_size_gives_no_value():
+    cell = Cell("osu-latency", 1, 2, 1, "explicit", 64)
+    outcome = load_benchmark("osu-latency").parse(
+        "# OSU MPI Latency Test v7.0\n# Size Latency (us)\n8 1.15\n", cell, {}
+    )
+    assert (outcome.status, outcome.reason) == ("invalid", "it has no result for the size 64")
+
+
 def test_a_file_that_extends_a_shipped_one_may_read_several_runs_itself(tmp_path):
     (own := tmp_path / "own.toml").write_text(
         "extend = 'lammps'\n[metrics.first_s]\npattern = '^Loop time of {number}'\npick = 'first'\n"

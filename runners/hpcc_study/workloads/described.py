@@ -141,10 +141,10 @@ class Described(Benchmark):
             return {}
         if len(readings) > 1:
             raise UnsoundError(f"it holds {len(readings)} runs, and a launch is one", Cause.REPEATED_LINE)
-        # A format and a benchmark may count different things as the size, so that only chooses among rows.
+        # A table has a row for each size. Elsewhere the format's size may count another thing than the cell's.
         results = readings[0].results
-        if len(results) > 1 or self.size_unit == "bytes":
-            results = [result for result in results if result.size == cell.size]
+        if readings[0].size is None:
+            results = [result for result in results if result.size in (cell.size, 0)]
         if not results:
             raise UnsoundError(f"it has no result for the size {cell.size}", Cause.MISSING_LINE)
         return results[0].values
