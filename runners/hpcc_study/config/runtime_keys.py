@@ -87,7 +87,7 @@ class RuntimeFile(Model):
     mount_flag: list[Text] = []
     """The flag for one mount, with {source} and {target}. Repeated at {mounts}."""
     read_only_flag: list[Text] = []
-    """The same flag for a mount that ends in `:ro`. Every shipped container runtime but `charliecloud` has one."""
+    """The same flag for a mount that ends in `:ro`."""
     env: Environment = {}
     """Variables for the program. `LD_LIBRARY_PATH` and `LD_PRELOAD` go in front of the image's or the job's own; an
     empty one clears it."""
@@ -133,8 +133,7 @@ class RuntimeFile(Model):
     undo: dict[str, Undo] = {}
     """How to take a cause away, by its id in `definitions/causes.csv`."""
     version_says: Text = ""
-    """A word that the tool's `--version` must print. By it, a `singularity` that is a link to Apptainer is
-    refused."""
+    """A word that the tool's `--version` must print. By it, a link to another tool is refused."""
     install: Text = ""
     """How to get the tool, for the message that says it is missing."""
     embedded_service: Line | None = None
