@@ -125,7 +125,7 @@ def test_a_benchmarks_size_and_names_may_differ_from_its_formats():
 def test_a_table_of_another_size_gives_no_value():
     cell = Cell("osu-latency", 1, 2, 1, "explicit", 64)
     outcome = load_benchmark("osu-latency").parse(
-        "# OSU MPI Latency Test v7.0\n# Size Latency (us)\n8 1.15\n", cell, {}
+        "# OSU MPI Latency Test v7.0\n# Size Latency (us)\n0 1.15\n", cell, {}
     )
     assert (outcome.status, outcome.reason) == ("invalid", "it has no result for the size 64")
 

@@ -143,8 +143,8 @@ class Described(Benchmark):
             raise UnsoundError(f"it holds {len(readings)} runs, and a launch is one", Cause.REPEATED_LINE)
         # A table has a row for each size. Elsewhere the format's size may count another thing than the cell's.
         results = readings[0].results
-        if readings[0].size is None:
-            results = [result for result in results if result.size in (cell.size, 0)]
+        if readings[0].has_size_rows:
+            results = [result for result in results if result.size == cell.size]
         if not results:
             raise UnsoundError(f"it has no result for the size {cell.size}", Cause.MISSING_LINE)
         return results[0].values

@@ -81,6 +81,7 @@ class Reading:
     benchmark: str = ""  # for the table of runs, if the format's name says too little
     row: tuple[str, str, str, str] | None = None  # of the table of benchmarks, if the shipped one will not do
     size: int | None = None
+    has_size_rows: bool = False  # Its results are the rows of a table, one for each size.
     ranks: int | None = None
     idle_ranks: int | None = 0  # those that were started and took no part; None if the text cannot say
     is_serial: bool = False  # The program has no MPI, so its one rank is no sign of a failed launch.

@@ -173,7 +173,7 @@ class DescribedFormat:
         # The 1 is then the format's own, and no count that the program printed.
         template = next((each for each in spec.ranks if fields.fill(each) is not None), "")
         reading.is_serial = reading.ranks == 1 and template.startswith("1")
-        reading.size = fields.count(spec.size)
+        reading.size, reading.has_size_rows = fields.count(spec.size), spec.table is not None
         reading.idle_ranks = None if spec.idle_ranks == "any" else fields.count([spec.idle_ranks or ""]) or 0
         reading.work, reading.tuning = fields.each(spec.work), fields.each(spec.tuning)
         for line in fields.find(spec.options.line, clean) if spec.options else ():
