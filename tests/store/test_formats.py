@@ -51,6 +51,13 @@ def test_an_unfinished_sweep_of_format_1_opens_and_is_refused_with_the_reason(un
     assert (unfinished / "measurements.csv").read_text() == before
 
 
+def test_a_sweep_of_format_1_that_needs_no_more_launches_succeeds(unfinished):
+    before, study = (unfinished / "measurements.csv").read_text(), unfinished / "study.toml"
+    study.write_text(study.read_text().replace("repetitions = 2", "repetitions = 1"))
+    assert "4 ok" in hpcc_study("sweep", study, "--out", unfinished, "--no-report")
+    assert (unfinished / "measurements.csv").read_text() == before
+
+
 def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "manifest.json").write_text(f'{{"format_version": {FORMAT_VERSION + 1}}}')
     assert "Upgrade hpcc-study" in hpcc_study("status", tmp_path, expect=2)
@@ -83,7 +90,7 @@ def test_an_earlier_releases_quick_makes_way_and_is_kept_as_it_was(earlier):
     assert "budget" in (earlier / "study.toml").read_text()
 
 
-def test_one_that_is_named_is_refused_and_left_as_it_was(earlier):
-    before = contents(earlier)
-    assert "'report' still work" in " ".join(hpcc_study("plan", "quick", "--out", earlier, expect=2).split())
-    assert contents(earlier) == before
+def test_one_that_is_named_goes_on_with_its_own_study(earlier):
+    before = table(earlier / "measurements.csv")
+    assert "4 ok" in hpcc_study("sweep", "quick", "--out", earlier, "--no-report")
+    assert table(earlier / "measurements.csv") == before

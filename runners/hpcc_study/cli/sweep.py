@@ -55,7 +55,7 @@ def sweep(
     from hpcc_study.campaign.timing import scripts_for
     from hpcc_study.collect.pipeline import collect
     from hpcc_study.commands.cost import cost, print_cost
-    from hpcc_study.commands.earlier import open_campaign
+    from hpcc_study.commands.earlier import is_finished_in_an_older_format, open_campaign
     from hpcc_study.executors.base import CancelledError
     from hpcc_study.store.jobs import JobFiles
 
@@ -72,6 +72,11 @@ def sweep(
         return float(summary["node_hours"])
 
     with results.locked():
+        if is_finished_in_an_older_format(campaign):
+            print_outcome(collect(results))
+            if report:
+                _report(results)
+            return
         results.cancel_request.unlink(missing_ok=True)
         campaign = resume(campaign)
         earlier_crashes = len(campaign.state.crashes())
