@@ -44,8 +44,7 @@ class Pod(Model):
     interface: Line | None = None
     """The interface that MPI uses. Default: the one that leads to the other pods."""
     nests_image: bool = False
-    """The runtime's own tool starts the pod's image again, inside the pod, as `pod-apptainer` does.
-    That needs `privileged`."""
+    """The runtime's own tool starts the pod's image again, inside the pod. That needs `privileged`."""
 
 
 HOST_POD = Pod(host_network=True, host_ipc=True, host_pid=True)
@@ -55,7 +54,7 @@ class Kubernetes(Model):
     """A Kubernetes cluster, which takes the place of Slurm."""
 
     registry: Annotated[Line, AfterValidator(_registry)]
-    """Where the images are pushed, such as "registry.example.org/project", with the login of `docker login`.
+    """Where the images are pushed, such as "registry.example.org/project".
     The nodes must be able to pull from it."""
     kubeconfig: Line | None = None
     """The file that says how to reach the cluster. In a pod with none, the pod's own account and namespace are used.
