@@ -15,7 +15,8 @@ NAMES = re.compile(
 def test_no_other_source_file_names_a_path_inside_it():
     found = []
     for file in (ROOT / "runners/hpcc_study").rglob("*.py"):
-        nodes = [] if file.parent.name in ("store", "job") else list(ast.walk(ast.parse(file.read_text())))
+        package = file.relative_to(ROOT / "runners/hpcc_study").parts[0]
+        nodes = [] if package in ("store", "job") else list(ast.walk(ast.parse(file.read_text())))
         docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
         texts = (n.value for n in nodes if isinstance(n, ast.Constant) and n not in docstrings)
         found += [(file.name, text) for text in texts if isinstance(text, str) and NAMES.search(text)]
