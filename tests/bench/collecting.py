@@ -36,9 +36,10 @@ def main():
     runs, times = parser.parse_args().runs, []
     with tempfile.TemporaryDirectory() as scratch, outside_slurm() as slurm:
         fill(study := Study(slurm, Path(scratch)))
-        for _ in range(runs):
+        for run in range(runs):
             began = time.perf_counter()
-            study.run("collect", study.results)
+            # With an empty cache, no launch is remembered.
+            study.run("collect", study.results, env={"HPCC_STUDY_CACHE": f"{scratch}/cache-{run}"})
             times.append(time.perf_counter() - began)
         study.assert_complete(LAUNCHES)
     seconds = statistics.median(times)
