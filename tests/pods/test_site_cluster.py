@@ -1,6 +1,9 @@
 """Studies on a site's Kubernetes, as an account that may use one namespace, under the policy `restricted`."""
 
 import json
+import os
+import re
+import signal
 
 import pytest
 
@@ -67,6 +70,21 @@ def test_a_manifest_can_be_applied_by_hand_and_cancel_removes_it(cluster, tmp_pa
     wait_for(lambda: cluster.admin("get", "pods").count("Running") == 4)
     assert "Cancelled 2 job(s)" in finish(start(cluster, tmp_path, "cancel", "results/study")).said
     assert not cluster.ours()
+
+
+def test_a_running_job_moves_its_deadline(cluster, tmp_path):
+    def deadlines():
+        return cluster.admin("get", "jobs", "-o", "jsonpath={.items[*].spec.activeDeadlineSeconds}").split()
+
+    finish(start(cluster, tmp_path, "build", *SWEEP[1:4]))
+    finish(start(cluster, tmp_path, "plan", *SWEEP[1:4]))
+    manifest = next(tmp_path.glob("results/study/kubernetes/runs-*.yaml"))
+    text = re.sub(r"activeDeadlineSeconds: \d+", "activeDeadlineSeconds: 100", manifest.read_text())
+    manifest.write_text(text.replace("nodeSelector: {}", "nodeSelector: {colour: green}"))  # The pods wait.
+    job = cluster.start("bash", tmp_path / f"results/study/slurm_scripts/{manifest.stem}.sh")
+    wait_for(lambda: [int(seconds) > 600 for seconds in deadlines()] == [True, True])
+    os.killpg(job.pid, signal.SIGINT)
+    wait_for(lambda: not cluster.ours())
 
 
 def test_an_eviction_is_named_and_loses_no_block(cluster, tmp_path):
