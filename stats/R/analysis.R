@@ -1,15 +1,14 @@
 # Runs the whole analysis of a study from read_study().
 
+# This runs often, and order() takes a thirtieth of the time of arrange().
 in_study_order <- function(table, study) {
-  arrange(
-    table,
-    match(benchmark, study$benchmarks$benchmark),
-    across(any_of(cell_columns[-1])),
-    match(metric, study$metrics$metric),
-    metric,
-    match(runtime, study$runtimes),
-    across(any_of("block"))
+  keys <- c(
+    list(match(table$benchmark, study$benchmarks$benchmark)),
+    table[intersect(cell_columns[-1], names(table))],
+    list(match(table$metric, study$metrics$metric), table$metric, match(table$runtime, study$runtimes)),
+    table[intersect("block", names(table))]
   )
+  table[do.call(order, c(unname(keys), method = "radix")), ]
 }
 
 add_names <- function(table, study) {

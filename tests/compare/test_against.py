@@ -108,7 +108,7 @@ def test_a_baseline_that_got_faster_is_named_as_that(tmp_path, old):
     done = run(new, "--against", old, "--fail-on", "slower", "--metrics", "headline")
     said = " ".join(done.stderr.split())
     assert done.exit_code == 1 and "slower" not in said
-    assert re.search(r"its own time changed by [+-]0.0%, and that of native by -30.0%", said)
+    assert re.search(r"its own time changed by 0.0%, and that of native by -30.0%", said)
 
 
 @pytest.mark.slow

@@ -95,9 +95,8 @@ def test_a_new_benchmark_runs_and_a_pattern_that_matches_nothing_is_shown_and_re
             )
     (tmp_path / "solver.toml").write_text('headline = "cases"\n' + (tmp_path / "solver.toml").read_text())
     said = hpcc_study("benchmarks", "check", "solver.toml", cwd=tmp_path, expect=1)
-    assert (
-        "ok      cases: 12 cases, from 'solved 12 cases'" in said and "FAILED  steps: no line matches" in said
-    )
+    assert "ok      cases: 12 cases, from 'solved 12 cases'" in said
+    assert "FAILED  steps: steps is missing: no line matches" in said
 
     (tmp_path / "study.toml").write_text(
         'runtimes = ["native"]\n[[sweep]]\nbenchmarks = ["solver.toml"]\nppn = 1'
