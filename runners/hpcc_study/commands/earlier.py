@@ -60,7 +60,8 @@ def is_finished_in_an_older_format(campaign: Campaign) -> bool:
     if budget and not (spent and not spent.is_open and spent.budget >= budget.seconds):
         return False
     blocks, cells = survey(campaign.results).blocks, campaign.cells.cells
-    runtimes = [runtime.name for runtime in campaign.runtimes if runtime.name not in manifest.unavailable]
+    left_out = {runtime.name for runtime in manifest.unavailable}
+    runtimes = [runtime.name for runtime in campaign.runtimes if runtime.name not in left_out]
     wanted = plan_blocks(
         cells, runtimes, dict.fromkeys(cells, campaign.study.spec.first_blocks), campaign.seed
     )
