@@ -13,7 +13,6 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from hpcc_study.config.site import Cluster
 from hpcc_study.executors.base import Batch, Software
-from hpcc_study.executors.job_library import write_library, write_runtimes
 from hpcc_study.executors.slurm.header import header
 from hpcc_study.job import plan as job_plan
 from hpcc_study.limits import MAX_OUTPUT_BYTES
@@ -28,8 +27,6 @@ from hpcc_study.secrets.rule import STEMS
 from hpcc_study.store.folder import Results
 from hpcc_study.store.jobs import JobFiles
 from hpcc_study.store.launch_folder import LaunchFolders
-
-__all__ = ["script_name", "template", "write_library", "write_runtimes", "write_script"]
 
 _WARM_UP_LIMIT = 120
 
@@ -178,7 +175,7 @@ def write_script(
         file_name=files.script(name).name,
         setup=site_setup(cluster.site),
         # A job in pods is driven from this machine, with a library that only this Python has.
-        python=[sys.executable] if scheduler == "pods" else [built.python or "/not-built", "-I", "-S"],
+        python=[sys.executable, "-I"] if scheduler == "pods" else [built.python or "/not-built", "-I", "-S"],
         build_first=job_plan.BUILD_FIRST,
         plan=_plan_text(plan),
     )

@@ -17,7 +17,7 @@ from hpcc_study.job.description import read_description
 from hpcc_study.job.errors import JobError, Stopped
 from hpcc_study.job.events import KILL_AFTER, Child, Events, own_environment, start_with_pipes
 from hpcc_study.job.leftovers import MarkedProcesses
-from hpcc_study.job.outputs import LOOK_EVERY, oversized, shorten, sizes
+from hpcc_study.job.outputs import LOOK_EVERY, changed_input, oversized, shorten, sizes
 from hpcc_study.job.scratch import make_scratch, write_files
 from hpcc_study.job.secrets import Secrets
 
@@ -164,6 +164,9 @@ class Agent:
         if has_failed:
             self._run_cleanups()
         return {"left_behind": left_behind, "stray": stray}
+
+    def do_find_changed_input(self, files: str) -> str:
+        return changed_input(files)
 
     def do_close_launch(self, folder: str) -> str:
         """Return a launch's records, and remove them from the node."""

@@ -15,7 +15,7 @@ from hpcc_study.job.fixtures import Fixtures, LaunchFixtures
 from hpcc_study.job.limits import TimeLimit
 from hpcc_study.job.networks import Network
 from hpcc_study.job.notes import append, time_of_day_us
-from hpcc_study.job.outputs import LOOK_EVERY, oversized, shorten, sizes
+from hpcc_study.job.outputs import LOOK_EVERY, changed_input, oversized, shorten, sizes
 from hpcc_study.job.plan import Cell, Runtime, Spec
 from hpcc_study.job.secrets import MARK
 
@@ -199,14 +199,14 @@ class Launch:
 
     def _note_changed_file(self) -> None:
         """The large input files are read-only, but that does not stop root, or a program that changes their mode."""
-        shared = Path(self.cell.files, "shared")
-        if not self.cell.files or not shared.is_dir():
+        if not self.cell.files:
             return
-        staged = Path(self.cell.files, ".done").stat().st_mtime_ns
-        for path in (shared, *shared.rglob("*")):
-            if path.lstat().st_mtime_ns > staged:
-                self.note(("changed_file", path.relative_to(shared)))
-                return
+        if self.job.nodes.group(self.runtime.name):  # Each of its pods has a copy of its own.
+            found = self.agents.call("find_changed_input", files=self.cell.files)
+        else:
+            found = [changed_input(self.cell.files)]
+        if name := next(filter(None, found), None):
+            self.note(("changed_file", name))
 
     def write_facts(self) -> bool:
         """Write what rank 0 said about itself, and return whether it said anything."""

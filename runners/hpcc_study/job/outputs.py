@@ -1,4 +1,4 @@
-"""Keep a launch that prints without end from filling the disk."""
+"""Keep a launch that prints without end from filling the disk, and find one that writes into its inputs."""
 
 import os
 from collections.abc import Iterable
@@ -23,6 +23,16 @@ def sizes(folder: Path, output: str = "") -> dict[Path, int]:
 
 def oversized(folder: Path, limit: int, output: str = "") -> list[Path]:
     return [path for path, size in sizes(folder, output).items() if size > limit]
+
+
+def changed_input(files: str) -> str:
+    """Return the name of a large input file that has changed since it was staged in `files`, or nothing."""
+    shared = Path(files, "shared")
+    if not shared.is_dir():
+        return ""
+    staged = Path(files, ".done").stat().st_mtime_ns
+    changed = (path for path in (shared, *shared.rglob("*")) if path.lstat().st_mtime_ns > staged)
+    return next((str(path.relative_to(shared)) for path in changed), "")
 
 
 def shorten(files: Iterable[Path]) -> None:
