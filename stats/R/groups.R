@@ -1,6 +1,6 @@
 # Sums over many small groups at once. Groups are numbered 1 to `count`, and may be empty.
 
-group_numbers <- function(table, columns) group_indices(group_by(table, across(all_of(columns))))
+group_numbers <- function(table, columns) group_indices(grouped_df(table, columns))
 
 group_sums <- function(x, id, count) {
   sums <- numeric(count)

@@ -9,6 +9,8 @@ from hpcc_study.resources import ROOT
 from report.r_session import assert_package_is_clean, assert_testthat_passes, output, run, untested_topics
 from report.synthetic import Synthetic, sweep
 
+QUICK_INSTALL = {"R_COMPILE_PKGS": "0", "R_ENABLE_JIT": "0"}  # Compiling is most of an installation's time.
+
 
 @pytest.fixture
 def study(tmp_path):
@@ -41,7 +43,9 @@ def test_the_cached_library_is_shared_repaired_and_follows_the_sources(tmp_path,
         shutil.copytree(ROOT / folder, suite / folder)
 
     def compare(cache=cache):
-        output(suite / "stats/scripts/compare.R", study, cwd=tmp_path, HPCC_STUDY_CACHE=cache)
+        output(
+            suite / "stats/scripts/compare.R", study, cwd=tmp_path, HPCC_STUDY_CACHE=cache, **QUICK_INSTALL
+        )
         return set((tmp_path / cache).glob("r-library/*"))
 
     with ThreadPoolExecutor() as pool:
@@ -65,7 +69,7 @@ def test_the_cached_library_is_shared_repaired_and_follows_the_sources(tmp_path,
 @pytest.mark.slow
 def test_a_cache_that_cannot_be_written_is_no_obstacle(tmp_path, study):
     (tmp_path / "file").touch()
-    output("stats/scripts/compare.R", study, HPCC_STUDY_CACHE=str(tmp_path / "file/cache"))
+    output("stats/scripts/compare.R", study, HPCC_STUDY_CACHE=str(tmp_path / "file/cache"), **QUICK_INSTALL)
     assert ",slower," in (study / "summary.csv").read_text()
 
 
