@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -76,6 +78,22 @@ def test_it_stands_in_for_an_embedded_slurm_that_cannot_start(tmp_path, monkeypa
     assert "There is no range." in plan(tmp_path / "no cell", nodes=[2]).err
     (tmp_path / "site.toml").write_text('scheduler = "slurm"')
     assert json.loads(plan(tmp_path, "--site", "site.toml").out)["cluster"] == "embedded"
+
+
+def test_init_writes_a_study_that_fits_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(choose, "why_cannot_start", lambda: "There is no range.")
+    desk = Desk(tmp_path)
+    assert "There is no range." in desk.run("init").err
+    planned = json.loads(desk.run("plan", "study.toml", "--site", "site.toml", "--json").out)
+    assert (planned["cluster"], len(planned["cells"]), planned["left_out"]) == ("local", 6, [])
+
+
+def test_a_machine_that_refuses_namespaces_is_recognised():
+    """As in a container, this root may make none."""
+    ask = "from hpcc_study.executors.embedded_trial import why_cannot_start; print(why_cannot_start())"
+    confined = ["unshare", "--map-root-user", "setpriv", "--bounding-set=-sys_admin"]
+    said = subprocess.check_output([*confined, sys.executable, "-c", ask], text=True)
+    assert said.startswith("This machine refuses its namespaces: unshare")
 
 
 @pytest.mark.parametrize(

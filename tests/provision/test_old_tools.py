@@ -114,6 +114,8 @@ def test_kafkas_client_gets_a_librdkafka_that_the_broker_accepts(tmp_path):
 START_CLUSTER = """
 from hpcc_study.config.load import load_site
 from hpcc_study.executors import embedded
+from hpcc_study.executors.embedded_trial import why_cannot_start
+assert not why_cannot_start(), why_cannot_start()
 with embedded.running(embedded.embedded_cluster(load_site(None), None)) as inside:
     print(inside.run("srun", "--nodes=2", "id", "-u"))
 """

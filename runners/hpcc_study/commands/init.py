@@ -14,6 +14,7 @@ from hpcc_study.config.source import Source
 from hpcc_study.config.study import Study
 from hpcc_study.console import say, warn
 from hpcc_study.errors import InputError
+from hpcc_study.executors.choose import cluster_for
 from hpcc_study.executors.slurm.commands import Slurm
 from hpcc_study.executors.slurm.discover import find_cluster
 from hpcc_study.executors.slurm.nodes import list_nodes, partition_nodes
@@ -109,8 +110,8 @@ def write_starter_files(folder: Path, partition: str | None) -> tuple[Path, Path
     if (everywhere := list_nodes(Slurm())) is not None:
         nodes = partition_nodes(LoadedSite(asked, spec), everywhere)
         spec = spec.model_copy(update={"partition": nodes[0].partition.rstrip("*")})
-    cluster, keys = find_cluster(loaded := LoadedSite(asked, spec)), {}
-    if not cluster.embedded:
+    cluster, keys = cluster_for(loaded := LoadedSite(asked, spec), []), {}
+    if not cluster.on_this_machine:
         keys = _software_keys(loaded, _affordable_study(cluster))
         if demanded := _demanded_keys(loaded, cluster):
             cluster, keys = find_cluster(_with(loaded, demanded)), keys | demanded
@@ -120,5 +121,8 @@ def write_starter_files(folder: Path, partition: str | None) -> tuple[Path, Path
         say(f"This cluster needs {', '.join(keys)} in the site file, so {site} sets that.")
     write_text(study, _affordable_study(cluster).source.text)
     values = {"cluster": cluster, "partition": spec.partition, "found": keys}
-    write_text(site, _render(SLURM_SCRIPTS / "new-site.toml.j2", **values))
+    if cluster.local:
+        write_text(site, (SLURM_SCRIPTS / "sites/local.toml").read_text())
+    else:
+        write_text(site, _render(SLURM_SCRIPTS / "new-site.toml.j2", **values))
     return study, site
