@@ -63,7 +63,7 @@ def test_no_container_outlives(site_with_docker, tmp_path, ending):
         tmp_path, ["docker-bind"], top=top, benchmarks=["randomaccess"], nodes=2, ppn=1, size=8000
     )
     slurm.run(*COMMAND, "sweep", study, "--out", out, "--no-check", "--yes", "--detach")
-    wait_for(lambda: len(ranks(slurm)) == 2)
+    wait_for(lambda: any(out.glob("runs/*")) and len(ranks(slurm)) == 2)  # The warm-up is over.
     assert (len(containers(slurm)), len(ranks(slurm))) == (2, 2)
 
     if ending == "cancel":

@@ -1,5 +1,6 @@
 /* Starts MPI and ends: all of its wall time is the cost of a step. */
 #include <mpi.h>
+#include <stddef.h>
 
 #include "../record/record.h"
 
