@@ -1,8 +1,10 @@
 """This machine, as the one node of a job."""
 
 import os
+import pwd
 import signal
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from hpcc_study.job.nodes.base import Nodes, Ranks
@@ -26,6 +28,8 @@ class LocalNodes(Nodes):
     def start(self, environment: dict[str, str]) -> None:
         for name in [name for name in environment if name.startswith("SLURM_")]:
             del environment[name]  # Inside an allocation, these would make mpirun use Slurm.
+        with suppress(KeyError):  # Slurm sets USER, which some runtimes need. A container's shell may not.
+            environment.setdefault("USER", pwd.getpwuid(os.getuid()).pw_name)
         # What a job finds out about the runtimes holds for the rest of its sweep, and for no other.
         sweeps_folder = environment.get("HPCC_STUDY_SWEEP_TMP")
         if sweeps_folder and Path(environment["HPCC_STUDY_STORE"]).is_relative_to(sweeps_folder):
