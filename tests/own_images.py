@@ -92,8 +92,7 @@ class Registry:
 
     def was_quiet_during(self, results):
         """Whether it has had requests, and none since the first job's script was written."""
-        jobs = [file for file in results.rglob("*") if file.is_file() and b"\n#SBATCH" in file.read_bytes()]
-        first = min(file.stat().st_mtime_ns for file in jobs)
+        first = min(file.stat().st_mtime_ns for file in results.glob("slurm_scripts/*.sh"))
         return "/manifests/" in self.log.read_text() and self.log.stat().st_mtime_ns < first
 
 
