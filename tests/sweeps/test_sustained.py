@@ -19,9 +19,10 @@ SPY = r"""
 #include <stdio.h>
 #include <stdlib.h>
 int mallopt(int limit, int value) {
-  char line[256];
+  char line[4096];
   int round = 0;
-  FILE *file = fopen("hpccoutf.txt", "r");
+  snprintf(line, sizeof line, "%s/hpccoutf.txt", getenv("HPCC_STUDY_RECORDS"));
+  FILE *file = fopen(line, "r");
   while (file && fgets(line, sizeof line, file)) sscanf(line, "hpcc-study: round %d", &round);
   if (file) fclose(file);
   if (round && (file = fopen("limits.txt", "a"))) fprintf(file, "%d\n", round), fclose(file);
