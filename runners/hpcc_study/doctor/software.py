@@ -9,6 +9,7 @@ from pathlib import Path
 from hpcc_study.collect.diagnosis import Finding
 from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.mpi import Mpi
+from hpcc_study.config.packed import USE_A_PACK
 from hpcc_study.config.runtime import Runtime, load_runtime
 from hpcc_study.config.site import Cluster
 from hpcc_study.errors import StudyError
@@ -169,6 +170,12 @@ def _hpcc(site: LoadedSite) -> Finding:
     return Finding("ok", "HPCC", "its source is there, or can be fetched")
 
 
+def _interpreter(site: LoadedSite) -> Finding:
+    if problem := why_no_interpreter(site.spec.cache):
+        return Finding("FAILED", "Python", problem, USE_A_PACK)
+    return Finding("ok", "Python", "the jobs' own is there, or can be fetched")
+
+
 def _r(site: LoadedSite) -> Finding:
     try:
         with frozen():
@@ -208,5 +215,5 @@ def software_findings(
         for finding in _runtimes(study, site, toolchain):
             optional = study.spec.skip_unavailable and finding.level == "FAILED"
             yield finding._replace(level="warning") if optional else finding
-    yield _tried("the jobs' Python", why_no_interpreter(site.spec.cache), "it is there, or can be fetched")
+    yield _interpreter(site)
     yield _r(site)

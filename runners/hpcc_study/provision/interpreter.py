@@ -86,7 +86,7 @@ def _cut_down(full: Path, folder: Path) -> None:
 
 
 def _cannot_fetch(error: conda.FetchError) -> str:
-    return f"The Python that runs the jobs cannot be fetched: {error}. {USE_A_PACK}"
+    return f"The Python that runs the jobs cannot be fetched: {error}"
 
 
 def _make(folder: Path) -> None:
@@ -100,7 +100,7 @@ def _make(folder: Path) -> None:
     try:
         conda.install_portable(_PACKAGES, full)
     except conda.FetchError as error:
-        raise StudyError(_cannot_fetch(error)) from None
+        raise StudyError(f"{_cannot_fetch(error)}. {USE_A_PACK}") from None
     _cut_down(full, folder)
     shutil.rmtree(full)
 

@@ -28,8 +28,9 @@ class LocalNodes(Nodes):
     def start(self, environment: dict[str, str]) -> None:
         for name in [name for name in environment if name.startswith("SLURM_")]:
             del environment[name]  # Inside an allocation, these would make mpirun use Slurm.
-        with suppress(KeyError):  # Slurm sets USER, which some runtimes need. A container's shell may not.
-            environment.setdefault("USER", pwd.getpwuid(os.getuid()).pw_name)
+        with suppress(KeyError):  # Slurm sets these, which some runtimes need. A container's shell may not.
+            for name in ("USER", "LOGNAME"):
+                environment.setdefault(name, pwd.getpwuid(os.getuid()).pw_name)
         # What a job finds out about the runtimes holds for the rest of its sweep, and for no other.
         sweeps_folder = environment.get("HPCC_STUDY_SWEEP_TMP")
         if sweeps_folder and Path(environment["HPCC_STUDY_STORE"]).is_relative_to(sweeps_folder):
