@@ -52,4 +52,12 @@ def pytest_collection_modifyitems(items):
             )
         )
     # Those that take longest start first, so that no worker is left alone with one at the end.
-    items.sort(key=lambda item: (not uses_site(item), item.path.parent.name != "sweeps"))
+    slow_files = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(
+        key=lambda item: (
+            not uses_site(item),
+            item.path.name not in ("test_r.py", "test_stats.py"),
+            item.path not in slow_files,
+            item.path.parent.name != "sweeps",
+        )
+    )

@@ -26,7 +26,7 @@ def documented(name):
     [("mpirun", 1), *(pytest.param(name, 2, marks=pytest.mark.long) for name in ("mpirun", "srun"))],
 )
 def test_each_container_runtime_runs_as_bare_metal_does(tmp_path, launcher, nodes):
-    """test_turns.py runs each of them on two nodes."""
+    """test_turns.py runs each tool on two nodes."""
     assert len(CONTAINERS) == 8
     (tmp_path / "site.toml").write_text(f'launcher = "{launcher}"\nmax_nodes = {nodes}')
     study = write_study(

@@ -114,15 +114,23 @@ def test_one_bad_round_spoils_its_launch_and_purged_output_keeps_its_rounds(tmp_
     assert table(out / "rounds.csv") == [row for row in before if row["run_id"] == purged.name]
 
 
+EVERY_RUNTIME = load_study("runtimes").spec.runtimes
+ONE_OF_EACH_TOOL = [name for name in EVERY_RUNTIME if not name.endswith("-hybrid")]
+
+
 @pytest.mark.parametrize(
-    ("launcher", "nodes"), [("srun", 2), pytest.param("mpirun", [1, 2], marks=pytest.mark.long)]
+    ("launcher", "nodes", "runtimes"),
+    [
+        ("srun", 2, ONE_OF_EACH_TOOL),
+        pytest.param("srun", 2, EVERY_RUNTIME, marks=pytest.mark.long),
+        pytest.param("mpirun", [1, 2], EVERY_RUNTIME, marks=pytest.mark.long),
+    ],
 )
-def test_every_container_runtime_takes_turns(tmp_path, launcher, nodes):
-    runtimes = load_study("runtimes").spec.runtimes
+def test_every_container_runtime_takes_turns(tmp_path, launcher, nodes, runtimes):
     cells = HPL | {"nodes": nodes, "ppn": 1 if launcher == "srun" else 2, "threads": 1}
     # No check runs here, so nothing would find the runtimes that cannot do single-copy transfers.
     results = sweep(tmp_path, cells, runtimes=runtimes, site={"launcher": launcher}, single_copy="same")
-    assert len(took_turns(results, 4)) >= 9
+    assert len(took_turns(results, 4)) >= len(runtimes) >= 6
 
 
 @pytest.mark.long
