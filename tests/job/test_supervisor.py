@@ -1,6 +1,5 @@
 """A whole job in this process, on this machine, with real programs and a clock that skips its long waits."""
 
-import json
 import os
 import shlex
 import subprocess
@@ -12,8 +11,8 @@ from as_user import hpcc_study
 from hpcc_study.job.context import Context
 from hpcc_study.job.main import Supervisor
 from hpcc_study.job.nodes.local import LocalNodes
-from hpcc_study.job.plan import Plan
 from outside_slurm import toml
+from plan.desk import plan_in
 
 AWKWARD = ["two words", "it's", '$(touch made) "x"', "a\nb\tc", "--mca", ":"]
 
@@ -48,8 +47,7 @@ class Job:
         self.results.mkdir()
         (self.results / "slurm_scripts").symlink_to(built / "slurm_scripts")
         (script,) = built.glob("slurm_scripts/*.sh")
-        self.plan = Plan(**json.loads(script.read_text().partition("<<'PLAN'\n")[2].removesuffix("PLAN\n")))
-        self.plan = self.plan._replace(node_tmp=str(folder / "tmp"), time_limit_s=3600)
+        self.plan = plan_in(script)._replace(node_tmp=str(folder / "tmp"), time_limit_s=3600)
         (self.cell,) = self.plan.cells.values()
         self.cell |= {"limit_s": 60, "longest_s": 180}
         for block in self.plan.jobs[0]["blocks"]:

@@ -10,12 +10,17 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from hpcc_study.cli.main import main
+from hpcc_study.job.plan import Plan
 
 
 class Done(NamedTuple):
     status: int
     out: str
     err: str
+
+
+def plan_in(script):
+    return Plan(**json.loads(script.read_text().partition("<<'PLAN'\n")[2].removesuffix("PLAN\n")))
 
 
 def command(*arguments):

@@ -9,11 +9,7 @@ from hypothesis import strategies as st
 
 from hpcc_study.config.values import parse_budget
 from hpcc_study.model.budget import Budget
-from plan.desk import Desk, site, study, sweep
-
-
-def scripts(desk):
-    return "".join(script.read_text() for script in desk.scripts())
+from plan.desk import Desk, plan_in, site, study, sweep
 
 
 @pytest.mark.parametrize(
@@ -54,7 +50,9 @@ def test_a_bad_budget_on_the_command_line(desk):
 
 def test_a_study_with_neither_key_has_no_turns_and_no_allowance(desk):
     assert {cell["rounds"] for cell in desk.summary()["cells"]} == {1}
-    assert not re.search(r"^ *(rounds|allowances|relay)\b", scripts(desk), re.MULTILINE)
+    (plan,) = map(plan_in, desk.scripts())
+    assert {plan.cell(name).rounds for name in plan.cells} == {1}
+    assert {job["budget_s"] for job in plan.jobs} == {None}
 
 
 def test_das5_has_neither_key(desk):
@@ -74,7 +72,9 @@ def test_launches_run_whole_where_they_do_not_fit_together_or_have_no_rounds(des
         "do not fit in a node's 64" in summary["warnings"][0]
         and "launch has no rounds" in summary["warnings"][1]
     )
-    assert len(re.findall(r"^ *rounds 5 10\n *sustain 300$", scripts(desk), re.MULTILINE)) >= 1
+    (plan,) = map(plan_in, desk.scripts())
+    blocks = [block for task in range(len(plan.jobs)) for block in plan.blocks(task)]
+    assert {(plan.cell(block.cell).rounds, block.sustain_s) for block in blocks} == {(5, 0.3), (1, 0)}
 
 
 def test_the_flag_replaces_the_files_own_way_of_ending(desk):
@@ -90,8 +90,8 @@ def test_the_jobs_allowances_never_add_up_to_more_than_the_budget(tmp_path_facto
     budget = f"{seconds} {'node-' * per_node}s"
     desk.summary(study(sweep(nodes=sorted(nodes), size=[2000, 30_000]), budget=budget), site(max_time="30m"))
     total = 0
-    for text in (script.read_text() for script in desk.scripts()):
-        allowances = [*map(int, re.search(r"^allowances=\((.*)\)", text, re.MULTILINE)[1].split())]
+    for script in desk.scripts():
+        text, allowances = script.read_text(), [job["budget_s"] for job in plan_in(script).jobs]
         total += sum(allowances) * (int(re.search(r"--nodes=(\d+)", text)[1]) if per_node else 1)
         assert max(allowances) <= 60 * int(re.search(r"--time=(\d+)", text)[1]) <= 1800
     assert total <= seconds
