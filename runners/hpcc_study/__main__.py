@@ -14,7 +14,7 @@ def start() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # A large study makes many small objects that live to the end, so frequent collections only cost time.
-    gc.set_threshold(20_000)
+    gc.set_threshold(200_000)
 
     from hpcc_study.cli.main import main  # after the restart, so that it loads once
 

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 from hpcc_study.collect.judge import judge
@@ -58,7 +57,8 @@ class RememberingJudge:
             return old.launch
         launch = judge(launch, folder, notes, spec, benchmark, self._job_end)
         pack_rounds(launch)
-        without_spec = replace(launch, spec=None)
-        new = _Judgement(without_spec, self._hash(spec), folder.stamps, folder.matches, self._ending(launch))
+        own_spec, launch.spec = launch.spec, None  # Many launches share it, so it is not stored with each.
+        new = _Judgement(launch, self._hash(spec), folder.stamps, folder.matches, self._ending(launch))
         self._memory.put(launch.run_id, new, folder.stamps.values())
+        launch.spec = own_spec
         return launch

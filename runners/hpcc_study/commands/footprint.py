@@ -41,7 +41,7 @@ def _cell(campaign: Campaign, planned: PlannedCell, cost: BlockCost | None, samp
         rounds = cost.rounds if cost else min(_MOST_ROUNDS, max(_LEAST_ROUNDS, _ROUNDS_SECONDS / round_s))
 
     def estimate(count: float) -> Footprint:
-        inputs = len(planned.inputs())
+        inputs = 1 if is_hpcc else len(planned.inputs())  # A deck is slow to write.
         return footprint.launch_footprint(
             planned.cell.ranks, mpi=benchmark.mpi, rounds=count, is_hpcc=is_hpcc, inputs=inputs
         )
