@@ -17,8 +17,8 @@ from hpcc_study.job.networks import Network
 from hpcc_study.job.notes import append, microseconds
 from hpcc_study.job.plan import Block, Cell, Spec, WarmUp, read_spec
 from hpcc_study.job.relay import Relay
+from hpcc_study.job.sequential import run_sequential
 from hpcc_study.job.turns import GaveUp, Turns
-from hpcc_study.job.whole import run_whole
 
 _MOST_FAILED_IN_A_ROW = 3  # After so many blocks that gave up turns, the job tries no further one.
 _MOST_FAILED_IN_A_CELL = 2
@@ -43,7 +43,7 @@ class Blocks:
         folder = job.log("warm-up")
         for runtime in job.runtimes:
             spec = self._spec(warm_up.cell, runtime).warming_up(warm_up)
-            self._run_whole(self._new_launch(spec, runtime, cell, folder, block=0))
+            self._run_sequential(self._new_launch(spec, runtime, cell, folder, block=0))
             notes = os.fsdecode((folder / "launch.txt").read_bytes()).splitlines()
             shown = " ".join(note.replace("\t", "=") for note in notes if not note.startswith("command"))
             write_log(1, f"warm-up {runtime}: {shown}")
@@ -74,7 +74,7 @@ class Blocks:
             notes.append(("without_turns", self._last_problem))
         self._choose_folders(block)
         for slot in range(len(block.order)):
-            self._run_whole(self._launch_of(block, slot), block.cell, *notes)
+            self._run_sequential(self._launch_of(block, slot), block.cell, *notes)
 
     def _choose_folders(self, block: Block) -> None:
         """A block's launches share the first attempt number that has no folder."""
@@ -116,11 +116,11 @@ class Blocks:
             notes = (*notes, ("disturbed_by", self._stray_of))
         return launch.open(*notes)
 
-    def _run_whole(self, launch: Launch, cell: str = "", *notes: tuple[object, ...]) -> None:
+    def _run_sequential(self, launch: Launch, cell: str = "", *notes: tuple[object, ...]) -> None:
         if not self._open(launch, *notes):
             self._close(cell, has_failed=True)
             return
-        status, seconds = run_whole(launch)
+        status, seconds = run_sequential(launch)
         self._close(cell, has_failed=bool(status))
         # The exit status comes last, as it marks the launch as ended.
         launch.note(("wall_us", microseconds(seconds)), ("exit", status))

@@ -8,7 +8,7 @@ from hpcc_study.job.roles import run_roles
 _TIMED_OUT = 124  # as `timeout` ends
 
 
-def run_whole(launch: Launch) -> tuple[int, float]:
+def run_sequential(launch: Launch) -> tuple[int, float]:
     """Return its exit status, and its seconds with those of its fixtures."""
     events = launch.job.events
     words = [] if launch.spec.kind == "roles" else launch.launcher_command()
