@@ -17,6 +17,7 @@ from hpcc_study.workloads.described import Described
 # With a budget, a launch of a short program comes to run rounds for about twice as long as it takes to start.
 _START_SECONDS, _ROUNDS_SECONDS, _LEAST_ROUNDS, _MOST_ROUNDS = 0.5, 1.0, 4, 200
 _SHORT_ROUND_SECONDS = 0.02
+_HPCC_SPEED = 2  # A round of HPCC is so much quicker than the cautious estimate of a whole launch.
 _SUSTAINED_BLOCKS = 2  # of a cell, with a budget
 
 
@@ -32,7 +33,9 @@ def _cell(campaign: Campaign, planned: PlannedCell, cost: BlockCost | None, samp
     benchmark, runtimes = planned.benchmark, len(campaign.active_runtimes)
     is_hpcc = not isinstance(benchmark.base or benchmark, Described)
     # Until it has run, a user's program is taken to be short, which gives the most files.
-    round_s = max(_SHORT_ROUND_SECONDS, benchmark.typical_seconds(planned.cell) if is_hpcc else 0)
+    round_s = _SHORT_ROUND_SECONDS
+    if is_hpcc:
+        round_s = max(round_s, benchmark.typical_seconds(planned.cell)) / _HPCC_SPEED
     round_s = max(1e-3, cost.round_s / runtimes) if cost else round_s
     rounds: float
     if planned.turns.planned != "auto":

@@ -25,6 +25,7 @@ class Footprint:
 
 REPORT = Footprint(55, 650_000)
 _REPORT_OF_A_BENCHMARK = Footprint(5, 100_000)
+_REPORT_OF_A_CELL, _MOST_DRAWN_CELLS = Footprint(0, 190_000), 50
 _STUDY = Footprint(65, 520_000)  # the job's program and scripts, the manifest and the tables' headers
 _RUNTIME = Footprint(10, 30_000)  # its scripts, its check and its rows in processes.csv
 _CELL_AND_RUNTIME = Footprint(1, 5_000)  # its spec, and its rows in differences.csv
@@ -82,4 +83,5 @@ def facts_footprint(*, mpi: bool) -> Footprint:
 def study_footprint(results: Results, runtimes: int, cells: int, benchmarks: int) -> Footprint:
     """Estimate what a study writes once. Its definitions and inputs must have been stored already."""
     once = _STUDY + REPORT + _REPORT_OF_A_BENCHMARK * (benchmarks - 1) + on_disk(results / DEFINITIONS)
+    once += _REPORT_OF_A_CELL * min(cells - 1, _MOST_DRAWN_CELLS)
     return once + (_RUNTIME + _CELL_AND_RUNTIME * cells) * runtimes
