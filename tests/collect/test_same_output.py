@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hpcc_study.collect.same_work.evidence import unlike_rounds
 from hpcc_study.collect.same_work.lines import Names
 from hpcc_study.collect.same_work.products import PRINTED, Baseline, Model, Products
 from hpcc_study.store.launch_folder import LaunchFolder
@@ -188,3 +189,11 @@ def test_output_that_is_cut_anywhere_is_caught(seed):
     lines = simulation().splitlines()
     kept = random.Random(seed).randrange(len(lines))
     assert judged(simulation(), "\n".join(lines[:kept])).difference
+
+
+def test_rounds_that_differ_only_in_their_times_are_compared_once():
+    rounds = [f"sum 42\ntook 0.{number} s\nend\n" for number in range(1, 30)]
+    rounds[7] = "sum 41\ntook 0.5 s\nend\n"
+    rounds[9] = "sum 42\ntook 0.5 s\nend\nend\n"
+    output = "".join(f"hpcc-study: round {number}\n{text}" for number, text in enumerate(rounds, 1))
+    assert sorted(unlike_rounds([output], NAMES)) == sorted([rounds[7], rounds[9], rounds[-1]])

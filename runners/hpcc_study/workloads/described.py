@@ -106,7 +106,10 @@ class Described(Benchmark):
         )
 
     def parse(self, text: str, cell: Cell, inputs: Mapping[str, str]) -> Outcome:
-        tidied, outcome = tidy(text), Outcome()
+        spec, outcome = self.spec, Outcome()
+        if not (spec.failed or spec.passed or spec.format or spec.metrics or spec.work):
+            return outcome  # Nothing is read from the text, which may be long.
+        tidied = tidy(text)
         find = partial(search, cell=cell, text=tidied)
         try:
             check_failed(self.spec.failed, find)

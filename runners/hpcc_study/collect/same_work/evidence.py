@@ -47,10 +47,16 @@ def _files(folder: LaunchFolder, vouched_file: str) -> dict[str, Content]:
     return found
 
 
-def _unlike_rounds(outputs: list[str], names: Names) -> list[str]:
+def unlike_rounds(outputs: list[str], names: Names) -> list[str]:
     """The rounds' texts, one of each that differs in more than its times. The rarest wordings come first."""
-    plain = split_rounds([without_incidentals(output, names) for output in outputs])
-    unlike = dict(zip(plain, split_rounds(outputs), strict=True))
+    rounds = {text: text.split("\n") for text in split_rounds(outputs)}
+    if len(rounds) <= 1:
+        return list(rounds)
+    # Finding the times is slow, so that is done only in the lines that not every round has.
+    line_sets = [set(lines) for lines in rounds.values()]
+    varying = list(set.union(*line_sets) - set.intersection(*line_sets))
+    plain = dict(zip(varying, without_incidentals("\n".join(varying), names).split("\n"), strict=False))
+    unlike = {"\n".join(map(plain.get, lines, lines)): text for text, lines in rounds.items()}
     wording = {text: re.sub(r"\d+", "", text) for text in unlike}
     count = Counter(wording.values())
     return [unlike[text] for text in sorted(unlike, key=lambda text: count[wording[text]])[:_MOST_ROUNDS]]
@@ -63,5 +69,5 @@ def products_of(launch: Launch, spec: LaunchSpec, folder: LaunchFolder, names: N
     if not sources.printed:
         return [Products(files, seconds)]
     in_turns = bool(launch.outcome.rounds)
-    texts = _unlike_rounds(folder.process_outputs(spec.cell.ranks), names) if in_turns else [folder.log()]
+    texts = unlike_rounds(folder.process_outputs(spec.cell.ranks), names) if in_turns else [folder.log()]
     return [Products({PRINTED: content_of(text.encode())} | files, seconds) for text in texts]

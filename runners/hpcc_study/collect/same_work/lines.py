@@ -193,16 +193,16 @@ def _without_short_versions(text: str, programs: frozenset[str]) -> str:
 
 
 def without_incidentals(text: str, names: Names) -> str:
-    """The text with a name in brackets for each time, date, path, host name and version. Its lines stay."""
+    """Return the text with a name in brackets for each time, date, path, host name and version. Its lines stay."""
     text = _NAMED_VERSION.sub(r"\1 <version>", _host_pattern(names.hosts).sub("<host>", text))
-    text = _INCIDENTAL.sub(lambda found: f"<{found.lastgroup}>", text)
-    return _without_short_versions(text, names.programs)
+    return _INCIDENTAL.sub(lambda found: f"<{found.lastgroup}>", text)
 
 
 def read_text(printed: str, names: Names) -> Text:
     printed = ESCAPE.sub("", printed).replace("\r\n", "\n").replace("\r", "\n")
     text, time_header = Text(), ""
-    pairs = zip(printed.split("\n"), without_incidentals(printed, names).split("\n"), strict=True)
+    cleaned = _without_short_versions(without_incidentals(printed, names), names.programs)
+    pairs = zip(printed.split("\n"), cleaned.split("\n"), strict=True)
     for number, (original, plain) in enumerate(pairs, 1):
         if not plain.strip():
             time_header = ""
