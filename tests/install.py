@@ -30,7 +30,7 @@ known_needs()["tests"] = {
 try:
     ensure_packages(["compiler", "mpi"])
     # Only the long tests need these, and they fetch them.
-    ensure_packages(known_needs().keys() - {"lammps", "kafka", "cryptsetup", "ecryptfs"})
+    ensure_packages(known_needs().keys() - {"lammps", "kafka", "librdkafka", "cryptsetup", "ecryptfs"})
     rscript()
     provide_for([str(DEFINITIONS / "services/kubernetes.sh")], default_cache())
     fetch_library("kubernetes", default_cache())
