@@ -60,8 +60,7 @@ class Nodes:
             self.spawn(["relay", each["HPCC_STUDY_TMP"]], env=each, **pipes) for each in self.environments
         ]
         self.relay = Relay(self, "relay", folder)
-        self.relay.begin_block(ppn, ppn, share)
-        self.launchers = {}
+        self.share, self.launchers = share, {}
 
     def __enter__(self):
         return self
@@ -97,6 +96,8 @@ class Nodes:
 
     def start(self, slot, line, in_launcher=""):
         """Start a launch whose ranks each run a line of bash, and wait until it sleeps."""
+        if not self.launchers:  # As in a job, no process is just starting while the relay first lists them.
+            self.relay.begin_block(self.ppn, self.ppn, self.share)
         self.relay.open(slot, slot + 1)
         self.wait()
         (work := self.folder / f"work{slot}").mkdir()

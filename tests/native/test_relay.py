@@ -81,7 +81,8 @@ def test_a_launch_that_works_while_it_waits_is_named(tmp_path, burner):
 
 def test_the_helper_of_a_launchs_fixture_counts(tmp_path):
     with Nodes(tmp_path) as nodes:
-        nodes.spawn(["sh", "-c", SPIN], env=nodes.variables(0))
+        nodes.spawn(["sh", "-c", f": >ready; {SPIN}"], env=nodes.variables(0), cwd=tmp_path)
+        wait_for(tmp_path / "ready")
         nodes.start(0, QUIET)
         nodes.start(1, QUIET)
         assert blamed(nodes) == (0, "sh")
@@ -167,9 +168,12 @@ DETACHED = "(./crate-shim -c 'rank 20 0 0; :' &)"
 )
 def test_a_runtimes_daemon_counts_and_so_does_what_it_starts(tmp_path, name, starting, afterwards, expected):
     with Nodes(tmp_path) as nodes:
-        start_daemon(nodes, name, starting, afterwards)
+        # What a daemon has used before it is found counts as its habit.
+        os.mkfifo(tmp_path / "found")
+        start_daemon(nodes, name, starting, f"read -r _ <found; {afterwards}")
         nodes.start(0, QUIET)
         nodes.start(1, CLIENT)
+        (tmp_path / "found").write_text("\n")
         assert blamed(nodes) == expected
 
 

@@ -101,7 +101,7 @@ def _plan_text(plan: job_plan.Plan) -> str:
     jobs = (
         listed(
             f'  {{"budget_s": {json.dumps(job["budget_s"])}, "blocks": [',
-            (f"    {json.dumps(block)}" for block in job["blocks"]),
+            ["    " + json.dumps(job["blocks"])[1:-1].replace('}, {"cell"', '},\n    {"cell"')],
             "]}",
         )
         for job in plan.jobs

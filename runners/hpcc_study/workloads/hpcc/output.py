@@ -12,6 +12,10 @@ _EPSILON = 2.0**-53
 _NUMBER = re.compile(r"-?(?:[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?|inf|nan)")
 _COUNT = re.compile(r"[0-9]{1,20}")
 _PARAMETER = re.compile(r"\n(N|NB|P|Q)[ \t]*:((?:[ \t\n]*[0-9]{1,10}\b)+)")
+_USUAL_LINE = re.compile(
+    r"\n(Success|CommWorldProcs|MemProc|HPL_(?:Tflops|N|NB|nprow|npcol)|PTRANS_GBs|MPIRandomAccess_GUPs|MPIFFT_Gflops"
+    r"|Star(?:STREAM_(?:Copy|Scale|Add|Triad)|DGEMM_Gflops)|RandomlyOrderedRing(?:Latency_usec|Bandwidth_GBytes))=(.*)"
+)
 _SECTION = re.compile(r"Begin of (\w+) section\.")
 _THRESHOLD = re.compile(r"scaled residuals are less than\s+(-?[0-9]+\.[0-9]+)")
 
@@ -41,9 +45,16 @@ class Output:
         self.complete = end >= 0
         self.body = text[:begin] if begin >= 0 else text
         self.summary = text[begin:end] if self.complete else ""
+        # One search for the keys that every judgement reads is much quicker than one for each.
+        pairs = _USUAL_LINE.findall(self.summary)
+        self._printed: dict[str, str] = dict(pairs)
+        if len(self._printed) < len(pairs):
+            self._printed = {}
 
     def printed(self, key: str) -> str:
         """A summary value as it stands. Empty if it is absent, or is there twice with two values."""
+        if key in self._printed:
+            return self._printed[key].strip()
         _, *rests = self.summary.split(f"\n{key}=")
         values = {rest.partition("\n")[0].strip() for rest in rests}
         return values.pop() if len(values) == 1 else ""
