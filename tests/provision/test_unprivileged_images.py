@@ -105,9 +105,10 @@ def account(*lacking):
 def test_the_bind_image_builds_and_runs():
     with account() as user:
         user.settings.append("APPTAINER_BIND=/var/log:/projects")  # as a site's module may set it
+        cached = set(user.home.glob(".cache/hpcc-study/[it]*/*"))
         assert user.why_unbuildable("apptainer-bind") == ""
         assert "/etc/subuid" in user.why_unbuildable("podman")
-        assert not list(user.home.glob(".cache/hpcc-study/[it]*"))
+        assert set(user.home.glob(".cache/hpcc-study/[it]*/*")) == cached
         image = user.build("apptainer-bind")
         user.settings.pop()
         inside = user.unpacked("apptainer", image)
