@@ -9,8 +9,9 @@ from typing import Annotated, Any
 from pydantic import AfterValidator
 
 from hpcc_study.config.source import Model, Source, by_name, locate
-from hpcc_study.config.values import PLACEHOLDER, Environment, Line, Text, Variable
+from hpcc_study.config.values import Environment, Line, Text, Variable
 from hpcc_study.errors import InputError, suggest
+from hpcc_study.job.placeholders import PLACEHOLDER
 from hpcc_study.model.launch import MpiMessages
 from hpcc_study.names import check_name
 from hpcc_study.resources import DEFINITIONS

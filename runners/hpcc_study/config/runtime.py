@@ -11,8 +11,8 @@ from hpcc_study.config.runtime_checks import check_runtime
 from hpcc_study.config.runtime_keys import Mount, RuntimeFile
 from hpcc_study.config.scripts import Script, find_script
 from hpcc_study.config.source import Source, by_name, find_file, locate
-from hpcc_study.config.values import PLACEHOLDER
 from hpcc_study.errors import suggest
+from hpcc_study.job.placeholders import PLACEHOLDER
 from hpcc_study.names import check_name
 from hpcc_study.resources import DEFINITIONS
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from hpcc_study.config.runtime_keys import Mount, RuntimeFile
 from hpcc_study.config.source import Source
-from hpcc_study.config.values import PLACEHOLDER
 from hpcc_study.errors import suggest
+from hpcc_study.job.placeholders import PLACEHOLDER
 from hpcc_study.limits import MAX_CONFIG_BYTES
 from hpcc_study.names import check_mountable
 from hpcc_study.resources import DEFINITIONS

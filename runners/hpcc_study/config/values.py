@@ -8,11 +8,8 @@ from typing import Annotated, Any, Literal, cast
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
 
 from hpcc_study.errors import suggest
-from hpcc_study.job import placeholders
 from hpcc_study.limits import MAX_LIST_LENGTH
 from hpcc_study.model.budget import Budget
-
-PLACEHOLDER = placeholders.PLACEHOLDER
 
 PLACES = ("socket", "numa", "core")
 

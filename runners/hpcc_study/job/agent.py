@@ -17,7 +17,7 @@ from hpcc_study.job.description import read_description
 from hpcc_study.job.errors import JobError, Stopped
 from hpcc_study.job.events import KILL_AFTER, Child, Events, own_environment, start_with_pipes
 from hpcc_study.job.leftovers import MarkedProcesses
-from hpcc_study.job.outputs import LOOK_EVERY, changed_input, oversized, shorten, sizes
+from hpcc_study.job.outputs import LOOK_EVERY, changed_input, oversized, sizes
 from hpcc_study.job.scratch import make_scratch, write_files
 from hpcc_study.job.secrets import Secrets
 
@@ -49,7 +49,7 @@ class Agent:
         try:
             while (order := self._next_order())["verb"] != "quit":
                 self._carry_out(order)
-        except (Stopped, BrokenPipeError):
+        except Stopped:
             pass
         finally:
             self._clear_node()
@@ -98,9 +98,9 @@ class Agent:
         }
 
     def do_keep_secret(self, sealed: str, munge: list[str]) -> None:
-        if self.events.run(self._node_script("keep-secret", *munge), self.environment, self.scratch, sealed)[
-            0
-        ]:
+        command = self._node_script("keep-secret", *munge)
+        status, _ = self.events.run(command, self.environment, self.scratch, sealed)
+        if status:
             raise JobError("the job's secret did not reach every node")
 
     def do_make_ready(self) -> dict[str, object]:
@@ -172,7 +172,6 @@ class Agent:
         """Return a launch's records, and remove them from the node."""
         path = Path(folder)
         self.live_records.discard(path)
-        shorten(oversized(path, self.max_output))
         part = records.take(path, self.secrets.mask)
         for each in (folder, f"{folder}.inputs"):
             shutil.rmtree(each, ignore_errors=True)

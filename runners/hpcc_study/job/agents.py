@@ -86,14 +86,12 @@ class Agents:
             raise JobError("the agent of a node has ended")
         return holds
 
-    def call(self, verb: str, seconds: float = inf, **arguments: object) -> list[Any]:
+    def call(self, verb: str, **arguments: object) -> list[Any]:
         """Have each agent carry out an order, and return their results in the order of the nodes."""
         self._serial += 1
         self._answers = {}
         self.send(verb, serial=self._serial, **arguments)
-        if not self.wait(lambda: len(self._answers) == self.count, seconds):
-            silent = min(set(range(self.count)) - self._answers.keys())
-            raise JobError(f"node {silent + 1} of the job gave no answer for {seconds:.0f} s")
+        self.wait(lambda: len(self._answers) == self.count)
         answers = [self._answers[node] for node in range(self.count)]
         for answer in answers:
             if "error" in answer:

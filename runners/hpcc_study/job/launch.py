@@ -178,9 +178,8 @@ class Launch:
             self.network.note_setup(self.runtime.name, self.folder / "extra.txt")
 
     def close(self, *, has_failed: bool) -> None:
-        """Bring its records to its folder. Only notes are added after that."""
+        """Bring its records to its folder, once its fixtures are down. Only notes are added after that."""
         job = self.job
-        self.fixtures.take_down()
         if self.children:
             job.nodes.copy_out(self.runtime.name, self.folder)
         self.hide_secret_inputs()

@@ -3,8 +3,8 @@
 from fnmatch import fnmatchcase
 
 from hpcc_study.config.source import Source
-from hpcc_study.config.values import PLACEHOLDER
 from hpcc_study.config.vary import FLAGS
+from hpcc_study.job.placeholders import PLACEHOLDER
 from hpcc_study.workloads.file_keys import BenchmarkFile, BuffersTable, SizesTable
 from hpcc_study.workloads.patterns import CELL_WORDS, check_placeholders
 from hpcc_study.workloads.roles import check_roles

@@ -9,8 +9,8 @@ from itertools import islice
 from re import _parser  # type: ignore[attr-defined]
 from typing import Any
 
-from hpcc_study.config.values import PLACEHOLDER
 from hpcc_study.errors import InputError, suggest
+from hpcc_study.job.placeholders import PLACEHOLDER
 from hpcc_study.model.cell import Cell
 from hpcc_study.workloads.hpcc.sizes import process_grid
 

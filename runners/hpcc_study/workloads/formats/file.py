@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, PositiveInt
 
 from hpcc_study.config.source import Key, Model, Source
-from hpcc_study.config.values import PLACEHOLDER, Line, Lines, OneOrMore, Text, one_of
+from hpcc_study.config.values import Line, Lines, OneOrMore, Text, one_of
+from hpcc_study.job.placeholders import PLACEHOLDER
 from hpcc_study.workloads.patterns import check_pattern
 from hpcc_study.workloads.tables import shipped_metrics
 
