@@ -109,8 +109,6 @@ try)
   export HPCC_STUDY_STEP=$rank
   # shellcheck disable=SC2034
   ppn=2
-  load_runtime "$2"
-  image=$3 probed=("${@:4}")
   # Two at once, since some flags fail only when a second rank joins the first. As with a launch,
   # the output counts and not the exit status, which some tools spoil while they clean up.
   # Each waits for the other's file, as on a slow node the first would be gone before the second has joined it.
@@ -120,8 +118,13 @@ try)
   trial='printf "%s-is-up\n" rank; n=0; if true 2>/dev/null >"$1/$2"; then'
   # shellcheck disable=SC2016
   trial+=' until [ -e "$1/0" ] && [ -e "$1/1" ] || [ $((n += 1)) -gt 1500 ]; do sleep 0.02; done; else sleep 0.3; fi'
-  for rank in "$rank-0" "$rank-1"; do
-    become sh -c "$trial" sh "$meeting" "${rank##*-}" &
+  for place in 0 1; do
+    rank=$HPCC_STUDY_STEP-$place
+    {
+      load_runtime "$2"
+      image=$3 probed=("${@:4}")
+      become sh -c "$trial" sh "$meeting" "$place"
+    } &
   done
   wait -n
   touch "$meeting"/{0,1}
@@ -131,7 +134,7 @@ inside)
   mark_rank
   export HPCC_STUDY_STEP=$rank
   # shellcheck disable=SC2034
-  ppn=1
+  ppn=1 place=0
   load_runtime "$2"
   # shellcheck source=/dev/null
   [[ ! -e $HPCC_STUDY_TMP/$ready_as.choice ]] || source "$HPCC_STUDY_TMP/$ready_as.choice"

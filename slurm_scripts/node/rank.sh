@@ -11,7 +11,7 @@ for variable in ${HPCC_STUDY_RANK_VARIABLES:-} HPCC_STUDY_COPY SLURM_PROCID; do
   rank=${!variable} && [[ $rank ]] && break
 done
 # shellcheck disable=SC2034
-ppn=$2
+ppn=$2 place=$((rank % $2))
 read -ra masks <<<"$4"
 mask=${masks[${HPCC_STUDY_PLACE:-$rank} % ${#masks[@]}]}
 read -ra node_cpus <"$HPCC_STUDY_TMP/cpus" || exit
@@ -45,6 +45,8 @@ if ((${#fixtures[@]})); then
   source "${BASH_SOURCE[0]%/*}/fixture.sh"
   join_fixtures
 fi
+# Such a kernel numbers the CPUs that it was started on from 0, so a rank can prove only how many it has.
+if [[ $has_own_kernel ]]; then HPCC_STUDY_CPUS=0-$((${mask#*-} - ${mask%-*})); fi
 restore_library_path
 set_threads "$3"
 read -ra own_state </proc/self/stat

@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2034
 # Turns a generated runtimes/NAME.sh into a running command. The caller sets these:
-declare -g rank ppn cpus
+declare -g rank place ppn cpus
 
 # shellcheck source=slurm_scripts/node/secrets.sh
 source "${BASH_SOURCE[0]%/*}/secrets.sh"
@@ -18,11 +18,12 @@ load_runtime() {
   host_listing='' has_images_library_path='' recorder='' host_program='' applications=()
   inside=() preload=() library_path=() try_flags=('') probed=() mounted=() read_only=() daemon_version=() fixtures=() enter=()
   has_launcher_flags='' is_own_image='' thread_counts=() command=() adjustments=()
+  pins_inside='' shares_container='' has_program_in_file='' has_own_kernel=''
   swaps=() commands=() mounts_swaps='' writes_in_image=''
   own_files=$HPCC_STUDY_TMP/$1 # the stem of what swaps.sh makes for it
   ready_as=$1                  # the runtime under whose name node.sh has noted its flags and modules
   placed_as=$1                 # and its programs
-  unset -f prepare_image cleanup load_modules vary
+  unset -f node_start node_stop prepare_image cleanup load_modules vary
   # shellcheck source=/dev/null
   source "$HPCC_STUDY_SCRIPTS/runtimes/$1.sh" rank
   load_secrets "$timer"
@@ -163,12 +164,20 @@ set_variables() {
   fi
 }
 
+# Writes its arguments as a script for any sh, and sets $start to the words that run it.
+put_in_file() {
+  local file=$HPCC_STUDY_TMP/program-$BASHPID one_quote="'\\''"
+  { printf exec && printf " '%s'" "${@//\'/"$one_quote"}"; } >"$file" || exit
+  start=(sh "$file")
+}
+
 # become PROGRAM [ARGUMENT...]: replace this process with the runtime's command.
 become() {
   if ((${#swaps[@]})); then swap_files; fi
   if ((${#commands[@]})); then link_commands; fi
   set_variables
   local start=("${setter[@]}" ${secrets_tool:+"$secrets_tool" inside})
+  if [[ $pins_inside ]]; then adjustments=("cpus=$cpus" "${adjustments[@]}"); fi
   if ((${#adjustments[@]})); then start+=("${timer%/*}/adjust" "${adjustments[@]}" --); fi
   start+=("$@")
 
@@ -181,11 +190,20 @@ become() {
       "$HPCC_STUDY_TMP/tether-$BASHPID" "${start[@]}")
   fi
 
+  if [[ $has_program_in_file ]]; then put_in_file "${start[@]//"%secret:"/%secret-inside:}"; fi
+
+  # Each role of a launch has a container of its own.
+  container=hpcc-study-${HPCC_STUDY_JOB:-}-${HPCC_STUDY_STEP:-}${HPCC_STUDY_ROLE:+-$HPCC_STUDY_ROLE}
   if [[ $secrets_tool ]]; then set_command_with_secrets "${start[@]}"; else set_command "${start[@]}"; fi
   if [[ $network ]]; then
     load_network
     network_join "${enter[@]}" taskset --cpu-list "$cpus" "${command[@]}"
     exit
+  fi
+  if [[ $shares_container ]]; then
+    # shellcheck source=slurm_scripts/node/shared_container.sh
+    source "${BASH_SOURCE[0]%/*}/shared_container.sh"
+    run_in_shared_container "${enter[@]}" taskset --cpu-list "$cpus" "${command[@]}"
   fi
   exec "${enter[@]}" taskset --cpu-list "$cpus" "${command[@]}"
 }

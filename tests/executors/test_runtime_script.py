@@ -150,3 +150,16 @@ def test_gpus_add_exactly_their_flags(tmp_path, name, vendor, flags):
     given = arguments(tmp_path, runtime, job, image=image, gpu_flags=runtime.spec.gpu_flags[vendor])
     assert [word for word in given if word not in without and "tether" not in word] == flags
     assert given.index(flags[0]) < given.index("/programs/hpcc") - 1
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=12))
+@settings(max_examples=15, deadline=None)
+def test_a_program_in_a_file_gets_its_words_unchanged(tmp_path_factory, text):
+    home, value = tmp_path_factory.mktemp("file"), f"it's \\ $HOME\n{text}"
+    keys = {"command": ["tool", "{program}"], "program_in_file": True, "env": {"A": value}}
+    runtime = Runtime("mine", load_runtime("native").source, RuntimeFile.model_construct(**keys))
+    shell, file = arguments(home, runtime)
+    (home / "env").write_text("#!/bin/sh\nprintf '%s\\0' \"$@\"\n")
+    (home / "env").chmod(0o755)
+    said = subprocess.check_output([f"/bin/{shell}", file], env={"PATH": str(home)})
+    assert os.fsdecode(said).split("\0")[:-1] == [f"A={value}", "/programs/hpcc", "hpl"]

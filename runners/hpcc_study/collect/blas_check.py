@@ -71,5 +71,5 @@ def note_blas(
 def _chooses_blas(runtime: Runtime) -> bool:
     """Say whether the runtime may have another BLAS on purpose."""
     spec = runtime.spec
-    words = " ".join([*spec.env, *spec.tool_env, *spec.flags, *spec.command])
+    words = " ".join([*spec.env, *spec.tool_env, *spec.flags, *spec.starting_words])
     return bool(spec.preload or spec.modules or re.search("BLAS|MKL|BLIS|LD_PRELOAD|LD_LIBRARY_PATH", words))

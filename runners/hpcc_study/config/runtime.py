@@ -28,6 +28,7 @@ _NOT_MEASURED = {
     "between_nodes",
     "requires",
     "pull",
+    "lasting_processes",
     "gpu_flags",  # They count only where the site asks for GPUs.
 }
 # A file with none of these would be bare metal by mistake.
@@ -61,7 +62,7 @@ class Runtime:
 
     @property
     def _has_store(self) -> bool:
-        return Path(self.spec.command[0]).name in _HAVE_A_STORE or "{tag}" in self.spec.command
+        return Path(self.spec.command[0]).name in _HAVE_A_STORE or "{tag}" in self.spec.starting_words
 
     @property
     def image_format(self) -> str | None:
@@ -111,7 +112,7 @@ class Runtime:
     def own_files(self) -> list[Path]:
         """The scripts, programs and libraries that it names by path."""
         spec = self.spec
-        words = [*spec.command, *spec.flags, *spec.launcher_flags, *spec.load, *spec.cleanup]
+        words = [*spec.starting_words, *spec.flags, *spec.launcher_flags, *spec.load, *spec.cleanup]
         named = [word for word in words if word.startswith("/") and _is_code(word)]
         return [Path(word) for word in dict.fromkeys(named + spec.preload) if "/" in word]
 
@@ -127,7 +128,7 @@ class Runtime:
         if not any(Mount.parse(mount).read_only for mount in self.spec.mounts + self.spec.swaps):
             keys.pop("read_only_flag", None)
         names = {str(file): file.name for file in self.own_files}
-        for key in ("command", "flags", "launcher_flags", "load", "cleanup", "preload"):
+        for key in ("command", "node_start", "flags", "launcher_flags", "load", "cleanup", "preload"):
             keys |= {key: [names.get(word, word) for word in keys[key]]} if key in keys else {}
         keys |= {"network": self.network.key} if self.network else {}
         keys |= {"fixtures": [fixture.key for fixture in self.fixtures]} if self.fixtures else {}

@@ -29,17 +29,21 @@ WORDS = (
     "gid",
     "memlock",
     "gpus",
+    "place",
+    "container",
 )
 
 _PLACEHOLDERS = {
     "command": LISTS + WORDS,
+    "node_start": LISTS[1:] + WORDS,
+    "node_stop": ("tool", "container", "tmp", "job", "uid"),
     "flags": WORDS,
     "gpu_flags": WORDS,
     "mount_flag": ("source", "target"),
     "read_only_flag": ("source", "target"),
     "env_flag": ("name", "value"),
     "device_flag": ("path",),
-    "tool_env": ("tmp", "job", "uid"),
+    "tool_env": ("tmp", "job", "uid", "place", "ppn"),
     "load": ("tool", "image", "tag", "tmp", "job", "uid"),
     "pull": ("tool", "image", "tmp", "job", "uid"),
     "cleanup": ("tool", "tag", "tmp", "job", "uid"),
@@ -52,6 +56,7 @@ _IMAGE_ARGS = ("BLAS", "CFLAGS", "OPENMPI_VERSION")
 def check_runtime(source: Source, spec: RuntimeFile) -> None:
     _check_command(source, spec)
     _check_parts(source, spec)
+    _check_sharing(source, spec)
 
 
 def _check_command(source: Source, spec: RuntimeFile) -> None:
@@ -78,10 +83,10 @@ def _check_command(source: Source, spec: RuntimeFile) -> None:
         ("mount_flag", "mounts"),
         ("env_flag", "env"),
     ):
-        if getattr(spec, key) and f"{{{slot}}}" not in spec.command:
+        if getattr(spec, key) and f"{{{slot}}}" not in spec.starting_words:
             raise source.error([key], f'this would be ignored. Add "{{{slot}}}" to the command.')
     for key, slot in (("mount_flag", "mounts"), ("env_flag", "env"), ("device_flag", "devices")):
-        if f"{{{slot}}}" in spec.command and not getattr(spec, key):
+        if f"{{{slot}}}" in spec.starting_words and not getattr(spec, key):
             raise source.error(["command"], f"{{{slot}}} needs the key '{key}'. Add it.")
     if spec.mounts and not spec.mount_flag and not spec.launcher_flags:
         raise source.error(
@@ -90,9 +95,23 @@ def _check_command(source: Source, spec: RuntimeFile) -> None:
     if spec.mpi == "image" and not spec.image:
         raise source.error(["mpi"], "\"image\" needs the key 'image'. Add it.")
     if spec.image and not re.search(
-        r"\{(image|tag)\}", " ".join(spec.command + spec.flags + spec.launcher_flags)
+        r"\{(image|tag)\}", " ".join(spec.starting_words + spec.flags + spec.launcher_flags)
     ):
         raise source.error(["image"], 'this would be ignored. Add "{image}" to the command.')
+
+
+def _check_sharing(source: Source, spec: RuntimeFile) -> None:
+    for key, other in (("node_start", "node_stop"), ("node_stop", "node_start")):
+        if getattr(spec, key) and not getattr(spec, other):
+            raise source.error([key], f"this needs the key '{other}'. Add it.")
+    for key in ("command", "node_start", "node_stop") if spec.node_start else ():
+        if "{container}" not in " ".join(getattr(spec, key)):
+            raise source.error([key], "it must name the launch's own container. Use {container} in it.")
+    if (spec.shared_container or spec.node_start) and (spec.network or spec.fixtures or spec.launcher_flags):
+        raise source.error(
+            ["node_start" if spec.node_start else "shared_container"],
+            "'network', 'fixtures' and 'launcher_flags' do not work with one container a node. Leave them out.",
+        )
 
 
 def can_swap(spec: RuntimeFile) -> bool:

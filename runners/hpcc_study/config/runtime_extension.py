@@ -21,7 +21,7 @@ _ACCUMULATED = (
     "env_from_job",
 )
 _MERGED = ("env", "tool_env", "image_args", "requires", "env_remove", "env_prepend", "process", "commands")
-_HOLD_WORDS = ("command", "flags", "launcher_flags", "mounts", "preload")
+_HOLD_WORDS = ("command", "node_start", "flags", "launcher_flags", "mounts", "preload")
 
 
 def extended(parent: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
@@ -31,7 +31,11 @@ def extended(parent: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
         merged["pod"] = parent["pod"] | own["pod"]
     if "mount_flag" in own and "read_only_flag" not in own:  # The parent's flag is for another tool.
         merged.pop("read_only_flag", None)
-    if "command" in own and "gpu_flags" not in own and "{flags}" not in own["command"]:
+    if (
+        "command" in own
+        and "gpu_flags" not in own
+        and "{flags}" not in own["command"] + own.get("node_start", [])
+    ):
         merged.pop("gpu_flags", None)
     merged |= {key: parent[key] + own[key] for key in _ACCUMULATED if key in parent and key in own}
     return merged | {key: merged_keys(parent.get(key, {}), own.get(key, {})) for key in _MERGED}

@@ -125,7 +125,7 @@ class RuntimeFile(Model):
     modules: Lines = []
     """Modules for this runtime alone, loaded after the site's, once for each job and node."""
     tool_env: Environment = {}
-    """Variables for the tool itself, with {tmp}, {job} and {uid}."""
+    """Variables for the tool itself, with {tmp}, {job}, {uid}, {place} and {ppn}."""
     tool_unset: list[Annotated[str, AfterValidator(_variables)]] = []
     """Variables that the tool must not see. "A_{B,C}" stands for A_B and A_C."""
     env_flag: list[Text] = []
@@ -151,6 +151,24 @@ class RuntimeFile(Model):
     tether: bool = False
     """End the rank when the command ends, even by SIGKILL. For tools whose daemon starts the rank. The image needs
     `sh` and `flock`."""
+    pin_inside: bool = False
+    """Set the rank's CPU mask again inside the runtime, for a tool that resets it."""
+    shared_container: bool = False
+    """A node's ranks enter one container, which the tool starts for the ranks of one parent process. `node_start`
+    implies it. See docs/runtimes.md#one-container-a-node."""
+    node_start: list[Text] = []
+    """A command that starts the container {container} and returns. The first rank of each node runs it in every
+    launch, and each rank's `command` then enters that container."""
+    node_stop: list[Text] = []
+    """The command that ends {container}, once the node's ranks have left it."""
+    program_in_file: bool = False
+    """{program} becomes `sh FILE`, for a tool that would take the program's arguments for its own."""
+    own_kernel: bool = False
+    """Each rank runs on a kernel of its own, which numbers its CPUs anew and hides its processes. The study's launches
+    then run whole."""
+    lasting_processes: Lines = []
+    """The names of processes that the tool keeps for its next start. They are ended with the job, and not with a
+    launch."""
     cleanup: list[Text] = []
     """A command to run on each node after a failed launch and at the end of a job."""
     daemon_version: list[Text] = []
@@ -170,6 +188,11 @@ class RuntimeFile(Model):
     """How to get the tool, for the message that says it is missing."""
     embedded_service: Line | None = None
     """A script that starts the tool's daemon on a node of the embedded cluster."""
+
+    @property
+    def starting_words(self) -> list[str]:
+        """The words of the commands that start a rank, and so may hold {flags} and {mounts}."""
+        return [*self.command, *self.node_start]
 
     @property
     def adjustments(self) -> list[str]:

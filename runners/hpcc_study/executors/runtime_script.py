@@ -22,7 +22,9 @@ _SHELL = {
     "tmp": '"$HPCC_STUDY_TMP"',
     "job": '"$HPCC_STUDY_JOB"',
     "step": '"$HPCC_STUDY_STEP"',
-    "ppn": '"$ppn"',
+    "ppn": '"${ppn:-1}"',
+    "place": '"${place:-0}"',
+    "container": '"$container"',
     "rank": '"$rank"',
     "cpus": '"$cpus"',
     "uid": '"$UID"',
@@ -69,7 +71,7 @@ def _command_line(words: Sequence[str]) -> str:
     return f'"$secrets_tool" outside {_words(words)}' if any(map(MARK.search, words)) else _words(words)
 
 
-def _set_command(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> list[str]:
+def _set_command(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool, words: Sequence[str]) -> list[str]:
     spec, flags = built.runtime.spec, built.runtime.spec.flags + built.gpu_flags
     mpi_variables = [f'"${{!{prefix}@}}"' for prefix in (mpi.spec.variables if mpi else ())]
     read_only = f'for mount in "${{read_only[@]}}"; do command+=({_words(spec.read_only_flag)}); done'
@@ -90,16 +92,30 @@ def _set_command(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> lis
             f"for path in {_DEVICES}; do [[ ! -c $path ]] || command+=({_words(spec.device_flag)}); done"
         ],
     }
-    lines = ["locked_memory"] if "{memlock}" in " ".join(spec.command + flags) else []
+    lines = ["locked_memory"] if "{memlock}" in " ".join([*words, *flags]) else []
     plain: list[str] = []
     lines.append("command=()")
-    for text in ["{tool}" if built.tool else spec.command[0], *spec.command[1:], None]:
+    for text in ["{tool}" if built.tool and words[0] == spec.command[0] else words[0], *words[1:], None]:
         if text is not None and text not in slots:
             plain.append(text)
             continue
         lines += [f"command+=({_words(plain)})"] * bool(plain) + slots.get(text or "", [])
         plain = []
     return lines
+
+
+def _shared_container(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> list[str]:
+    """Return what node/shared_container.sh needs."""
+    spec = built.runtime.spec
+    if not spec.node_start:
+        return ["shares_container=yes"] if spec.shared_container else []
+    start = _set_command(built, mpi, single_copy, spec.node_start)
+    start += ['${secrets_tool:+"$secrets_tool" outside} "${command[@]}"']
+    return [
+        "shares_container=yes",
+        *_function("node_start", ["local command", *start]),
+        *_function("node_stop", [_command_line(spec.node_stop)]),
+    ]
 
 
 def _function(name: str, body: Sequence[str]) -> list[str]:
@@ -171,6 +187,7 @@ def runtime_for_job(built: BuiltRuntime) -> Runtime:
         joiner=str(built.joiner or ""),
         fixtures=[fixture.key for fixture in runtime.fixtures],
         wants_secret=bool(built.preload),
+        lasting_processes=runtime.spec.lasting_processes,
     )
 
 
@@ -210,6 +227,9 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
     lines += [f"placed_as={quote(built.placed_as)}"] if built.placed_as else []
     lines += [f"keep_jobs_values {join(spec.env_from_job)}"] if spec.env_from_job else []
     lines += _array("adjustments", spec.adjustments) + _swaps(built)
+    lines += ["pins_inside=yes"] if spec.pin_inside else []
+    lines += ["has_own_kernel=yes"] if spec.own_kernel else []
+    lines += ["has_program_in_file=yes"] if spec.program_in_file else []
     lines += [f"unset -v {names}" for names in spec.tool_unset]
     lines += [f"export {name}={shell_word(value)}" for name, value in spec.tool_env.items()]
     if mpi and spec.mpi == "image":
@@ -240,5 +260,6 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
     lines += _function("cleanup", [_command_line(spec.cleanup)]) if spec.cleanup else []
     lines += [f"daemon_version=({_words(spec.daemon_version)})"] if spec.daemon_version else []
     lines += _function("load_modules", module_lines(spec.modules, "return")) if spec.modules else []
-    lines += _applications(built) + _variants(built)
-    return "\n".join([*lines, *_function("set_command", _set_command(built, mpi, single_copy)), ""])
+    lines += _applications(built) + _variants(built) + _shared_container(built, mpi, single_copy)
+    lines += _function("set_command", _set_command(built, mpi, single_copy, spec.command))
+    return "\n".join([*lines, ""])

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from math import inf
 from pathlib import Path
@@ -172,9 +173,9 @@ class Agent:
         """The timer of a role that is not timed waits for this file."""
         (self.scratch / f"stop-{step}").touch()
 
-    def do_end_leftovers(self, has_failed: bool) -> dict[str, list[str]]:
+    def do_end_leftovers(self, has_failed: bool, spared: Sequence[str] = ()) -> dict[str, list[str]]:
         """End what the launches have left running. After a failure, run each runtime's `cleanup` too."""
-        left_behind, stray = self.processes.end(self.events)
+        left_behind, stray = self.processes.end(self.events, spared=spared)
         if has_failed:
             self._run_cleanups()
         return {"left_behind": left_behind, "stray": stray}

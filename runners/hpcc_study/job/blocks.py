@@ -287,8 +287,11 @@ class Blocks:
 
     def _end_leftovers(self, has_failed: bool) -> None:
         groups = dict.fromkeys(launch.agents for launch in self.live)
+        spared = [name for runtime in self.job.runtimes.values() for name in runtime.lasting_processes]
         answers = [
-            answer for agents in groups for answer in agents.call("end_leftovers", has_failed=has_failed)
+            answer
+            for agents in groups
+            for answer in agents.call("end_leftovers", has_failed=has_failed, spared=spared)
         ]
         last, self._stray_of = self.live[-1], ""
         for key in ("left_behind", "stray"):

@@ -6,6 +6,7 @@ limit on file locks, which Linux does not enforce. A container that a daemon sta
 
 import os
 import signal
+from collections.abc import Collection
 from contextlib import suppress
 
 from hpcc_study.job.events import Events
@@ -25,6 +26,10 @@ def _read(pid: str, name: str) -> bytes:
 
 def _all_processes() -> set[str]:
     return {name for name in os.listdir("/proc") if name.isdigit()}  # noqa: PTH208
+
+
+def _name(line: bytes) -> str:
+    return os.fsdecode(line.partition(b"(")[2].rpartition(b")")[0])
 
 
 class MarkedProcesses:
@@ -56,12 +61,16 @@ class MarkedProcesses:
         ticks = sum(int(field) for line in lines for field in line.rpartition(b") ")[2].split()[11:15])
         return ticks / os.sysconf("SC_CLK_TCK")
 
-    def end(self, events: Events, patience: float = _PATIENCE) -> tuple[list[str], list[str]]:
+    def end(
+        self, events: Events, patience: float = _PATIENCE, spared: Collection[str] = ()
+    ) -> tuple[list[str], list[str]]:
         """Return the names of those that had to be killed, and of those that outlived even that."""
         began = events.now()
         left_behind: list[str] = []
-        while found := self._find():
-            names = [os.fsdecode(line.partition(b"(")[2].rpartition(b")")[0]) for line in found.values()]
+        while found := {
+            pid: name for pid, line in self._find().items() if (name := _name(line)) not in spared
+        }:
+            names = list(found.values())
             if left_behind and events.now() > began + patience + _KILLING:
                 return left_behind, names
             if events.now() >= began + patience:

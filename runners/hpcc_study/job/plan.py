@@ -1,6 +1,7 @@
 """What a job is to run: the plan in its script, and the specs of its launches."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -86,6 +87,7 @@ class Runtime(NamedTuple):
     joiner: str
     fixtures: list[str]
     wants_secret: bool
+    lasting_processes: Sequence[str] = ()  # the names of those that are not a launch's leftovers
 
 
 class Process(NamedTuple):

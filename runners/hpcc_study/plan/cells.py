@@ -298,7 +298,10 @@ class _Sweep:
     def _add(self, benchmark: Benchmark, cell: Cell, result: Cells) -> None:
         memory, needed = self.cluster.memory, benchmark.memory_per_node(cell, self.tuning)
         together = needed * len(self.study.runtimes)
-        turns = plan_turns(self.study.spec, self.spec, benchmark, together=together, memory=memory)
+        apart = next((runtime.name for runtime in self.study.runtimes if runtime.spec.own_kernel), "")
+        turns = plan_turns(
+            self.study.spec, self.spec, benchmark, together=together, memory=memory, apart=apart
+        )
         if twin := result.cells.get(cell.name):
             if twin.turns.asked != turns.asked:
                 raise self._error(

@@ -18,7 +18,7 @@ def ignored_by(runtime: Runtime) -> list[str]:
     unpacked = bool(spec.image and not runtime.keeps_reference and not (spec.load or launcher))
     read_only = any(Mount.parse(mount).read_only for mount in spec.mounts)
     ignored = {
-        "device_flag": ("{devices}" not in spec.command, 'Add "{devices}" to the command.'),
+        "device_flag": ("{devices}" not in spec.starting_words, 'Add "{devices}" to the command.'),
         "unpack": (not unpacked, "It needs an 'image' file, and no 'load' or 'launcher_flags'."),
         "unpack_when": (
             not spec.image or bool(launcher),

@@ -45,9 +45,12 @@ def _why_no_slices(study: Study, benchmark: Benchmark) -> str:
 
 
 def plan_turns(
-    study: Study, sweep: Sweep, benchmark: Benchmark, *, together: int, memory: int | None
+    study: Study, sweep: Sweep, benchmark: Benchmark, *, together: int, memory: int | None, apart: str = ""
 ) -> Turns:
-    """`together` is the memory that a block's launches need on a node, which has `memory`."""
+    """`together` is the memory that a block's launches need on a node, which has `memory`.
+
+    `apart` names a runtime of the study that has a kernel of its own.
+    """
     rounds: Rounds = sweep.rounds or ("auto" if study.budget else 1)
     wants_slices = bool(study.budget and not sweep.rounds) if sweep.slices is None else sweep.slices
     obstacle, warning = _why_no_slices(study, benchmark), ""
@@ -60,6 +63,9 @@ def plan_turns(
     slices = wants_slices and not obstacle
     has_the_blocks = bool(study.budget) or study.first_blocks >= FEWEST_BLOCKS_FOR_SLICES
     turns = Turns(rounds, rounds, warning, asks_for_slices=slices, is_sliced=slices and has_the_blocks)
+    if turns.live_together and apart:
+        why = f"Launches run whole, which is less precise: {apart} has its own kernel, and cannot take turns."
+        return turns._replace(planned=1, is_sliced=False, why_whole=why)
     if turns.live_together and memory and together > MOST_MEMORY * memory:
         return turns._replace(planned=1, is_sliced=False, too_large=True)
     return turns

@@ -113,7 +113,7 @@ def variables_to_set(runtime: Runtime, settings: Settings, site: Site) -> list[s
     Each is given as NAME=VALUE, with a mark in place of a secret.
     """
     spec = runtime.spec
-    words = spec.command + spec.flags + spec.launcher_flags
+    words = spec.starting_words + spec.flags + spec.launcher_flags
     told = {part for word in words for part in word.split("=")[:2]}
     told |= {"TMPDIR", *site.env} - {"PATH", "LD_LIBRARY_PATH"}
     variables = settings.added if runtime.image_format == "sif" else settings.own | settings.added

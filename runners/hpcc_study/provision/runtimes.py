@@ -257,7 +257,7 @@ class Builder:
 
         image_variables = variables_to_set(runtime, settings, self.site)
         has_secrets = self.has_secrets or names_in(image_variables)
-        is_adjusted = spec.adjustments or spec.swaps or spec.commands
+        is_adjusted = spec.adjustments or spec.swaps or spec.commands or spec.pin_inside
         needs_helpers = self.users or has_secrets or is_adjusted or may_lack_programs(runtime)
         timer = self.timer if needs_helpers else None
         recorder = self.folder if any(benchmark.mpi for benchmark in users) else None

@@ -20,7 +20,9 @@ _TO_REACH = {"registry", "kubeconfig", "context", "namespace"}
 def _runtime(runtime: Runtime, old: RuntimeRecord, cluster: Cluster) -> RuntimeRecord:
     spec = runtime.spec
     command = [
-        word for item in spec.command for word in ([item, *spec.flags] if item == "{flags}" else [item])
+        word
+        for item in [*spec.node_start, *([";"] if spec.node_start else []), *spec.command]
+        for word in ([item, *spec.flags] if item == "{flags}" else [item])
     ]
     planned = {
         "description": spec.description,

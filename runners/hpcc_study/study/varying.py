@@ -15,7 +15,7 @@ from hpcc_study.workloads.variants import parameters_of, variant
 
 
 def _check_flags(values: Sequence[str], runtimes: Sequence[Runtime]) -> None:
-    if not (tools := {str(r.tool) for r in runtimes if "{flags}" in r.spec.command}):
+    if not (tools := {str(r.tool) for r in runtimes if "{flags}" in r.spec.starting_words}):
         raise InputError("no runtime of this study has {flags} in its command. Add one, or remove this key.")
     if len(tools) > 1:
         raise InputError(f"{' and '.join(sorted(tools))} would get the same flags. Write a study for each.")
