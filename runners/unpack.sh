@@ -26,7 +26,7 @@ folder=${1:-hpcc-study-$study}
   fail 2 "$0 is damaged or cut off: its checksum is wrong. Copy it here again, in binary mode."
 here=$(uname -sm)
 [ "$here" = "$machine" ] ||
-  fail 2 "This pack is for $machine, and this is $here. Run 'hpcc-study pack' on a connected $here machine."
+  fail 2 "This pack is for $machine, and this is $here. Run 'hpcc-study pack STUDY' on a connected $here machine."
 own=$(getconf GNU_LIBC_VERSION 2>/dev/null) || own="another C library"
 printf '%s\n' "$glibc" "$own" | sort -CV ||
   fail 2 "This pack needs $glibc or newer, and this machine has $own. Use a login node with a newer system."

@@ -40,6 +40,6 @@ check_topology() {
   read -ra found < <(find_topology)
   ((found[0] == planned[0] && found[1] == planned[1] && found[2] >= planned[2] && found[3] >= planned[3])) && return
   echo "hpcc-study: ${node:?} has other sockets, NUMA domains, cores a socket or threads a core (${found[*]}) than were" \
-    "planned for (${planned[*]}); exclude it in the site file, or run 'hpcc-study doctor --probe' again" >&2
+    "planned for (${planned[*]}); exclude it in the site file, or run 'hpcc-study doctor STUDY --site FILE --probe' again" >&2
   return 1
 }

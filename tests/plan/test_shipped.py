@@ -1,9 +1,13 @@
 import json
 import tomllib
+from types import SimpleNamespace
 
 import pytest
 
+from hpcc_study.config.load import load_site
+from hpcc_study.plan.ignored import ignored_keys
 from hpcc_study.resources import HPCC_CONFIGS, SLURM_SCRIPTS
+from hpcc_study.study.loading import load_study
 from plan.desk import site
 
 DIVIDED = [("divided", ppn, 32 // ppn) for ppn in (2, 4, 8, 16)]
@@ -31,9 +35,20 @@ def test_das5_has_exactly_the_published_cells(desk, das5):
     ]
     assert sorted(planned) == sorted((key, shape) for key, shapes in PUBLISHED.items() for shape in shapes)
     assert (len(das5["cells"]), das5["left_out"]) == (41, [])
-    assert {file.read_text().splitlines()[7].split()[0] for file in desk.out.glob("hpcc_configs/*")} == {
+    assert {file.read_text().splitlines()[7].split()[0] for file in desk.out.glob("hpcc_configs/hpl*")} == {
         "1000"
     }
+
+
+@pytest.mark.parametrize("name", sorted(file.stem for file in (HPCC_CONFIGS / "studies").glob("*.toml")))
+def test_no_shipped_study_has_a_key_without_effect(name):
+    loaded = load_study(name)
+    cluster = SimpleNamespace(embedded=True)
+    assert list(ignored_keys(loaded, load_site("das5"), cluster)) == []
+
+
+def test_das5_warns_only_of_the_published_rank_counts(das5):
+    assert [text for text in das5["warnings"] if "FFT runs on" not in text] == []
 
 
 def test_das5_has_the_published_sizes(das5):

@@ -29,7 +29,7 @@ def next_step(step: Mapping[str, Any], results: Results, folder: Path) -> dict[s
     """Give R's next step its command."""
     text, command = step["text"], ""
     if not results.is_sweep:
-        text = "Imported runs cannot be tested. Measure the program with 'hpcc-study run --explain'."
+        text = "Imported runs cannot be tested. Measure the program with 'hpcc-study run --explain COMMAND'."
     elif results.manifest().site.kubernetes:
         text = 'A search cannot run in pods. See "A test of your own" in docs/explain.md.'
     elif step["action"] == "test":

@@ -40,7 +40,7 @@ def checked_rows(results: Results, options: Options) -> list[Row]:
         hint = _nearby(results.path) or "Name a results folder, such as results/quick."
         raise InputError(f"There is no folder {results.path}. {hint}")
     if not file.exists():
-        hint = _nearby(results.path) or "Run 'hpcc-study sweep', 'collect' or 'import'."
+        hint = _nearby(results.path) or "Name a folder that 'sweep', 'collect' or 'import' has written."
         raise InputError(f"{results.path} has no {file.name}. {hint}")
     declared = {runtime.name for runtime in results.manifest().runtimes or []}
     rows = read_measurements(file, declared)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hpcc_study import invocation
 from hpcc_study.errors import InputError
 from hpcc_study.store.outputs import Outputs
 from hpcc_study.store.schema import column_types
@@ -32,7 +33,9 @@ def read_rows(path: Path, table: str) -> list[Verdict]:
                 for row in csv.DictReader(file)
             ]
     except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read {path} ({error}). Run 'hpcc-study compare' to make it.") from None
+        raise InputError(
+            f"Cannot read {path} ({error}). To make it: {invocation.command('compare', path.parent)}"
+        ) from None
 
 
 @dataclass(frozen=True)

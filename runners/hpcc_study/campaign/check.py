@@ -70,16 +70,25 @@ def _start_of_ranks(campaign: Campaign) -> tuple[str, int, int]:
     return campaign.cluster.site.launcher, campaign.cluster.sockets, campaign.cluster.threads
 
 
+def _shape(campaign: Campaign) -> tuple[int, int]:
+    """Return the probe's nodes and ranks a node. It has two of either only where the study has several."""
+    cells = [planned.cell for planned in campaign.cells.cells.values()]
+    nodes = campaign.cluster.few_nodes(min(2, max(cell.nodes for cell in cells)))
+    return nodes, min(2, max(cell.ppn for cell in cells))
+
+
 def probe_site(campaign: Campaign) -> tuple[Campaign, dict[str, Diagnosis], list[str]]:
     """Check the runtimes, and try again where the failure may come from a wrong shape or launcher."""
-    nodes = campaign.cluster.few_nodes(min(2, max(p.cell.nodes for p in campaign.cells.cells.values())))
+    nodes, ppn = _shape(campaign)
     limit = max(10, min(_LONGEST, campaign.study.spec.timeout or TIME_LIMIT))
     given, failure = campaign.probe, None
     for last in (False, False, True):
         campaign, builder = with_builder(campaign)
         copies = [f"{BARE}-{number + 1}" for number in range(len(campaign.active_runtimes))]
         block = together_block(campaign.cells.cells.values(), copies, nodes, campaign.cluster)
-        checker = Checker(campaign.executor, campaign.results, campaign.cluster, builder, nodes, limit, block)
+        checker = Checker(
+            campaign.executor, campaign.results, campaign.cluster, builder, nodes, limit, block, ppn
+        )
         try:
             found = checker.check(campaign.active_runtimes, campaign.results.manifest().probed_libraries)
             break
@@ -111,7 +120,9 @@ def _fingerprint(campaign: Campaign, built: Built) -> str:
     site = campaign.cluster.site
     keys = site.model_dump(include={"modules", "env", "launcher", "mpi_options", "partition", "gres"})
     users = [definition_of(benchmark) for benchmark in with_builder(campaign)[1].users]
-    return fingerprint([runtimes, built.facts.runtimes, keys, campaign.software.mpi.spec, users])
+    return fingerprint(
+        [runtimes, built.facts.runtimes, keys, campaign.software.mpi.spec, users, _shape(campaign)]
+    )
 
 
 def check_campaign(campaign: Campaign) -> Campaign:
@@ -141,5 +152,7 @@ def check_campaign(campaign: Campaign) -> Campaign:
     try_benchmarks(campaign)
     able = manifest.check.single_copy if manifest.added else {}
     able = able | {name: diagnosis.single_copy for name, diagnosis in found.items()}
+    if _shape(campaign)[1] == 1 and campaign.locked.blocks:  # A lone rank shows nothing new about that.
+        able |= manifest.check.single_copy
     results.update_manifest(check=CheckRecord(fingerprint=_fingerprint(campaign, built), single_copy=able))
     return campaign

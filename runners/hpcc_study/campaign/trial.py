@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from hpcc_study import invocation
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.collect.judge import judge
 from hpcc_study.collect.messages import last_words
@@ -89,10 +90,11 @@ def try_benchmarks(campaign: Campaign) -> None:
             where = (
                 f"The program wrote no '{benchmark.output}'." if benchmark.output else "It printed nothing."
             )
+            size = ["--size", planned.cell.size] if benchmark.size_unit else []
             raise InputError(
                 f"{benchmark.file}: in a trial under {launch.runtime}, {outcome.reason}. "
-                f"{f'Its output ends: {said}' if said else where}\nNothing was measured. Correct that: "
-                f"'hpcc-study benchmarks check {benchmark.file}' shows what each pattern matches."
+                f"{f'Its output ends: {said}' if said else where}\nNothing was measured. Correct that. "
+                f"To see what each pattern matches: {invocation.at_site('benchmarks', 'check', benchmark.file, *size)}"
             )
         if outcome.status in ("failed", "invalid"):
             warn(

@@ -1,11 +1,13 @@
 """Arguments that several commands share, with their shell completion."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from hpcc_study import invocation
 from hpcc_study.errors import InputError, StudyError
 from hpcc_study.model.budget import Budget
 from hpcc_study.resources import HPCC_CONFIGS, SLURM_SCRIPTS
@@ -48,16 +50,41 @@ def _budget(text: str) -> Budget:
         raise InputError(f"--budget: {error}") from None
 
 
+def _remembered(key: str) -> Callable[[Any], Any]:
+    def remember(value: Any) -> Any:
+        invocation.remember(key, value)
+        return value
+
+    return remember
+
+
 StudyArgument = Annotated[
     str,
-    typer.Argument(metavar="STUDY", help="A shipped study's name, or a study file.", autocompletion=_studies),
+    typer.Argument(
+        metavar="STUDY",
+        help="A shipped study's name, or a study file.",
+        autocompletion=_studies,
+        callback=_remembered("study"),
+    ),
 ]
 SiteOption = Annotated[
     str | None,
-    typer.Option("--site", metavar="FILE", help="A site's name, or a site file.", autocompletion=_sites),
+    typer.Option(
+        "--site",
+        metavar="FILE",
+        help="A site's name, or a site file.",
+        autocompletion=_sites,
+        callback=_remembered("site"),
+    ),
 ]
 OutOption = Annotated[
-    Path | None, typer.Option("--out", metavar="DIR", help="The results folder. Default: results/STUDY.")
+    Path | None,
+    typer.Option(
+        "--out",
+        metavar="DIR",
+        help="The results folder. Default: results/STUDY.",
+        callback=_remembered("out"),
+    ),
 ]
 BudgetOption = Annotated[
     Budget | None,

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from hpcc_study import invocation
 from hpcc_study.cli.arguments import SiteOption
 from hpcc_study.console import out
 from hpcc_study.errors import InputError
@@ -69,4 +70,4 @@ def new(
             f"There is a benchmark '{file.stem}' already. Choose another name; yours can 'extend' it."
         )
     write_text(file, (DEFINITIONS / "new-benchmark.toml").read_text())
-    out.print(f"Wrote {file}. Edit it, then run: hpcc-study benchmarks check {file}")
+    out.print(f"Wrote {file}. Edit it, then run: {invocation.command('benchmarks', 'check', file)}")

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from hpcc_study import invocation
 from hpcc_study.analyse.options import Options, parse_alpha, parse_margin, parse_swing
 from hpcc_study.errors import InputError
 from hpcc_study.model.against import Against
@@ -142,7 +143,8 @@ def compare(
         outputs.note_against(against)
     if changed and outputs.page.exists():
         say(
-            "The verdicts have changed, and the report has not. Run 'hpcc-study report' with the same options."
+            "The verdicts have changed, and the report has not. "
+            f"Run this with the same options: {invocation.command('report', results.path)}"
         )
     verdicts, changes = Verdicts.read(outputs), Changes.read(outputs) if against else None
     checks = []

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from hpcc_study import invocation
 from hpcc_study.cli.arguments import BudgetOption, OutOption, SiteOption, YesOption
 from hpcc_study.cli.sweep import carry_out
 from hpcc_study.console import say
@@ -57,6 +58,7 @@ def run(
     site: SiteOption = None,
     out: OutOption = None,
     yes: YesOption = False,
+    check: Annotated[bool, typer.Option(help="Check the runtimes in a short job first.")] = True,
     report: Annotated[bool, typer.Option(help="End with the comparison and the report.")] = True,
 ) -> None:
     """Compare a command on bare metal and in containers, and leave the study file for next time."""
@@ -75,6 +77,7 @@ def run(
         command, name, *lists, mpi, nodes, ppn, repetitions, budget, timeout, any_output, site, share, slices
     )
     study, new = write_study(asked)
+    invocation.remember("study", study)
     try:
         campaign = new_campaign(str(study), site, out, planning_only=False)
         check_programs(campaign.study, campaign.site)
@@ -84,10 +87,10 @@ def run(
         raise
     if new:
         say(
-            f"Wrote {', '.join(map(str, new))}. To repeat or extend this, edit them and run: hpcc-study sweep {study}"
+            f"Wrote {', '.join(map(str, new))}. To repeat or extend this, edit them and run: {invocation.on_study('sweep')}"
         )
         if names := names_in([read_raw(file) for file in new]):
             say(
                 f"They hold no secret. For another results folder than this one, export {', '.join(names)} first."
             )
-    carry_out(str(study), site, out, budget, yes=yes, report=report, explain=explain)
+    carry_out(str(study), site, out, budget, yes=yes, check=check, report=report, explain=explain)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from hpcc_study import invocation
 from hpcc_study.cli.arguments import SiteOption
 from hpcc_study.console import out, warn
 from hpcc_study.errors import InputError
@@ -47,6 +48,8 @@ def check(
     ],
     site: SiteOption = None,
     timeout: Annotated[int, typer.Option(min=1, help="Seconds after which a launch counts as hanging.")] = 30,
+    mpi: Annotated[bool, typer.Option(help="Try an MPI program, as most studies run.")] = True,
+    ppn: Annotated[int, typer.Option(min=1, max=2, help="Processes on each node.")] = 2,
 ) -> None:
     """Launch a short probe through Slurm, and report item by item."""
     import tempfile
@@ -60,12 +63,15 @@ def check(
     from hpcc_study.store.folder import Results
     from hpcc_study.study.checker import Checker
     from hpcc_study.study.site import builder_for, find_site
+    from hpcc_study.workloads.probe import PROBE_WITHOUT_MPI
 
     chosen = [load_runtime(name) for name in names]
-    loaded, cluster = find_site(load_site(site), chosen)
+    loaded, cluster = find_site(load_site(site), chosen, mpi=mpi)
     for warning in (warning for runtime in chosen for warning in ignored_by(runtime)):
         warn(warning)
-    builder = builder_for(cluster, loaded.spec, find_toolchain(loaded), [])
+    builder = builder_for(
+        cluster, loaded.spec, find_toolchain(loaded, mpi=mpi), [] if mpi else [PROBE_WITHOUT_MPI]
+    )
     builder.build(chosen)
     with tempfile.TemporaryDirectory(
         prefix="check-", dir=loaded.spec.cache, ignore_cleanup_errors=True
@@ -74,7 +80,7 @@ def check(
         for runtime in chosen:
             if reason := executor.why_unable(runtime):
                 raise StudyError(f"{runtime.name} cannot run here: {reason}.")
-        checker = Checker(executor, results, cluster, builder, cluster.few_nodes(), timeout)
+        checker = Checker(executor, results, cluster, builder, cluster.few_nodes(), timeout, ppn=ppn)
         with executor.started(chosen):
             try:
                 found, _ = checker.check(chosen, [])
@@ -106,4 +112,4 @@ def new(
             f"'{file.stem}' is a shipped runtime. Choose another name; your file can 'extend' it."
         )
     write_text(file, (DEFINITIONS / "new-runtime.toml").read_text())
-    out.print(f"Wrote {file}. Edit it, then run: hpcc-study runtimes check {name}")
+    out.print(f"Wrote {file}. Edit it, then run: {invocation.command('runtimes', 'check', name)}")

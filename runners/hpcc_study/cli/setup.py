@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from hpcc_study import invocation
 from hpcc_study.cli.arguments import OutOption, SiteOption, StudyArgument
 from hpcc_study.console import out
 from hpcc_study.errors import InputError
@@ -32,7 +33,7 @@ def init(
     study, site = write_starter_files(folder, partition)
     out.print(f"Wrote {study} and {site}. Read them, then run:")
     for command in ("doctor", "plan", "sweep"):
-        out.print(f"  hpcc-study {command} {study} --site {site}")
+        out.print(f"  {invocation.command(command, study, '--site', site)}")
 
 
 def doctor(

@@ -104,7 +104,7 @@ def status(folder: FolderArgument, as_json: JsonOption = False) -> None:
     if busy:
         out.print("A sweep is at work on this folder.")
     elif not state.is_finished and jobs == []:
-        out.print("Nothing is under way. Run 'hpcc-study sweep' again for the rest.")
+        out.print(f"Nothing is under way. For the rest, run: {results.study_command('sweep')}")
 
 
 def cancel(folder: FolderArgument) -> None:

@@ -1,11 +1,11 @@
 """`sweep`: from a study file to a report."""
 
 from pathlib import Path
-from shlex import quote
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hpcc_study import invocation
 from hpcc_study.cli.arguments import (
     BudgetOption,
     OutOption,
@@ -43,7 +43,7 @@ def _hint_at_a_search(results: Results, state: "Survey") -> None:
         return
     if targets := targets_of(state, Verdicts.read(Outputs(results.path)), manifest.runtimes[0].name):
         what = targets[0] if len(targets) == 1 else "the causes"
-        say(f"To find {what}: hpcc-study explain {quote(str(results.path))} --test")
+        say(f"To find {what}: {invocation.command('explain', results.path, '--test')}")
 
 
 def _name_missing_inputs(state: "Survey") -> None:
@@ -72,7 +72,7 @@ def _conclude(results: Results, state: "Survey", *, report: bool, explain: bool,
         _report(results)
         _hint_at_a_search(results, state)
     else:
-        say(f"For the answer, run: hpcc-study compare {quote(str(results.path))}")
+        say(f"For the answer, run: {invocation.command('compare', results.path)}")
     if failure:
         raise failure
 
@@ -147,17 +147,17 @@ def carry_out(
                 queued = (
                     ""
                     if campaign.cluster.needs_sweep
-                    else " Queued jobs go on; 'hpcc-study cancel' ends them."
+                    else f" Queued jobs go on. To end them: {invocation.command('cancel', results.path)}"
                 )
                 say(f"\nFinished blocks are kept, and the same command resumes.{queued}")
             raise
         if not ended:
             rest = (
-                f"its messages go to {JobFiles(results).sweep_log}"
+                f"Its messages go to {JobFiles(results).sweep_log}."
                 if campaign.cluster.needs_sweep
-                else "run 'sweep' again for the report"
+                else "Run 'sweep' again for the report."
             )
-            say(f"Submitted. Follow it with: hpcc-study status {quote(str(results.path))}; {rest}.")
+            say(f"Submitted. {rest} Follow it with: {invocation.command('status', results.path)}")
             return
         state = collect(results)
         is_sound = print_outcome(state) and len(state.crashes()) <= earlier_crashes

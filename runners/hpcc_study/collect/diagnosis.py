@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from hpcc_study import invocation
 from hpcc_study.collect.extra import traffic
 from hpcc_study.collect.inside import find_doubt
 from hpcc_study.collect.judge import judge
@@ -44,6 +45,7 @@ class Diagnosis:
     findings: list[Finding] = field(default_factory=list)
     single_copy: bool = False
     record: Record | None = None
+    is_alone: bool = False  # The probe had one rank a node, so it shows nothing about what ranks share.
 
     @property
     def failures(self) -> list[Finding]:
@@ -57,6 +59,18 @@ def _version(text: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", text)))
 
 
+def _hang(cell: Cell, *, has_started: bool, with_mpi: bool) -> tuple[str, str]:
+    """Say where a launch hung, and the fix."""
+    if has_started and with_mpi:
+        return "in MPI's start-up or shut-down", "Share the host's network, IPC and {tmp}."
+    if has_started:
+        return "after the program started", "Run the command by hand: does it end when its program does?"
+    fix = "Run the command by hand: does it wait for input?"
+    if cell.ppn > 1 and not with_mpi:
+        fix += " A node's processes wait for each other in {tmp}, so all must see one writable copy of it."
+    return "before the program started", fix
+
+
 def diagnose(folder: LaunchFolder, spec: LaunchSpec, bare: Record | None, needs_glibc: str = "") -> Diagnosis:
     """`bare` is the record of the same probe on bare metal."""
     cell, mpi, notes = spec.cell, spec.mpi, folder.notes()
@@ -67,10 +81,16 @@ def diagnose(folder: LaunchFolder, spec: LaunchSpec, bare: Record | None, needs_
     starts = re.findall(r"probe: launcher=(\w+) input=(\w+) output=(\w+)", log)
     worlds = re.findall(r"probe: world=(\d+) single_copy=(\w+)", log)
     neighbours = re.findall(r"probe: neighbour=(\w+)", log)  # from the probe without MPI
+    result.is_alone = cell.ppn == 1
     result.single_copy = [copy for _, copy in worlds] == ["yes"] or neighbours == ["yes"] * cell.ranks
 
     if outcome.cause is Cause.NO_NETWORK:
-        result.add("network", outcome.reason, "", "'hpcc-study doctor' names the privilege that it needs.")
+        result.add(
+            "network",
+            outcome.reason,
+            "",
+            f"This names the privilege that it needs: {invocation.on_study('doctor')}",
+        )
         return result
     if outcome.cause is Cause.FIXTURE:
         result.add(
@@ -86,12 +106,7 @@ def diagnose(folder: LaunchFolder, spec: LaunchSpec, bare: Record | None, needs_
         )
         return result
     if outcome.status == "timeout":
-        where = "in MPI's start-up or shut-down" if starts else "before the program started"
-        fix = (
-            "Share the host's network, IPC and {tmp}."
-            if starts
-            else "Run the command by hand: does it wait for input?"
-        )
+        where, fix = _hang(cell, has_started=bool(starts), with_mpi=bool(mpi))
         result.add("starts and ends", f"it hangs {where}: no end after {notes['limit_s']} s", "", fix)
     else:
         said = last_words(re.sub(r"probe: .*", "", log)) or outcome.reason
@@ -143,7 +158,11 @@ def note_users_image(result: Diagnosis, own_benchmarks: Sequence[str]) -> None:
         "the image lacks the suite's MPI probe, so only the launches check that their ranks form one world"
     )
     result.add(
-        "MPI", problem, "", "None is needed. 'hpcc-study benchmarks check' tries your program.", "warning"
+        "MPI",
+        problem,
+        "",
+        "None is needed. 'hpcc-study benchmarks check FILE' tries your program.",
+        "warning",
     )
     _note_single_copy(result)
 
@@ -176,7 +195,7 @@ def _note_image(result: Diagnosis, record: Record, expected: Inside) -> None:
 
 
 def _compare_placement(result: Diagnosis, record: Record, cell: Cell) -> None:
-    fix = "Do not pin in the command. If a daemon starts the rank, hand it {cpus}."
+    fix = "Do not pin in the command. If the tool resets the mask, or a daemon starts the rank, set pin_inside = true."
     mask, threads = wrong_mask(record), wrong_threads(record, cell.threads)
     result.add("CPU masks", mask.text if mask else "", "as on bare metal", fix)
     fix = "Let OMP_NUM_THREADS through, and do not set it in 'command' or 'env'."
@@ -211,6 +230,8 @@ def _compare_libraries(result: Diagnosis, record: Record, bare: Record, needs_gl
 
 
 def _note_single_copy(result: Diagnosis) -> None:
+    if result.is_alone:
+        return
     problem = "" if result.single_copy else "ranks cannot read each other's memory, so MPI must copy twice"
     fix = "None is needed: that is measured as part of its cost. Sharing user and PID namespaces allows them."
     result.add("single-copy transfers", problem, "possible", fix, "warning")

@@ -91,7 +91,7 @@ def warn_of_lost_plan(results: Results, state: Survey) -> None:
     if not state.plan_is_whole:
         warn(
             f"{results / PLAN} is missing, cut or edited. Every launch that has run is still counted. "
-            "'hpcc-study plan' or 'sweep' writes the table again."
+            f"To write the table again: {results.study_command('plan')}"
         )
 
 

@@ -9,6 +9,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
+from hpcc_study import invocation
 from hpcc_study.campaign.campaign import Campaign
 from hpcc_study.campaign.measured_cost import block_costs
 from hpcc_study.campaign.timing import precision_node_hours, scripts_for, timing_of
@@ -143,14 +144,16 @@ def print_cells(summary: dict[str, Any], console: Console) -> None:
     wide = console if console.is_terminal else Console(file=console.file, width=160, markup=False)
     wide.print(table)
     if (more := len(summary["cells"]) - _MOST_CELLS) > 0:
-        console.print(f"... and {more:,} more cells: see {PLAN}, or use --json.")
+        console.print(f"... and {more:,} more cells: see {PLAN}, or the --json of 'plan'.")
 
 
 def _some(lines: list[str], console: Console) -> None:
     for line in lines[:_MOST_LINES]:
         console.print(line)
     if len(lines) > _MOST_LINES:
-        console.print(f"... and {len(lines) - _MOST_LINES:,} more: see 'hpcc-study plan --json'.")
+        console.print(
+            f"... and {len(lines) - _MOST_LINES:,} more. See: {invocation.on_study('plan', '--json')}"
+        )
 
 
 def _cost_lines(summary: dict[str, Any]) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 
 import tomli_w
 
+from hpcc_study import invocation
 from hpcc_study.config.image_names import runtime_names
 from hpcc_study.config.runtime import load_runtime
 from hpcc_study.config.source import is_path
@@ -212,7 +213,9 @@ def write_study(command: OneCommand) -> tuple[Path, list[Path]]:
     for file in (file for file in files if file not in new):
         stored = _stored_keys(read_raw(file), files[file])
         if not (keys := stored and _updated(stored, files[file], command)):
-            again = f" To run that study again: hpcc-study sweep {study}" if study.exists() else ""
+            again = (
+                f" To run that study again: {invocation.command('sweep', study)}" if study.exists() else ""
+            )
             raise InputError(
                 f"{file} exists, and says something else. Move it, or give another --name.{again}"
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from hpcc_study import invocation
 from hpcc_study.collect.diagnosis import Finding
 from hpcc_study.config.runtime import Runtime
 from hpcc_study.provision.networks import packages_of
@@ -11,6 +12,7 @@ from hpcc_study.resources import DEFINITIONS
 
 def network_findings(runtimes: Sequence[Runtime], embedded: bool) -> Iterator[Finding]:
     """The login node cannot see what privileges a job will have, so a missing one is only a warning."""
+    files = {runtime.name: runtime.source.path for runtime in runtimes}
     for network, name in {runtime.network: runtime.name for runtime in runtimes}.items():
         if not network:
             continue
@@ -18,7 +20,7 @@ def network_findings(runtimes: Sequence[Runtime], embedded: bool) -> Iterator[Fi
             f"network {network.name}",
             f"needs {network.says('Needs') or 'whatever its script uses'}",
         )
-        trial = f"'hpcc-study runtimes check {name}' tries it"
+        trial = f"'{invocation.at_site('runtimes', 'check', files[name])}' tries it"
         if not embedded:
             fix = (
                 f"Ask an administrator to install the prolog and epilog in {DEFINITIONS / 'networks' / 'site'} "

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from hpcc_study import invocation
 from hpcc_study.collect.diagnosis import Finding
 from hpcc_study.config.site import Cluster
 from hpcc_study.executors.slurm.executor import SlurmExecutor
@@ -60,7 +61,7 @@ def job_findings(study: LoadedStudy, cells: Cells, cluster: Cluster, results: Re
     yield Finding("ok", f"study {study.name}", f"{len(cells.cells)} cells fit this site")
     cautions = [text for text in cells.cautions if text not in cluster.notes]
     if (more := len(cautions) - _MOST_CAUTIONS) > 0:
-        cautions[_MOST_CAUTIONS:] = [f"there are {more:,} more: see 'hpcc-study plan --json'"]
+        cautions[_MOST_CAUTIONS:] = [f"there are {more:,} more. See: {invocation.on_study('plan', '--json')}"]
     yield from (Finding("warning", "cells", text) for text in cautions)
     if cluster.needs_sweep:
         return

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from hpcc_study.job.errors import JobError
 
-BUILD_FIRST = "run 'hpcc-study build' with this study, site and folder first"
+BUILD_FIRST = "run 'hpcc-study build STUDY --site FILE --out DIR' first, with this study, site and folder"
 
 
 class Cell(NamedTuple):

@@ -87,7 +87,7 @@ class WarningCode(StrEnum):
     )
     POSSIBLE_COPY = (
         "possible-copy",
-        "it prints the same as {run_id}: if it is a copy, delete its folder and run 'hpcc-study collect'",
+        "it prints the same as {run_id}: if it is a copy, delete its folder and run 'hpcc-study collect DIR'",
     )
     OTHER_PROBLEM = "other-problem", "{benchmark} is left out: {own}, but {other} in {run_id}"
     OTHER_TUNING = "other-tuning", "{benchmark} ran with {own}, but {other} in {run_id}"

@@ -20,7 +20,7 @@ from hpcc_study.resources import DEFINITIONS
 DEFAULT_BASE = "debian:bookworm-slim"
 
 BUILD_ELSEWHERE = (
-    "run 'hpcc-study build' on another machine, copy the images here, and name them under [build.images] "
+    "run 'hpcc-study build STUDY' on another machine, copy the images here, and name them under [build.images] "
     "in the site file."
 )
 IF_IT_FAILS = f"If that cannot be mended here, {BUILD_ELSEWHERE}"

@@ -17,7 +17,7 @@ from hpcc_study.provision.services import tool_folders
 from hpcc_study.provision.toolchain import output_of
 
 NO_ARCHIVE = (
-    "If this machine has a proxy, set http_proxy and https_proxy. Otherwise run 'hpcc-study build' on a connected "
+    "If this machine has a proxy, set http_proxy and https_proxy. Otherwise run 'hpcc-study build STUDY' on a connected "
     "machine, copy the images here, and name them under [build.images] in the site file."
 )
 

@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
+from hpcc_study import invocation
 from hpcc_study.console import say
 from hpcc_study.errors import StudyError, last_lines
 
@@ -25,7 +26,7 @@ class NotBuiltError(StudyError):
     """Something must be built, but the caller has forbidden building."""
 
     def __init__(self, what: str) -> None:
-        super().__init__(f"Still to do: {what}. Run 'hpcc-study build'.")
+        super().__init__(f"Still to do: {what}. Run: {invocation.on_study('build')}")
         self.what = what
 
 

@@ -86,7 +86,7 @@ class OwnImage:
                 ["image"],
                 f"{name} does not start on this machine, so its variables cannot be read:\n{error}\n"
                 "It needs /bin/sh, and this machine's architecture. If it starts only on the compute nodes, run "
-                "'hpcc-study build' on one. Or set image_format = \"as-is\", and give its PATH under 'env'.",
+                "'hpcc-study build STUDY' on one. Or set image_format = \"as-is\", and give its PATH under 'env'.",
             ) from None
 
     def settings_in_store(self, name: str) -> Settings:

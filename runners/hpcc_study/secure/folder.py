@@ -50,9 +50,7 @@ class JobFolder:
 
     def _record_file(self) -> Path:
         if not re.fullmatch("[0-9a-f]{16}", name := read_raw(self.path / "name.txt").strip()):
-            raise InputError(
-                f"{self.path} is no secure job's folder. Name the --out of 'hpcc-study secure submit'."
-            )
+            raise InputError(f"{self.path} is no secure job's folder. Name the --out of 'secure submit'.")
         return own_keys() / "jobs" / f"{name}.gpg"
 
     @contextmanager

@@ -14,6 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from hpcc_study import invocation
 from hpcc_study.config.load import LoadedSite
 from hpcc_study.console import say
 from hpcc_study.errors import InputError, StudyError
@@ -233,7 +234,9 @@ def submit(job: SecureJob, site: LoadedSite) -> int:
             raise
         job_id = said.strip().rpartition("\n")[2].partition(";")[0]
         (folder.path / "job-id.txt").write_text(f"{job_id}\n")
-        say(f"Submitted job {job_id}. For its output, run: hpcc-study secure fetch {folder.path}")
+        say(
+            f"Submitted job {job_id}. For its output, run: {invocation.at_site('secure', 'fetch', folder.path)}"
+        )
         if not job.waits and site.spec.secure.vault:
             return 0
         with folder.awaited():

@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from shlex import quote
 
 from pydantic import ValidationError
 
-from hpcc_study import __version__
+from hpcc_study import __version__, invocation
 from hpcc_study.errors import InputError, StudyError
 from hpcc_study.model.manifest import FORMAT_VERSION, Manifest
 from hpcc_study.store.files import is_locked, read_raw, write_text
@@ -92,8 +91,12 @@ class Results:
             return False
         return (self / DEFINITIONS).is_dir() or read_raw(self / PLAN).startswith("run_id,block,runtime,")
 
+    def study_command(self, name: str) -> str:
+        """Return a command for the study that the folder stores."""
+        return invocation.command(name, self / STUDY, "--out", self.path)
+
     def manifest_advice(self) -> str:
-        again = f"hpcc-study plan {quote(str(self / STUDY))} --out {quote(str(self.path))}"
+        again = self.study_command("plan")
         return "Restore it from a copy" + (
             f", or write it again with: {again}" if self.lost_manifest else "."
         )
@@ -166,8 +169,9 @@ class Results:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise InputError(
-                    f"Another hpcc-study is already working in {self.path}. Wait for it, follow it with "
-                    "'hpcc-study status', or stop it with 'hpcc-study cancel'."
+                    f"Another hpcc-study is already working in {self.path}. Wait for it.\n"
+                    f"To follow it: {invocation.command('status', self.path)}\n"
+                    f"To stop it: {invocation.command('cancel', self.path)}"
                 ) from None
             except OSError as error:
                 raise StudyError(

@@ -9,6 +9,7 @@ from functools import cache, cached_property, partial
 from itertools import count
 from pathlib import Path
 
+from hpcc_study import invocation
 from hpcc_study.console import warn
 from hpcc_study.errors import InputError
 from hpcc_study.model.outcome import Launch, Measurement, Round
@@ -132,7 +133,8 @@ def is_damaged(results: Results, name: str, text: Text) -> bool:
 
 def warn_if_edited(results: Results, name: str) -> None:
     if has_hashes(results) and is_edited(results, name):
-        warn(f"{results / name} has been edited, and is used as it is. 'hpcc-study collect' writes it again.")
+        again = invocation.command("collect", results.path)
+        warn(f"{results / name} has been edited, and is used as it is. To write it again: {again}")
 
 
 def copy_tables(results: Results, folder: Path) -> Results:

@@ -56,6 +56,7 @@ class Checker:
     limit: int
     # Its launches are all bare metal, so no runtime can be why one does not start.
     in_turns: Block | None = None
+    ppn: int = 2  # Two show what ranks must share, unless the study never puts two on a node.
 
     # What the last job found.
     topology: Topology | None = None
@@ -95,6 +96,11 @@ class Checker:
         """The further names under which bare metal runs."""
         return self.in_turns.order if self.in_turns else ()
 
+    @property
+    def _has_plain_programs(self) -> bool:
+        """Whether some benchmark has no MPI, and so starts in another way than the MPI probe."""
+        return any(not benchmark.mpi for benchmark in self.builder.users)
+
     def _note_topology(self, found: dict[str, Topology]) -> None:
         self.topology = first = next(iter(found.values()), None)
         if self.cluster.kind == "slurm" and any(topology != first for topology in found.values()):
@@ -116,6 +122,8 @@ class Checker:
         )
         probes = [self._block(probe, [name for name in built.runtimes if name not in self._copies])]
         doubtful = [name for name, each in built.runtimes.items() if may_lack_programs(each.runtime)]
+        if self._has_plain_programs:
+            doubtful = [name for name in probes[0].order if name != BARE]
         probes += [self._block(SHELL_PROBE, doubtful)] if doubtful and probe.mpi else []
         with_blas = blas_blocks(self.builder.own, built, cluster, self.nodes)
         blocks = probes + with_blas
@@ -165,7 +173,9 @@ class Checker:
 
     def _block(self, probe: Benchmark, runtimes: Sequence[str]) -> Block:
         cluster = self.cluster
-        cell = Cell(probe.name, self.nodes, min(2, cluster.threads, cluster.cpus), _THREADS, "explicit", 0)
+        cell = Cell(
+            probe.name, self.nodes, min(self.ppn, cluster.threads, cluster.cpus), _THREADS, "explicit", 0
+        )
         return Block(PlannedCell(cell, probe, Tuning(), place(cell, cluster)), 1, tuple(runtimes))
 
     def _diagnoses(
@@ -180,9 +190,14 @@ class Checker:
                 folders[first], specs[first], bare, runtime.host_mpi.glibc if runtime.host_mpi else ""
             )
             for launch in by_shell:
-                if "probe: " in (log := folders[launch].raw("").log) and HAS_PROGRAMS not in log:
-                    found[name] = diagnose(folders[launch], specs[launch], None)
-                    note_users_image(found[name], list(self.builder.own))
+                log, plain = folders[launch].raw("").log, diagnose(folders[launch], specs[launch], None)
+                if may_lack_programs(runtime.runtime) and "probe: " in log and HAS_PROGRAMS not in log:
+                    found[name] = plain
+                    note_users_image(plain, list(self.builder.own))
+                elif self._has_plain_programs and not found[name].failures:
+                    found[name].findings += [
+                        each._replace(detail=f"without MPI, {each.detail}") for each in plain.failures
+                    ]
             if _tests_threads(runtime.runtime):
                 found[name].findings = [each for each in found[name].findings if each.item != THREADS]
         return found

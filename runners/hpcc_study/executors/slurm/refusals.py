@@ -82,7 +82,7 @@ def _fix(slurm: Slurm, script: Script, cluster: Cluster) -> tuple[str, Keys]:
         return fix, {}
     return (
         "Set or correct 'account', 'qos', 'partition', 'reservation' or 'sbatch' in the site file. If the nodes "
-        "are only down for now, 'sweep --no-check' submits anyway."
+        "are only down for now, add --no-check to 'sweep' or 'run', which then submits anyway."
     ), {}
 
 

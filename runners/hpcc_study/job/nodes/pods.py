@@ -28,6 +28,7 @@ from hpcc_study.job.nodes.pod_jobs import Pod, PodJobs
 from hpcc_study.job.nodes.pod_networks import SHOW_NETWORK, interface_to, plug_ins
 from hpcc_study.job.nodes.pod_step import SSH_FILE, SSH_SCRIPT
 from hpcc_study.job.placeholders import fill
+from hpcc_study.job.plan import BUILD_FIRST
 
 SWEEP_VARIABLE = "HPCC_STUDY_JOB_ID"  # A sweep sets it to the job's id.
 
@@ -108,7 +109,7 @@ class PodNodes(Nodes):
 
     def _start_pods(self) -> None:
         if not Path(self._own["library"]).is_dir():
-            raise JobError("the Kubernetes client is missing: run 'hpcc-study build' with this study first")
+            raise JobError(f"the Kubernetes client is missing: {BUILD_FIRST}")
         sys.path.insert(0, self._own["library"])
         try:
             self._api = Api(**self._own["api"])
