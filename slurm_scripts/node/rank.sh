@@ -10,6 +10,13 @@
 for variable in ${HPCC_STUDY_RANK_VARIABLES:-} HPCC_STUDY_COPY SLURM_PROCID; do
   rank=${!variable} && [[ $rank ]] && break
 done
+# Hydra 4.3 leaves each rank copies of the pipes on whose end it waits. A runtime's daemon can outlive the rank with them.
+if [[ ${PMI_FD:-}${PMI_PORT:-} ]]; then
+  for descriptor in /proc/self/fd/*; do
+    number=${descriptor##*/}
+    if ((number > 2)) && [[ -p $descriptor && $number != "${PMI_FD:-}" ]]; then exec {number}>&-; fi
+  done
+fi
 # shellcheck disable=SC2034
 ppn=$2 place=$((rank % $2))
 read -ra masks <<<"$4"

@@ -1,6 +1,7 @@
 """The variables that a program gets from rank.sh. The tool is `env`, which sets what an image would."""
 
 import os
+import socket
 import subprocess
 from pathlib import Path
 
@@ -20,7 +21,7 @@ USERS = {"HPCC_STUDY_APPLICATION": "mine"}
 PRELOAD = [Path("/ours/libm.so.6")]
 
 
-def variables_seen(home, *of_image, job=(), image=IMAGE, preload=(), **keys):
+def variables_seen(home, *of_image, job=(), image=IMAGE, preload=(), open_files=(), **keys):
     (home / "slurm_scripts/runtimes").mkdir(parents=True, exist_ok=True)
     (home / "cpus").write_text(f"{min(os.sched_getaffinity(0))}\n")
     (home / "node-root").write_text("1:2\n")
@@ -38,7 +39,7 @@ def variables_seen(home, *of_image, job=(), image=IMAGE, preload=(), **keys):
     env = {"PATH": "/usr/bin:/bin", "SLURM_PROCID": "0", "HPCC_STUDY_MARK": "1000000007"}
     env |= {"HPCC_STUDY_SCRIPTS": str(home / "slurm_scripts"), "HPCC_STUDY_TMP": str(home), **dict(job)}
     command = ["bash", SLURM_SCRIPTS / "node/rank.sh", "x", "1", "3", "0-0", "+env"]
-    lines = subprocess.check_output(command, env=env, text=True).splitlines()
+    lines = subprocess.check_output(command, env=env, text=True, pass_fds=open_files).splitlines()
     return dict(line.partition("=")[::2] for line in lines)
 
 
@@ -95,3 +96,12 @@ def test_a_users_program_gets_no_setting_of_the_suites_own(tmp_path, job, policy
     own = {"HPCC_STUDY_FOR_OWN_PROGRAMS": "OMP_WAIT_POLICY=passive OMP_PROC_BIND=false"}
     seen = variables_seen(tmp_path, job=job | own | {"OMP_PROC_BIND": "spread"}, image=None)
     assert (seen.get("OMP_WAIT_POLICY"), seen["OMP_PROC_BIND"]) == (policy, binding)
+
+
+def test_a_rank_of_hydra_keeps_its_connection_and_no_stray_pipe(tmp_path):
+    reading, writing = os.pipe()
+    with socket.socket(socket.AF_UNIX) as pmi, os.fdopen(reading), os.fdopen(writing, "w"):
+        tool = "bash", "-c", "echo OPEN=$(cd /proc/$$/fd && echo *)", "-"
+        files = writing, pmi.fileno()
+        seen = variables_seen(tmp_path, *tool, job={"PMI_FD": str(pmi.fileno())}, open_files=files)
+        assert [str(number) in seen["OPEN"].split() for number in files] == [False, True]

@@ -88,7 +88,23 @@ def test_a_relative_is_recognised_by_the_macro_that_it_adds_to_mpichs_header(tmp
     mpicc.chmod(0o755)
     (site := tmp_path / "site.toml").write_text(toml({"launcher": "srun", "build.mpicc": str(mpicc)}))
     tools = find_toolchain(load_site(str(site)))
-    assert (tools.mpi.label, bool(tools.mpi.spec.tried)) == (label, label in ("MPICH", "Intel MPI"))
+    assert (tools.mpi.label, bool(tools.mpi.spec.tried)) == (label, label != "Cray MPICH")
     assert (
         tools.mpi_version == version if macro else tools.mpi_version in subprocess.getoutput("mpichversion")
     )
+
+
+@pytest.mark.parametrize(("said", "label"), [("{}", "MVAPICH"), ("99.1", "MPICH")])
+def test_a_relative_with_no_macro_is_recognised_by_a_program_of_its_version(tmp_path, said, label):
+    version = subprocess.getoutput("mpichversion").split()[2]
+    for name, line in (
+        ("mpicc", 'exec mpicc.mpich "$@"'),
+        ("mpichversion", f"echo 'MVAPICH Version:  {said.format(version)}'"),
+    ):
+        (tmp_path / name).write_text(f"#!/bin/sh\n{line}\n")
+        (tmp_path / name).chmod(0o755)
+    (site := tmp_path / "site.toml").write_text(
+        toml({"launcher": "srun", "build.mpicc": f"{tmp_path}/mpicc"})
+    )
+    tools = find_toolchain(load_site(str(site)))
+    assert (tools.mpi.label, tools.mpi_version) == (label, version)

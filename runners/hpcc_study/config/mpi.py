@@ -56,6 +56,9 @@ class MpiFile(Model):
     """Plan for this MPI where the site's cannot be asked, as on another machine."""
     detect: dict[Variable, Regex] = {}
     """Macros of mpi.h, with a pattern for the value. Any one that matches identifies the library."""
+    detect_programs: dict[Variable, Regex] = {}
+    """For a library with no macro of its own: programs beside `mpicc`, each with a pattern for what it prints.
+    The pattern's first group is the version, which a macro of mpi.h must hold too."""
     version_macros: list[Variable] = []
     """The macros whose values, joined by dots, are the version."""
     show_flag: Line = "-show"

@@ -123,6 +123,10 @@ def _identify(site: LoadedSite, mpicc: str, env: Mapping[str, str]) -> tuple[Mpi
         )
         if any(found) or (site.spec.mpi and not mpi.spec.detect):
             return mpi, ".".join(macros[name] for name in mpi.spec.version_macros if name in macros)
+        for program, pattern in mpi.spec.detect_programs.items():
+            said = re.search(pattern, output_of([Path(mpicc).with_name(program)], env))
+            if said and said.groups() and said[1] in macros.values():
+                return mpi, said[1]
     if site.spec.mpi:
         raise site.source.error(
             ["mpi"], f"{mpicc} belongs to another MPI. Check 'modules', or remove this key."

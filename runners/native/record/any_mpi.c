@@ -50,3 +50,9 @@ mpi_handle mpi_constant(const char *in_open_mpi, int in_mpich) {
   void *object = look_up(in_open_mpi);
   return object ? (mpi_handle)object : in_mpich;
 }
+
+/* In MVAPICH 4.1 this frees settings that a later collective reads, and OSU calls it before the recorder's last
+ * barrier. So in MPICH's family the tool interface stays open until the program ends. */
+int MPI_T_finalize(void) {
+  return look_up("ompi_mpi_comm_world") ? ((int (*)(void))mpi_symbol("PMPI_T_finalize"))() : MPI_SUCCESS;
+}

@@ -1,0 +1,52 @@
+"""conda-forge's MVAPICH, and the OSU Micro-Benchmarks that come with it: in a sweep, and as an import."""
+
+import pytest
+
+from as_user import hpcc_study, table, write_study
+from hpcc_study.provision.tools import install_prefix
+from hpcc_study.resources import DEFINITIONS, default_cache
+from outside_slurm import toml
+
+pytestmark = [pytest.mark.slow, pytest.mark.long]
+
+OSU = sorted(file.stem for file in DEFINITIONS.glob("benchmarks/osu-*.toml"))
+
+
+def sweep(folder, study, **site):
+    root = install_prefix(default_cache() / "tests/mvapich", ["mvapich 4.1.*"], "MVAPICH")
+    programs = [root / "bin", *root.glob("libexec/osu-micro-benchmarks/mpi/*"), "/usr/bin", "/bin"]
+    # The wrapper would call conda's own compiler, and there is no fabric.
+    env = {"MPICH_CC": "gcc", "FI_PROVIDER": "tcp", "UCX_TLS": "tcp,self,sm"}
+    env["PATH"] = ":".join(map(str, programs))
+    (folder / "site.toml").write_text(
+        toml(site | {"build.mpicc": f"{root}/bin/mpicc"}) + f"\n[env]\n{toml(env)}"
+    )
+    said = hpcc_study("sweep", study, "--site", "site.toml", "--no-report", cwd=folder)
+    assert {row["mpi"].split()[0] for row in table(folder / "results/study/environment.csv")} == {"MVAPICH"}
+    return said
+
+
+def printed_values(folder):
+    return {
+        (row["benchmark"], row["size"], row["metric"], float(row["value"]))
+        for row in table(folder / "measurements.csv")
+        if row["runtime"] == "native" and row["metric"] not in ("elapsed_s", "launch_s")
+    }
+
+
+def test_every_osu_benchmark_is_swept_and_its_import_gives_the_same_values(tmp_path):
+    study = write_study(tmp_path, ["native", "apptainer-bind"], benchmarks=OSU, size=1024)
+    assert f"{2 * len(OSU)} ok" in sweep(tmp_path, study, scheduler="local")
+
+    logs = tmp_path.glob("results/study/runs/*-native/output.log")
+    hpcc_study("import", *logs, "--runtime", "native", "--out", "imported", cwd=tmp_path)
+    swept = printed_values(tmp_path / "results/study")
+    assert {benchmark for benchmark, *_ in swept} == set(OSU)
+    assert swept == printed_values(tmp_path / "imported")
+
+
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+def test_ranks_on_two_nodes_form_one_world(tmp_path, launcher):
+    benchmarks = ["osu-latency", "pingpong"]
+    study = write_study(tmp_path, ["native", "apptainer-bind"], benchmarks=benchmarks, nodes=2, ppn=1, size=8)
+    assert "4 ok" in sweep(tmp_path, study, launcher=launcher)
