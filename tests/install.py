@@ -11,7 +11,7 @@ from hpcc_study.resources import DEFINITIONS, default_cache
 
 known_needs()["tests"] = {
     "test": "for c in chromium pgrep setpriv fc-list gfortran pdftotext slirp4netns busybox docker-registry"
-    " strace perf; do command -v $c || exit; done; ls /usr/lib/*/blas/libblas.so.3",
+    " strace perf hyperfine; do command -v $c || exit; done; ls /usr/lib/*/blas/libblas.so.3",
     "apt": [
         "chromium",
         "procps",
@@ -26,6 +26,7 @@ known_needs()["tests"] = {
         "docker-registry",
         "strace",
         "linux-perf",
+        "hyperfine",
     ],
 }
 

@@ -59,6 +59,8 @@ def test_the_figures_do_not_depend_on_how_the_text_was_saved(tmp_path, case):
         "lammps",
         "linpack",
         "fio-two-groups",
+        "gromacs",
+        "hyperfine-2",
     ],
 )
 def test_a_text_that_is_cut_anywhere_gives_no_wrong_figure(case):

@@ -200,3 +200,103 @@ def test_a_released_folder_keeps_its_values_and_takes_further_runs(folder, tmp_p
         ("ok", "3", ""),
         ("ok", "2", "4"),
     ]
+
+
+def test_only_takes_one_benchmark_of_a_log_and_the_rest_can_follow(folder):
+    log = CASES["stream"] + CASES["lammps"]
+    folder.add(log, "--only", "lam*")
+    assert folder.rows("runs", "benchmark") == ["lammps"]
+    assert "1 added, 0 updated, 1 already there" in folder.add(log).output
+
+
+def edited(case, *pairs):
+    text = CASES[case]
+    for old, new in zip(pairs[::2], pairs[1::2], strict=True):
+        assert old in text
+        text = text.replace(old, new)
+    return text
+
+
+NCCL_TITLES = "time   algbw   busbw #wrong"
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        (
+            NCCL_TITLES,
+            f"{NCCL_TITLES} i_min i_max i_p99 i_cv%",
+            "      0",
+            "  0  99.00  170.00  165.00  2.50",
+        ),
+        ("#wrong\n", "#wrong  timestamp\n", "      0\n", "      0  2026-03-02 10:00:00\n"),
+        ("   root", "", "      -1", "", "#wrong", "error", "      0", "  0e+00", "Group  0 ", ""),
+    ],
+    ids=["each iteration", "time stamps", "2019"],
+)
+def test_the_other_tables_of_nccl_give_the_same(folder, edits):
+    folder.add(CASES["nccl"])
+    assert "warning" not in folder.add(edited("nccl", "Pid    100", "Pid 7", *edits), name="b").output
+    assert values(folder, run_id="import-0002") == values(folder, run_id="import-0001")
+    assert folder.rows("runs", "benchmark", "ranks") == [("nccl", "2")] * 2
+
+
+def test_a_row_that_a_message_of_nccl_splits_is_left_out(folder):
+    said = folder.add(
+        edited("nccl", "    100.0", "node1:100:100 [0] NCCL INFO Launch mode Parallel\n    100.0")
+    )
+    assert said.exit_code == 0 and "left out" in said.output
+    assert folder.rows("measurements", "size", "value", metric="latency_us") == [("2097152", "150.0")]
+
+
+def test_the_version_of_nccl_belongs_to_the_run_below_it(folder):
+    opening = "# nccl-tests version 2.17.6 nccl-headers=22705 nccl-library={}\n# Collective test starting: reduce_perf\n"
+    folder.add(
+        opening.format(22803) + CASES["nccl"] + opening.format(22705) + edited("nccl", "100.0", "99.0")
+    )
+    assert folder.rows("environment", "executable") == ["NCCL 22803", "NCCL 22705"]
+
+
+@pytest.mark.parametrize(
+    ("case", "edits", "name"),
+    [
+        ("nccl", ("1 Group  0", "1 Group  1"), "nccl+groups.2"),
+        ("nccl", ("graph: 0\n", "graph: 0\n# Blocking Enabled: wait\n"), "nccl+blocking.on"),
+        ("nccl", ("Some GPU", "Other GPU"), "nccl+device.OtherGPU"),
+        ("nccl", ("      -1", "       1"), "nccl+root.1"),
+        ("babelstream", ("100 times", "100 times in  Isolated order"), "babelstream+order.Isolated"),
+        ("babelstream", ("Function", "Memory: MANAGED\nFunction"), "babelstream+memory.MANAGED"),
+        (
+            "stream",
+            ("Function", "Each kernel will be executed 99 times.\nFunction"),
+            "stream-alone+trials.99",
+        ),
+    ],
+)
+def test_a_run_in_another_mode_is_no_repeat(folder, case, edits, name):
+    folder.add(CASES[case])
+    folder.add(edited(case, *edits).replace("47370", "47371"), name="other")
+    assert folder.rows("runs", "benchmark")[1:] == [name]
+
+
+@pytest.mark.parametrize(
+    ("case", "edits", "metric", "expected"),
+    [
+        (
+            "babelstream",
+            ("BabelStream", "BabelStream Fortran", "268.4 MB (=0.3 GB)", "   268.4MB"),
+            "BabelStream_triad_MBs",
+            47370.963,
+        ),
+        ("babelstream", ("MBytes/sec", "MB/s", " (=0.3 GB)", ""), "BabelStream_triad_MBs", 47370.963),
+        ("linpack", ("End of tests\n", ""), "LINPACK_Gflops", 100),
+    ],
+)
+def test_another_edition_of_an_output_gives_its_figure(folder, case, edits, metric, expected):
+    folder.add(edited(case, *edits))
+    assert values(folder, metric=metric) == [expected]
+
+
+def test_a_rate_that_fortran_printed_as_stars_is_not_lost_silently(folder):
+    assert "too wide" in folder.add(edited("stream", "24000.0", "**********")).output
+    assert values(folder) == [20000, 16000, 19200]

@@ -32,7 +32,7 @@ def small_blocks(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", ["lammps", "hpl-netlib", "osu-allreduce", "imb-mpi1", "ior", "fio", "hpcg-nvidia"]
+    "name", ["lammps", "hpl-netlib", "osu-allreduce", "imb-mpi1", "ior", "fio", "hpcg-nvidia", "gromacs"]
 )
 def test_other_lines_around_a_run_and_inside_it_change_no_value(tmp_path, small_blocks, name):
     text = (CASES / f"{name}.txt").read_text()

@@ -19,7 +19,7 @@ def import_(
         typer.Argument(
             metavar="FILE...",
             help="Outputs or job logs of HPCC, HPL, LINPACK, HPCG, STREAM, BabelStream, OSU, IMB, nccl-tests, NPB, "
-            "LAMMPS, IO500, IOR, mdtest or fio.",
+            "LAMMPS, GROMACS, IO500, IOR, mdtest, fio or hyperfine.",
         ),
     ],
     runtime: Annotated[
@@ -32,13 +32,17 @@ def import_(
     formats: Annotated[
         list[str] | None, typer.Option("--format", metavar="FILE", help="A format file for another program.")
     ] = None,
+    only: Annotated[
+        str | None,
+        typer.Option(metavar="GLOB", help="Take only this benchmark's runs, or this command's of hyperfine."),
+    ] = None,
 ) -> None:
     """Add outputs made elsewhere to a results folder."""
     from hpcc_study.collect.importing import import_files
     from hpcc_study.store.folder import RUNS, Results
     from hpcc_study.workloads.formats.base import Layout
 
-    found = import_files(files, runtime, Layout(nodes, ppn, threads), Results(folder), formats or ())
+    found = import_files(files, runtime, Layout(nodes, ppn, threads), Results(folder), formats or (), only)
     for each in found:
         out.print(_describe(each))
     changes = Counter(each.change for each in found)

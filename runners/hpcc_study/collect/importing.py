@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from itertools import count, islice
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -89,13 +90,20 @@ def rebuild(results: Results, *, drop_untraced: bool = False) -> None:
 
 
 def import_files(
-    files: Sequence[Path], runtime: str, layout: Layout, results: Results, own_formats: Sequence[str] = ()
+    files: Sequence[Path],
+    runtime: str,
+    layout: Layout,
+    results: Results,
+    own_formats: Sequence[str] = (),
+    only: str | None = None,
 ) -> list[Found]:
     """Bad input is refused before anything is written."""
     check_name(runtime, "--runtime")
     formats = all_formats(own_formats)
     contents = [(file, _split(file, formats, own_formats)) for file in files]
     contents = _with_figures(contents)
+    if only is not None:
+        contents = [(file, _chosen(pieces, only, file)) for file, pieces in contents]
     _check_ours(results)  # This comes first, or the lock would leave its file in someone else's folder.
     with results.locked():
         _check_ours(results)
@@ -133,6 +141,23 @@ def _with_figures(contents: list[tuple[Path, _Pieces]]) -> list[tuple[Path, _Pie
         for title in dict.fromkeys(piece.start for _, piece in pieces if not piece.measures):
             warn(f"{file}: {title[:80]!r} prints no figure, and is passed over.")
     return measuring
+
+
+def _chosen(pieces: _Pieces, only: str, file: Path) -> _Pieces:
+    """Pass over the runs that `only` does not match. They stay in the list, so that the others keep their places."""
+    readings = (format.read(piece.text) for format, piece in pieces)
+    names = [reading.known_as or reading.benchmark for reading in readings]
+    # A run that is too damaged to have a name may be a wanted one, and must be reported.
+    chosen = [
+        (format, piece._replace(measures=piece.measures and (name in ("", only) or fnmatchcase(name, only))))
+        for (format, piece), name in zip(pieces, names, strict=True)
+    ]
+    if not any(piece.measures for _, piece in chosen):
+        present = ", ".join(map(repr, islice(dict.fromkeys(names), 10)))
+        raise InputError(
+            f"--only {only!r} matches no run of {file}. Give one of {present}, or a part with *."
+        )
+    return chosen
 
 
 def _reread(runs: Sequence[ImportedRun], formats: Mapping[str, Format]) -> list[ImportedRun]:

@@ -32,9 +32,12 @@ def _listed(settings: Mapping[str, str]) -> str:
     return ", ".join(f"{key} {value}" for key, value in settings.items())
 
 
-def _rename(reading: Reading, settings: Mapping[str, str]) -> None:
+def _rename(reading: Reading, settings: Mapping[str, str], taken: dict[str, Mapping[str, str]]) -> None:
+    """`taken` has the settings of each name so far. Some differ only in characters that a name cannot hold."""
     words = (re.sub(r"[^\w.-]+", "", f"{key}.{value}", flags=re.ASCII) for key, value in settings.items())
     name = "+".join([reading.benchmark, *words])
+    if taken.setdefault(name, settings) != settings:
+        name += f"-{short_hash(_listed(settings))[:6]}"
     if len(name) > MAX_NAME_LENGTH:
         name = f"{name[: MAX_NAME_LENGTH - 7]}-{short_hash(name)[:6]}"
     reading.benchmark, reading.results = name, [result._replace(benchmark=name) for result in reading.results]
@@ -45,6 +48,7 @@ def _rename(reading: Reading, settings: Mapping[str, str]) -> None:
 def _compare(runs: Sequence[Run], kind: str, contested: set[object] | None) -> None:
     """The first run of a cell keeps the plain name, so that no later import renames it."""
     first: dict[object, Run] = {}
+    names: dict[str, Mapping[str, str]] = {}
     for run in runs:
         cells = run.cells
         model = next((first[cell] for cell in cells if cell in first), run)
@@ -55,7 +59,7 @@ def _compare(runs: Sequence[Run], kind: str, contested: set[object] | None) -> N
             continue
         both = {"own": _listed(found), "run_id": model.run_id, "other": _listed(_differing(other, own))}
         if contested is None or contested.intersection(cells):
-            _rename(run.reading, found)
+            _rename(run.reading, found, names)
             run.reading.warnings.append(WarningCode.KEPT_APART(**both, benchmark=run.reading.benchmark))
         else:
             run.reading.warnings.append(WarningCode.OTHER_SETTINGS(**both))

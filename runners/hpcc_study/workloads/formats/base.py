@@ -79,6 +79,7 @@ class Reading:
     reason: str = ""
     cause: Cause = Cause.OUTPUT
     benchmark: str = ""  # for the table of runs, if the format's name says too little
+    known_as: str = ""  # what `import --only` matches, if not the benchmark
     row: tuple[str, str, str, str] | None = None  # of the table of benchmarks, if the shipped one will not do
     size: int | None = None
     has_size_rows: bool = False  # Its results are the rows of a table, one for each size.

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -11,6 +12,7 @@ from hpcc_study.limits import MAX_NAME_LENGTH
 from hpcc_study.model.outcome import Cause
 from hpcc_study.model.warnings import WarningCode
 from hpcc_study.workloads.formats.base import Piece, Reading, Result
+from hpcc_study.workloads.formats.documents import as_lines, one_for_each_item
 from hpcc_study.workloads.formats.fields import NO_FIELDS, Fields, groups
 from hpcc_study.workloads.formats.figures import Figures
 from hpcc_study.workloads.formats.file import FIELD, FormatFile
@@ -65,6 +67,9 @@ class DescribedFormat:
 
     def needed_lines(self, log: Log) -> Iterator[range]:
         spec = self.spec
+        if spec.json_list:  # A document cannot be parsed once a line is gone.
+            yield range(len(log.lines))
+            return
         patterns = [spec.not_after, spec.stop, spec.section, spec.end, spec.unique, spec.no_figures]
         patterns += [*spec.fields, *spec.shared, *spec.passed, *spec.failed, *spec.warnings.values()]
         patterns += [pattern for entry in spec.metric for pattern in entry.pattern]
@@ -85,12 +90,25 @@ class DescribedFormat:
         runs = (run for output in outputs for run in self._runs(output))
         return [self._piece(run)._replace(measures=self._measures(run)) for run in runs]
 
+    def _searched(self, text: str, *, strict: bool = False) -> str:
+        """Return a run's text as the patterns see it. Only with `strict` is damaged JSON an error."""
+        clean = Log(text).clean
+        try:
+            return as_lines(clean) if self.spec.json_list else clean
+        except UnsoundError:
+            if strict:
+                raise
+            return clean
+
     def _measures(self, text: str) -> bool:
-        return not (self.spec.no_figures and NO_FIELDS.find(self.spec.no_figures, Log(text).clean))
+        return not (self.spec.no_figures and NO_FIELDS.find(self.spec.no_figures, self._searched(text)))
 
     def _runs(self, output: str) -> list[str]:
         """Each run's text is whole by itself: it has the output's opening, and the lines that all runs share."""
         log = Log(output)
+        if self.spec.json_list:
+            with suppress(UnsoundError):
+                return one_for_each_item(log.clean, self.spec.json_list) or [output]
         for stop in _lines_of(self.spec.stop, log)[:1]:
             log = Log(output := log.text(0, stop + 1))
         if len(starts := _lines_of(self.spec.section, log)) < 2:
@@ -102,7 +120,7 @@ class DescribedFormat:
         ]
 
     def _piece(self, text: str) -> Piece:
-        spec, clean = self.spec, Log(text).clean
+        spec, clean = self.spec, self._searched(text)
         fields, opening = Fields.of(spec, clean), NO_FIELDS.find(spec.banner, clean)
         clean = clean[opening[0].start() if opening else 0 :]
         start = clean.partition("\n")[0]
@@ -123,7 +141,7 @@ class DescribedFormat:
     def read(self, text: str) -> Reading:
         reading = Reading()
         try:
-            self._read(Log(text).clean, reading)
+            self._read(self._searched(text, strict=True), reading)
         except UnsoundError as error:
             reading.fail(error)
         except SlowPatternError as error:
@@ -166,6 +184,7 @@ class DescribedFormat:
         for pattern, replacement in spec.rename.items():
             name = re.sub(pattern, replacement, name)
         reading.benchmark = re.sub("[^a-z0-9]+", "-", name).strip("-")[:MAX_NAME_LENGTH]
+        reading.known_as = fields.fill(spec.known_as or "") or ""
         counts = (fields.count(templates) for templates in (spec.ranks, spec.nodes, spec.ppn, spec.threads))
         reading.ranks, reading.nodes, reading.ppn, reading.threads = (
             n if n and n < 2**31 else None for n in counts
@@ -176,7 +195,7 @@ class DescribedFormat:
         reading.size, reading.has_size_rows = fields.count(spec.size), spec.table is not None
         reading.idle_ranks = None if spec.idle_ranks == "any" else fields.count([spec.idle_ranks or ""]) or 0
         reading.work, reading.tuning = fields.each(spec.work), fields.each(spec.tuning)
-        for line in fields.find(spec.options.line, clean) if spec.options else ():
+        for line in fields.find(spec.options.line, clean, every=True) if spec.options else ():
             options = map(groups, re.finditer(spec.options.pattern if spec.options else "", line[0][:10_000]))
             reading.work |= {each.get("name", "option"): each.get("value") or "on" for each in options}
         reading.facts = {"executable": (fields.first(spec.executable) or "")[:100]}

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from hpcc_study.model.cell import Cell
+from hpcc_study.model.launch import short_hash
 from hpcc_study.workloads.formats.file import FIELD, FormatFile
 from hpcc_study.workloads.patterns import search
 
+_LONGEST_WORD = 100
 _NO_CELL = Cell("", 0, 0, 0, "", 0)
 _AMOUNT = re.compile(r"([0-9]{1,15}(?:\.[0-9]+)?) ?(?:bytes|([KMGT])iB)?")
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.floordiv}
@@ -16,6 +18,13 @@ _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": oper
 
 def groups(found: re.Match[str]) -> dict[str, str]:
     return {name: value for name, value in found.groupdict().items() if value is not None}
+
+
+def _shortened(word: str) -> str:
+    """Cut a long word so that it still differs from others, as commands may do only near their ends."""
+    if len(word) <= _LONGEST_WORD:
+        return word
+    return f"{word[: _LONGEST_WORD - 9]}...{short_hash(word)[:6]}"
 
 
 def _whole(text: str) -> int | None:
@@ -38,7 +47,7 @@ class Fields:
         fields = cls(words := dict[str, str]())
         for pattern in filter(None, [spec.banner, spec.section, *spec.fields]):
             for found in fields.find(pattern, text):
-                words |= {name: value[:100] for name, value in groups(found).items() if name not in words}
+                words |= {name: _shortened(word) for name, word in groups(found).items() if name not in words}
         for name, templates in spec.values.items():
             if (value := fields.first(templates)) is not None:
                 words[name] = str(_whole(value) or value)

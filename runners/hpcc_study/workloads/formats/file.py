@@ -90,7 +90,7 @@ class Options(Model):
     """The options of a printed command line that change the work."""
 
     line: Pattern
-    """A pattern for that line."""
+    """A pattern for that line, or for each of several."""
     pattern: Regex
     """A pattern for one option, with the groups `name` and `value`."""
 
@@ -111,6 +111,9 @@ class FormatFile(Model):
     """Matches the output's last line."""
     section: Pattern | None = None
     """Matches the first line of each run, where one output has several. All share the text before the first."""
+    json_list: Line | None = None
+    """For an output in JSON, the key of the list whose items are its runs. Every pattern but `banner` then sees
+    a line `key.inner = value` for each value."""
     shared: Patterns = Field(default=[])
     """Later lines that belong to every run of the output, such as a closing verdict."""
     end: Pattern | None = None
@@ -137,6 +140,8 @@ class FormatFile(Model):
     """Replacements in that name, in order and in lower case: `'pattern' = 'text'`."""
     label: Line | None = None
     """The name in the report."""
+    known_as: Line | None = None
+    """A template for what `import --only` matches. Default: the benchmark's name."""
     level: Line = "several levels"
     """What it stresses."""
     headline: Lines = Field(default=[])
@@ -171,7 +176,7 @@ class FormatFile(Model):
 
 def _check_templates(source: Source, spec: FormatFile) -> None:
     found = {*_GROUP.findall(" ".join([spec.banner, spec.section or "", *spec.fields])), *spec.values}
-    keys = ["benchmark", "label", "identity", "executable", "size", "ranks", "idle_ranks"]
+    keys = ["benchmark", "label", "known_as", "identity", "executable", "size", "ranks", "idle_ranks"]
     keys += ["nodes", "ppn", "threads"]
     texts: list[tuple[Key, object, set[str]]] = [([key], getattr(spec, key), found) for key in keys]
     texts += [
