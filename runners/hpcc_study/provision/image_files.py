@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hpcc_study.errors import InputError, StudyError
+from hpcc_study.provision.bundles import Bundle
 from hpcc_study.provision.cache import cached, digest, file_hash, run_logged, scratch
 from hpcc_study.provision.formats import build_environment, sif_build, sif_unpacker
 from hpcc_study.provision.registries import logged_in, registry_of
@@ -141,6 +142,19 @@ class Converter:
                 "or Dockerfile."
             )
         return self._converted(folder, folder_hash(folder), "tar", lambda _, out: self._pack(folder, out))
+
+    def from_bundle(
+        self, bundle: Bundle, add_settings: Callable[[Path, Mapping[str, object]], object]
+    ) -> Hashed:
+        """An OCI bundle becomes a tar of its root folder, with its variables."""
+
+        def write(_: Path, out: Path) -> None:
+            self._pack(bundle.root, out)
+            add_settings(out, {"Env": bundle.variables})
+
+        return self._converted(
+            bundle.root, digest([folder_hash(bundle.root), *bundle.variables]), "tar", write
+        )
 
     def from_file(self, path: Path, tag: str = "") -> Hashed:
         """An archive of layers becomes a SIF. Any other image stays as it is."""

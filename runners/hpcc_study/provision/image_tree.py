@@ -1,6 +1,5 @@
 """List and read the files of an image in any form, without starting it or unpacking all of it."""
 
-import json
 import os
 import re
 import shutil
@@ -8,11 +7,11 @@ import stat
 import tarfile
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
+from hpcc_study.provision.bundles import read_bundle
 from hpcc_study.provision.sif_tools import sif_tool
 from hpcc_study.provision.toolchain import output_of
 from hpcc_study.provision.tools import find_tool
@@ -68,9 +67,8 @@ def _open_below(root: Path, files: Sequence[Entry]) -> Opened:
 
 
 def _of_folder(root: Path) -> ImageTree:
-    """An OCI bundle, as Slurm's --container takes, names its root folder in config.json."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        root /= json.loads((root / "config.json").read_text())["root"]["path"]
+    if bundle := read_bundle(root):
+        root = bundle.root
     paths = (Path(folder, name) for folder, folders, files in os.walk(root) for name in folders + files)
     entries = filter(None, (entry_of(path, f"/{path.relative_to(root)}") for path in paths))
     return ImageTree({entry.path: entry for entry in entries}, lambda files: _open_below(root, files))

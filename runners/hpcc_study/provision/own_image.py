@@ -1,5 +1,6 @@
 """Make a user's image, in whichever form it is given, into the one file that a runtime takes."""
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,9 +12,16 @@ from hpcc_study.config.runtime import Runtime
 from hpcc_study.config.site import Site
 from hpcc_study.console import warn
 from hpcc_study.errors import InputError
+from hpcc_study.provision.bundles import read_bundle
 from hpcc_study.provision.cache import NotBuiltError, digest, frozen, may_build
 from hpcc_study.provision.image_files import Converter, Hashed, format_of
-from hpcc_study.provision.image_settings import ProbeError, Settings, known_settings, probed_settings
+from hpcc_study.provision.image_settings import (
+    ProbeError,
+    Settings,
+    add_docker_settings,
+    known_settings,
+    probed_settings,
+)
 from hpcc_study.provision.programs import build_entry
 from hpcc_study.provision.registries import current_version, find_entrypoint
 from hpcc_study.provision.toolchain import Toolchain
@@ -41,6 +49,8 @@ class OwnImage:
         if not path:
             return self._pull(with_transport(image))
         try:
+            if bundle := read_bundle(Path(path)):
+                return self._converter.from_bundle(bundle, add_docker_settings)
             if Path(path).is_dir():
                 return self._converter.from_folder(Path(path), tag)
             return self._converter.from_file(Path(path), tag)
@@ -94,8 +104,7 @@ class OwnImage:
         spec = self.runtime.spec
         if spec.image_format or "PATH" in spec.env or not (spec.pull or spec.pod or spec.launcher_flags):
             return Settings()
-        if spec.launcher_flags:
-            name = name.removeprefix("docker:").removeprefix("//")  # as Shifter spells it
+        name = re.sub("^docker:(//|(?=.*[:/]))", "", name)  # Some tools put the registry's type first.
         if name not in _entrypoints:
             _entrypoints[name] = find_entrypoint(name, self.site.cache, self.toolchain.env)
             if not _entrypoints[name]:
