@@ -78,6 +78,9 @@ class Process(Model):
     """Whether indirect branch speculation is disabled."""
     seccomp: bool | None = None
     """Add a seccomp filter that allows every call, and turns on no mitigation."""
+    own_ids: bool | None = None
+    """Where the tool maps the user to root, give the program the user's own ids back, in a further user namespace.
+    PMIx refuses a rank with other ids. The tool must leave it `CAP_SETFCAP`."""
     namespaces: list[Annotated[str, one_of(*NAMESPACES)]] = []
     """New namespaces for each rank: "user", "mnt", "ipc", "uts", "net", "pid", "cgroup" or "time". Without
     privilege, any of them brings "user" with it."""

@@ -139,6 +139,8 @@ static int add_filter(char *value) {
   return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, KEEP_SPECULATING, &filter);
 }
 
+static int set_own_ids(char *value) { return is_true(value) && take_outer_ids(); }
+
 static int set_namespaces(char *list) {
   static const struct named kinds[] = {
       {"user", CLONE_NEWUSER}, {"mnt", CLONE_NEWNS}, {"ipc", CLONE_NEWIPC}, {"uts", CLONE_NEWUTS}, {"net", CLONE_NEWNET},
@@ -177,6 +179,7 @@ static int carry_out(char *setting) {
       {"store_bypass_mitigation", mitigate_store_bypass},
       {"indirect_branch_mitigation", mitigate_indirect_branch},
       {"seccomp", add_filter},
+      {"own_ids", set_own_ids},
       {"namespaces", set_namespaces},
       {"shm_size", set_shm_size},
   };

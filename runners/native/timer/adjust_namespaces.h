@@ -27,10 +27,30 @@ static int write_text(const char *path, const char *text) {
   return file < 0 || write(file, text, strlen(text)) < 0 || close(file);
 }
 
-static int map_to_itself(const char *path, unsigned id) {
+static int map_id(const char *path, unsigned inside, unsigned outside) {
   char line[64];
-  snprintf(line, sizeof line, "%u %u 1", id, id);
+  snprintf(line, sizeof line, "%u %u 1", inside, outside);
   return write_text(path, line);
+}
+
+/* Sets *outside to the id that the map in `path` gives `inside` in the parent namespace. */
+static int find_outer_id(const char *path, unsigned inside, unsigned *outside) {
+  FILE *map = fopen(path, "re");
+  if (!map) return -1;
+  unsigned first, outer, count;
+  *outside = inside;
+  while (fscanf(map, "%u %u %u", &first, &outer, &count) == 3)
+    if (inside >= first && inside - first < count) *outside = outer + (inside - first);
+  return fclose(map);
+}
+
+static int take_outer_ids(void) {
+  unsigned user = geteuid(), group = getegid(), own_user, own_group;
+  if (find_outer_id("/proc/self/uid_map", user, &own_user) || find_outer_id("/proc/self/gid_map", group, &own_group))
+    return -1;
+  if (user != 0 || own_user == 0) return 0;
+  return unshare(CLONE_NEWUSER) || write_text("/proc/self/setgroups", "deny") ||
+         map_id("/proc/self/uid_map", own_user, user) || map_id("/proc/self/gid_map", own_group, group);
 }
 
 static int raise_loopback(void) {
@@ -53,8 +73,8 @@ static int enter_namespaces(int flags) {
   unsigned user = geteuid(), group = getegid();
   if (flags & CLONE_NEWPID) flags |= CLONE_NEWNS; /* It needs a /proc of its own. */
   if (unshare(flags) && (errno != EPERM || unshare(flags |= CLONE_NEWUSER))) return -1;
-  if (flags & CLONE_NEWUSER && (write_text("/proc/self/setgroups", "deny") || map_to_itself("/proc/self/uid_map", user) ||
-                                map_to_itself("/proc/self/gid_map", group)))
+  if (flags & CLONE_NEWUSER && (write_text("/proc/self/setgroups", "deny") || map_id("/proc/self/uid_map", user, user) ||
+                                map_id("/proc/self/gid_map", group, group)))
     return -1;
   /* Otherwise what is mounted here would appear on the node too. */
   if (flags & CLONE_NEWNS && mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL)) return -1;
