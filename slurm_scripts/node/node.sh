@@ -3,7 +3,9 @@
 # Usage: node.sh up RUNTIME...               describe this node, and make each runtime ready on it
 #        node.sh try RUNTIME IMAGE FLAG...   start two processes in a runtime
 #        node.sh inside RUNTIME COMMAND...   run a command in a runtime that is ready
+#        node.sh templates RUNTIME WORKDIR FOLDER   write a launch's files for a plug-in of the launcher
 #        node.sh cleanup RUNTIME...          run each runtime's `cleanup`
+#        node.sh down RUNTIME...             the same, and then its `unload`
 #        node.sh keep-secret [MUNGE_OPTION]  read the job's sealed secret, and keep it for the ranks
 # Unpacked images stay in $HPCC_STUDY_STORE for the next job on this node. With HPCC_STUDY_KEEPS_CHOICES, so do the
 # flags that worked: the embedded cluster lasts for one sweep, in which they cannot change.
@@ -16,6 +18,10 @@ source "${BASH_SOURCE[0]%/*}/topology.sh"
 source "${BASH_SOURCE[0]%/*}/host_libraries.sh"
 # shellcheck source=slurm_scripts/node/programs.sh
 source "${BASH_SOURCE[0]%/*}/programs.sh"
+# shellcheck source=slurm_scripts/node/templates.sh
+source "${BASH_SOURCE[0]%/*}/templates.sh"
+# shellcheck source=slurm_scripts/node/plug_in.sh
+source "${BASH_SOURCE[0]%/*}/plug_in.sh"
 read -r node </proc/sys/kernel/hostname
 node=${HPCC_STUDY_HOST:-$node} # A pod has a name of its own.
 
@@ -81,23 +87,24 @@ ready_image() {
   find_state
   [[ ! $network || -e $state/ready ]] || return 0
   local kept=${HPCC_STUDY_KEEPS_CHOICES:+$HPCC_STUDY_STORE/$1.kept}
-  [[ ! $network ]] || kept=''
+  if [[ $network || $keeps_image == for-one-job ]]; then kept=''; fi
   [[ $kept && -s $kept.report ]] && cp "$kept.choice" "$HPCC_STUDY_TMP/$1.choice" && cat "$kept.report" && return 0
   [[ $probe == as-is ]] && starts "$1" && return 0
-  declare -F prepare_image >/dev/null || return 0
+  declare -F prepare_image >/dev/null || [[ $probe == plug-in ]] || return 0
   local said
-  if ! said=$(prepare_once 2>&1); then
+  if declare -F prepare_image >/dev/null && ! said=$(prepare_once 2>&1); then
     printf 'echo %q >&2\nexit 1\n' "its image could not be made ready on $node: $(tail -n 4 <<<"$said")" \
       >"$HPCC_STUDY_TMP/$1.choice"
     return 0
   fi
   image=${unpacked:-$image}
   declare -p image >"$HPCC_STUDY_TMP/$1.choice"
-  starts "$1" || true
+  if [[ $probe == plug-in ]]; then ready_plug_in "$1"; else starts "$1"; fi
+  return 0
 }
 
 rank=trial-$$
-cpus=$(sed -n 's/^Cpus_allowed_list:\s*//p' /proc/self/status)
+[[ $(</proc/self/status) =~ Cpus_allowed_list:.([0-9,-]+) ]] && cpus=${BASH_REMATCH[1]}
 case $1 in
 up)
   describe
@@ -140,11 +147,27 @@ inside)
   [[ ! -e $HPCC_STUDY_TMP/$ready_as.choice ]] || source "$HPCC_STUDY_TMP/$ready_as.choice"
   # shellcheck source=/dev/null
   [[ ! -e $HPCC_STUDY_TMP/$ready_as.modules ]] || source "$HPCC_STUDY_TMP/$ready_as.modules"
+  if [[ $guest_shell ]]; then
+    [[ ${HPCC_STUDY_OWN_ROOT:-} ]] || enter_by_launcher "$@"
+    read -r HPCC_STUDY_NODE_ROOT <"$HPCC_STUDY_TMP/node-root"
+    restore_library_path
+  fi
   become "${@:3}"
   ;;
-cleanup)
+templates)
+  exec 2>&1
+  load_runtime "$2"
+  # shellcheck source=/dev/null
+  source "$HPCC_STUDY_TMP/$ready_as.choice"
+  PWD=$3 fill_templates "$4"
+  ;;
+cleanup | down)
   for runtime in "${@:2}"; do
-    (load_runtime "$runtime" && declare -F cleanup >/dev/null && cleanup) >/dev/null 2>&1
+    (
+      load_runtime "$runtime"
+      if declare -F cleanup; then cleanup; fi
+      if [[ $1 == down ]] && declare -F unload; then unload; fi
+    ) >/dev/null 2>&1
   done
   ;;
 keep-secret)

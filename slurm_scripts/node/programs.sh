@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Decides on each node which file a runtime runs for a user's benchmark, and what the runtime's modules set.
 # node.sh and the runtime's script set these:
-declare -g node probe host_program image_program is_placed_by_node
+declare -g node probe has_fixed_mounts host_program image_program is_placed_by_node
 declare -ga mounted applications
 
 # Loading modules in each rank would be timed. So they are loaded once, and each rank reads the changes.
@@ -55,7 +55,7 @@ place_program() {
     printf 'echo %q >&2\nexit 127\n' "the image has no program $image_program"
   elif [[ " ${mounted[*]} " == *" ${host_program%/*}:${host_program%/*} "* ]]; then
     :
-  elif [[ $image_program && $probe && ! $has_folder ]]; then
+  elif [[ $image_program && $probe && ! $has_folder && ! $has_fixed_mounts ]]; then
     printf 'mounted+=(%q)\n' "${host_program%/*}:${host_program%/*}"
   else # Mounting its folder could hide the image's own software.
     mkdir -p "${copy%/*}" && cp "$host_program" "$copy"

@@ -13,7 +13,7 @@ if [[ ! $image ]]; then
   exec "$reloader" "${files[@]}"
 elif [[ -d $image ]]; then
   exec "$reloader" "${files[@]/#/$image}"
-elif [[ $image != *.sif && $image != *.sqsh && ! $has_launcher_flags ]]; then
+elif [[ $keeps_image || ($image != *.sif && $image != *.sqsh && ! $guest_shell) ]]; then
   # Only the tool can reach its store. An image file needs nothing, since each launch mounts it anew.
   cp "$reloader" "$HPCC_STUDY_TMP/reload"
   exec bash "${BASH_SOURCE[0]%/*}/node.sh" inside "$runtime" "$HPCC_STUDY_TMP/reload" "${files[@]}"

@@ -17,13 +17,13 @@ load_runtime() {
   programs='' timer='' image='' unpacked='' unpack_when='' tether='' probe='' network=''
   host_listing='' has_images_library_path='' recorder='' host_program='' applications=()
   inside=() preload=() library_path=() try_flags=('') probed=() mounted=() read_only=() daemon_version=() fixtures=() enter=()
-  has_launcher_flags='' is_own_image='' thread_counts=() command=() adjustments=()
+  guest_shell='' has_job_folders='' has_fixed_mounts='' keeps_image='' is_own_image='' thread_counts=() command=() adjustments=()
   pins_inside='' shares_container='' has_program_in_file='' has_own_kernel=''
   swaps=() commands=() mounts_swaps='' writes_in_image=''
   own_files=$HPCC_STUDY_TMP/$1 # the stem of what swaps.sh makes for it
   ready_as=$1                  # the runtime under whose name node.sh has noted its flags and modules
   placed_as=$1                 # and its programs
-  unset -f node_start node_stop prepare_image cleanup load_modules vary
+  unset -f node_start node_stop prepare_image unload write_templates cleanup load_modules vary
   # shellcheck source=/dev/null
   source "$HPCC_STUDY_SCRIPTS/runtimes/$1.sh" rank
   load_secrets "$timer"
@@ -35,6 +35,21 @@ keep_jobs_values() {
   for variable_name; do
     if [[ -v $variable_name ]]; then export "HPCC_STUDY_JOBS_$variable_name=${!variable_name}"; fi
   done
+}
+
+# A plug-in of the launcher may have put the image's values in their place. job/command.py has kept the job's.
+restore_jobs_values() {
+  local variable_name kept_as
+  for variable_name; do
+    kept_as=HPCC_STUDY_JOBS_$variable_name
+    if [[ -v $kept_as ]]; then export "$variable_name=${!kept_as}"; fi
+  done
+}
+
+fill_ranks_templates() {
+  # shellcheck source=slurm_scripts/node/templates.sh
+  source "${BASH_SOURCE[0]%/*}/templates.sh"
+  fill_templates "${HPCC_STUDY_RECORDS:-$HPCC_STUDY_TMP/trial}.files/$BASHPID"
 }
 
 # Sets $state to the folder in which $network keeps its files for this node.
@@ -64,7 +79,7 @@ no_single_copy_in_ucx() {
 }
 
 # Whether a plug-in of srun has started us inside the image, so that our variables may be the image's.
-is_inside_already() { [[ $has_launcher_flags && $(stat -c %d:%i /) != "$HPCC_STUDY_NODE_ROOT" ]]; }
+is_inside_already() { [[ ${HPCC_STUDY_OWN_ROOT:-} && $HPCC_STUDY_OWN_ROOT != "${HPCC_STUDY_NODE_ROOT:-}" ]]; }
 
 # A user's program gets none of the settings of the suite's own. Unless the study names its threads, the count $1
 # is only a default, which gives way to an image's, and which the BLAS libraries follow.
@@ -104,7 +119,10 @@ rank_variables() {
 
 # Add to the mounts those folders that exist only once a job or a step runs.
 job_folders() {
-  mounted+=("$PWD:$PWD" "$HPCC_STUDY_TMP:$HPCC_STUDY_TMP")
+  if [[ ${has_job_folders:-} ]]; then return 0; fi
+  has_job_folders=yes
+  [[ $PWD == "$HPCC_STUDY_TMP" ]] || mounted+=("$PWD:$PWD")
+  mounted+=("$HPCC_STUDY_TMP:$HPCC_STUDY_TMP")
   local folder
   for folder in "${PMIX_SERVER_TMPDIR:-}" "${PMIX_SYSTEM_TMPDIR:-}" "${PALS_SPOOL_DIR:-}"; do
     folder=${folder%/}
@@ -204,6 +222,9 @@ become() {
     # shellcheck source=slurm_scripts/node/shared_container.sh
     source "${BASH_SOURCE[0]%/*}/shared_container.sh"
     run_in_shared_container "${enter[@]}" taskset --cpu-list "$cpus" "${command[@]}"
+  fi
+  if [[ $guest_shell ]]; then # The image may have no taskset.
+    exec "${timer%/*}/guest" back "${timer%/*}/adjust" "cpus=$cpus" -- "${command[@]}"
   fi
   exec "${enter[@]}" taskset --cpu-list "$cpus" "${command[@]}"
 }

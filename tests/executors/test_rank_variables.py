@@ -76,7 +76,7 @@ def test_bare_metal_keeps_the_jobs_library_path(tmp_path):
 
 @pytest.mark.parametrize(("found", "expected"), [("/app/lib", "/app/lib"), ("/mpi", None)])
 def test_a_rank_that_srun_starts_in_the_image_keeps_the_images_path(tmp_path, found, expected):
-    job = {"HPCC_STUDY_LIBRARY_PATH": "/mpi", "LD_LIBRARY_PATH": found}
+    job = {"HPCC_STUDY_LIBRARY_PATH": "/mpi", "LD_LIBRARY_PATH": found, "HPCC_STUDY_OWN_ROOT": "3:4"}
     seen = variables_seen(tmp_path, job=job, launcher_flags=["--container-image={image}"])
     assert seen.get("LD_LIBRARY_PATH") == expected
 

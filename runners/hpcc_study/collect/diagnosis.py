@@ -21,7 +21,7 @@ from hpcc_study.workloads.probe import PROBE, PROBE_WITHOUT_MPI
 Level = Literal["ok", "warning", "FAILED"]
 
 # The items that other code looks for
-PROGRAM, THREADS, ONE_WORLD = "program", "threads", "one world"
+PROGRAM, THREADS, ONE_WORLD, IN_IMAGE = "program", "threads", "one world", "in its image"
 
 _NEWER_BASE = (
     "Use an image with a newer C library ('build.base_image' in the site file), or the hybrid model."
@@ -184,14 +184,14 @@ def note_programs(
 
 def _note_image(result: Diagnosis, record: Record, expected: Inside) -> None:
     if doubt := find_doubt(expected, record):
-        result.add("in its image", doubt.problem, "", f"{doubt.fix}.")
+        result.add(IN_IMAGE, doubt.problem, "", f"{doubt.fix}.")
         return
     problem = (
         ""
         if expected.witnesses
         else "only its tool can read the image, so no launch can tell it from another"
     )
-    result.add("in its image", problem, "yes", "Give the image as a file, if the tool takes one.", "warning")
+    result.add(IN_IMAGE, problem, "yes", "Give the image as a file, if the tool takes one.", "warning")
 
 
 def _compare_placement(result: Diagnosis, record: Record, cell: Cell) -> None:

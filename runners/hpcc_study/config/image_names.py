@@ -35,7 +35,7 @@ def has_transport(reference: str) -> bool:
 
 
 def with_transport(reference: str) -> str:
-    """Spell a reference as Apptainer does. Enroot has a # after the registry."""
+    """Spell a reference as Apptainer does. Some tools have a # after the registry."""
     reference = reference.replace("#", "/")
     return reference if has_transport(reference) else f"docker://{reference}"
 

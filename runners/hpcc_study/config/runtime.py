@@ -28,6 +28,8 @@ _NOT_MEASURED = {
     "between_nodes",
     "requires",
     "pull",
+    "unload",
+    "version_command",
     "lasting_processes",
     "gpu_flags",  # They count only where the site asks for GPUs.
 }
@@ -37,7 +39,7 @@ _ENOUGH_ALONE = (
     "preload", "network", "fixtures", "pod", "swaps", "commands",
 )  # fmt: skip
 _READ_SIF = ("apptainer", "singularity")
-_HAVE_A_STORE = ("docker", "podman", "podman-hpc", "nerdctl", "shifter", "sarus")
+_HAVE_A_STORE = ("docker", "podman", "podman-hpc", "nerdctl", "sarus")
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,10 @@ class Runtime:
 
     @property
     def _has_store(self) -> bool:
-        return Path(self.spec.command[0]).name in _HAVE_A_STORE or "{tag}" in self.spec.starting_words
+        spec = self.spec
+        return (
+            Path(spec.command[0]).name in _HAVE_A_STORE or "{tag}" in spec.starting_words or bool(spec.pull)
+        )
 
     @property
     def image_format(self) -> str | None:
@@ -73,8 +78,8 @@ class Runtime:
         if spec.pod or spec.load:
             return "tar"
         if any(flag.startswith("--container-image") for flag in spec.launcher_flags):
-            return "sqsh"  # Pyxis would fetch a reference anew for every launch.
-        if "{image}" in " ".join(spec.launcher_flags):
+            return "sqsh"  # The plug-in would fetch a reference anew for every launch.
+        if "{image}" in " ".join(spec.launcher_flags) and not spec.unpack:
             # A plug-in may take a bundle, or a name in a store of its own.
             needs_sif = has_transport(image := spec.image or "") or image.endswith((".sif", ".def"))
             return "sif" if needs_sif and not self._has_store else "as-is"

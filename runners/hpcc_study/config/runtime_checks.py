@@ -5,7 +5,9 @@ import re
 from itertools import chain
 from pathlib import Path
 
+from hpcc_study.config.image_names import split_local
 from hpcc_study.config.runtime_keys import Mount, RuntimeFile
+from hpcc_study.config.runtime_templates import check_templates
 from hpcc_study.config.source import Source
 from hpcc_study.errors import suggest
 from hpcc_study.job.placeholders import PLACEHOLDER
@@ -18,6 +20,8 @@ WORDS = (
     "tool",
     "image",
     "tag",
+    "digest",
+    "files",
     "workdir",
     "tmp",
     "job",
@@ -44,11 +48,13 @@ _PLACEHOLDERS = {
     "env_flag": ("name", "value"),
     "device_flag": ("path",),
     "tool_env": ("tmp", "job", "uid", "place", "ppn"),
-    "load": ("tool", "image", "tag", "tmp", "job", "uid"),
+    "load": ("tool", "image", "tag", "digest", "tmp", "job", "uid"),
+    "unload": ("tool", "tag", "digest", "tmp", "job", "uid"),
     "pull": ("tool", "image", "tmp", "job", "uid"),
     "cleanup": ("tool", "tag", "tmp", "job", "uid"),
     "daemon_version": ("tool",),
-    "launcher_flags": ("image", "tag", "workdir", "tmp", "job", "mount_list"),
+    "version_command": ("tool",),
+    "launcher_flags": ("image", "tag", "digest", "files", "workdir", "tmp", "job", "mount_list"),
 }
 _IMAGE_ARGS = ("BLAS", "CFLAGS", "OPENMPI_VERSION")
 
@@ -56,11 +62,15 @@ _IMAGE_ARGS = ("BLAS", "CFLAGS", "OPENMPI_VERSION")
 def check_runtime(source: Source, spec: RuntimeFile) -> None:
     _check_command(source, spec)
     _check_parts(source, spec)
+    check_templates(source, spec)
     _check_sharing(source, spec)
 
 
 def _check_command(source: Source, spec: RuntimeFile) -> None:
-    for key, allowed in _PLACEHOLDERS.items():
+    # Its GPU flags then go to the launcher.
+    of_launcher = {"gpu_flags"} if spec.launcher_flags and "{flags}" not in spec.starting_words else set()
+    for key in _PLACEHOLDERS:
+        allowed = _PLACEHOLDERS["launcher_flags" if key in of_launcher else key]
         tables = {"tool_env": spec.tool_env.values(), "gpu_flags": chain(*spec.gpu_flags.values())}
         for word in tables.get(key, getattr(spec, key)):
             for name in filter(None, PLACEHOLDER.findall(word)):
@@ -72,7 +82,7 @@ def _check_command(source: Source, spec: RuntimeFile) -> None:
                     raise source.error(
                         [key], f"{{{name}}} stands for several words. Make it an item of its own."
                     )
-                if name in ("image", "tag") and not spec.image:
+                if name in ("image", "tag", "digest") and not spec.image:
                     raise source.error([key], f"{{{name}}} needs the key 'image'. Add it.")
     if spec.command.count("{program}") != 1:
         raise source.error(["command"], 'it must hold "{program}" once, where the benchmark is to go.')
@@ -83,10 +93,10 @@ def _check_command(source: Source, spec: RuntimeFile) -> None:
         ("mount_flag", "mounts"),
         ("env_flag", "env"),
     ):
-        if getattr(spec, key) and f"{{{slot}}}" not in spec.starting_words:
+        if getattr(spec, key) and f"{{{slot}}}" not in spec.slots and key not in of_launcher:
             raise source.error([key], f'this would be ignored. Add "{{{slot}}}" to the command.')
     for key, slot in (("mount_flag", "mounts"), ("env_flag", "env"), ("device_flag", "devices")):
-        if f"{{{slot}}}" in spec.starting_words and not getattr(spec, key):
+        if f"{{{slot}}}" in spec.slots and not getattr(spec, key):
             raise source.error(["command"], f"{{{slot}}} needs the key '{key}'. Add it.")
     if spec.mounts and not spec.mount_flag and not spec.launcher_flags:
         raise source.error(
@@ -94,9 +104,8 @@ def _check_command(source: Source, spec: RuntimeFile) -> None:
         )
     if spec.mpi == "image" and not spec.image:
         raise source.error(["mpi"], "\"image\" needs the key 'image'. Add it.")
-    if spec.image and not re.search(
-        r"\{(image|tag)\}", " ".join(spec.starting_words + spec.flags + spec.launcher_flags)
-    ):
+    words = [*spec.starting_words, *spec.flags, *spec.launcher_flags, *spec.templates.values()]
+    if spec.image and not re.search(r"\{(image|tag|digest)\}", " ".join(words)):
         raise source.error(["image"], 'this would be ignored. Add "{image}" to the command.')
 
 
@@ -147,6 +156,11 @@ def _check_parts(source: Source, spec: RuntimeFile) -> None:
             raise source.error(
                 ["image_args", name], f'{value!r} is not offered. Write "reference" or "openblas".'
             )
+    takes_files = spec.load or spec.unpack or spec.image_format or spec.pod
+    if spec.pull and not takes_files and split_local(spec.image or "")[1]:
+        raise source.error(
+            ["image"], "this tool takes only a registry's image. Push yours to a registry, and give its name."
+        )
     if spec.network and spec.tether:
         raise source.error(
             ["network"],

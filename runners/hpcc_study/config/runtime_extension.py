@@ -20,7 +20,17 @@ _ACCUMULATED = (
     "unset",
     "env_from_job",
 )
-_MERGED = ("env", "tool_env", "image_args", "requires", "env_remove", "env_prepend", "process", "commands")
+_MERGED = (
+    "env",
+    "tool_env",
+    "image_args",
+    "requires",
+    "env_remove",
+    "env_prepend",
+    "process",
+    "commands",
+    "templates",
+)
 _HOLD_WORDS = ("command", "node_start", "flags", "launcher_flags", "mounts", "preload")
 
 

@@ -74,7 +74,11 @@ class RuntimeFile(Model):
     """Sets of flags that depend on version or privilege. Each node tries them in order, and inserts the first that
     starts at {flags}. The report shows the choice."""
     launcher_flags: list[Text] = []
-    """Further arguments of the launcher, for runtimes that plug into it."""
+    """Further arguments of the launcher, for runtimes that plug into it. Unless `command` has {flags}, `gpu_flags`
+    follow them."""
+    templates: dict[str, Text] = {}
+    """Files that are filled in for each launch, in the folder {files}: the text of each by its name, which ends in
+    `.json`, `.toml` or `.sh`. See docs/runtimes.md#a-file-for-each-launch."""
     launcher: Annotated[Literal["mpirun", "srun"], one_of("mpirun", "srun")] | None = None
     """The only launcher that this runtime works under."""
     image: Line | None = None
@@ -94,7 +98,10 @@ class RuntimeFile(Model):
     unpack_when: Text = ""
     """Also unpack if the tool prints this text, as some do when they unpack for every rank."""
     load: list[Text] = []
-    """A command that loads {image}, a root file system `.tar`, as {tag} on each node, before anything is timed."""
+    """A command that loads {image} on each node, as {tag} or under a name with {digest}, before anything is timed.
+    {image} is a root file system `.tar`, unless `image_format` says otherwise."""
+    unload: list[Text] = []
+    """A command that removes the image from the tool's store on each node, at the end of a job."""
     pull: list[Text] = []
     """A command that brings a plain reference, {image}, into the tool's store on each node, before anything is
     timed."""
@@ -104,6 +111,9 @@ class RuntimeFile(Model):
     """The flag for one mount, with {source} and {target}. Repeated at {mounts}."""
     read_only_flag: list[Text] = []
     """The same flag for a mount that ends in `:ro`."""
+    shows_host_folders: bool = False
+    """The tool shows the site's file systems at their own paths. {mounts} then has only the mounts that move a folder
+    or make it read-only."""
     swaps: Swaps = []
     """Files and folders of the node that the program sees in place of others: "SOURCE:TARGET" or
     "SOURCE:TARGET:ro". See docs/runtimes.md#swap-files."""
@@ -182,6 +192,8 @@ class RuntimeFile(Model):
     undo: dict[str, Undo] = {}
     """How to take a cause away, by a name. One with an id of `definitions/causes.csv` is tried only where that
     differs."""
+    version_command: list[Text] = []
+    """A command that prints the tool's version, with {tool}. Default: the tool's `--version`."""
     version_says: Text = ""
     """A word that the tool's `--version` must print. By it, a link to another tool is refused."""
     install: Text = ""
@@ -193,6 +205,20 @@ class RuntimeFile(Model):
     def starting_words(self) -> list[str]:
         """The words of the commands that start a rank, and so may hold {flags} and {mounts}."""
         return [*self.command, *self.node_start]
+
+    @property
+    def slots(self) -> list[str]:
+        """The same, with the placeholders for lists that its `templates` hold."""
+        text = "".join(self.templates.values())
+        return [*self.starting_words, *(slot for slot in ("{mounts}", "{env}") if slot in text)]
+
+    @property
+    def is_plug_in(self) -> bool:
+        """Whether the launcher itself starts the image, so that a rank begins inside it."""
+        flags = " ".join(self.launcher_flags)
+        if not self.image:
+            return "--container" in flags
+        return bool(re.search(r"\{(image|tag|digest|files)\}", flags))
 
     @property
     def adjustments(self) -> list[str]:

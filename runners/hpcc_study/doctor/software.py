@@ -53,6 +53,10 @@ def _runtime_finding(
         env = runtime_environment(runtime, env)
     except StudyError as error:
         return Finding("FAILED", name, "its modules do not load", str(error))
+    if not runtime.tool and runtime.spec.is_plug_in:
+        return Finding(
+            "ok", name, f"part of the launcher: 'runtimes check' tells whether it works here. {about}"
+        )
     if not runtime.tool:
         state = "needs no tool here, and runs on Kubernetes" if runtime.spec.pod else "available"
         return Finding("ok", name, f"{state}. {about}")
@@ -60,7 +64,7 @@ def _runtime_finding(
         if problem := wrong_tool(runtime, tool, env):
             return Finding("FAILED", name, "cannot run here", problem)
         return Finding(
-            "ok", name, f"{Path(runtime.tool).name} {tool_version(tool, env)}".strip() + f". {about}"
+            "ok", name, f"{Path(runtime.tool).name} {tool_version(runtime, tool, env)}".strip() + f". {about}"
         )
     if runtime.tool in installable():
         if trying and (problem := why_unfetchable(runtime.tool, site.spec.cache, "")):

@@ -1,6 +1,6 @@
 """Write each runtime as a piece of bash that builds its argument list. node/runtime.sh runs it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from shlex import join, quote
 
 from hpcc_study.config.mpi import Mpi
@@ -17,6 +17,9 @@ _SHELL = {
     "tool": '"$tool"',
     "image": '"$image"',
     "tag": '"$tag"',
+    "digest": '"$digest"',
+    "files": '"$files"',
+    "mount_list": '"$mount_list"',
     "folder": '"$unpacked"',
     "workdir": '"$PWD"',
     "tmp": '"$HPCC_STUDY_TMP"',
@@ -71,28 +74,81 @@ def _command_line(words: Sequence[str]) -> str:
     return f'"$secrets_tool" outside {_words(words)}' if any(map(MARK.search, words)) else _words(words)
 
 
-def _set_command(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool, words: Sequence[str]) -> list[str]:
-    spec, flags = built.runtime.spec, built.runtime.spec.flags + built.gpu_flags
+def _lists(
+    built: BuiltRuntime, mpi: Mpi | None, items: Callable[[Sequence[str]], str]
+) -> dict[str, list[str]]:
+    """Return the lines that add the mounts and the variables to `command`, each flag written by `items`."""
+    spec = built.runtime.spec
     mpi_variables = [f'"${{!{prefix}@}}"' for prefix in (mpi.spec.variables if mpi else ())]
-    read_only = f'for mount in "${{read_only[@]}}"; do command+=({_words(spec.read_only_flag)}); done'
-    studys = [*mpi.spec.no_single_copy_env, "UCX_TLS"] if mpi and not single_copy else []
-    slots = {
-        "{program}": [*_image_variables(built.image_variables, studys), 'command+=("$@")'],
-        "{flags}": [f'command+=("${{probed[@]}}" {_words(flags)})'.replace(" )", ")")],
+    read_only = f'for mount in "${{read_only[@]}}"; do command+=({items(spec.read_only_flag)}); done'
+    if_moved = '[[ ${mount%:*} == "${mount#*:}" ]] || ' if spec.shows_host_folders else ""
+    return {
         "{mounts}": [
             "job_folders",
-            f'for mount in "${{mounted[@]}}"; do command+=({_words(spec.mount_flag)}); done',
+            f'for mount in "${{mounted[@]}}"; do {if_moved}command+=({items(spec.mount_flag)}); done',
             *[read_only] * bool(spec.read_only_flag),
         ],
         "{env}": [
             "rank_variables " + " ".join([*mpi_variables, *built.site_variables]),
-            f'for name in "${{variables[@]}}"; do command+=({_words(spec.env_flag)}); done',
+            f'for name in "${{variables[@]}}"; do command+=({items(spec.env_flag)}); done',
         ],
+    }
+
+
+def _pieces(text: str) -> list[str]:
+    """Cut a text into the pieces that node/templates.sh joins. The placeholder of a list stays as it is."""
+    pieces, position = [], 0
+    for match in PLACEHOLDER.finditer(text):
+        pieces.append(quote("t" + text[position : match.start()] + ("" if match[1] else match[0][0])))
+        if match[1]:
+            pieces.append(f"v{_SHELL[match[1]]}" if match[1] in _SHELL else match[0])
+        position = match.end()
+    return [*pieces, quote("t" + text[position:])]
+
+
+def _templates(built: BuiltRuntime, mpi: Mpi | None) -> list[str]:
+    lists = _lists(
+        built, mpi, lambda flag: " ".join(piece for item in flag for piece in (",", *_pieces(item)))
+    )
+    lines = ["local command", "locked_memory"]
+    for name, text in built.runtime.spec.templates.items():
+        lines.append("command=()")
+        for piece in _pieces(text):
+            lines += ["command+=('[')", *lists[piece]] if piece in lists else [f"command+=({piece})"]
+        lines.append(f'write_template "$files"/{quote(name)} "${{command[@]}}" || return')
+    return _function("write_templates", lines) if built.runtime.spec.templates else []
+
+
+def _launchers_gpu_flags(built: BuiltRuntime) -> list[str]:
+    return [] if "{flags}" in built.runtime.spec.starting_words else built.gpu_flags
+
+
+def _plug_in(built: BuiltRuntime) -> list[str]:
+    """Return what node/plug_in.sh needs."""
+    if not built.guest_shell:
+        return []
+    flags = _words(built.runtime.spec.launcher_flags + _launchers_gpu_flags(built))
+    return [
+        f"guest_shell={quote(str(built.guest_shell))}",
+        f"restore_jobs_values {join(['TMPDIR', *built.site_variables])}",
+        *_function("set_launcher_flags", [f"launcher_flags=({flags})"]),
+    ]
+
+
+def _set_command(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool, words: Sequence[str]) -> list[str]:
+    spec, flags = built.runtime.spec, built.runtime.spec.flags + built.gpu_flags
+    studys = [*mpi.spec.no_single_copy_env, "UCX_TLS"] if mpi and not single_copy else []
+    slots = {
+        "{program}": [*_image_variables(built.image_variables, studys), 'command+=("$@")'],
+        "{flags}": [f'command+=("${{probed[@]}}" {_words(flags)})'.replace(" )", ")")],
+        **_lists(built, mpi, _words),
         "{devices}": [
             f"for path in {_DEVICES}; do [[ ! -c $path ]] || command+=({_words(spec.device_flag)}); done"
         ],
     }
     lines = ["locked_memory"] if "{memlock}" in " ".join([*words, *flags]) else []
+    if "{files}" in " ".join([*words, *spec.flags]):
+        lines.append("fill_ranks_templates")
     plain: list[str] = []
     lines.append("command=()")
     for text in ["{tool}" if built.tool and words[0] == spec.command[0] else words[0], *words[1:], None]:
@@ -150,7 +206,7 @@ def _variants(built: BuiltRuntime) -> list[str]:
 def _mounts(built: BuiltRuntime) -> tuple[list[str], list[str], list[str]]:
     """Return the host MPI's mounts, the other writable ones and the read-only ones, each as SOURCE:TARGET."""
     spec = built.runtime.spec
-    can_protect = spec.read_only_flag and spec.mount_flag
+    can_protect = (spec.read_only_flag and spec.mount_flag) or "{mount_list}" in " ".join(spec.launcher_flags)
     hosts = [f"{source}:{target}" for source, target in (built.host_mpi.mounts if built.host_mpi else ())]
     writable, read_only = list[str](), list[str]()
     for mount in built.mounts:
@@ -172,10 +228,18 @@ def _swaps(built: BuiltRuntime) -> list[str]:
     return lines + _array("swaps", in_order(spec.swaps))
 
 
+def _unpacked(built: BuiltRuntime) -> str:
+    """Name the folder of its unpacked image. Each tool gets one of its own, as some write into theirs."""
+    if not built.image or not built.unpack:
+        return ""
+    return f"image-{digest([built.image.sha256, str(built.runtime.tool)])}"
+
+
 def runtime_for_job(built: BuiltRuntime) -> Runtime:
     runtime, image = built.runtime, built.image
     reference = image.reference if image else ""
-    hosts, writable, _ = _mounts(built)
+    hosts, writable, read_only = _mounts(built)
+    guest = [str(built.timer.with_name("guest")), "shell", str(built.guest_shell)] if built.timer else []
     return Runtime(
         name=runtime.name,
         image=reference,
@@ -187,6 +251,12 @@ def runtime_for_job(built: BuiltRuntime) -> Runtime:
         joiner=str(built.joiner or ""),
         fixtures=[fixture.key for fixture in runtime.fixtures],
         wants_secret=bool(built.preload),
+        digest=image.sha256[:16] if image and image.file else digest([reference]),
+        unpacked=_unpacked(built),
+        read_only=read_only,
+        gpu_flags=_launchers_gpu_flags(built),
+        shell=guest if built.guest_shell else ["bash"],
+        kept=["TMPDIR", *built.site_variables, *runtime.spec.env_from_job] if built.guest_shell else [],
         lasting_processes=runtime.spec.lasting_processes,
     )
 
@@ -198,7 +268,8 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
         f"# The runtime {built.runtime.name}, as built here.",
     ]
     if image:
-        lines += [f"image={quote(image.reference)}", f"tag={quote(runtime_for_job(built).tag)}"]
+        for_job = runtime_for_job(built)
+        lines += [f"image={quote(image.reference)}", f"tag={quote(for_job.tag)}", f"digest={for_job.digest}"]
     hosts, writable, read_only = _mounts(built)
     if hosts:  # A node may lack some of the login node's folders, and have others.
         lines += _array("hosts", hosts)
@@ -213,7 +284,10 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
         lines += _array("fixture_builds", built.fixtures.builds)
         lines.append(f"fixture_path={quote(':'.join(built.fixtures.tool_folders))}")
     lines += ["is_own_image=yes"] if built.runtime.has_own_image and not spec.pod else []
-    lines += ["has_launcher_flags=yes"] if spec.launcher_flags else []
+    lines += ["has_fixed_mounts=yes"] if spec.is_plug_in or spec.shows_host_folders else []
+    if spec.load or spec.unload:
+        ends_with_job = spec.unload or "{tmp}" in " ".join([*spec.load, *spec.tool_env.values()])
+        lines.append(f"keeps_image={'for-one-job' if ends_with_job else 'yes'}")
     lines += ["if [[ $1 == fixture ]]; then return 0; fi", ""]
 
     lines += [f"programs={quote(built.programs)}"]
@@ -222,11 +296,15 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
     lines += [f"timer={quote(str(built.timer))}"] if built.timer else []
     lines += [f"recorder={quote(str(built.recorder))}"] if built.recorder else []
     lines += [f"tool={quote(str(built.tool.path))}"] if built.tool else []
-    lines += [f"PATH=$PATH:{quote(str(folder))}" for folder in built.helpers]
+    if_on_node = "[[ ${HPCC_STUDY_OWN_ROOT:-} ]] || " if built.guest_shell else ""
+    lines += [f"{if_on_node}PATH=$PATH:{quote(str(folder))}" for folder in built.helpers]
     lines += [f"ready_as={quote(built.ready_as)}"] if built.ready_as else []
     lines += [f"placed_as={quote(built.placed_as)}"] if built.placed_as else []
-    lines += [f"keep_jobs_values {join(spec.env_from_job)}"] if spec.env_from_job else []
+    lines += (
+        [f"keep_jobs_values {join(spec.env_from_job)}"] if spec.env_from_job and not spec.is_plug_in else []
+    )
     lines += _array("adjustments", spec.adjustments) + _swaps(built)
+    lines += _plug_in(built)
     lines += ["pins_inside=yes"] if spec.pin_inside else []
     lines += ["has_own_kernel=yes"] if spec.own_kernel else []
     lines += ["has_program_in_file=yes"] if spec.program_in_file else []
@@ -254,8 +332,10 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
     if (image or spec.try_flags or built.pod_image) and not spec.launcher_flags:
         mountable = image and image.reference.endswith(".sif") and not spec.unpack and not spec.load
         lines.append(f"probe={'as-is' if mountable or not prepare else 'prepared'}")
-    if image and built.unpack:  # Each tool gets a folder of its own, as some write into theirs.
-        lines.append(f"unpacked=$HPCC_STUDY_STORE/image-{digest([image.sha256, str(built.runtime.tool)])}")
+    lines += ["probe=plug-in"] if built.guest_shell else []
+    lines += [f"unpacked=$HPCC_STUDY_STORE/{_unpacked(built)}"] if _unpacked(built) else []
+    lines += _function("unload", [_command_line(spec.unload)]) if spec.unload else []
+    lines += _templates(built, mpi)
     lines += _function("prepare_image", [_command_line(prepare)]) if prepare else []
     lines += _function("cleanup", [_command_line(spec.cleanup)]) if spec.cleanup else []
     lines += [f"daemon_version=({_words(spec.daemon_version)})"] if spec.daemon_version else []

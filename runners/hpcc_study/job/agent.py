@@ -83,8 +83,8 @@ class Agent:
     def _node_script(self, *arguments: str) -> list[str]:
         return ["bash", f"{self.environment['HPCC_STUDY_SCRIPTS']}/node/node.sh", *arguments]
 
-    def _run_cleanups(self) -> None:
-        self.events.run(self._node_script("cleanup", *self.runtimes), self.environment, self.scratch)
+    def _run_cleanups(self, verb: str = "cleanup") -> None:
+        self.events.run(self._node_script(verb, *self.runtimes), self.environment, self.scratch)
 
     def do_begin(
         self, scripts: dict[str, str], secrets: list[Any], runtimes: list[str], max_output: int
@@ -162,6 +162,11 @@ class Agent:
             Path(f"{folder}.inputs"), {name: self.secrets.fill(text) for name, text in secret_inputs.items()}
         )
 
+    def do_fill_templates(self, runtime: str, step: int, workdir: str, folder: str) -> list[str]:
+        """Write the files that a plug-in of the launcher reads. Return the reason if that fails."""
+        command = self._node_script("templates", runtime, workdir, folder)
+        return self.events.run(command, self.environment | {"HPCC_STUDY_STEP": str(step)}, self.scratch)[1]
+
     def do_work_done(self, step: int, folder: str) -> float:
         """Return a launch's seconds of CPU time, plus the bytes of its logs."""
         return self.processes.cpu_seconds(step) + sum(sizes(Path(folder)).values())
@@ -188,16 +193,14 @@ class Agent:
         path = Path(folder)
         self.live_records.discard(path)
         part = records.take(path, self.secrets.mask)
-        for each in (folder, f"{folder}.inputs"):
+        for each in (folder, f"{folder}.inputs", f"{folder}.files"):
             shutil.rmtree(each, ignore_errors=True)
         return part
 
-    def do_read_description(self, path: str, hashes: str, runtime: str | None) -> dict[str, object] | None:
+    def do_read_description(self, path: str, hashes: str, runtime: str) -> dict[str, object] | None:
         """Return what rank 0 said about itself, if it ran here. Its files are hashed inside `runtime`."""
 
         def hash_files(paths: list[str]) -> list[str]:
-            if runtime is None:
-                return []
             command = [
                 "timeout",
                 "--kill-after=5",
@@ -230,5 +233,5 @@ class Agent:
             if not self.events.wait(lambda: helper.poll() is not None, KILL_AFTER):  # noqa: B023
                 self.events.end([helper])
         with suppress(OSError):
-            self._run_cleanups()
+            self._run_cleanups("down")
         shutil.rmtree(self.scratch, ignore_errors=True)

@@ -14,7 +14,7 @@ def launch_variables(job: Context, spec: Spec, runtime: Runtime, folder: Path) -
     of_mpi = {name: fill(value, {"tmp": job.scratch}) for name, value in spec.mpi_variables.items()}
     variables = job.environment_of(runtime.name) | job.secrets.fill_variables(spec.variables | of_mpi)
     variables |= padding(f"{job.nodes.unique_name()} {folder.name}")
-    return variables | {
+    variables |= {
         "PWD": str(folder),
         "TMPDIR": str(job.scratch),  # MPI keeps its session files there, where every runtime can see them.
         "HPCC_STUDY_KIND": "mpi" if spec.kind == "mpi" else "plain",
@@ -25,15 +25,23 @@ def launch_variables(job: Context, spec: Spec, runtime: Runtime, folder: Path) -
         # The launcher is marked as its ranks are, since its daemons can outlive it too.
         "HPCC_STUDY_RANK_OF": variables["HPCC_STUDY_MARK"],
     }
+    return variables | {
+        f"HPCC_STUDY_JOBS_{name}": variables[name] for name in runtime.kept if name in variables
+    }
 
 
 def rank_command(job: Context, spec: Spec, runtime: Runtime, process: Process) -> list[str]:
     """A + stands before each of the program's words, as a launcher would take `:` or `--mca` for its own."""
     layout = [runtime.name, str(spec.ppn), str(spec.threads), spec.cpu_masks]
-    return ["bash", str(job.node_scripts / "rank.sh"), *layout, *(f"+{word}" for word in process.command)]
+    return [
+        *runtime.shell,
+        str(job.node_scripts / "rank.sh"),
+        *layout,
+        *(f"+{word}" for word in process.command),
+    ]
 
 
-def launcher(job: Context, spec: Spec, runtime: Runtime, folder: Path) -> list[str]:
+def launcher(job: Context, spec: Spec, runtime: Runtime, folder: Path, files: str) -> list[str]:
     """Return the words before the rank's command. They still hold the marks of any secrets."""
     nodes = job.plan.nodes
     values = {"nodes": nodes, "ppn": spec.ppn, "ranks": nodes * spec.ppn} | job.nodes.placeholders(
@@ -45,20 +53,25 @@ def launcher(job: Context, spec: Spec, runtime: Runtime, folder: Path) -> list[s
     if runtime.has_daemon:
         of_mpi += [fill(word, values) for word in spec.daemon_options]
     words = job.nodes.launcher(Ranks(runtime.name, spec.ppn, spec.node_cpus, of_mpi, spec.mpi_options))
-    return words + _launcher_flags(job, spec, runtime, folder)
+    return words + _launcher_flags(job, spec, runtime, folder, files)
 
 
-def _launcher_flags(job: Context, spec: Spec, runtime: Runtime, folder: Path) -> list[str]:
+def _launcher_flags(job: Context, spec: Spec, runtime: Runtime, folder: Path, files: str) -> list[str]:
     if not spec.launcher_flags:
         return []
     hosts = [mount for mount in runtime.host_mounts if Path(mount.rpartition(":")[0]).exists()]
     own = [f"{path}:{path}" for path in (job.results, job.scratch)]
+    read_only = [f"{mount}:ro" for mount in runtime.read_only]
     values = {
-        "image": runtime.image,
+        "image": Path(job.environment["HPCC_STUDY_STORE"], runtime.unpacked)
+        if runtime.unpacked
+        else runtime.image,
+        "digest": runtime.digest,
+        "files": files,
         "tag": runtime.tag,
         "workdir": folder,
         "tmp": job.scratch,
         "job": job.nodes.unique_name(),
-        "mount_list": ",".join([*hosts, *runtime.mounts, *own]),
+        "mount_list": ",".join([*hosts, *runtime.mounts, *own, *read_only]),
     }
-    return [fill(flag, values) for flag in spec.launcher_flags]
+    return [fill(flag, values) for flag in (*spec.launcher_flags, *runtime.gpu_flags)]

@@ -55,6 +55,7 @@ class Launch:
         self.children: list[Child] = []
         self.has_timed_out = False
         self._records = job.scratch / f"records-{self.step}"
+        self._files = f"{self._records}.files"  # for the runtime's templates
         self._description = job.scratch / f"description-{self.step}"
         self._secret_inputs = {
             name: text for name, text in spec.inputs.items() if job.secrets.values and MARK in text
@@ -87,6 +88,8 @@ class Launch:
         if program := job.hosts_programs.get((self.runtime.name, application)):
             self.note(("hosts_program", program))
         self.agents.call("open_launch", folder=str(self._records), secret_inputs=self._secret_inputs)
+        if any("{files}" in flag for flag in self.spec.launcher_flags):
+            self._fill_templates()
         if self.network:
             self.note(("network", self.network.name))
             self.note_counters("before")
@@ -97,6 +100,18 @@ class Launch:
             return False
         job.nodes.copy_in(self.runtime.name, self.folder)
         return True
+
+    def _fill_templates(self) -> None:
+        """Where a node cannot write them, the plug-in fails the launch, and its log begins with the reason."""
+        problems = self.agents.call(
+            "fill_templates",
+            runtime=self.runtime.name,
+            step=self.step,
+            workdir=str(self.folder),
+            folder=self._files,
+        )
+        if lines := next(filter(None, problems), None):
+            append(self.folder / "output.log", *((line,) for line in lines))
 
     def _write_inputs(self) -> None:
         for name, text in self.spec.inputs.items():
@@ -120,7 +135,7 @@ class Launch:
 
     def launcher_command(self) -> list[str]:
         """Return the command of a launch without roles, and note it. The launcher is given its own secrets."""
-        launcher = command.launcher(self.job, self.spec, self.runtime, self.folder)
+        launcher = command.launcher(self.job, self.spec, self.runtime, self.folder, self._files)
         rank = command.rank_command(self.job, self.spec, self.runtime, self.spec.processes[0])
         self.note_command([*launcher, *rank])
         return [*map(self.job.secrets.fill, launcher), *rank]
@@ -222,11 +237,8 @@ class Launch:
             return False
         job, runtime = self.job, self.runtime
         hashes = f"hashes-{runtime.tag.replace(':', '/').rpartition('/')[2]}" if runtime.image else "hashes"
-        inside = (
-            None if self.spec.launcher_flags else runtime.name
-        )  # Only a launcher can enter such a runtime.
         found = self.agents.call(
-            "read_description", path=str(self._description), hashes=hashes, runtime=inside
+            "read_description", path=str(self._description), hashes=hashes, runtime=runtime.name
         )
         node = next((node for node, description in enumerate(found) if description), None)
         if node is None:

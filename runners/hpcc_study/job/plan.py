@@ -87,6 +87,12 @@ class Runtime(NamedTuple):
     joiner: str
     fixtures: list[str]
     wants_secret: bool
+    digest: str = ""
+    unpacked: str = ""  # the name of the folder in each node's store, if its image may be unpacked there
+    read_only: Sequence[str] = ()  # further mounts
+    gpu_flags: Sequence[str] = ()  # for the launcher
+    shell: Sequence[str] = ("bash",)  # the words that run node/rank.sh
+    kept: Sequence[str] = ()  # the variables whose values a plug-in must not replace with the image's
     lasting_processes: Sequence[str] = ()  # the names of those that are not a launch's leftovers
 
 

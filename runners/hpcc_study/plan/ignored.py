@@ -15,11 +15,12 @@ from hpcc_study.plan.study import LoadedStudy
 def ignored_by(runtime: Runtime) -> list[str]:
     """A warning for each key of a runtime that has no effect."""
     spec, launcher = runtime.spec, " ".join(runtime.spec.launcher_flags)
-    unpacked = bool(spec.image and not runtime.keeps_reference and not (spec.load or launcher))
+    unpacked = bool(spec.image and not runtime.keeps_reference and not spec.load)
+    unpacked = unpacked and (spec.is_plug_in or not launcher)
     read_only = any(Mount.parse(mount).read_only for mount in spec.mounts)
     ignored = {
         "device_flag": ("{devices}" not in spec.starting_words, 'Add "{devices}" to the command.'),
-        "unpack": (not unpacked, "It needs an 'image' file, and no 'load' or 'launcher_flags'."),
+        "unpack": (not unpacked, "It needs an 'image' file that its tool or plug-in takes, and no 'load'."),
         "unpack_when": (
             not spec.image or bool(launcher),
             "It needs an 'image', and no 'launcher_flags'.",
@@ -37,7 +38,7 @@ def ignored_by(runtime: Runtime) -> list[str]:
         for key, (applies, fix) in ignored.items()
         if applies and getattr(spec, key)
     ]
-    if read_only and not (spec.read_only_flag and spec.mount_flag):
+    if read_only and not (spec.read_only_flag and spec.mount_flag) and "{mount_list}" not in launcher:
         problem = "\":ro\" has no effect, so the folder is writable. Add the key 'read_only_flag'."
         warnings.append(runtime.source.error(["mounts"], problem))
     return [str(warning) for warning in warnings]

@@ -136,8 +136,7 @@ def _proof(runtime: Runtime, facts: RuntimeFacts | None) -> Inside | None:
     if not facts:
         return None
     if not facts.image:
-        names_container = any(flag.startswith("--container") for flag in spec.launcher_flags)
-        return Inside() if names_container else None
+        return Inside() if spec.is_plug_in else None
     has_own_root = spec.pod.nests_image if spec.pod else bool(spec.image)
     return Inside(has_own_root, dict(facts.witnesses))
 

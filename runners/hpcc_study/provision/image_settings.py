@@ -40,7 +40,7 @@ _WAYS = [
     for writable in (["--writable-tmpfs"], [])
 ]
 
-# $0 is the program `entry`. Charliecloud and Enroot keep an image's variables in a file, one on each line.
+# $0 is the program `entry`. Some tools keep an image's variables in a file, one on each line.
 _SCRIPT = """
 "$0" note own || exit
 cd "$2" 2>/dev/null

@@ -14,6 +14,7 @@ from hpcc_study.config.runtime_keys import Mount
 from hpcc_study.config.runtime_swaps import source_of
 from hpcc_study.config.site import Site
 from hpcc_study.errors import InputError, StudyError
+from hpcc_study.job.placeholders import fill
 from hpcc_study.model.build import BuildFacts, Program, RuntimeFacts
 from hpcc_study.model.launch import IN_IMAGE
 from hpcc_study.names import check_mountable
@@ -21,6 +22,7 @@ from hpcc_study.provision.benchmark_build import benchmark_files
 from hpcc_study.provision.cache import NotBuiltError, digest, file_hash
 from hpcc_study.provision.fixtures import BuiltFixtures, build_fixtures
 from hpcc_study.provision.formats import unpack_command
+from hpcc_study.provision.guest_shell import build_guest_shell
 from hpcc_study.provision.hmac_key import hmac_key_file
 from hpcc_study.provision.host_mpi import HostMpi, find_host_mpi
 from hpcc_study.provision.image_settings import Settings
@@ -41,7 +43,7 @@ from hpcc_study.provision.programs import (
 from hpcc_study.provision.sif_tools import runtime_tool, version_line
 from hpcc_study.provision.site_programs import Choice, choose_program, needed_packages
 from hpcc_study.provision.system import advice, ensure_packages, known_needs
-from hpcc_study.provision.toolchain import Toolchain, runtime_environment
+from hpcc_study.provision.toolchain import Toolchain, output_of, runtime_environment
 from hpcc_study.provision.tools import Tool, find_tool
 from hpcc_study.provision.witnesses import witnesses_of
 from hpcc_study.secrets.marks import names_in
@@ -73,6 +75,7 @@ class BuiltRuntime:
     image_variables: Sequence[str] = ()
     witnesses: dict[str, str] = field(default_factory=dict)  # the stamps of a few of its image's files
     fixtures: BuiltFixtures = BuiltFixtures()  # noqa: RUF009
+    guest_shell: Path | None = None  # the folder of the bash for a rank that begins inside its image
     ready_as: str = ""  # another runtime, whose preparation on the nodes serves this one too
     placed_as: str = ""  # another runtime, whose choice of programs on the nodes does
 
@@ -113,8 +116,12 @@ def why_missing(runtime: Runtime) -> str:
     return f"{runtime.tool} is not on PATH. {how or 'Install it, or load it with modules in the site file.'}"
 
 
-def tool_version(tool: Tool, env: dict[str, str]) -> str:
-    return found[0] if (found := re.search(r"\d+\.\d[^\s,]*", version_line(tool, env))) else ""
+def tool_version(runtime: Runtime, tool: Tool | None, env: dict[str, str]) -> str:
+    if words := runtime.spec.version_command:
+        said = output_of([fill(word, {"tool": tool.path if tool else ""}) for word in words], env)
+    else:
+        said = version_line(tool, env) if tool else ""
+    return found[0] if (found := re.search(r"\d+\.\d[^\s,]*", said)) else ""
 
 
 def wrong_tool(runtime: Runtime, tool: Tool, env: dict[str, str]) -> str:
@@ -250,7 +257,7 @@ class Builder:
             image
             and image.file
             and not spec.load
-            and not spec.launcher_flags
+            and (not spec.launcher_flags or (spec.is_plug_in and spec.unpack))
             and _may_unpack(runtime, image.file)
         ):
             unpack, unpacker = unpack_command(image.file, self.site.cache, env["PATH"], env)
@@ -259,7 +266,8 @@ class Builder:
         has_secrets = self.has_secrets or names_in(image_variables)
         is_adjusted = spec.adjustments or spec.swaps or spec.commands or spec.pin_inside
         needs_helpers = self.users or has_secrets or is_adjusted or may_lack_programs(runtime)
-        timer = self.timer if needs_helpers else None
+        guest_shell = build_guest_shell(self.site.cache) if spec.is_plug_in else None
+        timer = self.timer if needs_helpers or guest_shell else None
         recorder = self.folder if any(benchmark.mpi for benchmark in users) else None
         mounted = sorted(
             {choice.on_host for choice in choices.values() if choice.on_host and choice.is_mounted}
@@ -268,6 +276,7 @@ class Builder:
         folders += [
             path for f in self.files.values() if f.folder and (path := Path(f.folder, SHARED)).is_dir()
         ]
+        folders += [guest_shell] if guest_shell else []
         host_mpi = None
         if spec.mpi == "host" or recorder:
             folders.append(self.folder)
@@ -283,7 +292,7 @@ class Builder:
             runtime,
             programs=PROGRAMS_IN_IMAGE if spec.mpi == "image" else str(self.folder),
             tool=tool,
-            version=tool_version(tool, env) if tool else "",
+            version=tool_version(runtime, tool, env),
             image=image,
             unpack=unpack,
             helpers=list(dict.fromkeys(t.path.parent for t in (tool, unpacker) if t and t.private)),
@@ -291,6 +300,7 @@ class Builder:
             preload=preload,
             host_mpi=host_mpi,
             timer=timer,
+            guest_shell=guest_shell,
             recorder=recorder,
             choices=choices,
             variants=self.variants,

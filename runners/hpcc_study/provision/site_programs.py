@@ -61,7 +61,7 @@ def choose_program(benchmark: Benchmark, runtime: Runtime, search_path: str) -> 
     if own or runtime.has_own_image or not shutil.which(program, path=search_path):
         return Choice(None, program)
     path = site_program(benchmark, search_path, runtime)
-    # Only the launcher can start such a runtime, so no node can look into its image or add a mount.
+    # The launcher gets its mounts from the job, so no node can add one.
     return Choice(path, program, bool(spec.launcher_flags) and not _SYSTEM_FOLDER.fullmatch(str(path.parent)))
 
 

@@ -29,6 +29,7 @@ _LEFT_ALONE = {
 }
 _SETTINGS = {"env", "tool_env", "job_env", "embedded_env", "image_args", "parameters", "vary"}
 _WITH_PLACEHOLDERS = {"arguments", "inputs", "command", "flags", "launcher_flags", "tool_env", "load", "pull"}
+_WITH_PLACEHOLDERS |= {"templates", "unload"}
 
 Keys = tuple[str, ...]
 
@@ -77,7 +78,9 @@ class _File:
             return [marker.mark(name, texts[0])]
         if len(keys) > 1 and keys[-2] in _SETTINGS and name != "flags":
             return [marker.setting(name, text, doubles_braces=braces) for text in texts]
-        if keys[0] == "inputs" or (keys[-2:] == ("vary", "flags") and any(" " in text for text in texts)):
+        if keys[0] in ("inputs", "templates") or (
+            keys[-2:] == ("vary", "flags") and any(" " in text for text in texts)
+        ):
             return [marker.text(text, doubles_braces=braces) for text in texts]
         if name in _LEFT_ALONE or keys[0] in _LEFT_ALONE:
             return texts

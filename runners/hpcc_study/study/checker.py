@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from hpcc_study.collect.blas_check import blas_blocks, note_blas
 from hpcc_study.collect.diagnosis import (
+    IN_IMAGE,
     ONE_WORLD,
     THREADS,
     Diagnosis,
@@ -121,7 +122,11 @@ class Checker:
             Software.of(built.toolchain, built.facts),
         )
         probes = [self._block(probe, [name for name in built.runtimes if name not in self._copies])]
-        doubtful = [name for name, each in built.runtimes.items() if may_lack_programs(each.runtime)]
+        doubtful = [
+            name
+            for name, each in built.runtimes.items()
+            if may_lack_programs(each.runtime) or each.runtime.spec.is_plug_in
+        ]
         if self._has_plain_programs:
             doubtful = [name for name in probes[0].order if name != BARE]
         probes += [self._block(SHELL_PROBE, doubtful)] if doubtful and probe.mpi else []
@@ -191,7 +196,10 @@ class Checker:
             )
             for launch in by_shell:
                 log, plain = folders[launch].raw("").log, diagnose(folders[launch], specs[launch], None)
-                if may_lack_programs(runtime.runtime) and "probe: " in log and HAS_PROGRAMS not in log:
+                if any(failure.item == IN_IMAGE for failure in plain.failures):
+                    # Where a launcher ignores its plug-in's flags, MPI may fail with no reason given.
+                    found[name] = plain
+                elif may_lack_programs(runtime.runtime) and "probe: " in log and HAS_PROGRAMS not in log:
                     found[name] = plain
                     note_users_image(plain, list(self.builder.own))
                 elif self._has_plain_programs and not found[name].failures:

@@ -44,7 +44,7 @@ class TurnsProbe(Probe):
 
 PROBE = Probe(name="probe", label="", level="", headline="", metrics=(), program="probe", size_unit="")
 PROBE_WITHOUT_MPI = replace(PROBE, program="/bin/sh", mpi=False)
-# This runs beside the first in an image that may lack the suite's programs.
+# This runs beside the first in an image that may lack the suite's programs, and under a plug-in of the launcher.
 SHELL_PROBE = replace(PROBE_WITHOUT_MPI, name="shell-probe")
 TURNS_PROBE = TurnsProbe(
     name="turns-probe",

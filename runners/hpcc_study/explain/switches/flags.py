@@ -58,7 +58,8 @@ def flags_in(words: Sequence[str]) -> list[Words]:
     return [
         tuple(group)
         for group in groups
-        if re.match("--?[^-]", group[0]) and not re.search(r"\{(image|tag|mount_list)\}", " ".join(group))
+        if re.match("--?[^-]", group[0])
+        and not re.search(r"\{(image|tag|digest|files|mount_list)\}", " ".join(group))
     ]
 
 

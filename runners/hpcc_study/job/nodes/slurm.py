@@ -19,6 +19,7 @@ _PLACEMENT = (
     "SLURM_TRES_PER_TASK",
 )
 _BESIDE_OTHERS = ("--overlap", "--whole", "--cpu-bind=none", "--mpi=none", "--wait=0")
+_ON_ONE_NODE = ("srun", "--nodes=1", "--ntasks=1", *_BESIDE_OTHERS)
 
 
 class SlurmNodes(Nodes):
@@ -38,6 +39,8 @@ class SlurmNodes(Nodes):
         environment["SLURM_OVERLAP"] = "1"
         # This is --wait=0. With a site's WaitTime, a step is killed so long after its first task has ended.
         environment["SLURM_WAIT"] = "0"
+        # With its node's number after it, this is how node/plug_in.sh has a plug-in start a process there.
+        environment["HPCC_STUDY_ON_NODE"] = " ".join([*_ON_ONE_NODE, "--relative="])
         # Below TreeWidth nodes, Slurm's default PMIx barrier waits for no other node, and MPI_Init then crashes at
         # times. The ring takes a step for each node, so larger jobs keep the default.
         width = cast(int, self.settings.get("tree_width", 0))
@@ -70,7 +73,7 @@ class SlurmNodes(Nodes):
         ]
 
     def on_one_node(self, runtime: str, node: int, command: Sequence[str]) -> list[str]:
-        return ["srun", "--nodes=1", "--ntasks=1", f"--relative={node}", *_BESIDE_OTHERS, *command]
+        return [*_ON_ONE_NODE, f"--relative={node}", *command]
 
     def launcher(self, ranks: Ranks) -> list[str]:
         # From Slurm 22.05 a step does not inherit the job's --cpus-per-task. That option confines a step to ppn times
