@@ -15,7 +15,7 @@ if (($# == 1)); then
   exec unshare --cgroup bash "$0" "$1" inside
 fi
 mount -t sysfs sysfs /sys
-mount -t tmpfs tmpfs /sys/fs/cgroup
+mount -t tmpfs -o mode=755 tmpfs /sys/fs/cgroup
 for controller in "${controllers[@]}"; do
   mount --mkdir -t cgroup -o "$controller" cgroup "/sys/fs/cgroup/$controller"
 done
