@@ -109,6 +109,7 @@ case $1 in
 up)
   describe
   list_cpus >"$HPCC_STUDY_TMP/cpus" && check_topology || exit
+  if [[ ${HPCC_STUDY_GPUS:-} ]]; then list_gpus >"$HPCC_STUDY_TMP/gpus"; fi
   for runtime in "${@:2}"; do (make_ready "$runtime"); done
   ;;
 try)

@@ -56,6 +56,8 @@ fi
 if [[ $has_own_kernel ]]; then HPCC_STUDY_CPUS=0-$((${mask#*-} - ${mask%-*})); fi
 restore_library_path
 set_threads "$3"
+if [[ ${HPCC_STUDY_GPU_USE:-} ]]; then log_nccl; fi
+if [[ ${HPCC_STUDY_GPU_USE:-} == own ]]; then take_own_gpu; fi
 read -ra own_state </proc/self/stat
 export HPCC_STUDY_ROOT="$$ ${own_state[21]}" HPCC_STUDY_IMAGE_FORM=none
 [[ ! $image ]] || HPCC_STUDY_IMAGE_FORM=unpacked

@@ -6,6 +6,10 @@ declare -g rank place ppn cpus
 source "${BASH_SOURCE[0]%/*}/secrets.sh"
 # shellcheck source=slurm_scripts/node/swaps.sh
 source "${BASH_SOURCE[0]%/*}/swaps.sh"
+if [[ ${HPCC_STUDY_GPUS:-} ]]; then
+  # shellcheck source=slurm_scripts/node/gpus.sh
+  source "${BASH_SOURCE[0]%/*}/gpus.sh"
+fi
 
 # The job knows a launch's processes by these two marks: see job/leftovers.py.
 mark_rank() {

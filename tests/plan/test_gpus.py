@@ -15,7 +15,5 @@ def test_the_jobs_ask_for_them_and_a_runtime_that_cannot_pass_them_in_is_named(t
     said = hpcc_study("plan", study, "--site", "site.toml", "--out", "out", cwd=tmp_path)
     script = next(tmp_path.glob("out/slurm_scripts/runs-*.sh")).read_text()
     assert f"\n#SBATCH --gres={gres}\n" in script
-    campaign = open_campaign(str(study), str(tmp_path / "site.toml"), tmp_path / "out", planning_only=True)
-    spec = next(iter(campaign.specs(campaign.cells.cells.values())))
-    assert spec.start.variables.get("HPCC_STUDY_GPUS") == ("amd" if asks else None)
+    assert ('"HPCC_STUDY_GPUS": "amd"' in script) == asks
     assert said.count("no flags for amd GPUs") == asks and ("charliecloud.toml" in said) == asks

@@ -10,6 +10,7 @@ from hpcc_study.collect.endings import bad_ending, crash_in_turns, read_ending, 
 from hpcc_study.collect.extra import add_metrics, off_network
 from hpcc_study.collect.inside import why_outside
 from hpcc_study.collect.messages import last_words, matches, without_cut_figures, world_advice
+from hpcc_study.collect.nccl import nccl_transport
 from hpcc_study.collect.record import (
     Record,
     exit_status,
@@ -22,7 +23,7 @@ from hpcc_study.collect.record import (
 )
 from hpcc_study.collect.rounds import judge_rounds, split_rounds
 from hpcc_study.collect.usage import usage_of
-from hpcc_study.model.launch import LaunchSpec, MpiMessages
+from hpcc_study.model.launch import GPU_USE, LaunchSpec, MpiMessages
 from hpcc_study.model.outcome import Cause, Launch, Measurement, Outcome, Slices
 from hpcc_study.model.warnings import LaunchWarning, WarningCode
 from hpcc_study.store.launch_folder import RECORD, LaunchFolder, Raw
@@ -94,6 +95,10 @@ def judge(
         launch.raw_is_cut = not all(text.endswith("\n") for text in (raw.output, *raw.records))
         if outcome.status == "ok" and ended.record:
             launch.facts = facts(ended.record) | {"work": outcome.work}
+            of_nccl = folder.nccl_log() if spec.start and GPU_USE in spec.start.variables else ""
+            launch.facts |= benchmark.gpu_facts(raw.output + of_nccl, spec.cell)
+            if "NCCL INFO" in (logged := raw.log + of_nccl):
+                launch.facts["nccl_transport"] = nccl_transport(logged, spec.cell.nodes)
             launch.usage, launch.described_in = (
                 usage_of(raw.records),
                 folder.path if "described" in notes else "",

@@ -16,14 +16,27 @@ from hpcc_study.store.tables import Collected
 
 _LAUNCH_FACTS = {
     "executable": "executable", "mpi": "MPI", "blas": "BLAS", "cpu_masks": "CPU masks", "transport": "transport",
-    "work": "work", "tuning": "tuning", "gpus": "GPUs",
+    "work": "work", "tuning": "tuning", "gpus": "GPUs", "gpu_driver": "GPU driver", "gpu_device": "GPU",
+    "nccl_transport": "NCCL transport",
 }  # fmt: skip
 _RUNTIME_KEYS = {
     "version": "version", "daemon_version": "daemon", "command": "command", "flags": "flags", "network": "network",
     "image_sha256": "image",
 }  # fmt: skip
 # No release of the suite changes these facts. Any other may differ only because its method does.
-_NEVER_OURS = ("version", "daemon", "kernel", "CPU", "CPU governor", "GPUs", "Slurm", "cluster", "partition")
+_NEVER_OURS = (
+    "version",
+    "daemon",
+    "kernel",
+    "CPU",
+    "CPU governor",
+    "GPUs",
+    "GPU driver",
+    "GPU",
+    "Slurm",
+    "cluster",
+    "partition",
+)
 _LONGEST_VALUE = 70
 _HMAC = "hmac:"
 

@@ -20,6 +20,7 @@ from hpcc_study.names import check_name
 from hpcc_study.plan.study import LoadedStudy
 from hpcc_study.provision import conda, hpcc_source
 from hpcc_study.provision.formats import builder_for
+from hpcc_study.provision.gpus import gpu_tools
 from hpcc_study.provision.image_settings import record_beside
 from hpcc_study.provision.images import build_image
 from hpcc_study.provision.interpreter import interpreter_files
@@ -141,6 +142,8 @@ def tools_of(study: LoadedStudy, site: LoadedSite, images: Images) -> list[str]:
         *map(unpacker_of, images.files.values()),
         "Rscript",
     ]
+    if study.uses_gpu:
+        used += gpu_tools(site.spec)
     if needs_kubernetes(site, study.runtimes):
         used += ["kubectl", "crane"]
     return [name for name in installable() if name in used]

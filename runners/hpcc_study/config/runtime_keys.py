@@ -68,8 +68,7 @@ class RuntimeFile(Model):
     `[["--memory", "1g"]]`. A run of one word may also name its `network`, or one of its `mounts`, `preload` or
     `fixtures`."""
     gpu_flags: dict[Annotated[str, one_of("nvidia", "amd")], list[Text]] = {}
-    """By vendor (`nvidia`, `amd`). Inserted at {flags} where the site's `gres` asks for GPUs: see
-    docs/applications.md#gpus."""
+    """By vendor (`nvidia`, `amd`). Inserted at {flags} where the jobs have GPUs: see docs/gpus.md."""
     try_flags: list[list[Text]] = []
     """Sets of flags that depend on version or privilege. Each node tries them in order, and inserts the first that
     starts at {flags}. The report shows the choice."""

@@ -135,8 +135,10 @@ class Site(Model):
     """Passed to `sbatch`."""
     gres: Word | None = None
     """The generic resources that a job asks for on each node, such as "gpu:4"."""
+    gpus_per_node: Count | None = None
+    """A node's GPUs, where a job gets them without `gres`. Default: those that `gres` asks for."""
     gpu_vendor: Annotated[Literal["nvidia", "amd"], one_of("nvidia", "amd")] = "nvidia"
-    """Whose GPUs `gres` asks for. It chooses among a runtime's `gpu_flags`: see docs/applications.md#gpus."""
+    """Whose GPUs they are. It chooses among a runtime's `gpu_flags`: see docs/gpus.md."""
     exclusive: bool = True
     """Whether to pass `--exclusive`. Without it, a job asks for all of a node's CPUs instead."""
     request_memory: bool = True
@@ -200,9 +202,18 @@ class Site(Model):
         return str([*[""], *_option_pattern(name).findall(" ".join(self.sbatch))][-1]).strip("\"'")
 
     @property
+    def gpu_count(self) -> int:
+        """The GPUs that a job has on each node. In `gres`, a type may stand before the count."""
+        asked = [
+            re.fullmatch(r"(?:gres[:/])?gpu(?::.*?)??(?::(\d+))?", each)
+            for each in (self.gres or "").split(",")
+        ]
+        return self.gpus_per_node or sum(int(found[1] or 1) for found in asked if found)
+
+    @property
     def gpus(self) -> str:
-        """The vendor, if the jobs ask for GPUs."""
-        return self.gpu_vendor if re.search(r"(^|,)(gres[:/])?gpu(:|,|$)", self.gres or "") else ""
+        """The vendor, if the jobs have GPUs."""
+        return self.gpu_vendor if self.gpu_count else ""
 
     @property
     def sets_memory(self) -> bool:

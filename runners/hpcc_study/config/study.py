@@ -49,13 +49,17 @@ class Sweep(Model):
     """A number, a list, a range like "2-8" or "2-16:2", or "auto": 1, 2, 4 and 8, as far as the site is known to have
     them."""
     ppn: RanksPerNode = "auto"
-    """Ranks per node, in the same forms, and at most its hardware threads. "socket", "numa" and "core" give one rank
-    for each socket, NUMA domain or core, and "auto" is `["socket", "core"]`. Until a job has looked
+    """Ranks per node, in the same forms, and at most its hardware threads. "socket", "numa", "core" and "gpu" give
+    one rank for each socket, NUMA domain, core or GPU, and "auto" is `["socket", "core"]`. Until a job has looked
     (docs/sites.md#the-nodes), each socket counts as one NUMA domain."""
     threading: Threadings | None = None
     """How a rank's threads follow from `ppn`: "divided", "oversubscribed", or a list of both. Default: "divided"."""
     threads: Counts | None = None
     """Threads per rank, instead of `threading`."""
+    own_gpu: bool = False
+    """Show each rank only one of its node's GPUs, as near to its CPUs as can be: see docs/gpus.md."""
+    optional: bool = False
+    """Leave out, and name, those of `benchmarks` whose program the site lacks."""
     size: Sizes | None = None
     """HPCC's N, or a message's bytes."""
     memory: Fraction | None = None

@@ -11,7 +11,7 @@ from hpcc_study.errors import suggest
 from hpcc_study.limits import MAX_LIST_LENGTH
 from hpcc_study.model.budget import Budget
 
-PLACES = ("socket", "numa", "core")
+PLACES = ("socket", "numa", "core", "gpu")
 
 _RANGE = re.compile(r"(\d{1,18})\s*-\s*(\d{1,18})(?:\s*:\s*(\d{1,18}))?", re.ASCII)
 _QUANTITY = re.compile(r"(\d{1,18}(?:\.\d{1,2})?)\s*([A-Za-z/%]+)", re.ASCII)

@@ -93,6 +93,8 @@ def _variables(cluster: Cluster, checks: bool) -> dict[str, str]:
     variables = {name: value for name, value in site.secure.variables().items() if name not in site.env}
     variables["HPCC_STUDY_SECRET_STEMS"] = " ".join(STEMS)
     variables["HPCC_STUDY_SECRET_WORDS"] = " ".join(WORDS)
+    if site.gpus:
+        variables["HPCC_STUDY_GPUS"] = site.gpus
     # node/topology.sh reads these counts. A checking job takes the nodes as they are.
     domains = 0 if checks else cluster.numa_domains
     if domains or cluster.reserved_threads:

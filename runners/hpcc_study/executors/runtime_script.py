@@ -33,7 +33,7 @@ _SHELL = {
     "uid": '"$UID"',
     "gid": '"${GROUPS[0]}"',
     "memlock": '"$memlock"',
-    "gpus": '"${SLURM_STEP_GPUS:-${SLURM_JOB_GPUS:-}}"',
+    "gpus": '"${SLURM_STEP_GPUS:-${SLURM_JOB_GPUS:-$(job_gpus)}}"',
     "source": '"${mount%:*}"',
     "target": '"${mount#*:}"',
     "name": '"$name"',

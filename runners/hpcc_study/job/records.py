@@ -23,6 +23,7 @@ Mask = Callable[[Path], None]
 GZIP = ".gz"
 NEVER_COMPRESSED = ("launch.txt", "extra.txt", "launch-spec.json", "launch-facts.txt")
 ALL_RANKS = "all"  # It stands for the rank in the name of a merged file.
+NCCL_LOG = "launch-process-nccl.log"  # It joins the log of each process, which node/gpus.sh names.
 
 # Keys in launch.txt. Each is followed by names of files, with tabs between them.
 COMPRESSED = "compressed"
@@ -130,7 +131,7 @@ def _write_records(folder: Path, parts: list[str]) -> None:
         if found := _OF_RANK.fullmatch(name):
             merged[found[2]][int(found[1])] = data
         else:
-            with (folder / name).open("ab") as file:
+            with (folder / (NCCL_LOG if name.startswith(NCCL_LOG) else name)).open("ab") as file:
                 file.write(data)
     # A rank writes here if its runtime hides the node's folder of records.
     strays = [(file, found) for file in folder.iterdir() if (found := _OF_RANK.fullmatch(file.name))]

@@ -18,6 +18,7 @@ Settings = dict[str, dict[str, Any]]
 Rounds = int | Literal["auto"]
 
 # A program that may be an image's has no hash of its own, since the image has one. This begins what stands for it.
+GPU_USE = "HPCC_STUDY_GPU_USE"  # A launch that uses GPUs has this variable, for node/gpus.sh.
 IN_IMAGE = "the image's "
 
 

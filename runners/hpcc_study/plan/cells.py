@@ -33,6 +33,8 @@ class PlannedCell:
         False  # Its sweep names `threads` or `threading`, which then beat an image's count.
     )
 
+    own_gpu: bool = False
+
     def first_blocks(self, study: Study) -> int:
         """Count the blocks before any stage adds some. A budget's pilot must show what slices achieve."""
         return max(study.first_blocks, FEWEST_BLOCKS_FOR_SLICES if self.turns.is_sliced else 0)
@@ -81,7 +83,11 @@ class Cells:
 
 def plan_cells(study: LoadedStudy, cluster: Cluster) -> Cells:
     result = Cells(cautions=dict.fromkeys(cluster.notes))
-    sweeps = [_Sweep(study, index, cluster) for index in range(len(study.spec.sweep))]
+    for missing in study.missing.values():
+        result.left_out[missing.name] = f"the site has no program {missing.program}"
+    sweeps = [
+        _Sweep(study, n, cluster) for n, sweep in enumerate(study.spec.sweep) if study.benchmarks_of(sweep)
+    ]
     launches = sum(sweep.combinations() for sweep in sweeps) * len(study.runtimes)
     key = "max_repetitions" if study.spec.precision else "repetitions"
     blocks = study.spec.max_repetitions if study.spec.precision else study.spec.first_blocks
@@ -117,6 +123,12 @@ def plan_cells(study: LoadedStudy, cluster: Cluster) -> Cells:
             "pooled one. Give 'nodes' of 2 or more."
         )
         result.cautions = {caution: None} | result.cautions  # The report's first screen shows only the first.
+    if study.uses_gpu and not cluster.site.gpus:
+        caution = (
+            "The jobs have no GPU, so no value here is a GPU's: the suite's kernels run on the CPU, through PoCL. "
+            "Give 'gres' or 'gpus_per_node' in the site file."
+        )
+        result.cautions = {caution: None} | result.cautions
     if not cluster.memory:
         result.cautions[
             "A node's memory is not known, so no size was checked. Set 'memory' in the site file."
@@ -132,7 +144,7 @@ class _Sweep:
     def __init__(self, study: LoadedStudy, index: int, cluster: Cluster) -> None:
         self.study, self.index, self.cluster = study, index, cluster
         self.spec: Sweep = study.spec.sweep[index]
-        self.benchmarks = [study.benchmarks[name] for name in self.spec.benchmarks]
+        self.benchmarks = study.benchmarks_of(self.spec)
         deck = study.decks.get(self.spec.deck or "")
         self.tuning = Tuning(
             self.spec.nb or (deck.block_sizes[0] if deck else None), deck.text if deck else None
@@ -181,6 +193,7 @@ class _Sweep:
             "socket": cluster.sockets,
             "numa": cluster.numa_domains or cluster.sockets,
             "core": cluster.sockets * cluster.cores_per_socket,
+            "gpu": cluster.site.gpu_count or 1,
         }
         given = ["socket", "core"] if self.spec.ppn == "auto" else self.spec.ppn
         counts = list(dict.fromkeys(places.get(item) or int(item) for item in given))
@@ -311,6 +324,10 @@ class _Sweep:
                 raise self._error(
                     "slices", f"only one of the sweeps with {cell.name} slices it. Give both the same."
                 )
+            if twin.own_gpu != self.spec.own_gpu:
+                raise self._error(
+                    "own_gpu", f"only one of the sweeps with {cell.name} has this. Use two studies."
+                )
             if benchmark.inputs(cell, twin.tuning) != benchmark.inputs(cell, self.tuning):
                 raise self._error(
                     "nb" if self.spec.nb else "deck",
@@ -331,4 +348,5 @@ class _Sweep:
             place(cell, self.cluster),
             turns=turns,
             sweeps_threads=self.names_threads,
+            own_gpu=self.spec.own_gpu,
         )

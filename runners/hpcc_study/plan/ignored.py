@@ -64,9 +64,13 @@ def ignored_keys(study: LoadedStudy, site: LoadedSite, cluster: Cluster) -> Iter
             problem = f'it has no flags for {site.spec.gpus} GPUs, so its ranks may see none. Add "{site.spec.gpus}".'
             yield str(runtime.source.error(["gpu_flags"], problem))
     for index, sweep in enumerate(study.spec.sweep):
-        benchmarks = [study.benchmarks[name] for name in sweep.benchmarks]
+        benchmarks = study.benchmarks_of(sweep)
         for key in ("deck", "nb"):
-            if getattr(sweep, key) and not any(key in benchmark.tuning_keys for benchmark in benchmarks):
+            if (
+                getattr(sweep, key)
+                and benchmarks
+                and not any(key in benchmark.tuning_keys for benchmark in benchmarks)
+            ):
                 gives_size = key == "deck" and not (sweep.size or sweep.memory)
                 effect = "gives only the size to" if gives_size else "has no effect on"
                 names = ", ".join(benchmark.name for benchmark in benchmarks)

@@ -11,6 +11,7 @@ from hpcc_study.config.study import Study
 from hpcc_study.model.build import NOT_BUILT, BuildFacts, RuntimeFacts
 from hpcc_study.model.inside import Inside
 from hpcc_study.model.launch import (
+    GPU_USE,
     Expectations,
     Fixture,
     LaunchSpec,
@@ -52,7 +53,7 @@ def shared_settings(study: Study, cluster: Cluster) -> Settings:
     return {
         "site key": site.model_dump(include=keys)
         | {key: getattr(cluster, key) for key in (*SHAPE_KEYS, "embedded")}
-        | (site.model_dump(include={"gres", "gpu_vendor"}) if site.gres else {})
+        | (site.model_dump(include={"gres", "gpu_vendor"}) if site.gres or site.gpus else {})
         | _pod_keys(cluster)
         | ({"scheduler": "local"} if cluster.local else {})
         | ({"vault": site.secure.vault} if site.secure.vault else {})
@@ -86,8 +87,8 @@ def start_of(planned: PlannedCell, cluster: Cluster, mpi: Mpi, built: BuildFacts
             variables["HPCC_STUDY_APPLICATION"] = benchmark.name
     if site.counters:
         variables["HPCC_STUDY_COUNTERS"] = "yes"
-    if site.gpus:
-        variables["HPCC_STUDY_GPUS"] = site.gpus
+    if site.gpus and benchmark.uses_gpu:
+        variables[GPU_USE] = "own" if planned.own_gpu else "all"
     processes = processes_of(planned, built)
     if not benchmark.mpi:
         kind: Literal["roles", "plain"] = "roles" if benchmark.has_roles else "plain"
@@ -175,6 +176,8 @@ def launch_specs(
         of_cell: Settings = {}
         if planned.sweeps_threads and benchmark.name in built.files:  # They then beat an image's count.
             of_cell["threads of"] = {planned.cell.name: "named by the study"}
+        if planned.own_gpu:
+            of_cell["GPUs of"] = {planned.cell.name: "one for each rank"}
         for spec, fixtures, preloaded, inside in parts:
             yield LaunchSpec(
                 cell=planned.cell,

@@ -12,7 +12,8 @@ from hpcc_study.workloads.base import Benchmark
 
 SOURCES = [NATIVE / name for name in ("hpcc", "record", "programs")]
 
-SYSTEM_COSTS = "system-costs"  # It is the suite's one benchmark program without MPI.
+# The suite's benchmark programs without MPI
+SYSTEM_COSTS, GPU_COSTS = "system-costs", "gpu-costs"
 
 _FIX = "Check 'modules' and the [build] table in the site file."
 
@@ -23,7 +24,9 @@ def is_own_program(name: str) -> bool:
 
 def is_users(benchmark: Benchmark) -> bool:
     """Whether the user or the site provides its program."""
-    return not (is_own_program(benchmark.program) if benchmark.mpi else benchmark.program == SYSTEM_COSTS)
+    if benchmark.mpi:
+        return not is_own_program(benchmark.program)
+    return benchmark.program not in (SYSTEM_COSTS, GPU_COSTS)
 
 
 def hpcc_tarball(site: Site) -> Path:

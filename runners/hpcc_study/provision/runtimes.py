@@ -23,6 +23,7 @@ from hpcc_study.provision.cache import NotBuiltError, digest, file_hash
 from hpcc_study.provision.fixtures import BuiltFixtures, build_fixtures
 from hpcc_study.provision.formats import unpack_command
 from hpcc_study.provision.guest_shell import build_guest_shell
+from hpcc_study.provision.gpus import build_gpu_program
 from hpcc_study.provision.hmac_key import hmac_key_file
 from hpcc_study.provision.host_mpi import HostMpi, find_host_mpi
 from hpcc_study.provision.image_settings import Settings
@@ -33,6 +34,7 @@ from hpcc_study.provision.networks import build_joiner
 from hpcc_study.provision.own_image import variables_to_set
 from hpcc_study.provision.pods import NESTED_IMAGE, PodDefaults, build_pod_image, in_pod
 from hpcc_study.provision.programs import (
+    GPU_COSTS,
     build_library,
     build_programs,
     build_relay,
@@ -173,6 +175,9 @@ class Builder:
         )
         self._linked_programs = ["hpcc" if with_hpcc else "blas-threads", "probe"] if toolchain.mpi else []
         self.files = {b.name: benchmark_files(b, site, toolchain) for b in self.users}
+        self.times_kernels = any(b.program == GPU_COSTS and not is_users(b) for b in self.users)
+        tries_gpu = self.times_kernels or (site.gpus and any(b.uses_gpu for b in benchmarks))
+        self.gpu = build_gpu_program(site, toolchain) if tries_gpu else None
         self._hash_of = cache(file_hash)
 
     @cached_property
@@ -217,6 +222,8 @@ class Builder:
     def _choice(self, benchmark: Benchmark, runtime: Runtime, search_path: str) -> Choice:
         if is_users(benchmark):
             return choose_program(benchmark, runtime, search_path)
+        if self.gpu and benchmark.program == GPU_COSTS:
+            return Choice(self.gpu.path, is_mounted=True)
         return Choice(build_system_costs(self.site, self.toolchain), is_mounted=True)
 
     def _library(self, name: str) -> Path:
@@ -265,7 +272,7 @@ class Builder:
         image_variables = variables_to_set(runtime, settings, self.site)
         has_secrets = self.has_secrets or names_in(image_variables)
         is_adjusted = spec.adjustments or spec.swaps or spec.commands or spec.pin_inside
-        needs_helpers = self.users or has_secrets or is_adjusted or may_lack_programs(runtime)
+        needs_helpers = self.users or self.gpu or has_secrets or is_adjusted or may_lack_programs(runtime)
         guest_shell = build_guest_shell(self.site.cache) if spec.is_plug_in else None
         timer = self.timer if needs_helpers or guest_shell else None
         recorder = self.folder if any(benchmark.mpi for benchmark in users) else None
@@ -277,6 +284,7 @@ class Builder:
             path for f in self.files.values() if f.folder and (path := Path(f.folder, SHARED)).is_dir()
         ]
         folders += [guest_shell] if guest_shell else []
+        folders += filter(None, (self.gpu.path.parent, self.gpu.stand_in)) if self.gpu else ()
         host_mpi = None
         if spec.mpi == "host" or recorder:
             folders.append(self.folder)

@@ -88,7 +88,7 @@ def _prefix(name: str, cache_dir: Path) -> Path:
     return cache_dir / "tools" / f"{name}-{digest(installable()[name])}"
 
 
-def _private(name: str, cache_dir: Path) -> Tool:
+def private_tool(name: str, cache_dir: Path) -> Tool:
     return Tool(
         install_prefix(_prefix(name, cache_dir), installable()[name], name) / "bin" / name, private=True
     )
@@ -99,7 +99,7 @@ def find_tool(name: str, cache_dir: Path, path: str | None = None, *, install: b
     if found := shutil.which(name, path=path):
         return Tool(Path(found).absolute(), private=False)
     if name in installable() and (install or built_at(_prefix(name, cache_dir))):
-        return _private(name, cache_dir)
+        return private_tool(name, cache_dir)
     return None
 
 
@@ -128,7 +128,7 @@ def rscript(*, check: bool = True, for_report: bool = True) -> tuple[Path, dict[
     prefix = _prefix(name, default_cache())
     tool = Tool(prefix / "bin/Rscript", private=True)
     if check or not built_at(prefix):
-        _private(name, default_cache())
+        private_tool(name, default_cache())
     # Packages that the user built for another R would crash this one.
     own = {
         "RSTUDIO_PANDOC": str(tool.path.parent),
@@ -160,7 +160,7 @@ def why_unfetchable(name: str, cache_dir: Path, path: str | None = None) -> str:
             f"{name} is not on PATH, and the suite cannot fetch it. Load it with 'modules' in the site file."
         )
     with frozen(), suppress(NotBuiltError):
-        _private(name, cache_dir)
+        private_tool(name, cache_dir)
         return ""
     try:
         if not _packed(name):

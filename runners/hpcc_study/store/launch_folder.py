@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from hpcc_study.job.records import ALL_RANKS, COMPRESSED, GZIP, NEVER_COMPRESSED, split_ranks
+from hpcc_study.job.records import ALL_RANKS, COMPRESSED, GZIP, NCCL_LOG, NEVER_COMPRESSED, split_ranks
 from hpcc_study.limits import MAX_OUTPUT_BYTES
 from hpcc_study.model.launch import LaunchSpec
 from hpcc_study.store.files import names_in, read_raw, read_stamped
@@ -109,6 +109,9 @@ class LaunchFolder:
 
     def log(self) -> str:
         return self._bytes(LOG).decode(errors="replace")
+
+    def nccl_log(self) -> str:
+        return self._read(NCCL_LOG)
 
     def statuses(self) -> str:
         return self._read(STATUSES)

@@ -13,6 +13,7 @@ from hpcc_study.collect.diagnosis import (
     note_programs,
     note_users_image,
 )
+from hpcc_study.collect.gpu_check import KERNEL, gpu_blocks, note_gpu
 from hpcc_study.collect.jobs import program_findings, topologies
 from hpcc_study.collect.messages import last_words
 from hpcc_study.config.runtime import Runtime, load_runtime
@@ -83,6 +84,8 @@ class Checker:
                 probed = sorted({*probed, *unseen})
                 found = self._launch(self.builder.build(everything, probed=probed))
         if failures := found.pop(BARE).failures:
+            if failures[0].item == KERNEL:
+                raise StudyError(f"The GPU cannot be used here even on bare metal:\n{failures[0]}")
             listed = "\n".join(
                 str(each if each.item == ONE_WORLD else each._replace(fix="")) for each in failures
             )
@@ -131,7 +134,8 @@ class Checker:
             doubtful = [name for name in probes[0].order if name != BARE]
         probes += [self._block(SHELL_PROBE, doubtful)] if doubtful and probe.mpi else []
         with_blas = blas_blocks(self.builder.own, built, cluster, self.nodes)
-        blocks = probes + with_blas
+        with_gpu = gpu_blocks(self.builder, probes[0].order, cluster, self.nodes)
+        blocks = probes + with_blas + with_gpu
         in_turns = [self.in_turns] if self.in_turns else []
         runtimes, mpi = (
             [each.runtime for each in built.runtimes.values()],
@@ -172,6 +176,8 @@ class Checker:
         found = self._diagnoses(built, probes, specs)
         for block in with_blas:
             self.blas_libraries = note_blas(found, block, specs, folders, built)
+        for block in with_gpu:
+            note_gpu(found, block, folders, is_timed=self.builder.times_kernels)
         missing, hosts = (program_findings(files, jobs, kind) for kind in ("missing", "hosts"))
         note_programs(found, (row for row in missing if row[0] in found), hosts)
         return found

@@ -99,7 +99,10 @@ def definitions_of(
     named = [runtime for runtime in study.runtimes if runtime.name != study.control]
     for reference, runtime in zip(study.spec.runtimes, named, strict=True):
         yield runtime_definition(reference, runtime, limit)
-    bases = {key.partition(VARIANT_MARK)[0]: each.base or each for key, each in study.benchmarks.items()}
+    bases = {
+        key.partition(VARIANT_MARK)[0]: each.base or each
+        for key, each in (study.benchmarks | study.missing).items()
+    }
     for reference, benchmark in bases.items():
         if isinstance(benchmark, Described):
             spec = benchmark.spec

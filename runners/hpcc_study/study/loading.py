@@ -17,6 +17,7 @@ from hpcc_study.console import warn
 from hpcc_study.errors import InputError
 from hpcc_study.model.budget import Budget
 from hpcc_study.plan.study import LoadedStudy
+from hpcc_study.provision.gpus import with_own_gpus
 from hpcc_study.provision.programs import is_users
 from hpcc_study.provision.site_programs import choose_program
 from hpcc_study.provision.toolchain import runtime_environment, site_environment
@@ -39,11 +40,27 @@ def _locate_study(reference: str) -> tuple[str, Path]:
 
 
 def study_at_site(study_name: str, site_name: str | None) -> tuple[LoadedStudy, LoadedSite]:
-    """A benchmark whose program the site lacks is replaced by the one that it names for that case."""
+    """A benchmark whose program the site lacks is replaced by the one that it names for that case, or left out."""
     site = site_of(study := load_study(study_name), site_name)
-    if any(benchmark.otherwise for benchmark in study.benchmarks.values()):
-        study = load_study(study_name, site_environment(site)["PATH"])
-    return study, site
+    is_optional = any(sweep.optional for sweep in study.spec.sweep)
+    if is_optional or any(benchmark.otherwise for benchmark in study.benchmarks.values()):
+        path = site_environment(site)["PATH"]
+        study = _without_missing(load_study(study_name, path), path)
+    return study, with_own_gpus(site) if study.uses_gpu else site
+
+
+def _without_missing(study: LoadedStudy, search_path: str) -> LoadedStudy:
+    required = {name for sweep in study.spec.sweep if not sweep.optional for name in sweep.benchmarks}
+    present, missing = {}, {}
+    for name, benchmark in study.benchmarks.items():
+        may_lack = (
+            name not in required and is_users(benchmark) and not (benchmark.has_roles or benchmark.build)
+        )
+        if may_lack and not shutil.which(benchmark.program, path=search_path):
+            missing[name] = benchmark
+        else:
+            present[name] = benchmark
+    return replace(study, benchmarks=present, missing=missing)
 
 
 def results_of(study: LoadedStudy, out: Path | None) -> Results:
@@ -99,6 +116,8 @@ def load_study(reference: str, search_path: str | None = None) -> LoadedStudy:
             with source.blaming(["sweep", index, "deck"]):
                 deck = stored("decks", sweep.deck)
                 decks[sweep.deck] = read_deck(find_file(deck, path.parent) or path.parent / deck)
+    for name in (name for sweep in spec.sweep if sweep.own_gpu for name in sweep.benchmarks):
+        benchmarks[name] = replace(benchmarks[name], uses_gpu=True)
     return with_variants(
         LoadedStudy(study_name, source, spec, runtimes, benchmarks, decks, _pod_image(source, spec))
     )

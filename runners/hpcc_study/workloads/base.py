@@ -42,6 +42,7 @@ class Benchmark(ABC):
     mpi: bool = True
     has_rounds: bool = False  # It can run round after round in one launch, and sleep between them.
     shares_a_file: bool = False
+    uses_gpu: bool = False
     otherwise: str = ""  # the benchmark that stands in where the site lacks its program
     uses_blas: bool = False  # Its threads are those of the BLAS that the suite links.
     tuning_keys: tuple[str, ...] = ()  # those of a sweep's `deck` and `nb` that affect it
@@ -82,6 +83,10 @@ class Benchmark(ABC):
     def figures(self, text: str, cell: Cell) -> dict[str, float] | None:
         """The values in an output, whatever else it says. None where the output's own end shows that it is whole."""
         return None
+
+    def gpu_facts(self, text: str, cell: Cell) -> dict[str, str]:
+        """What an output says of the GPU's driver and device, by the column in environment.csv."""
+        return {}
 
     def inputs(self, cell: Cell, tuning: Tuning) -> dict[str, str]:
         """Files to put in the launch's folder, by name."""

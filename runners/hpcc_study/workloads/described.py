@@ -63,6 +63,7 @@ class Described(Benchmark):
             packages=tuple(spec.packages),
             has_rounds=spec.has_rounds and (spec.mpi or not spec.output),
             shares_a_file=spec.shares_a_file,
+            uses_gpu=spec.gpu,
             otherwise=spec.otherwise or "",
             spec=spec,
             file=file,
@@ -131,6 +132,15 @@ class Described(Benchmark):
         with suppress(UnsoundError, SlowPatternError):
             self._read(tidy(text), cell, self._by_format(text, cell, outcome), outcome)
         return outcome.values
+
+    def gpu_facts(self, text: str, cell: Cell) -> dict[str, str]:
+        patterns, facts = {"gpu_driver": self.spec.gpu_driver, "gpu_device": self.spec.gpu_device}, {}
+        for name, pattern in patterns.items():
+            with suppress(SlowPatternError):
+                matches = search(pattern, cell, tidy(text), every=True) if pattern else []
+                named = {(match[1] if match.re.groups else match[0]) or "" for match in matches}
+                facts[name] = " and ".join(sorted(named - {""}))[:240]
+        return facts
 
     def _by_format(self, text: str, cell: Cell, outcome: Outcome) -> dict[str, float]:
         """Judge the output as `import` would, and return the values that this finds for the cell."""

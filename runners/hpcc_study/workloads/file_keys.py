@@ -168,6 +168,13 @@ class BenchmarkFile(Model):
     files. With `output`, its launches are sequential."""
     shares_a_file: bool = False
     """True if the ranks write to one file, which some fixtures cannot take from several nodes."""
+    gpu: bool = False
+    """True if it uses a GPU. The check then runs a kernel in each runtime, and NCCL's transport is recorded: see
+    docs/gpus.md."""
+    gpu_driver: Pattern | None = None
+    """A pattern for the words that name the GPU's driver: its first group, or else the whole match."""
+    gpu_device: Pattern | None = None
+    """The same for the device. Each is a confounder where it differs between runtimes."""
     arguments: list[Text] = Field(default=[])
     """A list of words. These, inputs and patterns may hold {size}, {nodes}, {ppn}, {ranks}, {threads}, {grid_p}
     and {grid_q}."""

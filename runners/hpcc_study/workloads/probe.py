@@ -42,6 +42,13 @@ class TurnsProbe(Probe):
         return [] if self.mpi else ["-c", ":"]
 
 
+class KernelProbe(Probe):
+    """The suite's GPU program, whose path the check fills in."""
+
+    def arguments(self, cell: Cell) -> list[str]:
+        return ["launch"]
+
+
 PROBE = Probe(name="probe", label="", level="", headline="", metrics=(), program="probe", size_unit="")
 PROBE_WITHOUT_MPI = replace(PROBE, program="/bin/sh", mpi=False)
 # This runs beside the first in an image that may lack the suite's programs, and under a plug-in of the launcher.
@@ -57,4 +64,7 @@ TURNS_PROBE = TurnsProbe(
     has_rounds=True,
 )
 TURNS_PROBE_WITHOUT_MPI = replace(TURNS_PROBE, program="/bin/sh", mpi=False)
+KERNEL_PROBE = KernelProbe(
+    name="kernel-probe", label="", level="", headline="", metrics=(), program="", size_unit="", mpi=False
+)
 HAS_PROGRAMS = "probe: the image has the programs"
