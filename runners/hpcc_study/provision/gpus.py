@@ -48,7 +48,7 @@ def build_gpu_program(site: Site, toolchain: Toolchain) -> GpuProgram:
         given["NVCC"], version = str(nvcc.path), output_of([nvcc.path, "--version"], toolchain.env)
     elif not site.gpus:
         stand_in = private_tool("pocl", site.cache).path.parents[1]
-        given["STAND_IN"] = str(stand_in / "lib/libOpenCL.so.1")
+        given["STAND_IN"] = str(stand_in)
 
     def make(folder: Path) -> None:
         fix = "Check 'modules' and 'gpu_vendor' in the site file."

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Usage: build.sh OUTDIR
 # Builds OUTDIR/gpu-costs: for CUDA if NVCC names its compiler, and otherwise for OpenCL.
-# STAND_IN names the OpenCL loader of a driver that runs kernels on the CPU.
+# STAND_IN names the folder of PoCL, which runs kernels on the CPU.
 set -euo pipefail
 
 mkdir -p "$1"

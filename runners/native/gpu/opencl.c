@@ -1,4 +1,4 @@
-/* device.h through OpenCL 1.2. With STAND_IN, the path of a loader that has PoCL, the CPU is the device. */
+/* device.h through OpenCL 1.2. With STAND_IN, the folder in which PoCL is installed, the CPU is the device. */
 #define _GNU_SOURCE
 #include <stdint.h>
 
@@ -10,7 +10,7 @@ enum { GPU = 1 << 2, CPU = 1 << 1, READ_WRITE = 1, ALLOCATE_ON_HOST = 1 << 4, MA
 enum { PLATFORM_NAME = 0x0902, DEVICE_NAME = 0x102B, DRIVER_VERSION = 0x102D, MOST_PLATFORMS = 16 };
 
 #ifdef STAND_IN
-#define LIBRARY STAND_IN
+#define LIBRARY STAND_IN "/lib/libOpenCL.so.1"
 #define WANTED CPU
 #else
 #define LIBRARY "libOpenCL.so.1"
@@ -61,15 +61,18 @@ static void *find_device(void **platform) {
   return found;
 }
 
-/* PoCL would keep its compiled kernels in the home folder, which some runtimes hide and all nodes share. */
-static void keep_kernels_on_node(void) {
+/* PoCL calls a linker, which an image may lack. It would keep its kernels in the home folder, which some runtimes hide. */
+static void prepare_stand_in(void) {
+#ifdef STAND_IN
   char *folder;
   const char *scratch = getenv("HPCC_STUDY_TMP");
   if (scratch && asprintf(&folder, "%s/pocl", scratch) >= 0) setenv("POCL_CACHE_DIR", folder, 0);
+  setenv("PATH", STAND_IN "/bin", 1);
+#endif
 }
 
 struct device open_device(void) {
-  keep_kernels_on_node();
+  prepare_stand_in();
   void *driver = loaded(dlopen(LIBRARY, RTLD_NOW)), *platform;
 #define FIND(type, name, ...) name = loaded(dlsym(driver, #name));
   FUNCTIONS(FIND)
