@@ -58,7 +58,9 @@ def test_a_damaged_pack_is_refused(tmp_path, damage):
 def test_a_pack_for_another_architecture_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(pack_file.platform, "machine", lambda: "ppc64le")
     said = unpack(write(tmp_path), status=2)
-    assert f"is for Linux ppc64le, and this is Linux {os.uname().machine}. Run 'hpcc-study pack STUDY'" in said
+    assert (
+        f"is for Linux ppc64le, and this is Linux {os.uname().machine}. Run 'hpcc-study pack STUDY'" in said
+    )
 
 
 @pytest.mark.parametrize(("glibc", "status"), [("2.17", 2), ("2.9", 2), ("2.28", 0), ("2.100", 0)])

@@ -31,6 +31,9 @@ def run(
         typer.Option(help="An input that the command does not name. Those it names are found."),
     ] = None,
     mpi: Annotated[bool, typer.Option("--mpi", help="The command is one rank of an MPI program.")] = False,
+    gpu: Annotated[
+        bool, typer.Option("--gpu", help="The command uses GPUs, which each runtime must pass in.")
+    ] = False,
     nodes: Annotated[int, typer.Option(min=1)] = 1,
     ppn: Annotated[int, typer.Option(min=1, help="Processes on each node.")] = 1,
     repetitions: Annotated[int | None, typer.Option(min=1, help="Default: 10.")] = None,
@@ -74,7 +77,20 @@ def run(
     if share is not None and not 0 < share < 1:
         raise InputError(f"--margin must be above 0 and below 100%, not {margin}. The usual one is 5%.")
     asked = OneCommand(
-        command, name, *lists, mpi, nodes, ppn, repetitions, budget, timeout, any_output, site, share, slices
+        command,
+        name,
+        *lists,
+        mpi,
+        nodes,
+        ppn,
+        repetitions,
+        budget,
+        timeout,
+        any_output,
+        site,
+        share,
+        slices,
+        gpu,
     )
     study, new = write_study(asked)
     invocation.remember("study", study)

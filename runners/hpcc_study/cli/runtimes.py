@@ -50,6 +50,9 @@ def check(
     timeout: Annotated[int, typer.Option(min=1, help="Seconds after which a launch counts as hanging.")] = 30,
     mpi: Annotated[bool, typer.Option(help="Try an MPI program, as most studies run.")] = True,
     ppn: Annotated[int, typer.Option(min=1, max=2, help="Processes on each node.")] = 2,
+    gpu: Annotated[
+        bool | None, typer.Option(help="Run a kernel on the GPU. Default: if the site file gives GPUs.")
+    ] = None,
 ) -> None:
     """Launch a short probe through Slurm, and report item by item."""
     import tempfile
@@ -59,19 +62,25 @@ def check(
     from hpcc_study.errors import StudyError
     from hpcc_study.executors.choose import executor_for
     from hpcc_study.plan.ignored import ignored_by
+    from hpcc_study.provision.gpus import with_own_gpus
     from hpcc_study.provision.toolchain import find_toolchain
     from hpcc_study.store.folder import Results
     from hpcc_study.study.checker import Checker
     from hpcc_study.study.site import builder_for, find_site
+    from hpcc_study.workloads.base import Benchmark
+    from hpcc_study.workloads.catalog import load_benchmark
     from hpcc_study.workloads.probe import PROBE_WITHOUT_MPI
 
     chosen = [load_runtime(name) for name in names]
-    loaded, cluster = find_site(load_site(site), chosen, mpi=mpi)
+    loaded = load_site(site)
+    tried: list[Benchmark] = [] if mpi else [PROBE_WITHOUT_MPI]
+    if gpu or (gpu is None and loaded.spec.gpus):
+        loaded = with_own_gpus(loaded)
+        tried.append(load_benchmark("gpu-launch"))
+    loaded, cluster = find_site(loaded, chosen, mpi=mpi)
     for warning in (warning for runtime in chosen for warning in ignored_by(runtime)):
         warn(warning)
-    builder = builder_for(
-        cluster, loaded.spec, find_toolchain(loaded, mpi=mpi), [] if mpi else [PROBE_WITHOUT_MPI]
-    )
+    builder = builder_for(cluster, loaded.spec, find_toolchain(loaded, mpi=mpi), tried)
     builder.build(chosen)
     with tempfile.TemporaryDirectory(
         prefix="check-", dir=loaded.spec.cache, ignore_cleanup_errors=True

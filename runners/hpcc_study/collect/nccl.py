@@ -2,14 +2,15 @@
 
 import re
 
-_CHANNEL = re.compile(r"NCCL INFO .* via ((?:P2P|SHM|NET|COLLNET|direct shared memory)\S*)")
+_CHANNEL = re.compile(r"NCCL INFO (?:Channel|Ring) .* via (.+?)(?: comm 0x.*)?$", re.MULTILINE)
 _NETWORK = re.compile(r"NCCL INFO Using network (.+)")
+_DEVICE_NUMBER = re.compile(r"/\d+(\(\d+\))?(?=/|$)")
 
 
 def nccl_transport(log: str, nodes: int) -> str:
     """Return a word for each transport, such as NET/IB/GDRDMA. The numbers of the network devices are left out."""
-    words = {re.sub(r"/\d+(\(\d+\))?(?=/|$)", "", name) for name in _CHANNEL.findall(log)}
+    names = {_DEVICE_NUMBER.sub("", name) for name in _CHANNEL.findall(log)}
     # Channels are logged only once they are used, and the first node's may all lie within it.
-    if nodes > 1 and not any(word.startswith("NET/") for word in words):
-        words = words | {"NET/" + "_".join(name.split()) for name in _NETWORK.findall(log)}
-    return " ".join(sorted(word.replace("direct shared memory", "SHM").replace(" ", "_") for word in words))
+    if nodes > 1 and not any(name.startswith("NET/") for name in names):
+        names |= {f"NET/{name}" for name in _NETWORK.findall(log)}
+    return " ".join(sorted({"_".join(name.split()) for name in names}))

@@ -53,6 +53,7 @@ class OneCommand:
     site: str | None = None
     margin: float | None = None
     slices: bool | None = None
+    gpu: bool = False
 
 
 def _split(words: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -132,6 +133,7 @@ def _files(command: OneCommand) -> dict[Path, dict[str, Any]]:
     }
     benchmark["files"] += [path for path in command.files if path.startswith("/") or not _is_here(path)]
     benchmark |= {"has_rounds": True} if not command.mpi else {}
+    benchmark |= {"gpu": True} if command.gpu else {}
     benchmark |= {"estimate": command.timeout} if command.timeout else {}
     written = {Path(f"{name}.toml"): benchmark}
     shipped = tomllib.loads((DEFINITIONS / "run.toml").read_text())
