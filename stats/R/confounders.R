@@ -3,7 +3,8 @@
 fact_labels <- c(
   executable = "executable", mpi = "MPI", blas = "BLAS", cpu_masks = "CPU masks", threads = "threads",
   mpi_settings = "MPI settings", transport = "transport", memlock = "locked memory", work = "work",
-  tuning = "tuning", gpus = "GPUs", gpu_driver = "GPU driver", gpu_device = "GPU", nccl_transport = "NCCL transport"
+  tuning = "tuning", gpus = "GPUs", gpu_driver = "GPU driver", gpu_device = "GPU",
+  nccl_transport = "NCCL transport"
 )
 word_facts <- c("mpi_settings", "transport")
 

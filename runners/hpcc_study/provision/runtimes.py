@@ -22,8 +22,8 @@ from hpcc_study.provision.benchmark_build import benchmark_files
 from hpcc_study.provision.cache import NotBuiltError, digest, file_hash
 from hpcc_study.provision.fixtures import BuiltFixtures, build_fixtures
 from hpcc_study.provision.formats import unpack_command
-from hpcc_study.provision.guest_shell import build_guest_shell
 from hpcc_study.provision.gpus import build_gpu_program
+from hpcc_study.provision.guest_shell import build_guest_shell
 from hpcc_study.provision.hmac_key import hmac_key_file
 from hpcc_study.provision.host_mpi import HostMpi, find_host_mpi
 from hpcc_study.provision.image_settings import Settings
