@@ -104,6 +104,12 @@ SearchBudgetOption = Annotated[
         help="The most that the folder's searches may run in all, as 5m. Default: by the length of a launch.",
     ),
 ]
+CheckOption = Annotated[
+    bool,
+    typer.Option(
+        help="First try the jobs with sbatch --test-only, and the runtimes in a short job, unless nothing has changed."
+    ),
+]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before a large submission.")]
 FolderArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]

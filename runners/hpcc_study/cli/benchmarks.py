@@ -35,13 +35,19 @@ def benchmarks(context: typer.Context) -> None:
 def check(
     name: Annotated[str, typer.Argument(help="A benchmark's name or file.")],
     runtime: Annotated[
-        list[str] | None, typer.Option("--runtime", "-r", help="A runtime to run it under. Default: native.")
+        list[str] | None,
+        typer.Option("--runtime", "-r", metavar="NAME", help="A runtime to run it under. Default: native."),
     ] = None,
-    nodes: Annotated[int, typer.Option(min=1)] = 1,
-    ppn: Annotated[int | None, typer.Option(min=1, help="Default: the fewest that it can use.")] = None,
+    nodes: Annotated[int, typer.Option(min=1, metavar="N", help="Nodes of the launch.")] = 1,
+    ppn: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Ranks on each node. Default: the fewest that it can use."),
+    ] = None,
     size: Annotated[str | None, typer.Option(help="The value of {size}.")] = None,
     site: SiteOption = None,
-    timeout: Annotated[int, typer.Option(min=1, help="Seconds after which the launch is ended.")] = 300,
+    timeout: Annotated[
+        int, typer.Option(min=1, metavar="SECONDS", help="Seconds after which the launch is ended.")
+    ] = 300,
 ) -> None:
     """Run it once through Slurm, and show its output and what each pattern matched."""
     from hpcc_study.commands.check_benchmark import check_benchmark

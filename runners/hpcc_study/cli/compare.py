@@ -39,7 +39,11 @@ MarginOption = Annotated[
 ]
 OutOption = Annotated[
     Path | None,
-    typer.Option("--out", metavar="DIR", help="Write here, and leave the results folder as it is."),
+    typer.Option(
+        "--out",
+        metavar="DIR",
+        help="Write here, as a read-only results folder needs, and leave that as it is.",
+    ),
 ]
 AgainstOption = Annotated[
     Path | None,
@@ -89,7 +93,10 @@ def compare(
     margin: MarginOption = None,
     fail_on: Annotated[
         FailOn | None,
-        typer.Option(help="Exit 1 on this verdict or a worse one, or if a cell cannot be compared."),
+        typer.Option(
+            metavar="VERDICT",
+            help="slower or inconclusive. Exit 1 on this verdict or a worse one, or if a cell cannot be compared.",
+        ),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
     out: OutOption = None,
@@ -109,7 +116,20 @@ def compare(
         ),
     ] = None,
 ) -> None:
-    """Write comparisons.csv and summary.csv, and print the verdicts and the answer, or what has changed."""
+    """Write comparisons.csv and summary.csv, and print the verdicts and the answer, or what has changed.
+
+    It first collects any new launches, and needs only measurements.csv. Without a gate, the exit status is 1 only if
+    no launch is valid.
+
+    The gate '--fail-on slower' fails on any pooled or single comparison that is slower, launch_s and pooled first
+    rounds included. It also fails where a cell's headline metric could not be tested. A noisy study passes it by
+    showing nothing, so use '--fail-on inconclusive' to demand proof. The control is not judged.
+
+    With --against, the gate fails where an overhead has grown, pooled or in a cell, even across a change of method.
+    It also fails where a planned cell could not be tested, as with a new cell or runtime, and where the studies share
+    nothing. 'inconclusive' then applies to pooled changes. OLD is only read, and is judged with this study's
+    baseline. The folder remembers OLD until you delete changes.csv.
+    """
     from hpcc_study.analyse import compare as run
     from hpcc_study.analyse import gate
     from hpcc_study.analyse.answer_table import print_answer

@@ -59,7 +59,15 @@ def explain(
     yes: YesOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Say where each runtime's extra time went and what differed. With --test, find the cause."""
+    """Say where each runtime's extra time went and what differed. With --test, find the cause.
+
+    A runtime is searched on each benchmark where it is slower, pooled or in a cell, or inconclusive with an estimate
+    above the margin. The search takes the cheapest cell with a clear gap. Where a runtime did other work, it finds
+    the cause of that instead. Imported runs and pods cannot be searched.
+
+    Without --budget, each call may spend 5 minutes on a search, or the time of 100 launches of each side if that is
+    longer. The launches are kept in explain/search/, and count for no verdict.
+    """
     from hpcc_study.analyse.session import r_session, start_r_early
     from hpcc_study.collect.pipeline import refreshed
 

@@ -25,7 +25,12 @@ def history(
     alpha: AlphaOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Draw each runtime's overhead over time, mark where it changed, and say what differed there."""
+    """Draw each runtime's overhead over time, mark where it changed, and say what differed there.
+
+    It reads the folders as they were last collected, in the order of their first launches, or in the given order if
+    one has no times. The latest gives the baseline and alpha. It writes history.html, figures/, history.csv and
+    history_changes.csv.
+    """
     from hpcc_study.analyse import history as run
     from hpcc_study.analyse.terminal import print_lines, wrapped
     from hpcc_study.commands.against import history_request

@@ -26,9 +26,18 @@ def import_(
         str, typer.Option(metavar="NAME", help="What they ran under. The default baseline is 'native'.")
     ],
     folder: Annotated[Path, typer.Option("--out", metavar="DIR", help="The results folder to add them to.")],
-    nodes: Annotated[int | None, typer.Option(min=1, max=MAX_NODES, help="Nodes of each run.")] = None,
-    ppn: Annotated[int | None, typer.Option(min=1, max=MAX_THREADS, help="Ranks on each node.")] = None,
-    threads: Annotated[int | None, typer.Option(min=1, max=MAX_THREADS, help="Threads of each rank.")] = None,
+    nodes: Annotated[
+        int | None, typer.Option(min=1, max=MAX_NODES, metavar="N", help="Nodes of each run.")
+    ] = None,
+    ppn: Annotated[
+        int | None, typer.Option(min=1, max=MAX_THREADS, metavar="N", help="Ranks on each node.")
+    ] = None,
+    threads: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=MAX_THREADS, metavar="N", help="Threads of each rank, unless the output prints them."
+        ),
+    ] = None,
     formats: Annotated[
         list[str] | None, typer.Option("--format", metavar="FILE", help="A format file for another program.")
     ] = None,
@@ -37,7 +46,21 @@ def import_(
         typer.Option(metavar="GLOB", help="Take only this benchmark's runs, or this command's of hyperfine."),
     ] = None,
 ) -> None:
-    """Add outputs made elsewhere to a results folder."""
+    """Add outputs made elsewhere to a results folder.
+
+    It tells the program from the text. A file may be a job's log with many runs of several programs, and with time
+    stamps or rank labels before its lines. Give each output from its banner on, and the same options for every
+    runtime.
+
+    Where the output gives the total ranks, --nodes or --ppn gives the other. If the nodes had different numbers of
+    ranks, give only --nodes. In a log of several programs, the two apply to those that they fit.
+
+    A run that is there already is not added twice, under any file name. A grown file completes its runs, new options
+    replace the old, and a changed format file has all its runs read again. The same run under another runtime is
+    refused, as is a folder that holds a sweep or an edited table.
+
+    The exit status is 1 if some run is not ok. The others are still imported.
+    """
     from hpcc_study.collect.importing import import_files
     from hpcc_study.store.folder import RUNS, Results
     from hpcc_study.workloads.formats.base import Layout

@@ -23,6 +23,7 @@ from hpcc_study.cli import (
     status,
     sweep,
 )
+from hpcc_study.cli.help import use_plain_help
 from hpcc_study.console import err
 from hpcc_study.errors import StudyError
 
@@ -56,8 +57,11 @@ def options(
 ) -> None:
     """What does this container runtime cost on my cluster, and how sure can I be?
 
-    Exit status: 0 done, 1 some launch gave no valid result or a gate failed, 2 bad input.
+    Exit status: 0 done, 1 some launch gave no valid result, a runtime did other work or a gate failed, 2 bad input.
     """
+
+
+use_plain_help(app)
 
 
 def main() -> None:

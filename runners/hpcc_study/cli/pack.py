@@ -19,7 +19,12 @@ def pack(
 ) -> None:
     """Put a study and all that it needs in one file, for a site with no network.
 
-    It holds the site file too, with any variables that it sets. At the site, unpack it with: sh FILE
+    It holds the suite with Python and R, HPCC's source, the built images, the runtimes' tools that can be fetched,
+    and the study's files and inputs. It holds the site file too, with any variables that it sets. Secrets and the
+    folders under 'mounts' stay behind, and are listed.
+
+    The site must have glibc 2.28 or newer, bash, coreutils and tar; a C compiler, make, MPI and a BLAS; and any other
+    runtime's tool or benchmark's program. There, unpack it with: sh FILE [FOLDER]
     """
     from hpcc_study.commands.pack import pack_study
     from hpcc_study.plan.sizing import in_bytes

@@ -17,7 +17,17 @@ def plan(
     as_json: JsonOption = False,
     budget: BudgetOption = None,
 ) -> None:
-    """Write plan.csv, the job scripts and the decks, and show the cost. Builds and submits nothing."""
+    """Write plan.csv, the job scripts and the decks, and show the cost. Builds and submits nothing.
+
+    The expected cost is a rough guess until a cell has finished launches. The upper bound is the sum of the jobs'
+    time limits, which assume slow cores and gigabit Ethernet, or else what is left of the budget. One call of 'sweep'
+    never passes it, but for the short check of the runtimes.
+
+    Files and bytes are estimated within a factor of two. Until your own program has run, it counts as short and as
+    writing nothing. The table stops at 80 cells, and --json has all.
+
+    It needs no Slurm: a site file with the nodes' shape and memory can describe a cluster elsewhere.
+    """
     from hpcc_study.campaign.launches import build_runtimes, with_builder, write_jobs, write_launches
     from hpcc_study.campaign.planning import write_plan
     from hpcc_study.campaign.resuming import resume
@@ -57,7 +67,12 @@ def plan(
 
 
 def build(study: StudyArgument = "quick", site: SiteOption = None, out: OutOption = None) -> None:
-    """Build the programs and images that a study needs, and make its planned scripts ready for sbatch."""
+    """Build the programs and images that a study needs, and make its planned scripts ready for sbatch.
+
+    It needs no Slurm, and 'sweep' does the same by itself. To run the jobs by hand, run 'plan' and 'build', sbatch
+    the scripts in slurm_scripts/ of the results folder, and then run 'report'. With a budget, those are only the
+    pilot's scripts.
+    """
     from hpcc_study.commands.build import build_study
 
     folder, built = build_study(study, site, out)

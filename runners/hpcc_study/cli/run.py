@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from hpcc_study import invocation
-from hpcc_study.cli.arguments import BudgetOption, OutOption, SiteOption, YesOption
+from hpcc_study.cli.arguments import BudgetOption, CheckOption, OutOption, SiteOption, YesOption
 from hpcc_study.cli.sweep import carry_out
 from hpcc_study.console import say
 from hpcc_study.errors import InputError
@@ -17,7 +17,9 @@ def run(
     ],
     runtime: Annotated[
         list[str] | None,
-        typer.Option("--runtime", "-r", help="A runtime to compare with bare metal. Give any number."),
+        typer.Option(
+            "--runtime", "-r", metavar="NAME", help="A runtime to compare with bare metal. Give any number."
+        ),
     ] = None,
     image: Annotated[
         list[str] | None,
@@ -34,19 +36,26 @@ def run(
     gpu: Annotated[
         bool, typer.Option("--gpu", help="The command uses GPUs, which each runtime must pass in.")
     ] = False,
-    nodes: Annotated[int, typer.Option(min=1)] = 1,
-    ppn: Annotated[int, typer.Option(min=1, help="Processes on each node.")] = 1,
-    repetitions: Annotated[int | None, typer.Option(min=1, help="Default: 10.")] = None,
+    nodes: Annotated[int, typer.Option(min=1, metavar="N", help="Nodes of each launch.")] = 1,
+    ppn: Annotated[int, typer.Option(min=1, metavar="N", help="Processes on each node.")] = 1,
+    repetitions: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Launches under each runtime. Default: 10.")
+    ] = None,
     budget: BudgetOption = None,
     margin: Annotated[
-        str | None, typer.Option(help="The overhead that still counts as equivalent. Default: 5%.")
+        str | None,
+        typer.Option(metavar="PERCENT", help="The overhead that still counts as equivalent. Default: 5%."),
     ] = None,
     slices: Annotated[
         bool | None,
         typer.Option(help="Let the runtimes take turns in time slices. Default: wherever that is safe."),
     ] = None,
     timeout: Annotated[
-        str | None, typer.Option(help="The longest that one run may take, such as 20m.")
+        str | None,
+        typer.Option(
+            metavar="TIME",
+            help="The longest that one run may take, such as 20m. Give it for runs of over 3m.",
+        ),
     ] = None,
     any_output: Annotated[
         bool, typer.Option("--any-output", help="Accept that the runtimes print or write different things.")
@@ -61,10 +70,20 @@ def run(
     site: SiteOption = None,
     out: OutOption = None,
     yes: YesOption = False,
-    check: Annotated[bool, typer.Option(help="Check the runtimes in a short job first.")] = True,
+    check: CheckOption = True,
     report: Annotated[bool, typer.Option(help="End with the comparison and the report.")] = True,
 ) -> None:
-    """Compare a command on bare metal and in containers, and leave the study file for next time."""
+    """Compare a command on bare metal and in containers, and leave the study file for next time.
+
+    It writes NAME.toml (the benchmark), NAME-study.toml and, for each image, a runtime file in-IMAGE.toml. In a later
+    call, a flag such as --margin or --budget changes its key there. A changed command needs another --name.
+
+    Each launch has an empty working folder, and gets the files below the current folder that the command names. A
+    line with |, >, $ or the like goes to sh -c.
+
+    With no --image and no --runtime it uses a bare image, which suits a compiled program. A script needs an image
+    with its interpreter.
+    """
     from hpcc_study.analyse.options import parse_margin
     from hpcc_study.campaign.opening import new_campaign
     from hpcc_study.commands.run import OneCommand, write_study

@@ -47,14 +47,24 @@ def check(
         list[str], typer.Argument(metavar="NAME...", help="Names or files.", autocompletion=_runtimes)
     ],
     site: SiteOption = None,
-    timeout: Annotated[int, typer.Option(min=1, help="Seconds after which a launch counts as hanging.")] = 30,
+    timeout: Annotated[
+        int, typer.Option(min=1, metavar="SECONDS", help="Seconds after which a launch counts as hanging.")
+    ] = 30,
     mpi: Annotated[bool, typer.Option(help="Try an MPI program, as most studies run.")] = True,
-    ppn: Annotated[int, typer.Option(min=1, max=2, help="Processes on each node.")] = 2,
+    ppn: Annotated[int, typer.Option(min=1, max=2, metavar="N", help="Processes on each node.")] = 2,
     gpu: Annotated[
         bool | None, typer.Option(help="Run a kernel on the GPU. Default: if the site file gives GPUs.")
     ] = None,
 ) -> None:
-    """Launch a short probe through Slurm, and report item by item."""
+    """Launch a short probe through Slurm, and report item by item.
+
+    It runs two ranks on each of two nodes, beside bare metal. 'sweep' starts with the same check. Each failure names
+    its likely fix, and makes the exit status 1.
+
+    A runtime fails if it does not start or end, if a rank is outside its image, if the ranks form no single world, if
+    the launch's folder is hidden or read-only, if CPU masks or threads differ from bare metal's, or if its glibc is
+    too old for the host's MPI. Another MPI version or transport, or a lack of single-copy transfers, is a warning.
+    """
     import tempfile
 
     from hpcc_study.config.load import load_site

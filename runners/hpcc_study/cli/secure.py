@@ -29,7 +29,10 @@ def submit(
     script: Annotated[Path, typer.Argument(help="The job script. Each task runs it, inside the image.")],
     image: Annotated[Path, typer.Option(metavar="FILE", help="A .sif file, or an image's folder.")],
     data: Annotated[
-        Path | None, typer.Option("--input", metavar="DIR", help="The folder that the job sees as /input.")
+        Path | None,
+        typer.Option(
+            "--input", metavar="DIR", help="The folder that the job sees as /input. Links in it are followed."
+        ),
     ] = None,
     out: Annotated[
         Path | None,
@@ -47,12 +50,23 @@ def submit(
     submits: Annotated[
         bool,
         typer.Option(
-            "--submit/--no-submit", help="With --no-submit, copy the folder and sbatch it yourself."
+            "--submit/--no-submit",
+            help="With --no-submit and a site's Vault, you copy the folder to the cluster, and sbatch its job.sbatch there.",
         ),
     ] = True,
     wait: Annotated[bool, typer.Option("--wait", help="Return only when the job has ended.")] = False,
 ) -> None:
-    """Encrypt the input, the image and the script, sign it, put the keys in Vault, and submit."""
+    """Encrypt the input, the image and the script, sign it, put the keys in Vault, and submit.
+
+    The #SBATCH lines stay readable. A token can be spent once, so arrays and requeueing are refused. The job gets
+    none of your shell's variables: set them in the script, or in the site's env table. Each node holds the encrypted
+    image in memory, so allow for it in --mem. At its end the job reads and lists its output, so allow for that in
+    --time.
+
+    The job's folder holds ciphertext, the job's PATH in 'environment', slurm.log, outcome.txt, and each step's time
+    in steps.txt. Without a site's Vault the command always waits, as its own Vault ends with it. With no Slurm, it
+    starts the embedded one.
+    """
     from hpcc_study.config.load import load_site
     from hpcc_study.secure import submit as run
     from hpcc_study.secure.folder import JobFolder
@@ -72,7 +86,15 @@ def fetch(
     ] = None,
     site: SiteOption = None,
 ) -> None:
-    """Decrypt a job's output, check it against the job's signed list, and say how the job ended."""
+    """Decrypt a job's output, check it against the job's signed list, and say how the job ended.
+
+    It gives all that can be read, and names each file that is missing, cut, damaged or not on the list. What is left
+    of those goes into DAMAGED/. A job that Slurm stopped has no list. The exit status is 0 only if the job's was, and
+    its output is whole.
+
+    The folder appears only when it is complete, so you may interrupt the command. It also removes any keys that the
+    job never took from a site's Vault.
+    """
     from hpcc_study.config.load import load_site
     from hpcc_study.secure import fetch as run
     from hpcc_study.secure.folder import JobFolder

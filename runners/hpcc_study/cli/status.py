@@ -68,7 +68,11 @@ def _remove_pods(results: Results) -> int:
 
 
 def status(folder: FolderArgument, as_json: JsonOption = False) -> None:
-    """Show how far a study is, and which of its jobs are in the queue."""
+    """Show how far a study is, and which of its jobs are in the queue.
+
+    It counts the launches by status, and lists the bad ones with their reasons. A running launch counts as
+    incomplete.
+    """
     from hpcc_study.collect.pipeline import warn_of_lost_plan
     from hpcc_study.collect.survey import survey
     from hpcc_study.collect.untraced import untraced_warning
@@ -136,11 +140,17 @@ def collect(
     drop_untraced: Annotated[
         bool,
         typer.Option(
-            "--drop-untraced", help="Drop launches whose raw output is gone. The old tables are kept."
+            "--drop-untraced",
+            help="Drop launches whose raw output is gone, so that they run again. The old tables are kept.",
         ),
     ] = False,
 ) -> None:
-    """Validate every launch again, and write runs.csv and measurements.csv."""
+    """Validate every launch again, and write runs.csv and measurements.csv.
+
+    Like 'status', 'compare' and 'sweep', it reads only new or changed launches. What it made of the others is kept
+    under remembered-UID/ in the cache, which you may delete. A study of under 500 launches is remembered only while
+    its sweep runs.
+    """
     from hpcc_study.collect import pipeline
     from hpcc_study.collect.survey import survey
 

@@ -8,6 +8,7 @@ import typer
 from hpcc_study import invocation
 from hpcc_study.cli.arguments import (
     BudgetOption,
+    CheckOption,
     OutOption,
     SiteOption,
     StudyArgument,
@@ -83,11 +84,26 @@ def sweep(
     out: OutOption = None,
     yes: YesOption = False,
     detach: Annotated[bool, typer.Option("--detach", help="Submit, and return without waiting.")] = False,
-    check: Annotated[bool, typer.Option(help="Check the runtimes in a short job first.")] = True,
+    check: CheckOption = True,
     report: Annotated[bool, typer.Option(help="End with the comparison and the report.")] = True,
     budget: BudgetOption = None,
 ) -> None:
-    """Build, submit, wait, collect and report. Run it again to resume, retry or top up."""
+    """Build, submit, wait, collect and report. Run it again to resume, retry or top up.
+
+    What runs is the plan, minus the finished blocks and those in the queue. One call submits a block once, or with a
+    budget once in each stage. The exit status is 1 while a block is not finished.
+
+    On a real cluster it asks before it submits more than 10 node-hours, by the upper bound that 'plan' gives. With no
+    terminal to ask at, it needs --yes.
+
+    It waits up to 30 minutes for a controller that restarts, and up to 65 s for output that shows late, as on NFS.
+    Under a submit limit it submits as room appears, and gives up after 60 refusals in a row with no job of its own in
+    the queue. It asks squeue about all jobs at once, every 0.3 to 30 s.
+
+    After --detach nothing stays on the login node, so held-back jobs and a budget's next stage wait for the next
+    call. 'sweep --detach --yes' is safe to run from cron. With no real cluster, the sweep goes on in the background
+    instead, and writes to logs/sweep.log.
+    """
     carry_out(study, site, out, budget, yes=yes, detach=detach, check=check, report=report)
 
 
