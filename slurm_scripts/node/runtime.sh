@@ -50,6 +50,16 @@ restore_jobs_values() {
   done
 }
 
+# Inside an image, the named commands become the host's, whose copies are beside the shell's.
+borrow_tools() {
+  local tool_name
+  for tool_name in ${HPCC_STUDY_OWN_ROOT:+"$@"}; do
+    eval "$tool_name() { run_borrowed $tool_name \"\$@\"; }"
+  done
+}
+
+run_borrowed() { "$guest_shell/loader" --library-path "$guest_shell" "$guest_shell/$1" "${@:2}"; }
+
 fill_ranks_templates() {
   # shellcheck source=slurm_scripts/node/templates.sh
   source "${BASH_SOURCE[0]%/*}/templates.sh"

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from hpcc_study.provision.guest_shell import build_guest_shell
-from hpcc_study.resources import ROOT
+from hpcc_study.provision.guest_shell import GUEST_TOOLS, build_guest_shell
+from hpcc_study.resources import ROOT, SLURM_SCRIPTS
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +30,15 @@ def test_the_images_locale_and_preloads_reach_the_program_and_not_the_shell(buil
         "LC_TIME=C",
         "LD_PRELOAD=libm.so.6",
     ]
+
+
+def test_a_rank_chooses_its_gpu_in_an_empty_image(built, tmp_path):
+    shell = build_guest_shell(tmp_path)
+    script = 'source "$0/runtime.sh"; source "$0/gpus.sh"; guest_shell=$1; borrow_tools "${@:2}"; nearest_gpu 1 0 1'
+    mounts = [word for folder in (built, shell, SLURM_SCRIPTS) for word in ("--ro-bind", folder, folder)]
+    command = ["bwrap", *mounts, built / "guest", "shell", shell, "-c", script, SLURM_SCRIPTS / "node", shell]
+    said = subprocess.check_output([*command, *GUEST_TOOLS], input="first 1\nsecond 0\n", text=True)
+    assert said == "first\n"
 
 
 @pytest.mark.parametrize("tool", [["unshare", "--map-root-user"], []], ids=["mapped", "not mapped"])

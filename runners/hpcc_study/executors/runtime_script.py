@@ -9,6 +9,7 @@ from hpcc_study.config.vary import FLAGS
 from hpcc_study.job.placeholders import PLACEHOLDER
 from hpcc_study.job.plan import Runtime
 from hpcc_study.provision.cache import digest
+from hpcc_study.provision.guest_shell import GUEST_TOOLS
 from hpcc_study.provision.runtimes import BuiltRuntime
 from hpcc_study.provision.toolchain import module_lines
 from hpcc_study.secrets.marks import MARK
@@ -130,6 +131,7 @@ def _plug_in(built: BuiltRuntime) -> list[str]:
     flags = _words(built.runtime.spec.launcher_flags + _launchers_gpu_flags(built))
     return [
         f"guest_shell={quote(str(built.guest_shell))}",
+        f"borrow_tools {join(GUEST_TOOLS)}",
         f"restore_jobs_values {join(['TMPDIR', *built.site_variables])}",
         *_function("set_launcher_flags", [f"launcher_flags=({flags})"]),
     ]

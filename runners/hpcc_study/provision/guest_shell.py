@@ -9,17 +9,27 @@ from hpcc_study.errors import StudyError
 from hpcc_study.provision.cache import cached, digest
 from hpcc_study.provision.toolchain import output_of
 
-_BASH = Path("/bin/bash")
+# What node/rank.sh calls, to choose a GPU and to set up a trace.
+GUEST_TOOLS = ("awk", "cp", "mkdir")
+
+
+def _files_of(name: str) -> dict[str, Path]:
+    """Return a system program, its libraries and its `loader`, each by the name that its copy gets."""
+    program = shutil.which(name, path=os.defpath)
+    listing = output_of(["ldd", program], {"PATH": os.defpath}) if program else ""
+    found = re.findall(r"(?m)^\s*(?:(\S+) => )?(/.*) \(0x", listing)
+    files = {"loader" if not needed or "/" in needed else needed: Path(path) for needed, path in found}
+    if not program or "loader" not in files:
+        raise StudyError(
+            f"A runtime that plugs into the launcher needs the system's {name}, and ldd to list its libraries. "
+            "Install both."
+        )
+    return files | {name: Path(program)}
 
 
 def build_guest_shell(cache: Path) -> Path:
-    """Return a folder with `bash`, its `loader` and its libraries, which native/timer/guest.c starts."""
-    listing = output_of(["ldd", _BASH], {"PATH": os.defpath})
-    found = re.findall(r"(?m)^\s*(?:(\S+) => )?(/.*) \(0x", listing)
-    files = {"loader" if not name or "/" in name else name: Path(path) for name, path in found}
-    if "loader" not in files:
-        raise StudyError(f"ldd does not list the libraries of {_BASH}. Install the C library's tools.")
-    files["bash"] = _BASH
+    """Return a folder with `bash` and the tools, which native/timer/guest.c and node/runtime.sh start."""
+    files = {name: file for program in ("bash", *GUEST_TOOLS) for name, file in _files_of(program).items()}
 
     def make(folder: Path) -> None:
         for name, file in files.items():
