@@ -28,13 +28,18 @@ def program_for(**keys):
 def test_every_kernel_gives_the_right_result_in_a_container(tmp_path):
     """No launch is on bare metal, so PoCL has to compile them inside the image."""
     benchmarks = ["gpu-launch", "gpu-memory", "gpu-product", "gpu-copy-to", "gpu-copy-from"]
-    write_study(tmp_path, ["apptainer-bind"], benchmarks, "ppn = 1\nown_gpu = true\nsize = 1000001")
+    write_study(
+        tmp_path, ["apptainer-bind"], benchmarks, "ppn = 1\nown_gpu = true\nrounds = 3\nsize = 1000001"
+    )
     said = hpcc_study("sweep", "study.toml", "--no-report", *LOCAL, cwd=tmp_path)
     assert "10 ok" in said and "The jobs have no GPU" in said
     for row in table(tmp_path / "results/study/environment.csv"):
         assert row["gpu_driver"].startswith("OpenCL, Portable") and row["gpu_device"].startswith(
             "no GPU, but"
         )
+    for log in tmp_path.glob("results/study/runs/*/launch-process-all.log"):
+        # One process runs all of the rounds.
+        assert log.read_text().count("started") == 1 and log.read_text().count("verification: passed") > 3
     measured = {row["metric"] for row in table(tmp_path / "results/study/measurements.csv")}
     assert measured >= {
         "kernel_launch_us",

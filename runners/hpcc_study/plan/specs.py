@@ -24,6 +24,7 @@ from hpcc_study.model.launch import (
     short_hash,
 )
 from hpcc_study.plan.cells import PlannedCell
+from hpcc_study.workloads.base import GPU_COSTS
 from hpcc_study.workloads.catalog import definition_of
 from hpcc_study.workloads.shell_line import with_status_notes
 
@@ -87,6 +88,8 @@ def start_of(planned: PlannedCell, cluster: Cluster, mpi: Mpi, built: BuildFacts
             variables["HPCC_STUDY_APPLICATION"] = benchmark.name
     if site.counters:
         variables["HPCC_STUDY_COUNTERS"] = "yes"
+    if benchmark.program == GPU_COSTS:
+        variables["HPCC_STUDY_RESIDENT"] = "asked"  # See native/timer/resident.h.
     if site.gpus and benchmark.uses_gpu:
         variables[GPU_USE] = "own" if planned.own_gpu else "all"
     processes = processes_of(planned, built)

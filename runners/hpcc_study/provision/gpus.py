@@ -8,11 +8,11 @@ from typing import NamedTuple
 from hpcc_study.config.load import LoadedSite
 from hpcc_study.config.site import Site
 from hpcc_study.provision.cache import cached, digest, run_logged
-from hpcc_study.provision.programs import GPU_COSTS
 from hpcc_study.provision.system import ensure_packages, slurm_configuration
 from hpcc_study.provision.toolchain import Toolchain, output_of
 from hpcc_study.provision.tools import find_tool, private_tool
 from hpcc_study.resources import NATIVE
+from hpcc_study.workloads.base import GPU_COSTS
 
 # By vendor: the device through which its driver is reached, and the pattern of its GPUs.
 _DEVICES = {"nvidia": ("nvidiactl", "nvidia[0-9]*"), "amd": ("kfd", "dri/renderD*")}

@@ -8,12 +8,9 @@ from hpcc_study.provision.hpcc_source import fetch_source
 from hpcc_study.provision.toolchain import Toolchain
 from hpcc_study.resources import NATIVE
 from hpcc_study.secrets.marks import filled
-from hpcc_study.workloads.base import Benchmark
+from hpcc_study.workloads.base import GPU_COSTS, SYSTEM_COSTS, Benchmark
 
 SOURCES = [NATIVE / name for name in ("hpcc", "record", "programs")]
-
-# The suite's benchmark programs without MPI
-SYSTEM_COSTS, GPU_COSTS = "system-costs", "gpu-costs"
 
 _FIX = "Check 'modules' and the [build] table in the site file."
 

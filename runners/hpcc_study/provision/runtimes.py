@@ -34,7 +34,6 @@ from hpcc_study.provision.networks import build_joiner
 from hpcc_study.provision.own_image import variables_to_set
 from hpcc_study.provision.pods import NESTED_IMAGE, PodDefaults, build_pod_image, in_pod
 from hpcc_study.provision.programs import (
-    GPU_COSTS,
     build_library,
     build_programs,
     build_relay,
@@ -49,7 +48,7 @@ from hpcc_study.provision.toolchain import Toolchain, output_of, runtime_environ
 from hpcc_study.provision.tools import Tool, find_tool
 from hpcc_study.provision.witnesses import witnesses_of
 from hpcc_study.secrets.marks import names_in
-from hpcc_study.workloads.base import Benchmark
+from hpcc_study.workloads.base import GPU_COSTS, Benchmark
 
 BARE = "_bare"  # It names plain bare metal in a check. No user's runtime can have this name.
 

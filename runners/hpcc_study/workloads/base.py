@@ -10,6 +10,9 @@ from hpcc_study.model.cell import Cell, Metric, Tuning
 from hpcc_study.model.outcome import Outcome
 from hpcc_study.workloads.tables import shipped_metrics
 
+# The suite's benchmark programs without MPI
+SYSTEM_COSTS, GPU_COSTS = "system-costs", "gpu-costs"
+
 
 class Part(NamedTuple):
     role: str

@@ -1,19 +1,21 @@
 /* Usage: gpu-costs launch | memory | product | copy-to BYTES | copy-from BYTES
  * Times one kind of work on the first device, after a warm-up, and then checks the result.
- * The amount of work depends only on whether the device is a GPU, so every runtime does the same. */
+ * The amount of work depends only on whether the device is a GPU, so every runtime does the same.
+ * A driver takes long to start, so one process runs all of a launch's rounds: see timer/resident.h. */
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "device.h"
 
-enum { MIB = 1 << 20 };
+enum { MIB = 1 << 20, ROUNDS_IN_A_WHOLE_LAUNCH = 10, CHECKED_IN_LATER_ROUNDS = 64 << 10 };
 
 static struct device device;
 static device_kernel kernel;
-static device_array arrays[3];
-static float *on_host;
-static size_t bytes;
-static int groups = 1, order;
+static device_array arrays[3]; /* the result, and two inputs */
+static void *on_host;
+static size_t bytes, checked_bytes; /* of each array, and of the part of the result that this round checks */
+static int groups = 1, order, repetitions;
 
 static double now(void) {
   struct timespec time;
@@ -21,11 +23,11 @@ static double now(void) {
   return time.tv_sec + time.tv_nsec / 1e9;
 }
 
-static int warm_ups(int repetitions) { return repetitions / 4 + 1; }
+static int warm_ups(void) { return repetitions / 8 + 1; }
 
 /* Returns the mean seconds of a step. */
-static double time_steps(void (*step)(void), int repetitions) {
-  for (int i = 0; i < warm_ups(repetitions); i++) step();
+static double time_steps(void (*step)(void)) {
+  for (int i = 0; i < warm_ups(); i++) step();
   wait_for_device();
   double started = now();
   for (int i = 0; i < repetitions; i++) step();
@@ -35,106 +37,167 @@ static double time_steps(void (*step)(void), int repetitions) {
 
 static void queue_kernel(void) { launch(kernel, groups, arrays, order); }
 static void run_kernel(void) { queue_kernel(), wait_for_device(); }
-static void send(void) { copy_to_device(arrays[0], on_host, bytes); }
-static void fetch(void) { copy_from_device(on_host, arrays[0], bytes); }
+static void send_all(void) { copy_to_device(arrays[0], on_host, bytes); }
+static void fetch_all(void) { copy_from_device(on_host, arrays[0], bytes); }
+
+static void clear_result(void) {
+  memset(on_host, 0, checked_bytes);
+  copy_to_device(arrays[0], on_host, checked_bytes);
+}
+
+static void *fetch_result(void) {
+  memset(on_host, 0, checked_bytes);
+  copy_from_device(on_host, arrays[0], checked_bytes);
+  return on_host;
+}
 
 /* Small whole numbers, whose sums and products a float holds exactly. */
-static float entry(int array, size_t i) { return array ? (float)(i % (4 * array + 3)) : 0; }
+static float entry(int array, size_t i) { return i % (4 * array + 3); }
 
-/* Makes the three arrays of `count` numbers: zeros for the result, and the two inputs. */
-static void prepare(const char *name, size_t count) {
+static void prepare_kernel(const char *name, size_t count) {
   kernel = find_kernel(name);
-  on_host = allocate_pinned(bytes = count * sizeof(float));
-  for (int array = 0; array < 3; array++) {
-    for (size_t i = 0; i < count; i++) on_host[i] = entry(array, i);
-    copy_to_device(arrays[array] = allocate_on_device(bytes), on_host, bytes);
+  groups = (count + GROUP_THREADS - 1) / GROUP_THREADS;
+  float *numbers = on_host = allocate_pinned(bytes = count * sizeof(float));
+  arrays[0] = allocate_on_device(bytes);
+  for (int array = 1; array < 3; array++) {
+    for (size_t i = 0; i < count; i++) numbers[i] = entry(array, i);
+    copy_to_device(arrays[array] = allocate_on_device(bytes), numbers, bytes);
   }
+}
+
+/* Each kind of work has two functions. One prepares it, and chooses the repetitions of a round, which take about 10 ms.
+ * The other runs a round, and returns whether its result is right. */
+
+static void prepare_launches(void) {
+  repetitions = device.is_gpu ? 1000 : 400;
+  prepare_kernel("count", 1);
 }
 
 static int time_launches(void) {
-  int repetitions = device.is_gpu ? 10000 : 2000;
-  prepare("count", 1);
+  clear_result();
   printf("work: %d launches\n", repetitions);
-  printf("launch: %.6g us\n", 1e6 * time_steps(run_kernel, repetitions));
-  printf("queued launch: %.6g us\n", 1e6 * time_steps(queue_kernel, repetitions));
-  fetch();
-  return *on_host == 2 * (warm_ups(repetitions) + repetitions);
+  printf("launch: %.6g us\n", 1e6 * time_steps(run_kernel));
+  printf("queued launch: %.6g us\n", 1e6 * time_steps(queue_kernel));
+  return *(float *)fetch_result() == 2 * (warm_ups() + repetitions);
 }
 
 /* The arrays of a GPU are together three times the largest cache that one has. */
+static void prepare_memory(void) {
+  repetitions = device.is_gpu ? 32 : 2;
+  order = (device.is_gpu ? 256 : 16) * MIB / sizeof(float);
+  prepare_kernel("triad", order);
+}
+
 static int time_memory(void) {
-  int repetitions = device.is_gpu ? 200 : 8;
-  order = (device.is_gpu ? 256 : 32) * MIB / sizeof(float);
-  groups = order / GROUP_THREADS;
-  prepare("triad", order);
+  clear_result();
   printf("work: %d triads of %d numbers\n", repetitions, order);
-  printf("memory: %.6g GB/s\n", 3e-9 * bytes / time_steps(queue_kernel, repetitions));
-  fetch();
-  for (int i = 0; i < order; i++)
-    if (on_host[i] != entry(1, i) + 3 * entry(2, i)) return 0;
+  printf("memory: %.6g GB/s\n", 3e-9 * bytes / time_steps(queue_kernel));
+  const float *result = fetch_result();
+  for (size_t i = 0; i < checked_bytes / sizeof(float); i++)
+    if (result[i] != entry(1, i) + 3 * entry(2, i)) return 0;
   return 1;
 }
 
+static void prepare_product(void) {
+  repetitions = device.is_gpu ? 4 : 2;
+  order = device.is_gpu ? 2048 : 192;
+  prepare_kernel("product", order * order);
+}
+
+/* One entry of each row is checked, each in another column. */
 static int time_product(void) {
-  int repetitions = device.is_gpu ? 40 : 4;
-  order = device.is_gpu ? 2048 : 256;
-  groups = order * order / GROUP_THREADS;
-  prepare("product", order * order);
+  clear_result();
   printf("work: %d products of order %d\n", repetitions, order);
-  printf("product: %.6g Gflop/s\n", 2e-9 * order * order * order / time_steps(queue_kernel, repetitions));
-  fetch();
-  /* One entry of each row and of each column is checked. */
-  for (int row = 0; row < order; row++) {
-    int column = row * 37 % order;
+  printf("product: %.6g Gflop/s\n", 2e-9 * order * order * order / time_steps(queue_kernel));
+  const float *result = fetch_result();
+  for (size_t row = 0; row < checked_bytes / sizeof(float) / order; row++) {
+    size_t column = row * 37 % order;
     float sum = 0;
     for (int k = 0; k < order; k++) sum += entry(1, row * order + k) * entry(2, k * order + column);
-    if (on_host[row * order + column] != sum) return 0;
+    if (result[row * order + column] != sum) return 0;
   }
   return 1;
 }
 
-static int time_copies(void (*copy)(void)) {
-  size_t repetitions = (size_t)(device.is_gpu ? 4096 : 256) * MIB / bytes;
-  if (repetitions < 2) repetitions = 2;
-  if (repetitions > 5000) repetitions = 5000;
-  unsigned char *data = allocate_pinned(bytes);
-  on_host = (float *)data;
-  arrays[0] = allocate_on_device(bytes);
-  for (size_t i = 0; i < bytes; i++) data[i] = i % 251 + 1;
-  /* Only the timed direction may bring the data to the other side. */
-  if (copy == fetch) send(), memset(data, 0, bytes);
-  printf("work: %zu copies of %zu bytes\n", repetitions, bytes);
-  printf("copy: %.6g GB/s\n", 1e-9 * bytes / time_steps(copy, repetitions));
-  if (copy == send) memset(data, 0, bytes), fetch();
-  for (size_t i = 0; i < bytes; i++)
+static void write_pattern(void) {
+  for (size_t i = 0; i < checked_bytes; i++) ((unsigned char *)on_host)[i] = i % 251 + 1;
+}
+
+static int has_pattern(const unsigned char *data) {
+  for (size_t i = 0; i < checked_bytes; i++)
     if (data[i] != i % 251 + 1) return 0;
   return 1;
 }
 
+static void prepare_copies(void) {
+  size_t fitting = (size_t)(device.is_gpu ? 512 : 64) * MIB / bytes;
+  repetitions = fitting < 1 ? 1 : fitting > 1000 ? 1000 : fitting;
+  on_host = allocate_pinned(bytes);
+  arrays[0] = allocate_on_device(bytes);
+}
+
+static void time_copies(void (*copy)(void)) {
+  printf("work: %d copies of %zu bytes\n", repetitions, bytes);
+  printf("copy: %.6g GB/s\n", 1e-9 * bytes / time_steps(copy));
+}
+
+static int time_copies_to(void) {
+  clear_result();
+  write_pattern();
+  time_copies(send_all);
+  return has_pattern(fetch_result());
+}
+
+static int time_copies_from(void) {
+  write_pattern();
+  copy_to_device(arrays[0], on_host, checked_bytes);
+  memset(on_host, 0, checked_bytes);
+  time_copies(fetch_all);
+  return has_pattern(on_host);
+}
+
+static const struct work {
+  const char *name;
+  void (*prepare)(void);
+  int (*time)(void);
+} kinds[] = {
+    {"launch", prepare_launches, time_launches},     {"memory", prepare_memory, time_memory},
+    {"product", prepare_product, time_product},      {"copy-to", prepare_copies, time_copies_to},
+    {"copy-from", prepare_copies, time_copies_from}, {NULL, NULL, NULL},
+};
+
+static void run_round(const struct work *work) {
+  printf("driver: %s\n", device.driver);
+  printf("device: %s%s\n", device.is_gpu ? "" : "no GPU, but ", device.name);
+  int is_right = work->time();
+  puts(is_right ? "verification: passed" : "verification: FAILED");
+  if (!is_right) exit(1);
+}
+
 int main(int argc, char **argv) {
-  static const char *const names[] = {"launch", "memory", "product", "copy-to", "copy-from"};
-  enum { LAUNCH, MEMORY, PRODUCT, COPY_TO, COPY_FROM, UNKNOWN };
-  int kind = argc > 1 ? LAUNCH : UNKNOWN;
-  while (kind < UNKNOWN && strcmp(argv[1], names[kind])) kind++;
+  const struct work *work = kinds;
+  while (work->name && (argc < 2 || strcmp(argv[1], work->name))) work++;
   bytes = argc == 3 ? strtoull(argv[2], NULL, 10) : 0;
-  if (kind == UNKNOWN || (kind >= COPY_TO && !bytes)) {
+  if (!work->name || (work->prepare == prepare_copies && !bytes)) {
     fputs("Usage: gpu-costs launch | memory | product | copy-to BYTES | copy-from BYTES\n", stderr);
     return 2;
   }
   setvbuf(stdout, NULL, _IOLBF, 0); /* Several ranks may print to one log. */
   puts("gpu-costs: started");
   device = open_device();
-  printf("driver: %s\n", device.driver);
-  printf("device: %s%s\n", device.is_gpu ? "" : "no GPU, but ", device.name);
-  int is_right;
-  if (kind == LAUNCH)
-    is_right = time_launches();
-  else if (kind == MEMORY)
-    is_right = time_memory();
-  else if (kind == PRODUCT)
-    is_right = time_product();
-  else
-    is_right = time_copies(kind == COPY_TO ? send : fetch);
-  puts(is_right ? "verification: passed" : "verification: FAILED");
-  return !is_right;
+  work->prepare();
+  checked_bytes = bytes;
+
+  const char *resident = getenv("HPCC_STUDY_RESIDENT");
+  int timer = resident ? atoi(resident) : 0;
+  if (!timer) {
+    repetitions *= ROUNDS_IN_A_WHOLE_LAUNCH;
+    run_round(work);
+  }
+  for (char byte; timer && read(timer, &byte, 1) == 1;) {
+    run_round(work);
+    if (checked_bytes > CHECKED_IN_LATER_ROUNDS) checked_bytes = CHECKED_IN_LATER_ROUNDS;
+    if (write(timer, &byte, 1) != 1) return 1;
+  }
+  return 0;
 }

@@ -1,6 +1,7 @@
 /* Usage: timer PROGRAM [ARGUMENT...]
  * Starts a user's program inside the runtime, and times it from its start to its end.
  * Where launches take turns, it starts the program once in each, or stops and continues it (slices.h).
+ * One that is slow to start may stay for all its rounds (resident.h).
  * An MPI program gets the recorder preloaded.
  * Each process writes a record of its own, since appending to one file is not safe across nodes. */
 #define _GNU_SOURCE
@@ -22,6 +23,7 @@
 #include "role.h"
 #include "secrets.h"
 #include "worker.h"
+#include "resident.h"
 #include "slices.h"
 
 static double now(void) {
@@ -176,10 +178,14 @@ static int run_rounds(char **command, int output, double *elapsed, int *rounds) 
     if (*rounds && !place_on_node() && (is_alone || !follows_another) && !restore_files(is_alone)) return -1;
     if (!await_relay(AT_BARRIER)) break;
     dprintf(output, ROUND_LINE, *rounds + 1);
-    status = run(command, output, &elapsed[(*rounds)++]);
-    await_background(now);
+    if (getenv(RESIDENT) && !slices.is_on) {
+      status = run_resident_round(command, output, &elapsed[(*rounds)++]);
+    } else {
+      status = run(command, output, &elapsed[(*rounds)++]);
+      await_background(now);
+    }
   }
-  return status;
+  return resident ? end_resident() : status;
 }
 
 int main(int argc, char **argv) {
