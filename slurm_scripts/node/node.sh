@@ -86,7 +86,7 @@ ready_image() {
   [[ $probe ]] || return 0
   find_state
   [[ ! $network || -e $state/ready ]] || return 0
-  local kept=${HPCC_STUDY_KEEPS_CHOICES:+$HPCC_STUDY_STORE/$1.kept}
+  local kept=${HPCC_STUDY_KEEPS_CHOICES:+$HPCC_STUDY_STORE/$1.kept-$HPCC_STUDY_KEEPS_CHOICES}
   if [[ $network || $keeps_image == for-one-job ]]; then kept=''; fi
   [[ $kept && -s $kept.report ]] && cp "$kept.choice" "$HPCC_STUDY_TMP/$1.choice" && cat "$kept.report" && return 0
   [[ $probe == as-is ]] && starts "$1" && return 0

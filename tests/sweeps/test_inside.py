@@ -131,3 +131,14 @@ def test_the_hybrid_image_lets_open_mpi_choose_the_fabric():
     values = dict(re.findall(r":param:(\w+):value:(.*)", said))
     assert (values["pml"], values["mtl"], values["pml_ucx_devices"]) == ("", "", "any")
     assert int(values["pml_ob1_priority"]) < int(values["pml_ucx_priority"])
+
+
+def test_a_later_sweep_does_not_take_an_earlier_ones_image_from_the_nodes_scratch(tmp_path):
+    (tmp_path / "site.toml").write_text(f'max_nodes = 1\nnode_tmp = "{tmp_path}/scratch"')
+    (tmp_path / "nothing.toml").write_text('mpi = false\nprogram = "true"\nfrom_host = ["true"]')
+    study = 'runtimes = ["box.toml"]\nrepetitions = 1\n[[sweep]]\nbenchmarks = ["nothing.toml"]\nppn = 1'
+    (tmp_path / "study.toml").write_text(study)
+    for parent in ("apptainer-bind", "apptainer-hybrid"):
+        (tmp_path / "box.toml").write_text(f'extend = "{parent}"')
+        options = "--site", "site.toml", "--out", parent, "--no-report", "--no-check"
+        assert "1 ok" in hpcc_study("sweep", "study.toml", *options, cwd=tmp_path)

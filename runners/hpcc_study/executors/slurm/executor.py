@@ -1,5 +1,6 @@
 """Run launches as Slurm jobs, on the site's cluster or on the embedded one."""
 
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -79,7 +80,10 @@ class SlurmExecutor:
         # The job ids go on from the folder's last, so that no job overwrites the logs of an earlier one.
         first = max(map(int, self.files.job_ids()), default=0) + 1
         with embedded.running(self.cluster, services, {"EXTRA_CONF": f"FirstJobId={first}"}) as slurm:
-            self._queue.slurm = replace(slurm, env={**slurm.env, "HPCC_STUDY_KEEPS_CHOICES": "yes"})
+            # A site's node_tmp outlasts the cluster, so what its jobs find out is kept under a name of this sweep's.
+            self._queue.slurm = replace(
+                slurm, env={**slurm.env, "HPCC_STUDY_KEEPS_CHOICES": uuid.uuid4().hex}
+            )
             self._reachable = True
             try:
                 yield
