@@ -8,11 +8,14 @@ import argparse
 import fcntl
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import tomllib
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 FOLDER = Path(sys.argv[1])
 NODE = os.uname().nodename
@@ -60,6 +63,17 @@ def create(name, image):
     )
 
 
+def import_image(output, uri):
+    registry, name, tag = re.fullmatch(r"docker://([^#]+)#([a-z0-9/._-]+):([\w.-]+)", uri).groups()
+    assert os.environ["ENROOT_ALLOW_HTTP"] and not Path(output).exists()
+    get, url = build_opener(ProxyHandler({})).open, f"http://{registry}/v2/{name}"
+    with tempfile.TemporaryDirectory() as root:
+        for layer in json.load(get(f"{url}/manifests/{tag}"))["layers"]:
+            data = get(f"{url}/blobs/{layer['digest']}").read()
+            subprocess.run(["tar", "-xzC", root], input=data, check=True)
+        subprocess.run([(FOLDER / "unsquashfs").readlink().with_name("mksquashfs"), root, output], check=True)
+
+
 def pmix_folder():
     """Sites have Enroot's hook, or Shifter's configuration, mount it."""
     folder = os.environ.get("PMIX_SERVER_TMPDIR")
@@ -73,6 +87,9 @@ def enroot(verb, *words):
         given = options(words, "--name")
         assert not (data_path() / given.name).exists()
         create(given.name, *given.rest)
+    elif verb == "import":
+        given = options(words, "--output")
+        import_image(given.output, *given.rest)
     elif verb == "remove":
         given = options(words, switches=["--force"])
         assert given.force

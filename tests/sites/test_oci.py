@@ -37,3 +37,20 @@ def test_slurm_oci_runs_only_where_slurm_starts_containers(home, profiles, nodes
         (facts,) = user.results.glob("runs/*-slurm-oci/launch-facts.txt")
         path, found = re.search(r"(?m)^library\t(.*/libopenblas.*)\t(.*)", facts.read_text()).groups()
         assert site.user(f"sha256sum /scratch/node*/hpcc-study-*/image-*{path}").startswith(found)
+
+
+def test_a_user_with_no_privilege_measures_cold_starts(home):
+    shutil.copy(shutil.which("runc") or "/usr/sbin/runc", home)
+    with site_cluster(home) as site:
+        site.shell(f'install {HOME}/runc /usr/bin && printf %s "$1" >/etc/slurm/oci.conf', OCI_CONF)
+        user = User(site, "cold")
+        study = {
+            "runtimes": ["native", "slurm-oci", "apptainer-bind"],
+            "image": "small.def",
+            "control": False,
+        }
+        user.write(
+            {"launcher": "srun"}, study, benchmarks=["cold-pull-sized", "cold-file-sized"], size="1MiB"
+        )
+        user.run("sweep", "--no-report")
+        user.assert_all_ok()

@@ -12,6 +12,7 @@ from hpcc_study.executors.base import Batch, Software
 from hpcc_study.plan.blocks import Block
 from hpcc_study.plan.ignored import ignored_under
 from hpcc_study.plan.specs import recorded_settings
+from hpcc_study.provision.cold_starts import with_cold_starts
 from hpcc_study.provision.runtimes import Builder, Built
 from hpcc_study.provision.system import ensure_packages
 from hpcc_study.provision.toolchain import find_toolchain, host_needs, site_environment
@@ -62,6 +63,8 @@ def build_runtimes(campaign: Campaign) -> tuple[Campaign, Built]:
     builder.has_secrets = bool(secrets)
     optional = study.spec.skip_unavailable and not campaign.locked.blocks
     built = builder.build(campaign.active_runtimes, optional, results.manifest().probed_libraries)
+    sized = ((planned.benchmark, planned.cell.size) for planned in campaign.cells.cells.values())
+    built = with_cold_starts(built, sized, campaign.site.spec)
     campaign = replace(campaign, software=replace(campaign.software, built=built.facts))
     keep_secrets(secret_names(campaign), built, builder, results)  # The MPI is known now.
     if built.unavailable:

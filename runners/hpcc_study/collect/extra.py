@@ -17,7 +17,7 @@ _LEAST_BYTES = 1536
 _HEADER_BYTES = 52
 
 
-def _rows(text: str, kind: str) -> list[list[str]]:
+def rows_of(text: str, kind: str) -> list[list[str]]:
     lines = text.split("\n")[:-1]  # a line that a full disk cut short is dropped
     return [fields for first, *fields in (line.split("\t") for line in lines) if first == kind]
 
@@ -32,7 +32,7 @@ def _positive(text: str) -> float | None:
 def add_metrics(outcome: Outcome, text: str, benchmark: Benchmark) -> None:
     """A row that cannot be used becomes a warning. It never replaces one of the launch's own values."""
     found = defaultdict(set)
-    for row in _rows(text, "metric"):
+    for row in rows_of(text, "metric"):
         found[row[0] if row else ""].add(_positive(row[1]) if len(row) == 2 else None)
     for name, (value, *others) in found.items():
         if name not in benchmark.units:
@@ -52,7 +52,7 @@ def add_metrics(outcome: Outcome, text: str, benchmark: Benchmark) -> None:
 def traffic(text: str, nodes: int) -> list[int] | None:
     """The bytes of data that each node received and sent during the launch; None unless all are known."""
     readings = defaultdict(list)
-    for row in _rows(text, "counters"):
+    for row in rows_of(text, "counters"):
         if len(row) == 5 and all(field.isdecimal() and len(field) <= 20 for field in row[1:]):
             readings[row[0], int(row[1])].append([int(field) for field in row[2:]])
     moved = []

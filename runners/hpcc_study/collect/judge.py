@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from statistics import fmean
 
+from hpcc_study.collect.cold_start import why_not_cold
 from hpcc_study.collect.endings import bad_ending, crash_in_turns, read_ending, status_words
 from hpcc_study.collect.extra import add_metrics, off_network
 from hpcc_study.collect.inside import why_outside
@@ -70,6 +71,8 @@ def judge(
         launch.outcome = Outcome("failed", reason, Cause.NO_NETWORK)
     elif (problem := notes.get("fixture_problem")) is not None:
         launch.outcome = Outcome("failed", f"a fixture could not be set up: {problem.strip()}", Cause.FIXTURE)
+    elif problem := notes.get("cold_start_problem"):
+        launch.outcome = Outcome("failed", f"its cold start failed {problem.strip()}", Cause.COLD_START)
     elif wall is None or status is None:
         why = job_end(launch.job_id) or "its job is still running, or was ended"
         launch.outcome, launch.raw_is_cut = (
@@ -301,6 +304,8 @@ class _EndedLaunch:
                 f"a run time of {sum(record.round_seconds)} s in a launch of {self.wall} s: a clock is wrong"
             )
             return Outcome("invalid", reason, Cause.CLOCK)
+        if self.benchmark.cold_start and (reason := why_not_cold(self.spec, self.raw.extra)):
+            return Outcome("invalid", reason, Cause.NOT_COLD)
         network = self.notes.get("network")
         return (
             off_network(self.raw.extra, network, self.benchmark, cell) if network and self.spec.mpi else None

@@ -134,11 +134,14 @@ def tools_of(study: LoadedStudy, site: LoadedSite, images: Images) -> list[str]:
     benchmarks = [*study.benchmarks.values()]
     benchmarks += [load_benchmark(b.otherwise, study.source.path.parent) for b in benchmarks if b.otherwise]
     scripts = [f"{benchmark.build}/build.sh" for benchmark in benchmarks if benchmark.build]
+    sources = {benchmark.cold_start.source for benchmark in benchmarks if benchmark.cold_start}
+    routes = [runtime.route(source) for runtime in study.runtimes for source in sources]
     used = [
         *named_in(
             [*scripts, *(file for runtime in study.runtimes for file in runtime.spec.fixtures)], "Tools"
         ),
         *(runtime.tool for runtime in study.runtimes),
+        *(tool for route in routes if route for tool in route.tools),
         *map(unpacker_of, images.files.values()),
         "Rscript",
     ]

@@ -9,7 +9,7 @@ from pathlib import Path
 from hpcc_study.errors import InputError
 from hpcc_study.resources import DEFINITIONS
 
-_SHIPPED = ("applications", "bind", "hybrid", "kafka", "kafka-mpi", "python", "secure")
+_SHIPPED = ("applications", "bind", "hybrid", "kafka", "kafka-mpi", "python", "secure", "small")
 
 # Each of these prefixes stands before a path, and perhaps a tag after it.
 _LOCAL = re.compile(r"(?s)(oci-archive:|docker-archive:|oci:)(?://)?([^:]*)(.*)")

@@ -2,10 +2,11 @@
 
 import os
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from hpcc_study.config.cold_start import Route, routes_to_a_folder
 from hpcc_study.config.image_names import has_transport, is_shipped, split_local
 from hpcc_study.config.runtime_checks import check_runtime
 from hpcc_study.config.runtime_extension import NOT_INHERITED, extended, without_words
@@ -31,6 +32,7 @@ _NOT_MEASURED = {
     "unload",
     "version_command",
     "lasting_processes",
+    "cold_start",  # It counts only for the benchmarks that use it.
     "gpu_flags",  # They count only where the site asks for GPUs.
 }
 # A file with none of these would be bare metal by mistake.
@@ -104,6 +106,11 @@ class Runtime:
     @cached_property
     def fixtures(self) -> list[Script]:
         return [Script.read(Path(file)) for file in dict.fromkeys(self.spec.fixtures)]
+
+    def route(self, source: str) -> Route | None:
+        """Return the steps by which a cold start brings its image from the "registry" or the "shared" file."""
+        own: Route | None = getattr(self.spec.cold_start, source)
+        return own or (getattr(routes_to_a_folder(), source) if self.spec.unpack else None)
 
     def hides_shipped(self) -> bool:
         shipped = by_name(_folders()[1:]).get(self.name)
@@ -192,26 +199,33 @@ def _with_ancestors(source: Source, children: tuple[Path, ...]) -> dict[str, Any
         return extended(without_words(parent, spec.without_words), own)
 
 
+def _find(source: Source, key: str, name: str) -> str:
+    found = find_file(name, source.path.parent) or find_file(name, DEFINITIONS)
+    if not found:
+        raise source.error([key], f"there is no file {name} beside this one or in the working folder.")
+    return os.path.abspath(found)  # noqa: PTH100 (Links are kept, as the nodes may know only them.)
+
+
+def find_image(source: Source, key: str, image: str) -> str:
+    """Return the image that a file names under this key, with its path made absolute."""
+    prefix, path, tag = split_local(image)
+    if not path:
+        return image
+    found = _find(source, key, path)
+    return prefix + found + tag if tag else found  # Its contents tell its format.
+
+
 def _files(source: Source, spec: RuntimeFile) -> dict[str, Any]:
     """Make paths absolute: a file is beside the runtime file, in the working folder, or shipped."""
 
-    def find(key: str, name: str) -> str:
-        found = find_file(name, source.path.parent) or find_file(name, DEFINITIONS)
-        if not found:
-            raise source.error([key], f"there is no file {name} beside this one or in the working folder.")
-        return os.path.abspath(found)  # noqa: PTH100 (Links are kept, as the nodes may know only them.)
-
-    def find_image(key: str, image: str) -> str:
-        prefix, path, tag = split_local(image)
-        if not path:
-            return image
-        return prefix + find(key, path) + tag if tag else find(key, path)  # Its contents tell its format.
-
+    find = partial(_find, source)
     files: dict[str, Any] = {}
     if spec.image:
-        files["image"] = find_image("image", spec.image)
+        files["image"] = find_image(source, "image", spec.image)
     if spec.pod and spec.pod.image:
-        files["pod"] = spec.pod.model_dump(exclude_unset=True) | {"image": find_image("pod", spec.pod.image)}
+        files["pod"] = spec.pod.model_dump(exclude_unset=True) | {
+            "image": find_image(source, "pod", spec.pod.image)
+        }
     if spec.embedded_service:
         files["embedded_service"] = find("embedded_service", spec.embedded_service)
     if spec.network:

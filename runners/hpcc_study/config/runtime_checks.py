@@ -5,6 +5,7 @@ import re
 from itertools import chain
 from pathlib import Path
 
+from hpcc_study.config.cold_start import check_routes
 from hpcc_study.config.image_names import split_local
 from hpcc_study.config.runtime_keys import Mount, RuntimeFile
 from hpcc_study.config.runtime_templates import check_templates
@@ -64,6 +65,7 @@ def check_runtime(source: Source, spec: RuntimeFile) -> None:
     _check_parts(source, spec)
     check_templates(source, spec)
     _check_sharing(source, spec)
+    check_routes(source, spec.cold_start)
 
 
 def _check_command(source: Source, spec: RuntimeFile) -> None:

@@ -47,6 +47,9 @@ def extended(parent: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
         and "{flags}" not in own["command"] + own.get("node_start", [])
     ):
         merged.pop("gpu_flags", None)
+    if "cold_start" in parent:  # Each source's steps are replaced whole. The parent's are for its own tool.
+        has_other_tool = "command" in own and own["command"][:1] != parent.get("command", [])[:1]
+        merged["cold_start"] = ({} if has_other_tool else parent["cold_start"]) | own.get("cold_start", {})
     merged |= {key: parent[key] + own[key] for key in _ACCUMULATED if key in parent and key in own}
     return merged | {key: merged_keys(parent.get(key, {}), own.get(key, {})) for key in _MERGED}
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
 
+from hpcc_study.config.cold_start import Routes
 from hpcc_study.config.pods import Pod
 from hpcc_study.config.runtime_process import Process
 from hpcc_study.config.runtime_swaps import Commands, Swaps
@@ -104,6 +105,8 @@ class RuntimeFile(Model):
     pull: list[Text] = []
     """A command that brings a plain reference, {image}, into the tool's store on each node, before anything is
     timed."""
+    cold_start: Routes = Routes.model_construct()
+    """The steps by which its image reaches a node, for docs/cold-start.md."""
     mounts: Lines = []
     """Further folders to mount: "PATH", "SOURCE:TARGET" or "SOURCE:TARGET:ro"."""
     mount_flag: list[Text] = []

@@ -149,6 +149,8 @@ class Study(Model):
     link_rate: BitRate | None = None
     """The rate of the embedded cluster's links, such as "10Gbit". A site's own comes first, and a real cluster
     ignores it."""
+    image: Line | None = None
+    """An image in any form, which takes the place of that of every runtime that has one."""
     pod_image: Line | None = None
     """The image of every pod on Kubernetes: a Dockerfile, a .tar or a reference. Default: the hybrid image."""
     sweep: Annotated[list[Sweep], Field(min_length=1, max_length=MAX_SWEEPS, fail_fast=True)]

@@ -102,4 +102,7 @@ def _other_results(state: Survey, baseline: str) -> Iterator[Target]:
 def targets_of(state: Survey, verdicts: Verdicts, baseline: str) -> list[Target]:
     """Other results come before a gap in time, which means little while the work differs."""
     targets = [*_slower(state, verdicts), *_other_results(state, baseline)]
+    # A cold start has its steps, and a search would start each image warm.
+    cold = {block.cell.benchmark for block, x in state.valid() if "cold_start_s" in x.outcome.values}
+    targets = [target for target in targets if target.cell.benchmark not in cold]
     return list({(target.runtime, target.cell.benchmark): target for target in targets}.values())

@@ -1,6 +1,8 @@
-"""The entry of job.pyz: `agent` on each node, and otherwise the job itself."""
+"""The entry of job.pyz: `agent` or `cold-start` on each node, and otherwise the job itself."""
 
+import json
 import sys
+from pathlib import Path
 
 
 def start() -> int:
@@ -8,6 +10,13 @@ def start() -> int:
         from hpcc_study.job.agent import Agent
 
         Agent().serve()
+        return 0
+    if sys.argv[1] == "cold-start":
+        from hpcc_study.job.cold_node import ColdNode
+        from hpcc_study.job.plan import ColdStart
+
+        runtime, folder, shared, plan = sys.argv[2:]
+        ColdNode(runtime, Path(folder), Path(shared), ColdStart(**json.loads(plan))).serve()
         return 0
     from hpcc_study.job.main import main
 

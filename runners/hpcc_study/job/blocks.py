@@ -9,6 +9,8 @@ from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
+from hpcc_study.job.agents import HelperError
+from hpcc_study.job.cold_start import LaunchColdStart
 from hpcc_study.job.context import Context
 from hpcc_study.job.events import write_log
 from hpcc_study.job.fixtures import Fixtures
@@ -16,7 +18,7 @@ from hpcc_study.job.launch import Launch
 from hpcc_study.job.luck import reload_code
 from hpcc_study.job.networks import Network
 from hpcc_study.job.notes import append, microseconds
-from hpcc_study.job.plan import Block, Cell, Spec, WarmUp, read_spec
+from hpcc_study.job.plan import Block, Cell, ColdStart, Spec, WarmUp, read_spec
 from hpcc_study.job.relay import Relay
 from hpcc_study.job.sequential import run_sequential
 from hpcc_study.job.sharing import Sharing
@@ -54,6 +56,8 @@ class Blocks:
         cell = job.plan.cell(warm_up.cell)._replace(limit_s=warm_up.limit_s, longest_s=warm_up.limit_s)
         if cell.slice_s and self._sharing.will_observe(warm_up.cell):
             return  # The observed launches warm it up.
+        if any(self._spec(warm_up.cell, runtime).cold_start for runtime in job.runtimes):
+            return
         folder = job.log("warm-up")
         for runtime in job.runtimes:
             spec = self._spec(warm_up.cell, runtime).warming_up(warm_up)
@@ -194,10 +198,43 @@ class Blocks:
         if not self._open(launch, *notes):
             self._close(cell, has_failed=True)
             return
-        status, seconds = run_sequential(launch)
-        self._close(cell, has_failed=bool(status))
+        if launch.block and launch.spec.cold_start:
+            status, seconds = self._run_cold(launch, cell, ColdStart(**launch.spec.cold_start))
+        else:
+            status, seconds = run_sequential(launch)
+            self._close(cell, has_failed=bool(status))
         # The exit status comes last, as it marks the launch as ended.
         launch.note(("wall_us", microseconds(seconds)), ("exit", status))
+
+    def _run_cold(self, launch: Launch, cell: str, plan: ColdStart) -> tuple[int, float]:
+        """Fetch its image, run it, and run it again warm. Return its status, and its seconds with the steps'."""
+        cold, status, seconds = LaunchColdStart(launch, plan), 1, 0.0
+        try:
+            fetching = cold.fetch()
+            cold.prepare(launch)
+            status, seconds = run_sequential(launch)
+            if not status:
+                seconds += fetching
+                cold.note_cold()
+            self._close(cell, has_failed=bool(status))
+            if not status:
+                self._run_warm(launch, cold)
+        except HelperError as error:
+            launch.note(("cold_start_problem", error))
+            if self.live:
+                self._close(cell, has_failed=True)
+        cold.close()
+        return status, seconds
+
+    def _run_warm(self, first: Launch, cold: LaunchColdStart) -> None:
+        folder = self.job.log("warm-up")
+        launch = self._new_launch(first.spec, first.runtime.name, first.cell, folder, block=0)
+        cold.prepare(launch)
+        self._run_sequential(launch)
+        shutil.rmtree(folder, ignore_errors=True)
+        if not launch.children or any(child.returncode for child in launch.children):
+            raise HelperError("as its second, warm start ended badly")
+        cold.note_warm(launch)
 
     def _run_in_turns(self, block: Block, *notes: Note) -> bool:
         """Return False if the launches must run one after the other."""

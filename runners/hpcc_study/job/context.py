@@ -74,6 +74,7 @@ class Context:
         self.node_names: list[str] = []
         self.namespaces: list[list[str]] = []  # of each node itself
         self.hosts_programs: dict[tuple[str, str], str] = {}  # by runtime and benchmark
+        self.unpacked: set[str] = set()  # the runtimes whose image some node runs from a folder
         # The executables and libraries that launches have loaded, by benchmark and runtime: see luck.py.
         self.loaded_code = defaultdict[str, dict[str, list[str]]](dict)
         self.next_reload = 0.0
@@ -139,6 +140,7 @@ class Context:
         append(self.log("nodes"), *rows)
         if not all(answer["is_ready"] for answer in answers):
             raise JobError("the nodes could not be prepared")
+        self.unpacked |= {row[2] for row in rows if row[0] == "runtime" and row[4:] == ("unpacked",)}
         self.hosts_programs |= {
             (row[2], row[3]): row[4] for row in rows if row[0] == "hosts" and len(row) == 5
         }

@@ -54,6 +54,7 @@ class Launch:
         self.fixtures = LaunchFixtures(fixtures, runtime.name, self.step, folder)
         self.children: list[Child] = []
         self.has_timed_out = False
+        self.asked_at = 0.0  # when its last command was started, on the job's clock
         self._records = job.scratch / f"records-{self.step}"
         self._files = f"{self._records}.files"  # for the runtime's templates
         self._description = job.scratch / f"description-{self.step}"
@@ -88,8 +89,7 @@ class Launch:
         if program := job.hosts_programs.get((self.runtime.name, application)):
             self.note(("hosts_program", program))
         self.agents.call("open_launch", folder=str(self._records), secret_inputs=self._secret_inputs)
-        if any("{files}" in flag for flag in self.spec.launcher_flags):
-            self._fill_templates()
+        self.fill_templates()
         if self.network:
             self.note(("network", self.network.name))
             self.note_counters("before")
@@ -101,8 +101,10 @@ class Launch:
         job.nodes.copy_in(self.runtime.name, self.folder)
         return True
 
-    def _fill_templates(self) -> None:
+    def fill_templates(self) -> None:
         """Where a node cannot write them, the plug-in fails the launch, and its log begins with the reason."""
+        if not any("{files}" in flag for flag in self.spec.launcher_flags):
+            return
         problems = self.agents.call(
             "fill_templates",
             runtime=self.runtime.name,
@@ -159,6 +161,7 @@ class Launch:
                     stderr=output,
                 )
 
+            self.asked_at = self.job.events.now()
             try:
                 child = spawn(words)
             except (FileNotFoundError, PermissionError) as error:  # This fails the launch, and not the job.

@@ -1,7 +1,7 @@
 """What a job is to run: the plan in its script, and the specs of its launches."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -104,6 +104,27 @@ class Process(NamedTuple):
     is_timed: bool
 
 
+class ColdStart(NamedTuple):
+    """How a launch's image reaches its nodes. The commands and `image` hold placeholders: see config/cold_start.py."""
+
+    source: (
+        str  # the file or folder that must not be cached: an image, a registry's storage, or the added files
+    )
+    added: str  # where the program finds the files that its benchmark adds
+    counts_run: bool
+    layer_bytes: int = 0  # of the image in the registry; 0 where there is no registry
+    rate: int = 0  # the registry's, in bit/s; 0 for no limit
+    steps: Mapping[str, Sequence[str]] = {}
+    on_first_node: Sequence[str] = ()
+    after_pull: str = ""
+    image: str = ""
+    unpack: Sequence[str] = ()  # unpacks {image} into {folder}, for a node that cannot mount it
+    clear: Sequence[str] = ()
+    variables: Mapping[str, str] = {}
+    tool: str = ""
+    tool_folders: Sequence[str] = ()
+
+
 class Spec(NamedTuple):
     """The parts of a LaunchSpec that say how to start it."""
 
@@ -126,6 +147,7 @@ class Spec(NamedTuple):
     rank_variables: list[str]
     mpi_prefixes: list[str]  # of the variables that a launch records
     launcher_flags: list[str]
+    cold_start: dict[str, Any] | None = None  # the fields of a ColdStart
 
     @property
     def cpus(self) -> int:

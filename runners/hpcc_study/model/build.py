@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Program(NamedTuple):
@@ -24,6 +24,11 @@ class RuntimeFacts(NamedTuple):
     witnesses: Mapping[str, str] = {}  # the stamps of a few of the image's files, by path
 
 
+class ColdStartFacts(NamedTuple):
+    plan: dict[str, Any]  # the fields of the job's ColdStart
+    steps: str  # a fingerprint of what the runtime's file says
+
+
 @dataclass(frozen=True)
 class BuildFacts:
     programs: dict[str, Program] = field(default_factory=dict)  # the suite's own, by benchmark
@@ -33,6 +38,8 @@ class BuildFacts:
     # It has every benchmark that the site or the user provides, even one with no files.
     files: dict[str, InputFiles] = field(default_factory=dict)
     python: str = ""  # the path of the job's interpreter, FOLDER/bin/python3; FOLDER may be copied anywhere
+    # By benchmark, size and runtime.
+    cold_starts: dict[tuple[str, int, str], ColdStartFacts] = field(default_factory=dict)
 
 
 NOT_BUILT = BuildFacts()

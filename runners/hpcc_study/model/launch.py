@@ -134,6 +134,7 @@ class Start:
     mpi_variables: dict[str, str]  # They may hold the placeholder {tmp}.
     mpi_options: tuple[str, ...]
     daemon_options: tuple[str, ...]  # of mpirun, for a runtime whose ranks a daemon starts
+    cold_start: dict[str, Any] | None = None  # the fields of the job's ColdStart
 
 
 class LaunchSpec(BaseModel):

@@ -40,6 +40,8 @@ class Cause(StrEnum):
     CHANGED_INPUT = "changed-input"
     ROLE = "role"  # One of several roles failed, or never got ready.
     FIXTURE = "fixture"  # One of its runtime's fixtures could not be set up, or failed its proof.
+    COLD_START = "cold-start"  # A step that brings its image to the nodes failed, or its warm start did.
+    NOT_COLD = "not-cold"  # Nothing proves that its cold start found the caches empty.
     OTHER_SETUP = "other-setup"
     NO_TURNS = "no-turns"  # The block's launches could not take turns, and ran again whole.
     OUTSIDE_IMAGE = "outside-image"  # Nothing proves that it ran in its runtime's image.

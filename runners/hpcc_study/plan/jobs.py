@@ -128,7 +128,9 @@ def _setup(runtimes: int, room: int) -> float:
 
 
 def _launch_steps(block: Block) -> int:
-    """Each launch is one of Slurm's steps, or one for each of its roles."""
+    """Each launch is one of Slurm's steps, or one for each of its roles. A cold start has a second, warm one."""
+    if block.planned.benchmark.cold_start:
+        return 2
     return max(1, len(block.planned.benchmark.parts(block.planned.cell)))
 
 

@@ -34,6 +34,8 @@ def times_itself(benchmark: Benchmark) -> bool:
 def _why_no_slices(study: Study, benchmark: Benchmark) -> str:
     if benchmark.has_roles:
         return "its roles wait for each other"
+    if benchmark.cold_start:
+        return "it measures cold starts"
     if benchmark.mpi and benchmark.has_rounds:
         return "it takes turns in rounds of its own"
     if study.budget and times_itself(benchmark):

@@ -182,6 +182,10 @@ def launch_specs(
         if planned.own_gpu:
             of_cell["GPUs of"] = {planned.cell.name: "one for each rank"}
         for spec, fixtures, preloaded, inside in parts:
+            cold = built.cold_starts.get((benchmark.name, planned.cell.size, spec.name))
+            of_steps: Settings = (
+                {"cold start of": {f"{benchmark.name} under {spec.name}": cold.steps}} if cold else {}
+            )
             yield LaunchSpec(
                 cell=planned.cell,
                 roles=planned.roles(built, inputs, spec.name),
@@ -189,7 +193,7 @@ def launch_specs(
                 mpi=mpi if benchmark.mpi else None,
                 fixtures=fixtures,
                 expectations=Expectations(definition, tuning, preloaded, inside),
-                shared=shared | of_cell,
+                shared=shared | of_cell | of_steps,
                 rounds="slices" if planned.turns.asks_for_slices else planned.turns.asked,
-                start=start,
+                start=replace(start, cold_start=cold.plan) if start and cold else start,
             )

@@ -1,5 +1,6 @@
 """Run a benchmark's own build script once, and add what it makes to the benchmark's files."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from hpcc_study.config.site import Site
@@ -14,16 +15,15 @@ from hpcc_study.store.launch_folder import is_reserved
 from hpcc_study.workloads.base import Benchmark
 
 
-def benchmark_files(benchmark: Benchmark, site: Site, toolchain: Toolchain) -> InputFiles:
-    if not benchmark.build:
-        return (
-            stage_files(benchmark.name, benchmark.files, site.cache)
-            if benchmark.files
-            else InputFiles("", {})
-        )
-    source = Path(benchmark.build)
-    key = digest([source, toolchain.compiler, *site.modules])
-    path = toolchain.env["PATH"]
+def _key(benchmark: Benchmark, site: Site, toolchain: Toolchain) -> str:
+    return digest([Path(benchmark.build), toolchain.compiler, *site.modules])
+
+
+def run_build(
+    benchmark: Benchmark, site: Site, toolchain: Toolchain, variables: Mapping[str, str] = {}
+) -> Path:
+    """Return the folder with what the script has made, given these further variables."""
+    source, path = Path(benchmark.build), toolchain.env["PATH"]
 
     def make(folder: Path) -> None:
         (folder / "made").mkdir()
@@ -36,12 +36,28 @@ def benchmark_files(benchmark: Benchmark, site: Site, toolchain: Toolchain) -> I
             ["bash", source / "build.sh"],
             folder / "build.log",
             cwd=folder / "made",
-            env=toolchain.env | {"PATH": ":".join([path, *fetched]), "FETCHED_TOOLS": ":".join(fetched)},
+            env=toolchain.env
+            | {"PATH": ":".join([path, *fetched]), "FETCHED_TOOLS": ":".join(fetched), **variables},
             fix=fix,
         )
 
-    folder = cached(site.cache / "programs" / f"built-{key}", f"Building {benchmark.name}", make)
-    made = {path.name: str(path) for path in (folder / "made").iterdir()}
+    key = _key(benchmark, site, toolchain)
+    key = digest([key, *variables.values()]) if variables else key
+    return cached(site.cache / "programs" / f"built-{key}", f"Building {benchmark.name}", make) / "made"
+
+
+def benchmark_files(benchmark: Benchmark, site: Site, toolchain: Toolchain) -> InputFiles:
+    if not benchmark.build or benchmark.cold_start:
+        given = (
+            stage_files(benchmark.name, benchmark.files, site.cache)
+            if benchmark.files
+            else InputFiles("", {})
+        )
+        # A cold start adds what is built to the images, and not to the launch's folder.
+        built = {"its build": _key(benchmark, site, toolchain)} if benchmark.build else {}
+        return given._replace(hashes=given.hashes | built)
+    source, key = Path(benchmark.build), _key(benchmark, site, toolchain)
+    made = {path.name: str(path) for path in run_build(benchmark, site, toolchain).iterdir()}
     for name in (name for name in made if is_reserved(name) or name in benchmark.files):
         raise StudyError(
             f"{source / 'build.sh'} makes {name}, which the launch's folder has already. Rename it."

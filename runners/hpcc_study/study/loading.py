@@ -8,7 +8,7 @@ from typing import Any
 from hpcc_study.config.image_names import split_local
 from hpcc_study.config.load import LoadedSite, load_site, locate_site
 from hpcc_study.config.packed import PACKED_STUDY, image_settings, unpacked
-from hpcc_study.config.runtime import load_runtime
+from hpcc_study.config.runtime import Runtime, find_image, load_runtime
 from hpcc_study.config.site import Site
 from hpcc_study.config.source import Source, find_file, is_path, locate
 from hpcc_study.config.study import Study
@@ -24,6 +24,7 @@ from hpcc_study.provision.toolchain import runtime_environment, site_environment
 from hpcc_study.resources import DEFINITIONS, HPCC_CONFIGS
 from hpcc_study.store.definitions import stored_copies
 from hpcc_study.store.folder import STUDY, Results
+from hpcc_study.study.cold_start import check_cold_starts
 from hpcc_study.study.varying import with_variants
 from hpcc_study.workloads.base import Benchmark
 from hpcc_study.workloads.catalog import check_metrics_agree, load_benchmark
@@ -90,6 +91,9 @@ def load_study(reference: str, search_path: str | None = None) -> LoadedStudy:
         for name, runtime in zip(spec.runtimes, runtimes, strict=True):
             if not is_path(stored("runtimes", name)) and runtime.hides_shipped():
                 warn(f"'{name}' is {runtime.source.path} here, and not the shipped runtime of that name.")
+    if spec.image and not copies:  # The runtimes that a results folder stores have it already.
+        runtimes = _with_image(source, runtimes, find_image(source, "image", spec.image))
+    with source.blaming(["runtimes"]):
         if spec.control:
             baseline = runtimes[0]
             again = baseline.spec.model_copy(update={"description": f"{baseline.name} again", "isolates": ""})
@@ -118,9 +122,18 @@ def load_study(reference: str, search_path: str | None = None) -> LoadedStudy:
                 decks[sweep.deck] = read_deck(find_file(deck, path.parent) or path.parent / deck)
     for name in (name for sweep in spec.sweep if sweep.own_gpu for name in sweep.benchmarks):
         benchmarks[name] = replace(benchmarks[name], uses_gpu=True)
-    return with_variants(
-        LoadedStudy(study_name, source, spec, runtimes, benchmarks, decks, _pod_image(source, spec))
-    )
+    study = LoadedStudy(study_name, source, spec, runtimes, benchmarks, decks, _pod_image(source, spec))
+    check_cold_starts(study)
+    return with_variants(study)
+
+
+def _with_image(source: Source, runtimes: list[Runtime], image: str) -> list[Runtime]:
+    if not any(runtime.spec.image for runtime in runtimes):
+        raise source.error(
+            ["image"], "none of the runtimes has an image to replace. Add one, or remove this key."
+        )
+    own = {"image": image, "image_args": {}}
+    return [replace(r, spec=r.spec.model_copy(update=own)) if r.spec.image else r for r in runtimes]
 
 
 def _pod_image(source: Source, spec: Study) -> str | None:

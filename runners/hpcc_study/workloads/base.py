@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from hpcc_study.config.cold_start import ColdStartTable
 from hpcc_study.model.cell import Cell, Metric, Tuning
 from hpcc_study.model.outcome import Outcome
 from hpcc_study.workloads.tables import shipped_metrics
@@ -46,6 +47,7 @@ class Benchmark(ABC):
     has_rounds: bool = False  # It can run round after round in one launch, and sleep between them.
     shares_a_file: bool = False
     uses_gpu: bool = False
+    cold_start: ColdStartTable | None = None  # With it, what `build` makes is added to each image.
     otherwise: str = ""  # the benchmark that stands in where the site lacks its program
     uses_blas: bool = False  # Its threads are those of the BLAS that the suite links.
     tuning_keys: tuple[str, ...] = ()  # those of a sweep's `deck` and `nb` that affect it

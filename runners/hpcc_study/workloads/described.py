@@ -33,6 +33,7 @@ from hpcc_study.workloads.patterns import (
 from hpcc_study.workloads.roles import address_mark, timed_role
 
 _SECONDS_A_BYTE = 3 / 125e6  # a warm-up and two iterations, over gigabit Ethernet
+_COLD_BYTES_A_SECOND = 5e6  # to pull an image and convert it, on one slow core
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +65,7 @@ class Described(Benchmark):
             has_rounds=spec.has_rounds and (spec.mpi or not spec.output),
             shares_a_file=spec.shares_a_file,
             uses_gpu=spec.gpu,
+            cold_start=spec.cold_start,
             otherwise=spec.otherwise or "",
             spec=spec,
             file=file,
@@ -93,7 +95,8 @@ class Described(Benchmark):
         }
 
     def seconds(self, cell: Cell) -> float:
-        return self.spec.estimate + self.memory_per_node(cell, Tuning()) * _SECONDS_A_BYTE
+        fetching = cell.size / _COLD_BYTES_A_SECOND if self.cold_start and self.size_unit == "bytes" else 0
+        return self.spec.estimate + fetching + self.memory_per_node(cell, Tuning()) * _SECONDS_A_BYTE
 
     def memory_per_node(self, cell: Cell, tuning: Tuning) -> int:
         buffers = self.spec.buffers

@@ -17,6 +17,7 @@ from hpcc_study.workloads.tables import shipped_metrics
 
 FOLDERS = (Path("definitions/benchmarks"), DEFINITIONS / "benchmarks")
 EVERY_LAUNCH = ("elapsed_s", "launch_s")
+_STARTS = ("cold_start_s", "warm_start_s")
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ def _located_programs(source: Source, spec: BenchmarkFile) -> dict[str, Any]:
 def _described(source: Source, name: str, metric: MetricTable) -> MetricTable:
     with source.blaming(["metrics", name]):
         check_name(name, "the metric")
-    if name in EVERY_LAUNCH:
+    if name in (*EVERY_LAUNCH, *_STARTS):
         raise source.error(["metrics", name], f"the suite measures {name} itself. Choose another name.")
     known = shipped_metrics().get(name)
     for key in ("unit", "better"):
@@ -132,8 +133,8 @@ def _described(source: Source, name: str, metric: MetricTable) -> MetricTable:
 
 
 def _headline(source: Source, spec: BenchmarkFile) -> str:
-    choices = [*spec.metrics, *EVERY_LAUNCH]
-    if not spec.headline and len(spec.metrics) > 1:
+    choices = [*(_STARTS if spec.cold_start else ()), *spec.metrics, *EVERY_LAUNCH]
+    if not (spec.headline or spec.cold_start) and len(spec.metrics) > 1:
         raise source.error(["headline"], f"say which metric leads. Choose from: {', '.join(choices)}.")
     if spec.headline and spec.headline not in choices:
         raise source.error(["headline"], f"there is no such metric. {suggest(spec.headline, choices)}")

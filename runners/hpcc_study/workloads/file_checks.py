@@ -57,7 +57,7 @@ def _check_metrics(source: Source, spec: BenchmarkFile) -> None:
 
 
 def _check_keys(source: Source, spec: BenchmarkFile) -> None:
-    for name in ("program", "programs", "arguments", "has_rounds", "mpi") if spec.roles else ():
+    for name in ("program", "programs", "arguments", "has_rounds", "mpi", "cold_start") if spec.roles else ():
         if name in spec.model_fields_set and getattr(spec, name):
             raise source.error(
                 [name], "this does not go with [[roles]], each of which is one plain process. Remove it."
@@ -76,9 +76,14 @@ def _check_keys(source: Source, spec: BenchmarkFile) -> None:
         if name in spec.inputs or fnmatchcase(name, spec.output or ""):
             raise source.error(["files"], f"'{name}' is also one of 'inputs', or the 'output'. Rename one.")
     sized = any("{size}" in text for text in _texts(spec).values())
+    if spec.cold_start and spec.has_rounds:
+        raise source.error(["has_rounds"], "a launch starts cold only once. Remove this key.")
+    if spec.cold_start and spec.cold_start.rate and spec.cold_start.source != "registry":
+        raise source.error(["cold_start", "rate"], 'only a registry has a rate. Set source = "registry".')
     if sized and not spec.size_unit:
         raise source.error(["size_unit"], '{size} is used, so this key is required. Add "bytes" or "N".')
-    if not sized and (spec.size_unit or spec.sizes != SizesTable()):
+    is_built_by_size = spec.cold_start and spec.build
+    if not (sized or is_built_by_size) and (spec.size_unit or spec.sizes != SizesTable()):
         raise source.error(
             ["size_unit" if spec.size_unit else "sizes"],
             "the program is never told the size. Put {size} in 'arguments' or 'inputs'.",

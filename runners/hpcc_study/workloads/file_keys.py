@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, PlainValidator, WithJsonSchema
 
+from hpcc_study.config.cold_start import ColdStartTable
 from hpcc_study.config.source import Model, by_name
 from hpcc_study.config.values import Count, Line, Lines, OneOrMore, Seconds, Text, is_one_line, one_of
 from hpcc_study.config.vary import as_word
@@ -175,6 +176,9 @@ class BenchmarkFile(Model):
     """A pattern for the words that name the GPU's driver: its first group, or else the whole match."""
     gpu_device: Pattern | None = None
     """The same for the device. Each is a confounder where it differs between runtimes."""
+    cold_start: ColdStartTable | None = None
+    """Measure how long its program takes to start (docs/cold-start.md). What `build` leaves is then added to each
+    runtime's image."""
     arguments: list[Text] = Field(default=[])
     """A list of words. These, inputs and patterns may hold {size}, {nodes}, {ppn}, {ranks}, {threads}, {grid_p}
     and {grid_q}."""

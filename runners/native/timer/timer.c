@@ -98,6 +98,21 @@ static int await_end(pid_t child) {
   return 0;
 }
 
+/* For a cold start, notes the times of day at which the program began and ended, and whether the files that were added
+ * to the image are there. The program has just ended, after so long. */
+static void note_start(double elapsed) {
+  const char *folder = getenv("HPCC_STUDY_STARTED");
+  if (!folder) return;
+  struct timespec time;
+  clock_gettime(CLOCK_REALTIME, &time);
+  double ended = time.tv_sec + time.tv_nsec / 1e9;
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/%.20s", folder, variable("HPCC_STUDY_RANK"));
+  FILE *out = fopen(path, "w");
+  if (out) fprintf(out, "%.6f %.6f %d\n", ended - elapsed, ended, !access(variable("HPCC_STUDY_ADDED"), F_OK));
+  if (!out || fclose(out)) perror("hpcc-study: cannot note when the program began");
+}
+
 /* Returns the program's exit status. `output` is -1 if the program prints where we do. */
 static int run(char **command, int output, double *elapsed) {
   if (slices.is_on) prepare_sliced_run();
@@ -120,6 +135,7 @@ static int run(char **command, int output, double *elapsed) {
     exit(1);
   }
   *elapsed = now() - started - slices.stopped_s;
+  note_start(*elapsed);
   if (slices.is_on) end_sliced_run();
   stop_watching(child);
   char name[16];
