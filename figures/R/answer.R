@@ -28,7 +28,7 @@ answer_key <- function(view, entries, grid) {
     if (any(entries$judged_by == "typical", na.rm = TRUE)) {
       "In turns, the table has the typical round, unless stalls or sustained running showed more."
     },
-    slices_sentences(view),
+    slices_sentences(view), cold_start_key(view),
     if (any(grid$verdict == "inconclusive")) "Inconclusive leaves the cost open.",
     if (any(nzchar(grid$mark))) "* Confounded.",
     if (any(str_ends(grid$overhead, unpooled_mark))) {

@@ -112,6 +112,9 @@ against_size <- function(rows, view, stem, section, label) {
 }
 
 benchmark_figures <- function(view, benchmark, stem) {
+  if (benchmark %in% cold_benchmarks(view)) {
+    return(cold_step_figures(view, benchmark, stem))
+  }
   about <- view$benchmarks[view$benchmarks$benchmark == benchmark, ]
   rows <- own_metrics(view$launches[view$launches$benchmark == benchmark, ], view)
   draw <- function(kind, rows) {

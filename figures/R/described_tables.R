@@ -62,7 +62,8 @@ cipher_table <- function(view) {
 described_table <- function(view) c(other_metrics_table(view), cipher_table(view))
 
 other_metrics_table <- function(view) {
-  rows <- filter(view$described, metric != setup_metric, !is_step(metric), is.na(cipher_bytes(metric)))
+  rows <- filter(view$described, metric != setup_metric, !is_step(metric), is.na(cipher_bytes(metric))) |>
+    filter(!metric %in% names(cold_step_fills))
   if (nrow(rows) == 0) {
     return(NULL)
   }

@@ -1,5 +1,6 @@
 # R CMD check would take these column names for undefined variables.
 utils::globalVariables(c(
+  "blocks", "extra_high_s", "extra_s", "job_s", "launches", "mean_s", "start",
   ".env", "also", "baseline", "baseline_value", "benchmark", "benchmark_label", "better", "block", "bound",
   "bound_pct", "cause", "code", "warning", "direction", "ending", "state", "test",
   "cell", "cell_text", "cells", "cells_above", "cells_suspect", "change_pct",

@@ -84,6 +84,7 @@ answer_sentences <- function(view, entries) {
     } else {
       runtime_claims(own(entries), single, own(covered), total, view$settings)
     }
+    said <- with_cold_starts(said, view, name, own(entries))
     claims <- c(
       first_given(c(other_work_claim(own(entries), baseline), said$claims), "is untested"),
       confounder_claim(own(entries), single, baseline, is_searched(view, own(entries)))

@@ -129,7 +129,7 @@ time_figures <- function(view) {
   times <- filter(view$launches, metric == "elapsed_s", nzchar(run_id) | !is.na(block)) |>
     select(all_of(launch), elapsed = value) |>
     distinct(across(all_of(launch)), .keep_all = TRUE)
-  rows <- filter(view$launches, headline, !metric %in% c("elapsed_s", startup_metrics)) |>
+  rows <- filter(view$launches, headline, !metric %in% c("elapsed_s", startup_metrics, start_metrics)) |>
     filter(size_unit != "bytes") |>
     inner_join(times, by = launch) |>
     mutate(order = match(benchmark, view$benchmarks$benchmark)) |>
@@ -200,7 +200,7 @@ study_figures <- function(view) {
   stems <- file_stems(view$benchmarks$benchmark)
   c(
     overview_figure(view), answer_figure(view), change_figure(view), cell_figures(view),
-    isolation_figure(view),
+    isolation_figure(view), job_length_figure(view),
     list_c(unname(imap(stems, \(stem, benchmark) as.list(benchmark_figures(view, benchmark, stem))))),
     time_figures(view), scaling_figures(view), threading_figures(view), launch_cost_figure(view),
     level_figures(view), check_figures(view)

@@ -1,5 +1,6 @@
 # R CMD check would take these column names for undefined variables.
 utils::globalVariables(c(
+  "extra_high_s", "extra_s",
   "about",
   ".env", "after", "awaits_cell", "b", "base", "base_elapsed_s", "base_launch_s", "base_max_rss_bytes",
   "base_queue_wait_s", "base_system_s", "base_time", "base_user_s", "baseline", "baseline_change",

@@ -2,7 +2,7 @@
 
 # A benchmark that measures launch cost does no work, so its run time is left out.
 total_times <- function(estimates) {
-  idle <- filter(estimates, headline, metric == "launch_s")$benchmark
+  idle <- filter(estimates, headline, metric %in% c("launch_s", start_metrics))$benchmark
   estimates |>
     filter(metric == "elapsed_s", !is.na(estimate), !benchmark %in% idle) |>
     summarise(
