@@ -42,8 +42,11 @@ describe_daemon() {
 
 # Try each set of flags, as they depend on the tool's version and on our privileges here.
 starts() {
-  local flags output
-  for flags in "${try_flags[@]}"; do
+  local flags output sets=()
+  if [[ $rootless_flags && $UID != 0 ]]; then
+    for flags in "${try_flags[@]}"; do sets+=("$rootless_flags $flags"); done
+  fi
+  for flags in "${sets[@]}" "${try_flags[@]}"; do
     eval "probed=($flags)"
     output=$(timeout --kill-after=5 120 bash "${BASH_SOURCE[0]}" try "$1" "$image" "${probed[@]}" 2>&1)
     if [[ $output != *rank-is-up*rank-is-up* ]]; then
@@ -163,6 +166,7 @@ templates)
   PWD=$3 fill_templates "$4"
   ;;
 cleanup | down)
+  mark_rank
   for runtime in "${@:2}"; do
     (
       load_runtime "$runtime"

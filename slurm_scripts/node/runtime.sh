@@ -22,7 +22,7 @@ load_runtime() {
   host_listing='' has_images_library_path='' recorder='' host_program='' applications=()
   inside=() preload=() library_path=() try_flags=('') probed=() mounted=() read_only=() daemon_version=() fixtures=() enter=()
   guest_shell='' has_job_folders='' has_fixed_mounts='' keeps_image='' is_own_image='' thread_counts=() command=() adjustments=()
-  pins_inside='' shares_container='' has_program_in_file='' has_own_kernel=''
+  rootless_flags='' pins_inside='' shares_container='' has_program_in_file='' has_own_kernel=''
   swaps=() commands=() mounts_swaps='' writes_in_image=''
   own_files=$HPCC_STUDY_TMP/$1 # the stem of what swaps.sh makes for it
   ready_as=$1                  # the runtime under whose name node.sh has noted its flags and modules
@@ -64,6 +64,14 @@ fill_ranks_templates() {
   # shellcheck source=slurm_scripts/node/templates.sh
   source "${BASH_SOURCE[0]%/*}/templates.sh"
   fill_templates "${HPCC_STUDY_RECORDS:-$HPCC_STUDY_TMP/trial}.files/$BASHPID"
+}
+
+# Sets $short_tmp to a folder of the job's whose path has at most 36 characters. job/scratch.py removes it.
+find_short_tmp() {
+  short_tmp=$HPCC_STUDY_TMP
+  if ((${#short_tmp} <= 36)); then return; fi
+  [[ -s $HPCC_STUDY_TMP/short-tmp ]] || mktemp -d /tmp/hpcc-short-XXXXXXXX >"$HPCC_STUDY_TMP/short-tmp"
+  read -r short_tmp <"$HPCC_STUDY_TMP/short-tmp" || exit
 }
 
 # Sets $state to the folder in which $network keeps its files for this node.
@@ -150,6 +158,21 @@ locked_memory() {
   if [[ $memlock == unlimited ]]; then memlock=-1; else memlock=$((memlock * 1024)); fi
 }
 
+# Sets $nofile and $nproc, each as SOFT:HARD. A tool may have cut its own limit on processes to the number of ids.
+find_limits() {
+  local words limit ids
+  read -r ids </proc/sys/kernel/pid_max
+  while read -ra words; do
+    if [[ ${words[1]} == open ]]; then nofile=${words[3]}:${words[4]}; fi
+    if [[ ${words[1]} != processes ]]; then continue; fi
+    nproc=''
+    for limit in "${words[@]:2:2}"; do
+      if [[ $limit == unlimited ]] || ((limit > ids)); then limit=$ids; fi
+      nproc+=${nproc:+:}$limit
+    done
+  done </proc/self/limits
+}
+
 # This runs in the image's sh, since only there are the image's own paths known. Its arguments are the host's
 # library path, which it takes out, our folders and our libraries, which it puts first, and then those of `env`.
 # shellcheck disable=SC2016
@@ -210,17 +233,14 @@ become() {
   set_variables
   local start=("${setter[@]}" ${secrets_tool:+"$secrets_tool" inside})
   if [[ $pins_inside ]]; then adjustments=("cpus=$cpus" "${adjustments[@]}"); fi
-  if ((${#adjustments[@]})); then start+=("${timer%/*}/adjust" "${adjustments[@]}" --); fi
-  start+=("$@")
-
   # A daemon starts the rank outside Slurm's control. Our process holds a lock for as long as it lives,
   # and a watcher in the container ends the rank once it can take that lock, even after a SIGKILL here.
   if [[ $tether ]]; then
     exec 9>"$HPCC_STUDY_TMP/tether-$BASHPID" && flock 9 || exit
-    # shellcheck disable=SC2016
-    start=(sh -c '(flock "$0" true && kill -KILL $$) >/dev/null 2>&1 & exec "$@"'
-      "$HPCC_STUDY_TMP/tether-$BASHPID" "${start[@]}")
+    adjustments=("tether=$HPCC_STUDY_TMP/tether-$BASHPID" "${adjustments[@]}")
   fi
+  if ((${#adjustments[@]})); then start+=("${timer%/*}/adjust" "${adjustments[@]}" --); fi
+  start+=("$@")
 
   if [[ $has_program_in_file ]]; then put_in_file "${start[@]//"%secret:"/%secret-inside:}"; fi
 

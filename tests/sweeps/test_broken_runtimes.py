@@ -98,3 +98,19 @@ exec "${@:2}"
     hpcc_study("sweep", study, "--no-check", "--no-report", "--out", "out", *LOCAL, cwd=tmp_path)
     (report,) = tmp_path.glob("out/logs/*.nodes")
     assert "joining\t--join" in report.read_text()
+
+
+def test_the_check_tries_a_second_process_only_if_the_study_does(tmp_path):
+    lone = """["sh", "-c", '[ "$0" = 0 ] || exec sleep 600; exec "$@"', "{place}", "{program}"]"""
+    (tmp_path / "lone.toml").write_text(f"command = {lone}")
+    (tmp_path / "true.toml").write_text('program = "true"\nmpi = false')
+    said = {}
+    for ppn in (1, 2):
+        (tmp_path / "study.toml").write_text(
+            'runtimes = ["native", "lone.toml"]\nrepetitions = 1\ntimeout = "10s"\n'
+            f'[[sweep]]\nbenchmarks = ["true.toml"]\nppn = {ppn}'
+        )
+        options = (f"--out={ppn}", "--no-report", *LOCAL)
+        said[ppn] = hpcc_study("sweep", "study.toml", *options, cwd=tmp_path, expect=ppn - 1)
+    assert "2 ok" in said[1]
+    assert "wait for each other" in said[2] and "MPI" not in said[2]

@@ -7,7 +7,7 @@ import typer
 
 from hpcc_study import invocation
 from hpcc_study.cli.arguments import SiteOption
-from hpcc_study.console import out, warn
+from hpcc_study.console import out
 from hpcc_study.errors import InputError
 from hpcc_study.names import check_name
 from hpcc_study.resources import DEFINITIONS
@@ -58,54 +58,16 @@ def check(
 ) -> None:
     """Launch a short probe through Slurm, and report item by item.
 
-    It runs two ranks on each of two nodes, beside bare metal. 'sweep' starts with the same check. Each failure names
-    its likely fix, and makes the exit status 1.
+    It runs two ranks on each of two nodes, beside bare metal. 'sweep' starts with the same check, with MPI and with a
+    second rank only if the study has them. Each failure names its likely fix, and makes the exit status 1.
 
     A runtime fails if it does not start or end, if a rank is outside its image, if the ranks form no single world, if
     the launch's folder is hidden or read-only, if CPU masks or threads differ from bare metal's, or if its glibc is
     too old for the host's MPI. Another MPI version or transport, or a lack of single-copy transfers, is a warning.
     """
-    import tempfile
+    from hpcc_study.commands.runtimes_check import check_runtimes
 
-    from hpcc_study.config.load import load_site
-    from hpcc_study.config.runtime import load_runtime
-    from hpcc_study.errors import StudyError
-    from hpcc_study.executors.choose import executor_for
-    from hpcc_study.plan.ignored import ignored_by
-    from hpcc_study.provision.gpus import with_own_gpus
-    from hpcc_study.provision.toolchain import find_toolchain
-    from hpcc_study.store.folder import Results
-    from hpcc_study.study.checker import Checker
-    from hpcc_study.study.site import builder_for, find_site
-    from hpcc_study.workloads.base import Benchmark
-    from hpcc_study.workloads.catalog import load_benchmark
-    from hpcc_study.workloads.probe import PROBE_WITHOUT_MPI
-
-    chosen = [load_runtime(name) for name in names]
-    loaded = load_site(site)
-    tried: list[Benchmark] = [] if mpi else [PROBE_WITHOUT_MPI]
-    if gpu or (gpu is None and loaded.spec.gpus):
-        loaded = with_own_gpus(loaded)
-        tried.append(load_benchmark("gpu-launch"))
-    loaded, cluster = find_site(loaded, chosen, mpi=mpi)
-    for warning in (warning for runtime in chosen for warning in ignored_by(runtime)):
-        warn(warning)
-    builder = builder_for(cluster, loaded.spec, find_toolchain(loaded, mpi=mpi), tried)
-    builder.build(chosen)
-    with tempfile.TemporaryDirectory(
-        prefix="check-", dir=loaded.spec.cache, ignore_cleanup_errors=True
-    ) as folder:
-        executor = executor_for(results := Results(Path(folder)), cluster, chosen)
-        for runtime in chosen:
-            if reason := executor.why_unable(runtime):
-                raise StudyError(f"{runtime.name} cannot run here: {reason}.")
-        checker = Checker(executor, results, cluster, builder, cluster.few_nodes(), timeout, ppn=ppn)
-        with executor.started(chosen):
-            try:
-                found, _ = checker.check(chosen, [])
-            except KeyboardInterrupt:
-                executor.cancel(executor.jobs())
-                raise
+    found = check_runtimes(names, site, timeout, mpi=mpi, ppn=ppn, gpu=gpu)
     for name, diagnosis in found.items():
         out.print("\n".join([f"{name}:", *map(str, diagnosis.findings)]))
     raise typer.Exit(int(any(diagnosis.failures for diagnosis in found.values())))

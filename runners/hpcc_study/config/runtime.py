@@ -1,8 +1,9 @@
 """A runtime: a way to start one rank, read from its file and those that it extends."""
 
 import os
+import tomllib
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ _NOT_MEASURED = {
     "unload",
     "version_command",
     "lasting_processes",
+    "runs_mpi",
     "cold_start",  # It counts only for the benchmarks that use it.
     "gpu_flags",  # They count only where the site asks for GPUs.
 }
@@ -41,7 +43,11 @@ _ENOUGH_ALONE = (
     "preload", "network", "fixtures", "pod", "swaps", "commands",
 )  # fmt: skip
 _READ_SIF = ("apptainer", "singularity")
-_HAVE_A_STORE = ("docker", "podman", "podman-hpc", "nerdctl", "sarus")
+
+
+@cache
+def _tools_with_a_store() -> list[str]:
+    return list(tomllib.loads((DEFINITIONS / "tools.toml").read_text())["stores"]["tools"])
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,9 @@ class Runtime:
     def _has_store(self) -> bool:
         spec = self.spec
         return (
-            Path(spec.command[0]).name in _HAVE_A_STORE or "{tag}" in spec.starting_words or bool(spec.pull)
+            Path(spec.command[0]).name in _tools_with_a_store()
+            or "{tag}" in spec.starting_words
+            or bool(spec.pull)
         )
 
     @property

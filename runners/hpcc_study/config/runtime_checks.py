@@ -25,6 +25,7 @@ WORDS = (
     "files",
     "workdir",
     "tmp",
+    "short_tmp",
     "job",
     "step",
     "rank",
@@ -33,6 +34,8 @@ WORDS = (
     "uid",
     "gid",
     "memlock",
+    "nofile",
+    "nproc",
     "gpus",
     "place",
     "container",
@@ -48,11 +51,11 @@ _PLACEHOLDERS = {
     "read_only_flag": ("source", "target"),
     "env_flag": ("name", "value"),
     "device_flag": ("path",),
-    "tool_env": ("tmp", "job", "uid", "place", "ppn"),
+    "tool_env": ("tmp", "short_tmp", "job", "uid", "place", "ppn"),
     "load": ("tool", "image", "tag", "digest", "tmp", "job", "uid"),
     "unload": ("tool", "tag", "digest", "tmp", "job", "uid"),
     "pull": ("tool", "image", "tmp", "job", "uid"),
-    "cleanup": ("tool", "tag", "tmp", "job", "uid"),
+    "cleanup": ("tool", "tag", "folder", "tmp", "short_tmp", "job", "uid"),
     "daemon_version": ("tool",),
     "version_command": ("tool",),
     "launcher_flags": ("image", "tag", "digest", "files", "workdir", "tmp", "job", "mount_list"),
@@ -86,11 +89,12 @@ def _check_command(source: Source, spec: RuntimeFile) -> None:
                     )
                 if name in ("image", "tag", "digest") and not spec.image:
                     raise source.error([key], f"{{{name}}} needs the key 'image'. Add it.")
-    if spec.command.count("{program}") != 1:
+    if spec.slots.count("{program}") != 1:
         raise source.error(["command"], 'it must hold "{program}" once, where the benchmark is to go.')
     for key, slot in (
         ("flags", "flags"),
         ("try_flags", "flags"),
+        ("rootless_flags", "flags"),
         ("gpu_flags", "flags"),
         ("mount_flag", "mounts"),
         ("env_flag", "env"),

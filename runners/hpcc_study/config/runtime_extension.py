@@ -41,12 +41,9 @@ def extended(parent: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
         merged["pod"] = parent["pod"] | own["pod"]
     if "mount_flag" in own and "read_only_flag" not in own:  # The parent's flag is for another tool.
         merged.pop("read_only_flag", None)
-    if (
-        "command" in own
-        and "gpu_flags" not in own
-        and "{flags}" not in own["command"] + own.get("node_start", [])
-    ):
-        merged.pop("gpu_flags", None)
+    if "command" in own and "{flags}" not in own["command"] + own.get("node_start", []):
+        for key in {"gpu_flags", "rootless_flags"} - own.keys():
+            merged.pop(key, None)
     if "cold_start" in parent:  # Each source's steps are replaced whole. The parent's are for its own tool.
         has_other_tool = "command" in own and own["command"][:1] != parent.get("command", [])[:1]
         merged["cold_start"] = ({} if has_other_tool else parent["cold_start"]) | own.get("cold_start", {})

@@ -73,6 +73,8 @@ class RuntimeFile(Model):
     try_flags: list[list[Text]] = []
     """Sets of flags that depend on version or privilege. Each node tries them in order, and inserts the first that
     starts at {flags}. The report shows the choice."""
+    rootless_flags: list[Text] = []
+    """Flags for a user who is not root. Each node tries the sets of `try_flags` with them first, and then without."""
     launcher_flags: list[Text] = []
     """Further arguments of the launcher, for runtimes that plug into it. Unless `command` has {flags}, `gpu_flags`
     follow them."""
@@ -137,7 +139,7 @@ class RuntimeFile(Model):
     modules: Lines = []
     """Modules for this runtime alone, loaded after the site's, once for each job and node."""
     tool_env: Environment = {}
-    """Variables for the tool itself, with {tmp}, {job}, {uid}, {place} and {ppn}."""
+    """Variables for the tool itself, with {tmp}, {short_tmp}, {job}, {uid}, {place} and {ppn}."""
     tool_unset: list[Annotated[str, AfterValidator(_variables)]] = []
     """Variables that the tool must not see. "A_{B,C}" stands for A_B and A_C."""
     env_flag: list[Text] = []
@@ -161,8 +163,7 @@ class RuntimeFile(Model):
     """It acts only on traffic between nodes, so `plan` and the report warn of cells on one node. `network` implies
     it."""
     tether: bool = False
-    """End the rank when the command ends, even by SIGKILL. For tools whose daemon starts the rank. The image needs
-    `sh` and `flock`."""
+    """End the rank when the command ends, even by SIGKILL. For tools whose daemon starts the rank."""
     pin_inside: bool = False
     """Set the rank's CPU mask again inside the runtime, for a tool that resets it."""
     shared_container: bool = False
@@ -178,6 +179,8 @@ class RuntimeFile(Model):
     own_kernel: bool = False
     """Each rank runs on a kernel of its own, which numbers its CPUs anew and hides its processes. The study's launches
     then run whole."""
+    runs_mpi: bool = True
+    """If false, a study with an MPI benchmark is refused, and `runtimes check` tries a program without MPI."""
     lasting_processes: Lines = []
     """The names of processes that the tool keeps for its next start. They are ended with the job, and not with a
     launch."""
@@ -212,7 +215,7 @@ class RuntimeFile(Model):
     def slots(self) -> list[str]:
         """The same, with the placeholders for lists that its `templates` hold."""
         text = "".join(self.templates.values())
-        return [*self.starting_words, *(slot for slot in ("{mounts}", "{env}") if slot in text)]
+        return [*self.starting_words, *(slot for slot in ("{mounts}", "{env}", "{program}") if slot in text)]
 
     @property
     def is_plug_in(self) -> bool:

@@ -16,7 +16,7 @@ _READERS: dict[str, Callable[[str], object]] = {".json": json.loads, ".toml": to
 _FOR_A_NODE = (
     "mounts", "image", "tag", "digest", "workdir", "tmp", "job", "step", "uid", "gid", "memlock", "gpus",
 )  # fmt: skip
-_FOR_A_RANK = (*_FOR_A_NODE, "env", "rank", "place", "ppn", "cpus")
+_FOR_A_RANK = (*_FOR_A_NODE, "env", "program", "rank", "place", "ppn", "cpus")
 
 
 def check_templates(source: Source, spec: RuntimeFile) -> None:
@@ -46,6 +46,10 @@ def _problem(spec: RuntimeFile, name: str, text: str, allowed: Sequence[str]) ->
     for found in filter(None, PLACEHOLDER.findall(text)):
         if found not in allowed:
             return f"{{{found}}} is not a placeholder here. {suggest(found, allowed)}"
+        if found == "program" and (
+            name.endswith(".sh") or "{files}" not in " ".join(spec.command + spec.flags)
+        ):
+            return "{program} can stand only in a .json or .toml file that 'command' reads."
         if found in ("image", "tag", "digest") and not spec.image:
             return f"{{{found}}} needs the key 'image'. Add it."
     try:
@@ -62,7 +66,8 @@ def _with_samples(spec: RuntimeFile, text: str) -> str:
     def sample(name: str) -> str:
         if name in ("uid", "gid", "memlock", "rank", "place", "ppn"):
             return "1"
-        items = {"mounts": spec.mount_flag + spec.read_only_flag, "env": spec.env_flag}.get(name)
+        lists = {"mounts": spec.mount_flag + spec.read_only_flag, "env": spec.env_flag, "program": ['"word"']}
+        items = lists.get(name)
         return "text" if items is None else ", ".join(_with_samples(spec, item) for item in items)
 
     return PLACEHOLDER.sub(lambda found: sample(found[1]) if found[1] else found[0][0], text)

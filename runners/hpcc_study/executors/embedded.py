@@ -114,6 +114,8 @@ def running(
     # The cluster has a /run of its own, and its jobs run as its root.
     env |= {"SLURM_CONF": "/run/cluster/slurm.conf", "XDG_RUNTIME_DIR": "/run/tmp", "TMPDIR": "/run/tmp"}
     env |= {"USER": "root", "LOGNAME": "root"}
+    if user := os.geteuid():  # Some tools would take this root for the machine's, and ask for control groups.
+        env |= {"_CONTAINERS_USERNS_CONFIGURED": "done", "_CONTAINERS_ROOTLESS_UID": str(user)}
     env["PATH"] = ":".join([env.get("PATH", os.defpath), *provide_for(services, cluster.site.cache)])
     shape = {
         "NODES": cluster.max_nodes,

@@ -24,6 +24,7 @@ _SHELL = {
     "folder": '"$unpacked"',
     "workdir": '"$PWD"',
     "tmp": '"$HPCC_STUDY_TMP"',
+    "short_tmp": '"$short_tmp"',
     "job": '"$HPCC_STUDY_JOB"',
     "step": '"$HPCC_STUDY_STEP"',
     "ppn": '"${ppn:-1}"',
@@ -34,6 +35,8 @@ _SHELL = {
     "uid": '"$UID"',
     "gid": '"${GROUPS[0]}"',
     "memlock": '"$memlock"',
+    "nofile": '"$nofile"',
+    "nproc": '"$nproc"',
     "gpus": '"${SLURM_STEP_GPUS:-${SLURM_JOB_GPUS:-$(job_gpus)}}"',
     "source": '"${mount%:*}"',
     "target": '"${mount#*:}"',
@@ -111,7 +114,8 @@ def _templates(built: BuiltRuntime, mpi: Mpi | None) -> list[str]:
     lists = _lists(
         built, mpi, lambda flag: " ".join(piece for item in flag for piece in (",", *_pieces(item)))
     )
-    lines = ["local command", "locked_memory"]
+    lists["{program}"] = ['for word in "${program_words[@]}"; do command+=(, t\\" "v$word" t\\"); done']
+    lines = ["local command word", "locked_memory"]
     for name, text in built.runtime.spec.templates.items():
         lines.append("command=()")
         for piece in _pieces(text):
@@ -150,7 +154,12 @@ def _set_command(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool, words:
     }
     lines = ["locked_memory"] if "{memlock}" in " ".join([*words, *flags]) else []
     if "{files}" in " ".join([*words, *spec.flags]):
+        if "{program}" in spec.slots and "{program}" not in spec.command:
+            lines += ["command=()", *slots["{program}"], 'program_words=("${command[@]}")']
         lines.append("fill_ranks_templates")
+    lines += (
+        ["find_limits"] if {"nofile", "nproc"} & {*PLACEHOLDER.findall(" ".join([*words, *flags]))} else []
+    )
     plain: list[str] = []
     lines.append("command=()")
     for text in ["{tool}" if built.tool and words[0] == spec.command[0] else words[0], *words[1:], None]:
@@ -310,6 +319,7 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
     lines += ["pins_inside=yes"] if spec.pin_inside else []
     lines += ["has_own_kernel=yes"] if spec.own_kernel else []
     lines += ["has_program_in_file=yes"] if spec.program_in_file else []
+    lines += ["find_short_tmp"] if "{short_tmp}" in spec.model_dump_json() else []
     lines += [f"unset -v {names}" for names in spec.tool_unset]
     lines += [f"export {name}={shell_word(value)}" for name, value in spec.tool_env.items()]
     if mpi and spec.mpi == "image":
@@ -326,12 +336,13 @@ def runtime_script(built: BuiltRuntime, mpi: Mpi | None, single_copy: bool) -> s
             f'library_path=("$HPCC_STUDY_TMP/host-{listing.parent.name}" "${{library_path[@]}}")',
         ]
     lines += _array("try_flags", [join(flags) for flags in spec.try_flags])
+    lines += [f"rootless_flags={quote(join(spec.rootless_flags))}"] if spec.rootless_flags else []
     lines += [f"unpack_when={quote(spec.unpack_when)}"] if spec.unpack_when else []
 
     prepare = built.unpack or (
         spec.load if image and image.file else spec.pull if built.runtime.keeps_reference else []
     )
-    if (image or spec.try_flags or built.pod_image) and not spec.launcher_flags:
+    if (image or spec.try_flags or spec.rootless_flags or built.pod_image) and not spec.launcher_flags:
         mountable = image and image.reference.endswith(".sif") and not spec.unpack and not spec.load
         lines.append(f"probe={'as-is' if mountable or not prepare else 'prepared'}")
     lines += ["probe=plug-in"] if built.guest_shell else []

@@ -19,7 +19,7 @@ from hpcc_study.job.errors import JobError, Stopped
 from hpcc_study.job.events import KILL_AFTER, Child, Events, own_environment, start_with_pipes
 from hpcc_study.job.leftovers import MarkedProcesses
 from hpcc_study.job.outputs import LOOK_EVERY, changed_input, oversized, sizes
-from hpcc_study.job.scratch import make_scratch, write_files
+from hpcc_study.job.scratch import make_scratch, remove_scratch, write_files
 from hpcc_study.job.secrets import Secrets
 from hpcc_study.job.sharing_memory import free_memory
 from hpcc_study.job.trace_logs import read_logs
@@ -234,4 +234,5 @@ class Agent:
                 self.events.end([helper])
         with suppress(OSError):
             self._run_cleanups("down")
-        shutil.rmtree(self.scratch, ignore_errors=True)
+        self.processes.end(self.events, patience=0)  # A tool may have started its lasting process anew.
+        remove_scratch(self.scratch)

@@ -1,7 +1,10 @@
 """The job's private folder on each node."""
 
 import os
+import re
+import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from hpcc_study.job.errors import JobError
@@ -51,3 +54,11 @@ def write_files(folder: Path, texts: Mapping[str, str]) -> None:
     for name, text in texts.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(os.fsencode(text))
+
+
+def remove_scratch(scratch: Path) -> None:
+    """Remove the job's folder, and the one with a short path that node/runtime.sh may have made."""
+    with suppress(OSError, UnicodeError):
+        if re.fullmatch(r"/tmp/hpcc-short-\w+", short := (scratch / "short-tmp").read_text().strip()):
+            shutil.rmtree(short, ignore_errors=True)
+    shutil.rmtree(scratch, ignore_errors=True)

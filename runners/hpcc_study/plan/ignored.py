@@ -27,7 +27,10 @@ def ignored_by(runtime: Runtime) -> list[str]:
         ),
         "load": (not spec.image or runtime.keeps_reference, "It needs an 'image' that is a file."),
         "image_format": (not spec.image and not spec.pod, "It needs an 'image'."),
-        "try_flags": (bool(launcher), "Flags are not tried for a runtime with 'launcher_flags'."),
+        **dict.fromkeys(
+            ("try_flags", "rootless_flags"),
+            (bool(launcher), "Flags are not tried for a runtime with 'launcher_flags'."),
+        ),
         "mounts": (not spec.mount_flag and "{mount_list}" not in launcher, "Use {mount_list}."),
         "read_only_flag": (not spec.mount_flag, "It needs 'mount_flag' too."),
         "mount_flag": ("{source}" not in " ".join(spec.mount_flag), "Use {source} in it."),

@@ -270,8 +270,10 @@ class Builder:
 
         image_variables = variables_to_set(runtime, settings, self.site)
         has_secrets = self.has_secrets or names_in(image_variables)
-        is_adjusted = spec.adjustments or spec.swaps or spec.commands or spec.pin_inside
-        needs_helpers = self.users or self.gpu or has_secrets or is_adjusted or may_lack_programs(runtime)
+        is_adjusted = spec.adjustments or spec.swaps or spec.commands or spec.pin_inside or spec.tether
+        # Without MPI, the timer starts the probe too.
+        has_plain_programs = self.users or self.gpu or not self.toolchain.mpi
+        needs_helpers = has_plain_programs or has_secrets or is_adjusted or may_lack_programs(runtime)
         guest_shell = build_guest_shell(self.site.cache) if spec.is_plug_in else None
         timer = self.timer if needs_helpers or guest_shell else None
         recorder = self.folder if any(benchmark.mpi for benchmark in users) else None

@@ -1,6 +1,7 @@
 """Find a study, and read the runtimes, benchmarks and decks that it names."""
 
 import shutil
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -122,6 +123,8 @@ def load_study(reference: str, search_path: str | None = None) -> LoadedStudy:
                 decks[sweep.deck] = read_deck(find_file(deck, path.parent) or path.parent / deck)
     for name in (name for sweep in spec.sweep if sweep.own_gpu for name in sweep.benchmarks):
         benchmarks[name] = replace(benchmarks[name], uses_gpu=True)
+    with source.blaming(["runtimes"]):
+        _check_mpi(runtimes, benchmarks.values())
     study = LoadedStudy(study_name, source, spec, runtimes, benchmarks, decks, _pod_image(source, spec))
     check_cold_starts(study)
     return with_variants(study)
@@ -134,6 +137,14 @@ def _with_image(source: Source, runtimes: list[Runtime], image: str) -> list[Run
         )
     own = {"image": image, "image_args": {}}
     return [replace(r, spec=r.spec.model_copy(update=own)) if r.spec.image else r for r in runtimes]
+
+
+def _check_mpi(runtimes: Iterable[Runtime], benchmarks: Iterable[Benchmark]) -> None:
+    unable = next((runtime.name for runtime in runtimes if not runtime.spec.runs_mpi), None)
+    if unable and (names := [benchmark.name for benchmark in benchmarks if benchmark.mpi]):
+        raise InputError(
+            f"{unable} cannot run MPI programs, such as {names[0]}. Give it a study of programs without MPI."
+        )
 
 
 def _pod_image(source: Source, spec: Study) -> str | None:

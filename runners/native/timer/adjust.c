@@ -3,8 +3,11 @@
  * image may have no tool for that. The keys are those of a runtime file: see config/runtime_process.py. */
 #define _GNU_SOURCE
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <signal.h>
+#include <sys/file.h>
 #include <sys/personality.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -156,11 +159,25 @@ static int set_shm_size(char *bytes) {
   return enter_namespaces(CLONE_NEWNS) || mount("shm", "/dev/shm", "tmpfs", MS_NOSUID | MS_NODEV, options);
 }
 
+/* Leaves a child that kills this process once the lock on the file is free. The child ends with this process too,
+ * since a tool may wait for all that has run in its container. */
+static int tether(char *file) {
+  pid_t rank = getpid();
+  int lock = open(file, O_RDONLY | O_CLOEXEC);
+  pid_t watcher = lock < 0 ? -1 : fork();
+  if (watcher) return watcher < 0 || close(lock);
+  if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != rank) _exit(0);
+  for (int inherited = 0; inherited < lock; inherited++) close(inherited);
+  if (!flock(lock, LOCK_EX)) kill(rank, SIGKILL);
+  _exit(0);
+}
+
 static int carry_out(char *setting) {
   static const struct {
     const char *key;
     int (*change)(char *value);
   } changes[] = {
+      {"tether", tether},
       {"unset", unset},
       {"env_from_job", take_from_job},
       {"env_remove", remove_entry},

@@ -76,7 +76,7 @@ def _wrappers_in(words: Sequence[str]) -> list[Words]:
 
 def _words_of(spec: RuntimeFile) -> dict[Words, str]:
     """Return each run of words that could be left out, with its kind."""
-    start, end = _tool_at(spec) or 0, spec.command.index("{program}")
+    start, end = _tool_at(spec) or 0, [*spec.command, "{program}"].index("{program}")
     outside, words = spec.command[:start], spec.command[start:end]
     last = max((place for place, word in enumerate(words) if word in _SLOTS + _IMAGE), default=-1)
     tools, inside = words[: max(last, 0)], words[last + 1 :]

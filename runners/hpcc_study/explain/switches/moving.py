@@ -14,7 +14,7 @@ from hpcc_study.model.switch import Direction, Fact, Switch, merged_patch
 from hpcc_study.provision.runtimes import BuiltRuntime
 
 # A node must try a runtime anew if one of these differs from its parent's.
-_PREPARED = ("image", "unpack", "try_flags", "modules", "fixtures", "network")
+_PREPARED = ("image", "unpack", "try_flags", "rootless_flags", "modules", "fixtures", "network")
 
 
 class Movement(NamedTuple):
