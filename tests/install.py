@@ -8,6 +8,7 @@ from hpcc_study.provision.services import provide_for
 from hpcc_study.provision.system import ensure_packages, known_needs
 from hpcc_study.provision.tools import rscript
 from hpcc_study.resources import DEFINITIONS, default_cache
+from private_network.cluster import SERVICE, openssh
 
 known_needs()["tests"] = {
     "test": "for c in chromium pgrep setpriv fc-list gfortran pdftotext slirp4netns busybox docker-registry"
@@ -36,6 +37,8 @@ try:
     ensure_packages(known_needs().keys() - {"lammps", "kafka", "librdkafka", "cryptsetup", "ecryptfs"})
     rscript()
     provide_for([str(DEFINITIONS / "services/kubernetes.sh")], default_cache())
+    provide_for([SERVICE], default_cache())
+    openssh()
     fetch_library("kubernetes", default_cache())
 except StudyError as error:
     sys.exit(f"Error: {error}")

@@ -4,6 +4,7 @@ import json
 import re
 
 from hpcc_study.config.mpi import MpiFile
+from hpcc_study.config.private_network import PrivateNetwork
 from hpcc_study.config.runtime_keys import RuntimeFile
 from hpcc_study.config.site import Site
 from hpcc_study.config.study import Study
@@ -22,6 +23,7 @@ KINDS = {
     "benchmark": (BenchmarkFile, "benchmarks.md"),
     "format": (FormatFile, "formats.md"),
     "mpi": (MpiFile, "mpi.md"),
+    "network": (PrivateNetwork, "private-network.md"),
 }
 
 

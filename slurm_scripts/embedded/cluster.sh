@@ -3,7 +3,8 @@
 #
 # A real Slurm on one machine: munged, slurmctld, and a slurmd in namespaces of its own for each node.
 # Prints "ready", then lives until its standard input closes. All its state is in memory that only these
-# namespaces see, so however it ends, nothing stays behind. Each SERVICE script is run on every node.
+# namespaces see, so however it ends, nothing stays behind. Each SERVICE script is run on every node. One
+# with a comment "# Controller:" is first run here too, where it may add to slurm.conf.
 #
 # Environment: NODES SOCKETS CORES THREADS MEMORY_MB; optional LINK_RATE (bit/s), CGROUP, EXTRA_CONF, PATIENCE (s).
 set -euo pipefail
@@ -91,6 +92,11 @@ if ((release >= 24)); then
 elif ((release >= 22)); then
   echo CgroupPlugin=cgroup/v1 >$state/cgroup.conf
 fi
+
+for service; do
+  if grep -q '^# Controller:' "$service"; then bash "$service" >&2 </dev/null; fi
+done
+SECONDS=0
 
 (umask 077 && head -c 128 /dev/urandom >$state/munge.key)
 munged --force --key-file=$state/munge.key --socket=$state/munge.socket --pid-file=$state/munge.pid \

@@ -21,6 +21,8 @@ from bench.planning import STUDY
 from bench.timed import Timing, timed
 from hpcc_study.resources import ROOT
 from hpcc_study.store.memory import SETTLED_NS
+from outside_slurm import COMMAND
+from private_network.cluster import network_cluster
 from report import synthetic
 
 LOCAL = ("--site", "local")
@@ -95,6 +97,10 @@ class Inputs:
         from secure.workflow import secure_site
 
         return self.stack.enter_context(secure_site(self.new_folder()))
+
+    @cached_property
+    def network(self):
+        return self.stack.enter_context(network_cluster())
 
     @cached_property
     def secure_jobs(self):
@@ -229,6 +235,26 @@ def secure_key(inputs):
     site.cluster.env["XDG_CONFIG_HOME"] = kept
 
 
+def network_set_up(inputs):
+    folder = inputs.new_folder() / "network"
+    arguments = "set-up", "/run/cluster/network.toml", "--out", folder
+    for label in ("a new folder", "the same again"):
+        yield label, _seconds_of(inputs.network.run, *COMMAND, "network", *arguments)
+
+
+def on_network(*arguments):
+    def cases(inputs):
+        network = inputs.network
+        for jobs in (1, 12):
+            for number in range(jobs):
+                network.submit("alice", f"job-{number}", "sleep 600")
+            yield f"{jobs} job(s)", _seconds_of(network.run, *COMMAND, "network", *arguments)
+            network.run("scancel", "--partition=embedded")
+            network.wait_until_idle()
+
+    return cases
+
+
 def on_results(command):
     def cases(inputs):
         for label, folder in inputs.results.items():
@@ -266,6 +292,10 @@ COMMANDS = {
     "secure submit": secure_submit,
     "secure fetch": secure_fetch,
     "secure key": secure_key,
+    "network set-up": network_set_up,
+    "network check": on_network("check"),
+    "network status": on_network("status"),
+    "network shell": on_network("shell", "true"),
 }
 
 

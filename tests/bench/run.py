@@ -17,6 +17,7 @@ SCRIPTS = (
     "report_speed.py",
     "history_speed.py",
     "secure_job.py",
+    "network_setup.py",
     "answering.py",
     "planted_slowdown.py",
     "planted_percent.py",

@@ -13,6 +13,7 @@ from hpcc_study.cli import (
     explain,
     history,
     importing,
+    network,
     pack,
     plan,
     report,
@@ -39,6 +40,7 @@ app.command(rich_help_panel="Analyse")(history.history)
 for helper in (setup.init, setup.doctor, pack.pack, setup.schema):
     app.command(rich_help_panel="Set up")(helper)
 app.add_typer(secure.app, name="secure", rich_help_panel="Measure")
+app.add_typer(network.app, name="network", rich_help_panel="Set up")
 app.add_typer(runtimes.app, name="runtimes", rich_help_panel="Set up")
 app.add_typer(benchmarks.app, name="benchmarks", rich_help_panel="Set up")
 

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -113,7 +114,7 @@ def running(
     env = {name: value for name, value in os.environ.items() if not name.startswith(("SLURM_", "SBATCH_"))}
     # The cluster has a /run of its own, and its jobs run as its root.
     env |= {"SLURM_CONF": "/run/cluster/slurm.conf", "XDG_RUNTIME_DIR": "/run/tmp", "TMPDIR": "/run/tmp"}
-    env |= {"USER": "root", "LOGNAME": "root"}
+    env |= {"USER": "root", "LOGNAME": "root", "HPCC_STUDY_PYTHON": sys.executable}
     if user := os.geteuid():  # Some tools would take this root for the machine's, and ask for control groups.
         env |= {"_CONTAINERS_USERNS_CONFIGURED": "done", "_CONTAINERS_ROOTLESS_UID": str(user)}
     env["PATH"] = ":".join([env.get("PATH", os.defpath), *provide_for(services, cluster.site.cache)])
