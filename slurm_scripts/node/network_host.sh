@@ -5,7 +5,7 @@
 #   card MEMBER CARD  (none)
 #   connect           ok DESCRIPTION
 #   prove             ok DESCRIPTION   see proof.sh
-#   proved            ok
+#   proved            ok FACTS         the values of $site_setup_s and $keeps_fabric, which a script may set
 #   counters          ok RECEIVED SENT PACKETS
 # The end of its input takes the network down. Once anything fails, the answer is: failed REASON
 # shellcheck disable=SC2034
@@ -66,7 +66,7 @@ while read -r -u 4 order number text; do
     ;;
   proved)
     end_proof
-    answer ok ''
+    answer ok "site_setup_s=${site_setup_s:-} keeps_fabric=${keeps_fabric:-}"
     ;;
   counters)
     text=$(network_counters)

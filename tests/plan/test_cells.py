@@ -165,3 +165,14 @@ def test_ppn_can_be_given_by_socket_numa_domain_or_core(desk):
     planned = desk.summary(study(sweep(ppn="numa")))
     assert planned["cells"][0]["ppn"] == 2 and "each socket counts as one" in planned["warnings"][0]
     assert "socket" in desk.refusal(study(sweep(ppn="sockets")))
+
+
+def test_a_sweep_can_have_more_blocks_than_the_others(desk):
+    sweeps = sweep(nodes=1, size=1000, repetitions=7) + sweep(nodes=[1, 2], size=1000)
+    desk.summary(study(sweeps, repetitions=3))
+    blocks = {
+        row["nodes"]: int(row["block"]) for row in sorted(desk.rows(), key=lambda row: int(row["block"]))
+    }
+    assert blocks == {"1": 7, "2": 3}
+    assert "gives every cell 9 blocks" in desk.refusal(study(sweeps, repetitions=9))
+    assert "'precision' chooses" in desk.refusal(study(sweeps, precision="1%"))

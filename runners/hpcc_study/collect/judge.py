@@ -306,7 +306,7 @@ class _EndedLaunch:
             return Outcome("invalid", reason, Cause.CLOCK)
         if self.benchmark.cold_start and (reason := why_not_cold(self.spec, self.raw.extra)):
             return Outcome("invalid", reason, Cause.NOT_COLD)
-        network = self.notes.get("network")
+        network = "" if self.notes.get("keeps_fabric") else self.notes.get("network")
         return (
             off_network(self.raw.extra, network, self.benchmark, cell) if network and self.spec.mpi else None
         )

@@ -33,7 +33,10 @@ def _pilot_seconds(campaign: Campaign, scripts: Sequence[Script], budget: Budget
     """Guess what the blocks cost without which there is no verdict. A sliced cell can do without its further ones."""
     total, first = 0.0, campaign.study.spec.first_blocks
     for script in scripts:
-        jobs = [[block for block in job if block.repetition <= first] for job in script.jobs]
+        jobs = [
+            [block for block in job if block.repetition <= max(first, block.planned.repetitions)]
+            for job in script.jobs
+        ]
         seconds = expected_seconds(replace(script, jobs=jobs), campaign.active_runtimes, {})
         total += budget.weight(script.nodes) * seconds
     return total

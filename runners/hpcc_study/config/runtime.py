@@ -40,7 +40,7 @@ _NOT_MEASURED = {
 # A file with none of these would be bare metal by mistake.
 _ENOUGH_ALONE = (
     "command", "extend", "launcher_flags", "env", "unset", "env_remove", "env_prepend", "process", "modules",
-    "preload", "network", "fixtures", "pod", "swaps", "commands",
+    "preload", "network", "fixtures", "pod", "swaps", "commands", "launcher_env",
 )  # fmt: skip
 _READ_SIF = ("apptainer", "singularity")
 

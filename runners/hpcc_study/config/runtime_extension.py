@@ -23,6 +23,7 @@ _ACCUMULATED = (
 _MERGED = (
     "env",
     "tool_env",
+    "launcher_env",
     "image_args",
     "requires",
     "env_remove",

@@ -53,8 +53,8 @@ class RuntimeFile(Model):
     """Text for the report."""
     extend: Line | None = None
     """A runtime to start from. `flags`, `mounts`, `swaps`, `commands`, `launcher_flags`, `preload`, `fixtures`,
-    `modules`, `env`, `unset`, `env_from_job`, `env_remove`, `env_prepend`, `process`, `tool_env`, `tool_unset` and
-    `image_args` add to its; other keys replace."""
+    `modules`, `env`, `unset`, `env_from_job`, `env_remove`, `env_prepend`, `process`, `tool_env`, `tool_unset`,
+    `launcher_env` and `image_args` add to its; other keys replace."""
     based_on: Line | None = None
     """The runtime that `isolates` is measured against. Default: the one that this extends."""
     command: Annotated[list[Text], Field(min_length=1)] = ["{program}"]
@@ -78,6 +78,8 @@ class RuntimeFile(Model):
     launcher_flags: list[Text] = []
     """Further arguments of the launcher, for runtimes that plug into it. Unless `command` has {flags}, `gpu_flags`
     follow them."""
+    launcher_env: Environment = {}
+    """Variables for the launcher, which the ranks inherit."""
     templates: dict[str, Text] = {}
     """Files that are filled in for each launch, in the folder {files}: the text of each by its name, which ends in
     `.json`, `.toml` or `.sh`. See docs/runtimes.md#a-file-for-each-launch."""

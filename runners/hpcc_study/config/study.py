@@ -68,6 +68,8 @@ class Sweep(Model):
     """The path of your own `HPL.dat` or `hpccinf.txt`, for N, NB and the tuning lines."""
     nb: Annotated[int, Field(ge=1, le=2**31 - 1)] | None = None
     """HPCC's block size. Default: the deck's, or 192."""
+    repetitions: Count | None = None
+    """More blocks for this sweep's cells than the study's `repetitions` gives the others."""
     rounds: Annotated[int, Field(ge=1, le=MAX_ROUNDS)] | None = None
     """Timed rounds in one launch, in which the runtimes take turns. Default: 1, or as `budget` chooses."""
     slices: bool | None = None

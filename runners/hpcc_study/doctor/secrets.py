@@ -33,7 +33,12 @@ class Redactor:
     """It removes the values of variables wherever they appear, and what looks like a password or a token."""
 
     def __init__(self, site: Site, runtimes: Sequence[Runtime], env: Mapping[str, str]) -> None:
-        tables = [os.environ, env, site.env, *(t for r in runtimes for t in (r.spec.env, r.spec.tool_env))]
+        tables = [
+            os.environ,
+            env,
+            site.env,
+            *(t for r in runtimes for t in (r.spec.env, r.spec.tool_env, r.spec.launcher_env)),
+        ]
         values = {value for table in tables for name, value in table.items() if _is_private(name, value)}
         values |= {*marks.typed.values(), *marks.recalled.values()}
         # Quoting for a script or for JSON changes quotes and backslashes, so the parts between them count too.

@@ -269,6 +269,7 @@ def runtime_for_job(built: BuiltRuntime) -> Runtime:
         shell=guest if built.guest_shell else ["bash"],
         kept=["TMPDIR", *built.site_variables, *runtime.spec.env_from_job] if built.guest_shell else [],
         lasting_processes=runtime.spec.lasting_processes,
+        launcher_env=runtime.spec.launcher_env,
     )
 
 

@@ -12,7 +12,9 @@ from hpcc_study.job.plan import Process, Runtime, Spec
 def launch_variables(job: Context, spec: Spec, runtime: Runtime, folder: Path) -> dict[str, str]:
     """Return the variables of a launch, but for its numbers and the places of its records."""
     of_mpi = {name: fill(value, {"tmp": job.scratch}) for name, value in spec.mpi_variables.items()}
-    variables = job.environment_of(runtime.name) | job.secrets.fill_variables(spec.variables | of_mpi)
+    variables = job.environment_of(runtime.name) | job.secrets.fill_variables(
+        {**spec.variables, **of_mpi, **runtime.launcher_env}
+    )
     variables |= padding(f"{job.nodes.unique_name()} {folder.name}")
     variables |= {
         "PWD": str(folder),

@@ -8,7 +8,7 @@ from typing import Any
 
 from hpcc_study.job.harmless import Harmless
 
-_LEFT_OUT = ("SLURM", "SRUN", "PMI", "HPCC_STUDY_")
+_LEFT_OUT = ("SLURM", "SRUN", "PMI", "HPCC_STUDY_", "HPCC_NETWORK")
 
 
 def read_description(

@@ -92,6 +92,8 @@ class Launch:
         self.fill_templates()
         if self.network:
             self.note(("network", self.network.name))
+            if self.network.keeps_fabric:
+                self.note(("keeps_fabric", "yes"))
             self.note_counters("before")
             if self.network.problem:
                 self.note(("network_problem", self.network.problem))

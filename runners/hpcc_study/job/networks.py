@@ -8,6 +8,7 @@ from hpcc_study.job.context import Context
 from hpcc_study.job.events import KILL_AFTER, write_log
 from hpcc_study.job.notes import append
 from hpcc_study.job.plan import Runtime
+from hpcc_study.job.secrets import parse_note
 
 _PATIENCE = 120
 
@@ -18,6 +19,7 @@ class Network:
     hosts: Helper
     problem: str = ""  # why it is unusable
     setup_seconds: float = 0
+    keeps_fabric: bool = False  # MPI may pass it by, so its counters prove nothing.
     reported_by: set[str] = field(default_factory=set)  # the runtimes of which a launch has carried that time
 
     def _ask(self, *lines: str) -> list[str]:
@@ -29,6 +31,12 @@ class Network:
         write_log(2, f"network {self.name}: {self.problem}")
         self.hosts.stop(KILL_AFTER)
 
+    def _take_facts(self, nodes: list[dict[str, str]]) -> None:
+        """A network that the site made before the job began knows its own set-up time. The slowest node counts."""
+        if all(facts["site_setup_s"] for facts in nodes):
+            self.setup_seconds = max(float(facts["site_setup_s"]) for facts in nodes)
+        self.keeps_fabric = all(facts["keeps_fabric"] for facts in nodes)
+
     def connect(self, job: Context) -> list[str]:
         """Set it up and prove it. Returns the nodes' different descriptions of it."""
         began = job.events.now()
@@ -37,7 +45,7 @@ class Network:
             self._ask(*(f"card {member} {card}" for member, card in enumerate(cards, 1)), "connect")
             self.setup_seconds = job.events.now() - began
             descriptions = self._ask("prove")
-            self._ask("proved")
+            self._take_facts([parse_note(answer) for answer in self._ask("proved")])
         except HelperError as error:
             self._fail(error)
             return []

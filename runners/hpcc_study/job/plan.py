@@ -94,6 +94,7 @@ class Runtime(NamedTuple):
     shell: Sequence[str] = ("bash",)  # the words that run node/rank.sh
     kept: Sequence[str] = ()  # the variables whose values a plug-in must not replace with the image's
     lasting_processes: Sequence[str] = ()  # the names of those that are not a launch's leftovers
+    launcher_env: Mapping[str, str] = {}
 
 
 class Process(NamedTuple):

@@ -32,12 +32,15 @@ class PlannedCell:
     sweeps_threads: bool = (
         False  # Its sweep names `threads` or `threading`, which then beat an image's count.
     )
+    repetitions: int = 0  # its sweep's own
 
     own_gpu: bool = False
 
     def first_blocks(self, study: Study) -> int:
         """Count the blocks before any stage adds some. A budget's pilot must show what slices achieve."""
-        return max(study.first_blocks, FEWEST_BLOCKS_FOR_SLICES if self.turns.is_sliced else 0)
+        return max(
+            study.first_blocks, self.repetitions, FEWEST_BLOCKS_FOR_SLICES if self.turns.is_sliced else 0
+        )
 
     def inputs(self) -> dict[str, str]:
         return self.benchmark.inputs(self.cell, self.tuning)
@@ -88,13 +91,13 @@ def plan_cells(study: LoadedStudy, cluster: Cluster) -> Cells:
     sweeps = [
         _Sweep(study, n, cluster) for n, sweep in enumerate(study.spec.sweep) if study.benchmarks_of(sweep)
     ]
-    launches = sum(sweep.combinations() for sweep in sweeps) * len(study.runtimes)
     key = "max_repetitions" if study.spec.precision else "repetitions"
     blocks = study.spec.max_repetitions if study.spec.precision else study.spec.first_blocks
-    if launches * blocks > MAX_LAUNCHES:
+    launches = len(study.runtimes) * sum(s.combinations() * (s.spec.repetitions or blocks) for s in sweeps)
+    if launches > MAX_LAUNCHES:
         raise study.source.error(
             [key if key in study.spec.model_fields_set else "sweep"],
-            f"the study has up to {launches * blocks:,} launches, and the limit is {MAX_LAUNCHES:,}. "
+            f"the study has up to {launches:,} launches, and the limit is {MAX_LAUNCHES:,}. "
             "Lower the repetitions, or sweep fewer values.",
         )
     for sweep in sweeps:
@@ -155,6 +158,12 @@ class _Sweep:
         self.nodes, self.ppn = self._nodes(), self._ppn()
         if max(self.spec.threads or [1]) > MAX_THREADS:
             raise self._error("threads", f"the limit is {MAX_THREADS} threads a rank. Give fewer.")
+        if self.spec.repetitions and study.spec.precision:
+            raise self._error("repetitions", "'precision' chooses each cell's blocks. Remove one of the two.")
+        if 0 < (self.spec.repetitions or 0) < (fewest := study.spec.first_blocks):
+            raise self._error(
+                "repetitions", f"the study gives every cell {fewest} blocks. Give at least that."
+            )
         for key in ("size", "memory", "deck", "nb"):
             if getattr(self.spec, key) and not any(benchmark.size_unit for benchmark in self.benchmarks):
                 raise self._error(key, "this would be ignored, as no benchmark here has a size. Remove it.")
@@ -336,6 +345,7 @@ class _Sweep:
             if cell.threading not in (twin.cell.threading, *twin.also):
                 twin.also.append(cell.threading)
             twin.sweeps_threads |= self.names_threads
+            twin.repetitions = max(twin.repetitions, self.spec.repetitions or 0)
             return
         if memory and needed > memory:
             raise self._too_large(benchmark, cell, needed, memory)
@@ -349,4 +359,5 @@ class _Sweep:
             turns=turns,
             sweeps_threads=self.names_threads,
             own_gpu=self.spec.own_gpu,
+            repetitions=self.spec.repetitions or 0,
         )

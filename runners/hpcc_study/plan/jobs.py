@@ -183,14 +183,28 @@ def pack(blocks: Sequence[Block], cluster: Cluster, timing: Timing) -> list[Scri
         most = _whole_minutes(longest) // 60 if longest else minutes
         script.minutes = max(script.minutes, min(minutes, most))
     if timing.stage:
-        _share_out(scripts, timing, timing.stage)
+        _share_out(scripts, timing, timing.stage, cluster)
     return scripts
 
 
-def _share_out(scripts: Sequence[Script], timing: Timing, stage: Stage) -> None:
+def _job_seconds(job: Sequence[Block], timing: Timing, stage: Stage, cluster: Cluster) -> float:
+    """The embedded cluster's nodes share this machine's CPUs, which a guess does not know."""
+    nodes, total = job[0].planned.cell.nodes, 0.0
+    crowding = max(1, nodes / max(2, cluster.host_cpus)) if cluster.embedded else 1
+    for block in job:
+        name = block.planned.cell.name
+        total += timing.block(block) * (
+            1 if name in stage.block_seconds or name in timing.observed else crowding
+        )
+    return total
+
+
+def _share_out(scripts: Sequence[Script], timing: Timing, stage: Stage, cluster: Cluster) -> None:
     """Jobs can run at the same time, so each gets a part of the budget beforehand, and keeps to it by itself."""
     fixed = stage.job_seconds + JOB_RESERVE
-    jobs = [(script, job, sum(map(timing.block, job))) for script in scripts for job in script.jobs]
+    jobs = [
+        (script, job, _job_seconds(job, timing, stage, cluster)) for script in scripts for job in script.jobs
+    ]
     weight = stage.left.weight
     for_blocks = stage.left.seconds - fixed * sum(weight(script.nodes) for script, _, _ in jobs)
     scale = for_blocks / (sum(weight(script.nodes) * seconds for script, _, seconds in jobs) or 1)

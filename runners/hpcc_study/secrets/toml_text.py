@@ -27,7 +27,7 @@ _LEFT_ALONE = {
     "runtimes",
     "benchmarks",
 }
-_SETTINGS = {"env", "tool_env", "job_env", "embedded_env", "image_args", "parameters", "vary"}
+_SETTINGS = {"env", "tool_env", "launcher_env", "job_env", "embedded_env", "image_args", "parameters", "vary"}
 _WITH_PLACEHOLDERS = {"arguments", "inputs", "command", "flags", "launcher_flags", "tool_env", "load", "pull"}
 _WITH_PLACEHOLDERS |= {"templates", "unload"}
 
