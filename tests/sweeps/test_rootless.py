@@ -13,6 +13,8 @@ from hpcc_study.config.load import load_site
 from hpcc_study.config.runtime import load_runtime
 from hpcc_study.provision.images import build_image
 from hpcc_study.provision.toolchain import find_toolchain
+from hpcc_study.provision.tools import find_tool
+from hpcc_study.resources import default_cache
 from outside_slurm import unprivileged
 
 pytestmark = pytest.mark.slow
@@ -108,6 +110,25 @@ def test_the_podmans_take_turns(user):
     user.run("sweep", study, "--out=turns", "--no-report")
     runs = table(user.home / "turns/runs.csv")
     assert {(run["status"], run["warnings"], run["interleaving"]) for run in runs} == {("ok", "", "rounds")}
+
+
+@pytest.mark.long
+def test_all_start_cold_and_leave_nothing(user):
+    shutil.copy(find_tool("crane", default_cache()).path, user.home / "bin")
+    study = write_study(
+        user.home,
+        ["native", *PODMANS, "gvisor"],
+        top='repetitions = 1\nimage = "bind.def"',
+        benchmarks=["cold-pull-sized", "cold-file-sized"],
+        size=1024,
+    )
+    user.run("sweep", study, "--out=cold", "--no-report")
+    assert [(run["status"], run["warnings"]) for run in table(user.home / "cold/runs.csv")] == [
+        ("ok", "")
+    ] * 8
+    owner = str(user.home.stat().st_uid)
+    assert subprocess.run(["pgrep", "-f", f"{user.home}|^podman pause", "-u", owner]).returncode == 1
+    assert not list(Path("/tmp").glob(f"hpcc-*/hpcc-study-{owner}/job-*/cold-*"))
 
 
 @pytest.mark.long

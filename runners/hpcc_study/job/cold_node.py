@@ -170,5 +170,6 @@ class ColdNode:
         if self._registry:
             self._registry.close()
         folders = [self._folder, self._shared] if self._is_first else [self._folder]
+        # A tool may leave mount points that only its `cleanup` can remove. They go at the end of the job.
         for command in (["chmod", "-fR", "u+rwX"], ["rm", "-rf", "--one-file-system"]):
-            subprocess.run([*command, "--", *folders], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+            subprocess.run([*command, "--", *folders], stdin=subprocess.DEVNULL, capture_output=True)
