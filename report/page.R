@@ -8,12 +8,16 @@ in_section <- function(parts, section) keep(parts, \(part) part$section == secti
 html_figure <- function(figure) {
   c(
     paste0("<figure id=\"figure-", figure$name, "\"><div class=\"scroll\" tabindex=\"0\">"),
+    "<picture>",
+    if (!is.null(figure$narrow)) {
+      sprintf("<source media=\"screen and (max-width: 660px)\" srcset=\"%s\">", figure$narrow)
+    },
     paste0(
       "<img alt=\"", as_html(figure$alt), "\" width=\"", round(108 * figure$width), "\" height=\"",
       round(108 * figure$height), "\" src=\"", xfun::base64_uri(figure$png), "\">"
     ),
     paste0(
-      "</div><figcaption>", as_html(figure$caption), " <span class=\"file\">figures/", figure$name,
+      "</picture></div><figcaption>", as_html(figure$caption), " <span class=\"file\">figures/", figure$name,
       ".pdf</span></figcaption></figure>"
     )
   )
@@ -28,7 +32,8 @@ html_points <- function(points, class) {
 
 html_findings <- function(view) {
   found <- findings(view)
-  html_points(tibble(lead = paste0(found$runtime, ":", recycle0 = TRUE), text = found$text), "findings")
+  lead <- paste0(label_of(view, found$runtime), ":", recycle0 = TRUE)
+  html_points(tibble(lead, text = found$text), "findings")
 }
 
 has_section <- function(page, id) length(in_section(c(page$figures, page$tables), id)) > 0
@@ -90,9 +95,11 @@ write_page <- function(page, file) {
 # Writes figures/ and report/ in `out`.
 write_report <- function(view, out) {
   # Plots are large, and the page needs only the picture, so each plot is dropped once it is saved.
+  # A phone gets the answer's figure as it is laid out for one column.
   saved <- function(figure) {
     png <- normalizePath(save_figure(figure, file.path(out, "figures"))[1])
-    c(figure[names(figure) != "plot"], png = png)
+    narrow <- if (figure$section == "answer") xfun::base64_uri(paper_figure(figure, tempfile())[1])
+    c(figure[names(figure) != "plot"], png = png, narrow = narrow)
   }
   page <- list(
     view = view,
@@ -102,6 +109,7 @@ write_report <- function(view, out) {
     tables = study_tables(view)
   )
   walk(page$tables, save_table, file.path(out, "report", "tables"))
+  save_methods(view, file.path(out, "report"))
   write_answer(page$answer, file.path(out, "report", "answer.json"))
   write_brief(view, file.path(out, "report", "brief.pdf"), page$answer)
   write_whole_file(summary_markdown(page), file.path(out, "report", "summary.md"))

@@ -12,7 +12,7 @@ from private_network.cluster import SERVICE, openssh
 
 known_needs()["tests"] = {
     "test": "for c in chromium pgrep setpriv fc-list gfortran pdftotext slirp4netns busybox docker-registry"
-    " strace perf hyperfine; do command -v $c || exit; done; ls /usr/lib/*/blas/libblas.so.3",
+    " strace perf hyperfine pdflatex; do command -v $c || exit; done; ls /usr/lib/*/blas/libblas.so.3",
     "apt": [
         "chromium",
         "procps",
@@ -28,6 +28,7 @@ known_needs()["tests"] = {
         "strace",
         "linux-perf",
         "hyperfine",
+        "texlive-latex-base",
     ],
 }
 

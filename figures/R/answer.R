@@ -42,10 +42,18 @@ answer <- function(view) {
   grid <- entry_grid(view, entries)
   list(
     lead = one_line(first_given(nothing_compared(view), "")),
-    sentences = answer_sentences(view, entries),
+    sentences = mutate(answer_sentences(view, entries), label = label_of(view, runtime)),
     table = grid,
+    advice = advice(view, entries),
     key = if (nrow(grid) > 0) answer_key(view, entries, grid) else "",
     notes = with(answer_notes(view), paste(lead, text))
+  )
+}
+
+values_key <- function(view) {
+  paste0(
+    "The values are the baseline's", if (any(view$summary$cells > 1)) " geometric mean over cells",
+    ", and that with each overhead applied."
   )
 }
 
@@ -53,8 +61,6 @@ headline <- function(view) {
   said <- answer(view)
   str_trim(paste(c(said$lead, said$sentences$text), collapse = " "))
 }
-
-report_title <- function(view) join_words("What the runtimes cost", study_name(view$study), sep = ": ")
 
 # The commands print the answer from this file, so that its wording has one source.
 write_answer <- function(answer, file) {

@@ -102,7 +102,7 @@ against_size <- function(rows, view, stem, section, label) {
     paginate(by_placement(overheads), 2, function(page, suffix, remark) {
       figure(
         paste0(stem, "-size-overhead", suffix), section,
-        plot_overhead_by_size(page, view$styles, view$settings$margin, view$settings$baseline),
+        plot_overhead_by_size(page, view$styles, view$settings$margin, baseline_label(view)),
         1.3 + legend_height(view$styles) + max(3, 1.9 * n_distinct(page$metric)),
         paste0("Overhead of ", title, ", on logarithmic axes.", remark),
         paste0("Overhead of ", title, ". ", describe_verdicts(page))

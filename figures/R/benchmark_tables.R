@@ -58,7 +58,7 @@ benchmark_tables <- function(view, benchmark, stem) {
       title <- join_words(paste(rows$benchmark_label[1], "t-tests"), str_remove(threading, "^explicit$"))
       t_test_table(
         tested[tested$threading == threading, ], paste0(stem, "-t-tests-", suffix), section, title,
-        view$settings$baseline
+        baseline_label(view)
       )
     }))),
     study_table(

@@ -157,11 +157,12 @@ search_sentences <- function(search, own, view) {
   )
 }
 
-# The sentences of all searches of one runtime. A fix that serves several benchmarks is named once.
-cause_sentences <- function(view, runtime) {
+# The sentences of a runtime's searches that confirmed a cause, or of those that did not. A fix that serves
+# several benchmarks is named once.
+cause_sentences <- function(view, runtime, is_confirmed) {
   found <- found_causes(view)
   searches <- found$searches[found$searches$runtime == runtime, ]
-  searches <- searches[order(searches$outcome != "confirmed"), ]
+  searches <- searches[(searches$outcome == "confirmed") == is_confirmed, ]
   said <- unlist(map(seq_len(nrow(searches)), function(row) {
     search_sentences(searches[row, ], of_gap(found[c("causes", "switches")], searches[row, ]), view)
   }))

@@ -59,7 +59,7 @@ precision_caution <- function(view) {
     nrow(wide) > 0,
     paste(how_many(n_distinct(wide$cell), "cell is", "cells are"), "less precise than asked."),
     "The study asks for a half-width of ", show_fraction(asked), ", and the widest is ",
-    show_percent(100 * max(wide$width)),
+    show_upper_end(0, 100 * max(wide$width)),
     ". Run sweep again. If a cell has reached max_repetitions, raise that first."
   )
 }

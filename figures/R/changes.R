@@ -109,7 +109,7 @@ change_figure <- function(view) {
       group = clip_text(change_label(pick(everything())), 60),
       label = view$styles$label[match(runtime, view$styles$runtime)]
     )
-  plot <- plot_forest(rows, view$styles, view$settings$margin, view$settings$baseline) +
+  plot <- plot_forest(rows, view$styles, view$settings$margin, baseline_label(view)) +
     labs(x = paste("Change in overhead since", clip_text(view$changes$against, 40), "(lower is better)"))
   figure(
     "changes",

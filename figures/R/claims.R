@@ -8,9 +8,6 @@ round_bound <- function(percent) {
   if_else(bound > 1e6, 10^ceiling(log10(bound)), bound)
 }
 
-# An interval from very few blocks can reach this far, and its end then says nothing.
-meaningless_pct <- 1e4
-
 show_bound <- function(percent) {
   bound <- round_bound(percent)
   if_else(is.finite(bound) & bound < meaningless_pct, paste0(plain_numbers(bound), "%"), "any amount")
@@ -130,7 +127,8 @@ other_work_claim <- function(entries, baseline) {
 # Names the cells above the margin that a mean within the margin would hide.
 hidden_cell_claims <- function(hiding) {
   is_slower <- hiding$cells_above > 0
-  reach <- note_if(!is_slower, paste(", and perhaps", show_percent(hiding$worst_ci_high_pct)))
+  upper <- show_upper_end(hiding$worst_ci_low_pct, hiding$worst_ci_high_pct)
+  reach <- note_if(!is_slower, paste(", and perhaps", upper))
   means <- show_percent(hiding$overhead_pct)
   each <- paste0(short_label(hiding), " (", worst_cell(hiding), reach, "; the mean is ", means, ")")
   c(

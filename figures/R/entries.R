@@ -72,6 +72,21 @@ by_concern <- function(view, entries) {
   )
 }
 
+with_shown_unit <- function(value, unit) note_if(!is.na(value), str_trim(paste(show_number(value), unit)))
+
+# The baseline's value on each benchmark of a grid. Runtimes that ran in other cells or blocks each have their
+# own, and it is then a range.
+baseline_values <- function(grid) {
+  map_chr(unname(split(grid$baseline_value, fct_inorder(grid$benchmark))), function(texts) {
+    texts <- unique(texts[nzchar(texts)])
+    if (length(texts) < 2) {
+      return(paste(texts, collapse = ""))
+    }
+    texts <- texts[order(as.numeric(str_remove_all(word(texts), ",")))]
+    paste0(word(texts[1]), "\u2013", last(texts))
+  })
+}
+
 # Lays the entries out as text, with a row for every runtime and benchmark, in that order.
 entry_grid <- function(view, entries) {
   benchmarks <- filter(view$benchmarks, benchmark %in% entries$benchmark) |>
@@ -90,6 +105,8 @@ entry_grid <- function(view, entries) {
         note_if(!pooled & !is.na(overhead_pct), unpooled_mark)
       ),
       verdict = if_else(is.na(other_work), coalesce(verdict, "inconclusive"), "no verdict"),
-      mark = note_if(confounders != "", "*")
+      mark = note_if(confounders != "", "*"),
+      value = with_shown_unit(if_else(is.na(other_work), runtime_estimate, NA), shown_unit),
+      baseline_value = with_shown_unit(baseline_mean, shown_unit)
     )
 }

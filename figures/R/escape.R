@@ -10,14 +10,18 @@ as_markdown <- function(text) {
 # LaTeX takes these for commands, typesets them as another glyph, or stops at them.
 latex_glyphs <- c(
   "\\" = "\\textbackslash{}", "~" = "\\textasciitilde{}", "^" = "\\textasciicircum{}", "<" = "\\textless{}",
-  ">" = "\\textgreater{}", "|" = "\\textbar{}", "`" = "\\textasciigrave{}", "\"" = "\\textquotedbl{}",
-  "'" = "\\textquotesingle{}", set_names(c("$-$", "\\textmu{}"), c("\u2212", "\u00b5"))
+  ">" = "\\textgreater{}", "|" = "\\textbar{}", "`" = "\\textasciigrave{}", "\"" = "\\texttt{\\symbol{34}}",
+  "'" = "\\textquotesingle{}",
+  set_names(
+    c("$-$", "$\\mu$", "$\\dagger$", "$\\ddagger$", "$\\times$"),
+    c("\u2212", "\u00b5", "\u2020", "\u2021", "\u00d7")
+  )
 )
 
 as_latex <- function(text) {
   escaped <- function(found) coalesce(unname(latex_glyphs[found]), paste0("\\", found))
   one_line(text) |>
-    str_replace_all("[\\\\~^<>|`\"'\u2212\u00b5#$%&_{}]", escaped) |>
+    str_replace_all("[\\\\~^<>|`\"\u2212\u00b5\u2020\u2021\u00d7#$%&_{}]|'(?!s\\b)", escaped) |>
     # Two hyphens or commas would be one glyph, and a row's first [ or * would belong to the line break.
     str_replace_all(c("([-,])(?=\\1)" = "\\1{}", "^\\[" = "{}[", "^[*]" = "{*}"))
 }

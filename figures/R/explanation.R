@@ -55,10 +55,10 @@ outcome_sentence <- function(outcome, own, view) {
   largest <- part_labels[running$part[which.max(running$estimate)]]
   paste(collapse = " ", c(
     if (!identical(own$searches$about, "output")) gap_sentence(outcome, view$settings$baseline),
-    if (outcome$verdict == "slower") sentence_if(running, "The largest part of ", time, " is ", largest),
     if (nrow(own$searches) > 0) {
       search_sentences(own$searches, list(causes = own$confirmed, switches = own$switches), view)
     },
+    if (outcome$verdict == "slower") sentence_if(running, "The largest part of ", time, " is ", largest),
     test_text(filter(own$tests, !test %in% own$searches$test)),
     if (outcome$outcome == "untested") "No cause has been tested."
   ))

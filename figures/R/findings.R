@@ -49,8 +49,8 @@ inconclusive_sentences <- function(open) {
       open, "Inconclusive on ", if (named) each_with_interval(open) else in_a_row(open$benchmark_label),
       if (!named) {
         paste0(
-          ": estimates run from ", show_interval(min(open$overhead_pct), max(open$overhead_pct)),
-          ", and intervals up to ", show_percent(max(open$ci_high_pct))
+          ": estimates run from ", show_range(min(open$overhead_pct), max(open$overhead_pct)),
+          ", and intervals up to ", show_upper_end(min(open$ci_low_pct), max(open$ci_high_pct))
         )
       }
     ),

@@ -16,5 +16,7 @@ utils::globalVariables(c(
   "Runtime", "runtime", "runtime_mean", "runtime_order", "sentence", "shown", "shown_unit", "size",
   "size_text", "size_unit", "stalls", "started", "status", "study", "sustained", "text", "threading",
   "threading_text", "threads", "threads_text", "time", "timed", "to", "total_pct", "traced", "typical_pct",
+  "baseline_mean", "id", "runtime_estimate",
+  "extra", "fix", "is_slower", "mark", "share", "share_high", "standing", "where",
   "untested", "value", "verdict", "warning_codes", "warnings", "weight", "why", "width", "worst_pct", "x", "y"
 ))

@@ -8,7 +8,7 @@ verdict_text <- function(rows) paste0(rows$verdict, if_else(nzchar(rows$confound
 
 margin_key <- function(rows, margin) {
   join_words(
-    paste0("Bars: 95% intervals. Green band: the ", show_fraction(margin), " margin."),
+    paste0("Bars: 95% intervals. Band: the ", show_fraction(margin), " margin."),
     if (any(nzchar(rows$confounders))) "* Confounded." else "",
     sep = " "
   )
@@ -134,7 +134,7 @@ plot_overhead_by_size <- function(rows, styles, margin, against) {
 
 # Which level of the memory hierarchy each benchmark stresses, and what each runtime costs there.
 # `rows` are pooled results with a `level`.
-plot_levels <- function(rows, styles) {
+plot_levels <- function(rows, styles, against) {
   rows <- rows |>
     mutate(
       level = fct_inorder(fold_text(level, 14, 3)),
@@ -142,15 +142,15 @@ plot_levels <- function(rows, styles) {
       column = factor(runtime, styles$runtime, break_name(styles$label, 76 / n_distinct(runtime))),
       text = join_words(show_percent(overhead_pct), verdict_text(rows), sep = "\n")
     )
-  ggplot(rows, aes(column, line)) +
+  ggplot(rows, aes("", line)) +
     geom_tile(aes(fill = verdict), colour = "white", linewidth = 1) +
     geom_text(aes(label = text), size = 2.8, lineheight = 0.95, colour = ink) +
-    facet_grid(level ~ ., scales = "free_y", space = "free_y", switch = "y") +
+    facet_grid(level ~ column, scales = "free_y", space = "free_y", switch = "y") +
     scale_fill_manual(values = verdict_fills, guide = "none") +
-    scale_x_discrete(position = "top", expand = expansion(0)) +
+    scale_x_discrete(position = "top", breaks = NULL, expand = expansion(0)) +
     scale_y_discrete(expand = expansion(0)) +
     labs(
-      x = overhead_title(rows$baseline[1]), y = NULL,
+      x = overhead_title(against), y = NULL,
       caption = if (any(nzchar(rows$confounders))) "* Confounded."
     ) +
     theme_study() +

@@ -55,7 +55,7 @@ describe_values <- function(rows) {
 describe_verdicts <- function(rows) {
   counts <- table(factor(rows$verdict, verdict_levels))
   paste0(
-    "Overheads range from ", show_interval(min(rows$overhead_pct), max(rows$overhead_pct)), "; ",
+    "Overheads range from ", show_range(min(rows$overhead_pct), max(rows$overhead_pct)), "; ",
     in_a_row(paste(counts, names(counts))[counts > 0]), "."
   )
 }

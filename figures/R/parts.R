@@ -14,33 +14,48 @@ report_table <- function(view, name, rounded = FALSE) {
   find_part(study_tables(view), name, "table")[[if (rounded) "shown" else "data"]]
 }
 
-open_png <- function(file, width, height) {
+open_png <- function(file, width, height, resolution = 170) {
   if (requireNamespace("ragg", quietly = TRUE)) {
-    ragg::agg_png(file, width, height, units = "in", res = 170)
+    ragg::agg_png(file, width, height, units = "in", res = resolution)
   } else {
     type <- if (capabilities("cairo")) "cairo" else getOption("bitmapType")
-    png(file, width, height, units = "in", res = 170, type = type)
+    png(file, width, height, units = "in", res = resolution, type = type)
   }
 }
 
 open_pdf <- function(file, width, height) (if (capabilities("cairo")) cairo_pdf else pdf)(file, width, height)
 
+# Runs `code` with a device open, on which text can be measured.
+measuring <- function(code) {
+  file <- tempfile("measuring")
+  open_png(str_replace_all(file, "%", "%%"), 1, 1, resolution = paper_resolution)
+  on.exit({
+    dev.off()
+    unlink(file)
+  })
+  code
+}
+
 # Laying a plot out costs more than drawing it, so one layout serves both files. They are drawn in a scratch
 # folder, because a graphics device ignores write errors and reads a % in a path as a page number.
-save_figure <- function(figure, dir) {
+save_drawing <- function(lay_out, stem, width, height, ...) {
   drawn <- tempfile("figure", fileext = c(".png", ".pdf"))
   on.exit(unlink(drawn))
   escaped <- str_replace_all(drawn, "%", "%%")
-  open_png(escaped[1], figure$width, figure$height)
-  layout <- ggplotGrob(figure$plot)
+  open_png(escaped[1], width, height, ...)
+  layout <- lay_out()
   grid::grid.draw(layout)
   dev.off()
-  open_pdf(escaped[2], figure$width, figure$height)
+  open_pdf(escaped[2], width, height)
   grid::grid.draw(layout)
   dev.off()
-  files <- file.path(dir, paste0(figure$name, c(".png", ".pdf")))
+  files <- paste0(stem, c(".png", ".pdf"))
   walk2(drawn, files, \(from, to) write_whole_file(readBin(from, "raw", file.size(from)), to))
   invisible(files)
+}
+
+save_figure <- function(figure, dir) {
+  save_drawing(\() ggplotGrob(figure$plot), file.path(dir, figure$name), figure$width, figure$height)
 }
 
 save_table <- function(table, dir) {

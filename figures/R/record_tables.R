@@ -111,7 +111,8 @@ machine_line <- function(view) {
   software <- entries(versions, "name", "value")
   created <- str_sub(one_line(paste(unlist(manifest[["created"]]), collapse = " ")), 1, 10)
   parts <- c(
-    join_words(where, hardware, sep = ": "), paste(one_line(software$name), software$value, collapse = ", "),
+    join_words(where, hardware, sep = ": "),
+    toString(str_trim(paste(str_remove(one_line(software$name), "^Compiler$"), software$value))),
     if (nzchar(created)) paste("The study began on", created)
   )
   if (!any(nzchar(parts))) parts <- "The results folder has no record of the machine"
@@ -127,6 +128,7 @@ provenance_tables <- function(view) {
   )
   runtimes <- records(manifest[["runtimes"]], c("name", unname(fields))) |>
     titled("Runtime", names(fields)) |>
+    mutate(Label = note_if(label_of(view, Runtime) != Runtime, label_of(view, Runtime)), .after = Runtime) |>
     pivot_longer(-Runtime, names_to = "Fact", values_to = "Detail") |>
     filter(nzchar(Detail))
   nodes <- records(manifest[["nodes"]], c("name", "cpu", "kernel", "governor")) |>

@@ -58,7 +58,8 @@ pooled_table <- function(view) {
 }
 
 pooled_first_round_table <- function(view) {
-  rows <- labelled(view$analysis$first_rounds, view)
+  rows <- mutate(labelled(view$analysis$first_rounds, view), headline = FALSE) |>
+    with_open_confounders(view$standings)
   study_table(
     "first-round-pooled", "launch",
     paste("The first round's overhead, as a mean over each benchmark's cells.", result_key(view)),
@@ -68,13 +69,17 @@ pooled_first_round_table <- function(view) {
 }
 
 confounder_table <- function(view) {
-  rows <- each_confounder(view$summary) |>
-    summarise(where = in_a_row(benchmark_label), .by = c(runtime, difference)) |>
+  rows <- with_standings(each_confounder(labelled(view$analysis$summary, view)), view$standings) |>
+    summarise(where = in_a_row(benchmark_label), .by = c(runtime, difference, standing)) |>
     arrange(match(runtime, view$study$runtimes))
   study_table(
     "confounders", "verdicts",
-    "Confounders (*): what the processes recorded differently, with the runtime's value first.",
-    tibble(Runtime = rows$runtime, Difference = rows$difference, Benchmarks = rows$where)
+    paste(
+      "What the processes recorded differently, with the runtime's value first. Only an open difference",
+      "confounds a verdict (*). A slight one is a minor library or variable, beside no gap to explain."
+    ),
+    select(rows, runtime, difference, where, standing) |>
+      titled("Runtime", "Difference", "Benchmarks", "State")
   )
 }
 
@@ -213,7 +218,8 @@ diagnostics_table <- function(view) {
 # Every table of a study, as a list of study_table().
 study_tables <- function(view) {
   stems <- file_stems(view$benchmarks$benchmark)
-  c(
+  tables <- c(
+    answer_table(view),
     change_tables(view), pooled_table(view), confounder_table(view), isolation_table(view),
     explanation_tables(view), memory_table(view), cold_start_tables(view),
     list_c(unname(imap(stems, \(stem, benchmark) as.list(benchmark_tables(view, benchmark, stem))))),
@@ -221,4 +227,5 @@ study_tables <- function(view) {
     pooled_first_round_table(view), described_table(view), level_table(view), diagnostics_table(view),
     omission_tables(view), untraced_table(view), provenance_tables(view)
   )
+  map(tables, with_runtime_labels, view)
 }

@@ -89,8 +89,14 @@ answer_sentences <- function(view, entries) {
       first_given(c(other_work_claim(own(entries), baseline), said$claims), "is untested"),
       confounder_claim(own(entries), single, baseline, is_searched(view, own(entries)))
     )
-    after <- one_line(c(cause_sentences(view, name), said$scope))
-    paste(c(paste0(one_line(claims), ".", collapse = " It "), after), collapse = " ")
+    # A confirmed cause follows the worst news at once. After it, "It" would seem to mean the cause.
+    confirmed <- cause_sentences(view, name, is_confirmed = TRUE)
+    subjects <- rep("It", length(claims) - 1)
+    if (length(confirmed) > 0) subjects[seq_along(subjects) == 1] <- name
+    one_line(paste(collapse = " ", c(
+      paste0(claims[1], "."), confirmed, paste0(subjects, " ", claims[-1], ".", recycle0 = TRUE),
+      cause_sentences(view, name, is_confirmed = FALSE), said$scope
+    )))
   })
   tibble(runtime = names, opening = if (nrow(pending_launches(view$study)) > 0) "So far, " else "", rest) |>
     mutate(text = paste0(opening, one_line(runtime), " ", rest, recycle0 = TRUE))

@@ -15,8 +15,11 @@ forest_figure <- function(rows, view, name, section, against, caption) {
 
 overview_figure <- function(view) {
   rows <- mutate(view$summary, label = view$styles$label[match(runtime, view$styles$runtime)])
+  # The page has it only if it shows more than the answer's figure does.
+  is_more <- n_distinct(rows$runtime) > most_answer_runtimes ||
+    n_distinct(rows$benchmark) > most_answer_benchmarks
   forest_figure(
-    rows, view, "overview", "verdicts", view$settings$baseline,
+    rows, view, "overview", if (is_more) "verdicts" else "", baseline_label(view),
     paste(
       "Overhead on each benchmark's headline metric, pooled over its cells.",
       "A bar that reaches the edge continues beyond it."
@@ -41,7 +44,7 @@ cell_figures <- function(view) {
   paginate(rows, if (named) 3 else 4, most_pages = 11, function(page, suffix, remark) {
     figure(
       paste0("overhead-by-cell", suffix), "cells",
-      draw(page, view$styles, view$settings$margin, view$settings$baseline),
+      draw(page, view$styles, view$settings$margin, baseline_label(view)),
       1.5 + if (named) 0.6 * (cells < 9) + 0.18 * cells + 0.17 * benchmarks else max(2.8, 1.25 * benchmarks),
       paste0(
         "Overhead on the headline metric in each cell.",
@@ -164,7 +167,7 @@ level_figures <- function(view) {
     mutate(panel = match(runtime, view$styles$runtime))
   paginate(rows, 7, most_pages = 5, function(page, suffix, remark) {
     figure(
-      paste0("memory-hierarchy", suffix), "levels", plot_levels(page, view$styles),
+      paste0("memory-hierarchy", suffix), "levels", plot_levels(page, view$styles, baseline_label(view)),
       1 + 0.5 * n_distinct(page$benchmark),
       paste0("The level that each benchmark stresses, and the pooled overhead there.", remark),
       paste0(

@@ -1,4 +1,4 @@
-# Formats a study_table() as HTML, Markdown or LaTeX.
+# Formats a study_table() as HTML or Markdown.
 
 # A browser is slow with longer tables. The CSV and LaTeX files have every row.
 most_page_rows <- 400
@@ -7,35 +7,70 @@ most_page_rows <- 400
 column_kinds <- function(shown) {
   map_chr(shown, function(text) {
     text <- text[nzchar(text)]
-    number <- str_detect(text, paste0("^([-+\u2212<>0-9.,%/e() ", dagger, "]| to |no test)+$"))
+    number <- str_detect(text, "^([-+\u2212\u2020<>0-9.,%/e()\\[\\] ]| to |no test|any amount)+$")
     if (length(text) > 0 && all(number)) "number" else if (any(nchar(text) > 24)) "prose" else "word"
   })
 }
 
 without_empty_columns <- function(shown) shown[map_lgl(shown, \(text) any(nzchar(text)))]
 
-html_grid <- function(shown, label) {
-  kinds <- column_kinds(shown)
-  styled <- function(text, class) paste0("<span class=\"", class, "\">", text, "</span>")
-  cells <- pmap(list(map(shown, as_html), kinds, names(shown)), function(text, kind, name) {
-    if (str_ends(name, "[Vv]erdict")) {
-      return(styled(text, paste("verdict", str_remove(text, "[*]$"))))
-    }
-    if (kind == "prose") styled(text, "prose") else text
-  })
-  # The style sheet draws a rule above each row where the first column's value changes.
-  first <- shown[[1]]
-  starts <- anyDuplicated(first) > 0 & first != lag(first, default = first[1])
-  cells[[1]] <- if_else(starts, styled(cells[[1]], "starts"), cells[[1]])
-  tagged <- function(tag, text, kind) {
-    side <- if_else(kind == "number", "right", "left")
-    paste0("<", tag, " style=\"text-align:", side, ";\">", text, "</", tag, ">", recycle0 = TRUE)
+# The columns up to the runtime's say what a row is about. If `wanted`, all but that one become `headings`.
+with_headings <- function(shown, wanted) {
+  above <- seq_len(match("Runtime", names(shown), 1) - 1)
+  if (!wanted || length(above) == 0) {
+    return(list(shown = shown, headings = character(nrow(shown))))
   }
-  rows <- do.call(paste0, unname(map2(cells, kinds, tagged, tag = "td")))
+  list(shown = shown[-above], headings = do.call(join_words, unname(as.list(shown[above]))))
+}
+
+starts_heading <- function(headings) nzchar(headings) & headings != lag(headings, default = "")
+
+# About the least width of a table on the page, in rem, with the widest of the usual fonts.
+html_width <- function(shown) {
+  longest <- \(texts) max(nchar(texts, "width"))
+  letters <- map_dbl(shown, longest)
+  letters[column_kinds(shown) == "prose"] <- 18
+  is_verdict <- str_ends(names(shown), "[Vv]erdict")
+  sum(0.9 + is_verdict + pmax(0.48 * letters, 0.56 * map_dbl(str_split(names(shown), " "), longest)))
+}
+
+# A table that is wider than this gives its first columns as headings, so that it fits a laptop and a page.
+most_plain_rem <- 48
+
+html_cells <- function(text, kind, name) {
+  text <- as_html(text)
+  if (str_ends(name, "[Vv]erdict")) {
+    text <- paste0("<span class=\"verdict ", str_remove(text, "[*]$"), "\">", text, "</span>")
+  }
+  paste0("<td class=\"", kind, "\" data-name=\"", as_html(name), "\">", text, "</td>")
+}
+
+# Remarks get a line of their own. Where even the rest is too wide, the style sheet makes a card of each row.
+html_grid <- function(shown, label) {
+  remarks <- if (ncol(shown) > 1 && "Remarks" %in% names(shown)) shown$Remarks else character(nrow(shown))
+  if (any(nzchar(remarks))) shown$Remarks <- NULL
+  laid <- with_headings(shown, html_width(shown) > most_plain_rem)
+  shown <- laid$shown
+  kinds <- column_kinds(shown)
+  line <- function(when, class, tag, text) {
+    note_if(when, sprintf(
+      "<tr class=\"%s\"><%s colspan=\"%d\">%s</%s></tr>", class, tag, ncol(shown), as_html(text), tag
+    ))
+  }
+  # A rule is drawn above each row where the first column's value changes.
+  first <- shown[[1]]
+  starts <- anyDuplicated(first) > 0 & !nzchar(laid$headings) & first != lag(first, default = first[1])
+  rows <- paste0(
+    line(starts_heading(laid$headings), "heading", "th", laid$headings),
+    if_else(starts, "<tr class=\"starts\">", "<tr>"),
+    do.call(paste0, unname(pmap(list(shown, kinds, names(shown)), html_cells))), "</tr>",
+    line(nzchar(remarks), "remark", "td", remarks)
+  )
   c(
+    sprintf("<div class=\"scroll grid\" tabindex=\"0\" style=\"--needs: %.0f\">", html_width(shown)),
     paste0("<table aria-label=\"", as_html(label), "\">"),
-    "<thead>", "<tr>", tagged("th", as_html(names(shown)), kinds), "</tr>", "</thead>",
-    "<tbody>", paste0("<tr>", rows, "</tr>"), "</tbody>", "</table>"
+    "<thead>", "<tr>", paste0("<th class=\"", kinds, "\">", as_html(names(shown)), "</th>"), "</tr>",
+    "</thead>", "<tbody>", rows, "</tbody>", "</table>", "</div>"
   )
 }
 
@@ -50,7 +85,7 @@ html_table <- function(table, folder = "tables/") {
   )
   grid <- c(
     if (nzchar(table$key)) paste0("<p class=\"caption\">", as_html(table$key), "</p>"),
-    "<div class=\"scroll\" tabindex=\"0\">", html_grid(shown, table$caption), "</div>"
+    html_grid(shown, table$caption)
   )
   names <- paste0(" class=\"table\" id=\"table-", table$name, "\">")
   if (table$folded) {
@@ -68,27 +103,5 @@ markdown_table <- function(table) {
     line(paste(as_markdown(names(shown)), collapse = " | ")),
     line(paste(if_else(column_kinds(shown) == "number", "---:", "---"), collapse = " | ")),
     line(do.call(paste, c(unname(map(shown, as_markdown)), sep = " | "))), ""
-  )
-}
-
-latex_table <- function(table) {
-  shown <- without_empty_columns(table$shown)
-  kinds <- column_kinds(shown)
-  # The columns that wrap share the width that the others leave, on a line of about 150 characters.
-  widths <- map2_dbl(shown, names(shown), \(text, name) max(nchar(c(text, name))) + 2)
-  share <- max(0.1, (1 - sum(widths[kinds != "prose"]) / 150) / sum(kinds == "prose") - 0.02)
-  prose <- sprintf("p{%.2f\\linewidth}", pmin(share, widths / 120))
-  columns <- if_else(kinds == "prose", prose, if_else(kinds == "number", "r", "l"))
-  caption <- as_latex(paste(table$caption, table$key))
-  rows <- function(cells) paste0(do.call(paste, c(unname(map(cells, as_latex)), sep = " & ")), "\\\\")
-  header <- c("\\toprule", rows(as.list(names(shown))), "\\midrule")
-  c(
-    "% Needs \\usepackage[T1]{fontenc} and \\usepackage{booktabs,longtable}.",
-    "% A wide table wants a landscape page.",
-    "\\begingroup\\scriptsize\\setlength{\\tabcolsep}{3pt}",
-    paste0("\\begin{longtable}{", paste(columns, collapse = ""), "}"),
-    paste0("\\caption{", caption, "}\\label{tab:", table$name, "}\\\\"),
-    header, "\\endfirsthead", header, "\\endhead",
-    rows(shown), "\\bottomrule", "\\end{longtable}", "\\endgroup"
   )
 }

@@ -42,17 +42,18 @@ theme_study <- local({
   }
 })
 
-# These are Okabe and Ito's colours, with Tol's wine in place of yellow, which is hard to see on white. With
-# more than eight runtimes the colours repeat, but with different shapes.
-runtime_styles <- function(runtimes, baseline, control = NULL) {
-  colours <- c("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255")
+# These are Okabe and Ito's colours, with Tol's wine in place of yellow, which is hard to see on white.
+runtime_colours <- c("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255")
+
+# With more than eight runtimes the colours repeat, but with different shapes.
+runtime_styles <- function(runtimes, baseline, control = NULL, labels = runtimes) {
   shapes <- c(17, 15, 18, 4, 6, 0, 8, 5)
   turn <- match(runtimes, setdiff(runtimes, c(baseline, control))) - 1
-  labels <- clip_text(runtimes, 28)
+  labels <- clip_text(labels, 28)
   tibble(
     runtime = runtimes,
     label = make.unique(labels, sep = " #"),
-    colour = coalesce(colours[turn %% 7 + 1], if_else(runtimes == baseline, "#000000", "#858585")),
+    colour = coalesce(runtime_colours[turn %% 7 + 1], if_else(runtimes == baseline, "#000000", "#858585")),
     shape = coalesce(shapes[turn %% 8 + 1], if_else(runtimes == baseline, 16, 1))
   )
 }

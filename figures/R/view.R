@@ -58,15 +58,17 @@ with_worst_labels <- function(summary, cells) {
 }
 
 # Every figure and table is built from this list. The steps of `isolation` take further analyses.
-study_view <- function(study, analysis, isolation = TRUE) {
+study_view <- function(study, analysis, isolation = TRUE, labels = NULL) {
   settings <- study$settings
+  labels <- runtime_labels(study, labels)
   cells <- shown_cells(study)
   view <- list(
     study = study,
     analysis = analysis,
     settings = settings,
     kept = new.env(),
-    styles = runtime_styles(study$runtimes, settings$baseline, settings$control),
+    labels = labels,
+    styles = runtime_styles(study$runtimes, settings$baseline, settings$control, unname(labels)),
     cells = cells,
     metrics = shown_metrics(study$metrics),
     benchmarks = filter(study$benchmarks, benchmark %in% cells$benchmark) |>
@@ -75,8 +77,10 @@ study_view <- function(study, analysis, isolation = TRUE) {
   view$launches <- labelled(of_one_kind(study$measurements, study$runs), view) |>
     mutate(headline = metric == view$benchmarks$headline[match(benchmark, view$benchmarks$benchmark)])
   view$described <- labelled(study$described, view)
-  view$comparisons <- labelled(analysis$comparisons, view)
-  view$summary <- with_worst_labels(labelled(analysis$summary, view), cells)
+  view$standings <- confounder_standings(view)
+  shown <- \(rows) labelled(with_open_confounders(rows, view$standings), view)
+  view$comparisons <- shown(analysis$comparisons)
+  view$summary <- with_worst_labels(shown(analysis$summary), cells)
   if (isolation) view$isolation <- isolation_steps(view)
   view
 }

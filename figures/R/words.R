@@ -15,8 +15,18 @@ how_many <- function(n, one, many = paste0(one, "s")) {
   if_else(is.na(n), "", paste(show_count(n), if_else(n == 1, one, many)))
 }
 
+# An interval from very few blocks can reach this far, and its end then says nothing.
+meaningless_pct <- 1e4
+
+# A large overhead with a narrow interval keeps both its ends.
+show_upper_end <- function(low, high) {
+  if_else(high >= meaningless_pct & 100 + high > 100 * (100 + low), "any amount", show_percent(high), "")
+}
+
+show_range <- function(low, high) if_else(is.na(low), "", paste(show_percent(low), "to", show_percent(high)))
+
 show_interval <- function(low, high) {
-  if_else(is.na(low), "", paste(show_percent(low), "to", show_percent(high)))
+  if_else(is.na(low), "", paste(show_percent(low), "to", show_upper_end(low, high)))
 }
 
 show_p <- function(p) {

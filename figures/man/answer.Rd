@@ -7,8 +7,8 @@
 \alias{write_brief}
 \title{The Answer: a Table and a Sentence for Each Runtime}
 \description{
-The terminal, the brief, the page and the summary all show this answer. It repeats the verdicts and adds no
-judgement of its own. \code{write_brief()} draws it on one A4 page, with a figure, the cautions and the machine.
+The terminal, the brief, the page and the summary all show this answer.
+\code{write_brief()} draws it as a memo of one A4 page.
 }
 \usage{
 answer(view)
@@ -29,7 +29,9 @@ write_brief(view, file, said = answer(view))
 \item{sentences}{A tibble with a row for each runtime. Its \code{text} joins \code{opening}, \code{runtime} and
 \code{rest}.}
 \item{table}{A tibble of text with a row for each runtime and benchmark: \code{runtime}, \code{benchmark},
-\code{label}, \code{overhead}, \code{verdict}, and \code{mark}, which is \code{"*"} if it is confounded.}
+\code{label}, \code{overhead}, \code{verdict}, \code{value}, \code{baseline_value}, and \code{mark}, which is
+\code{"*"} if it is confounded.}
+\item{advice}{Which runtime to choose for which kind of job, as far as the verdicts say.}
 \item{key}{The text that explains the table.}
 \item{notes}{A sentence or two on each thing that was not proved.}
 

@@ -12,13 +12,14 @@ A figure is saved as PNG and PDF, and a table as CSV and LaTeX. Every format esc
 save_figure(figure, dir)
 save_table(table, dir)
 html_table(table, folder = "tables/")
-latex_table(table)
+latex_table(table, width = column_points[1])
 markdown_table(table)
 }
 \arguments{
 \item{folder}{Where the page says that the table's CSV file is.}
 \item{figure}{An element of \code{\link{study_figures}()}.}
 \item{table}{An element of \code{\link{study_tables}()}.}
+\item{width}{The most points that the \code{tabular} may be wide. By default it fits one column of two.}
 \item{dir}{The folder to write in.}
 }
 \value{

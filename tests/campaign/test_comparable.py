@@ -127,6 +127,7 @@ def test_a_folder_from_other_software_is_refused(study, kind, name):
 
 def test_changes_that_touch_no_measurement_are_taken(study):
     study.keys |= {"margin": "2%", "alpha": 0.01, "timeout": "100s", "runtimes": ["gate.toml", "native"]}
+    study.keys |= {"title": "Ours", "authors": ["A"]}
     study.site |= {"max_jobs": 5, "max_time": "1h", "account": "another", "sbatch": ["--comment=x"]}
     (
         study.results / "hpcc_configs/hpl-n1-p1-t1-s200.hpccinf.txt"

@@ -37,6 +37,7 @@ def test_the_one_command_is_printed_once_and_last(capsys):
     step = {"text": "To find the cause:", "command": "hpcc-study explain out --test"}
     benchmark = {
         "sentence": "It is slower.",
+        "confirmed": [],
         "parts": [],
         "traces": [],
         "causes": [{"text": "A"}],

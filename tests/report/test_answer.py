@@ -46,7 +46,14 @@ def test_every_output_has_the_same_sentences(reported):
 def test_the_brief_has_every_part_and_is_listed_with_the_other_outputs(reported):
     report, _ = reported
     text = one_a4_page(report / "brief.pdf")
-    parts = ["What the runtimes cost", "RandomAccess", "95% intervals", "shared one machine", "8.00 GiB"]
+    parts = [
+        "What the runtimes cost",
+        "What to choose",
+        "RandomAccess",
+        "95% intervals",
+        "8.00 GiB",
+        "shared one machine",
+    ]
     assert [text.index(part) for part in parts] == sorted(text.index(part) for part in parts)
     assert text.count("equivalent") == 18
     assert "This page shows" not in text
@@ -59,7 +66,7 @@ def test_a_study_of_the_quick_shape_prints_on_at_most_15_pages(reported, tmp_pat
         tab.goto((reported[0] / "report.html").as_uri())
         tab.pdf(path=tmp_path / "printed.pdf", format="A4")
         tab.emulate_media(media="print")
-        assert tab.locator("img:visible").count() == len(list(reported[0].parent.glob("figures/*.png")))
+        assert tab.locator("img:visible").count() == len(list(reported[0].parent.glob("figures/*.png"))) - 1
         assert tab.locator("#table-hpl-t-tests-divided td").count() > 0
     assert page_count(tmp_path / "printed.pdf") <= 15
 

@@ -107,7 +107,9 @@ def test_the_page_is_whole_fits_and_fetches_nothing(page, tab, width):
     assert len([url for url in requests if not url.startswith("data:")]) == 1
     assert complaints == []
     images = tab.evaluate("[...document.images].map(image => [image.naturalWidth, image.alt.length])")
-    assert len(images) == len(list((page.parent.parent / "figures").glob("*.png")))
+    # The overview would repeat the answer's figure.
+    assert len(images) == len(list((page.parent.parent / "figures").glob("*.png"))) - 1
+    assert tab.locator("#figure-answer").count() == 1 and tab.locator("#figure-overview").count() == 0
     assert all(pixels > 800 and words > 40 for pixels, words in images)
     tab.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     assert tab.evaluate("document.documentElement.scrollWidth") <= width
@@ -116,6 +118,21 @@ def test_the_page_is_whole_fits_and_fetches_nothing(page, tab, width):
     )
     assert len(targets) > 10
     assert all(targets)
+
+
+@pytest.mark.parametrize("media", ["screen", "print"])
+def test_no_table_is_cut_off_at_any_width(page, tab, media):
+    tab.goto(page.as_uri())
+    tab.emulate_media(media=media)
+    tab.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    cut = "all => all.filter(box => box.scrollWidth > box.clientWidth + 1).map(box => box.parentElement.id)"
+    # An A4 page has 695 pixels between its margins.
+    for width in (320, 390, 480, 661, 768, 900, 1024, 1200, 1280, 1440) if media == "screen" else (695,):
+        tab.set_viewport_size({"width": width, "height": 900})
+        assert tab.locator(".scroll:has(table), #figure-answer .scroll").evaluate_all(cut) == [], width
+    assert (
+        tab.locator("#table-pooled thead").is_visible() and tab.locator("#table-pooled .remark").count() > 0
+    )
 
 
 def test_the_contents_overflow_at_no_width(page, tab):

@@ -34,8 +34,8 @@ test_that("text stays text in Markdown", {
 
 test_that("text stays text in LaTeX", {
   # Pandoc does not know all of LaTeX's names for characters.
-  known <- c(textasciigrave = "G", textquotedbl = "Q", textquotesingle = "S", textbar = "B")
-  macros <- paste0("\\def\\", names(known), "{", known, "}")
+  known <- c(textasciigrave = "G", textquotesingle = "S", textbar = "B")
+  macros <- c(paste0("\\def\\", names(known), "{", known, "}"), "\\def\\texttt#1{Q}")
   paragraphs <- paste0(as_latex(texts), "\n")
   expect_equal(read_back(c(macros, paragraphs), "latex"), chartr("`\"'|", "GQSB", texts))
 })

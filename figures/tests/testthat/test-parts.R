@@ -8,7 +8,7 @@ test_that("a figure is a ggplot and a table is a tibble, rounded or not", {
 
 test_that("an unknown name is refused with the names that exist", {
   expect_error(report_figure(view, "scaling"), "no figure 'scaling'. It has: overview, ")
-  expect_error(report_table(view, "poled"), "no table 'poled'. It has: pooled, ")
+  expect_error(report_table(view, "poled"), "no table 'poled'. It has: answer, pooled, ")
 })
 
 test_that("figures and tables are saved in a new folder, whatever its name", {

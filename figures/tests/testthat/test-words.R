@@ -15,3 +15,19 @@ test_that("a confounder's own semicolons and colons do not split it", {
   expect_equal(each_confounder(summary)$difference[1], "BLAS: box, MPI: x vs native, MPI: x")
   expect_equal(confounder_kinds(c(summary$confounder_codes, "")), c("BLAS and CPU masks", ""))
 })
+
+test_that("an interval's end that says nothing is not given as a number", {
+  expect_equal(
+    show_interval(c(-99.9, 20000, NA), c(1e13, 30000, NA)),
+    c("\u221299.9% to any amount", "+20,000% to +30,000%", "")
+  )
+})
+
+test_that("two noisy blocks give no absurd number in the answer or the findings", {
+  for (noise in c(0.1, 0.5, 2)) {
+    launches <- made_up(c(native = 1, box = 1.2, again = 1), blocks = 2, ppn = 1L, noise = noise)
+    view <- view_of(launches, manifest = controlled)
+    said <- c(headline(view), findings(view)$text, unlist(tables_of(view)$answer$shown))
+    expect_no_match(said, "e[+]|\\d,\\d{3},\\d{3}", all = TRUE)
+  }
+})

@@ -15,6 +15,8 @@ class Entry:
     overhead: str
     verdict: str
     mark: str
+    value: str = ""
+    baseline_value: str = ""
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ def _known_values(results: Results) -> Iterator[str]:
         yield from marker.values
 
 
-class _Cleaner:
+class Cleaner:
     def __init__(self, results: Results) -> None:
         known = {value for value in _known_values(results) if not _PLAIN.fullmatch(value)}
         self.known = sorted(known, key=lambda value: (-len(value), value))
@@ -89,6 +89,11 @@ class _Cleaner:
             return text
         return table_text(rows[0], ([new[cell] for cell in row] for row in rows[1:]))
 
+    def definition(self, file: Path, text: str) -> str:
+        if file.suffix == ".toml":
+            return self.values(with_marks(text, Marker("stored", file)))
+        return self.text(text)
+
     def file(self, name: str, text: str) -> str:
         if name == folder.MANIFEST:
             return self.manifest(text)
@@ -97,12 +102,12 @@ class _Cleaner:
 
 def clean_data(results: Results, data: Any) -> Any:
     """The same JSON data, without what is or looks like a secret."""
-    return _Cleaner(results).data(data)
+    return Cleaner(results).data(data)
 
 
 def clean_copy(results: Results, scratch: Path) -> Results:
     """The folder itself if its manifest and tables hold no secret, and otherwise a stand-in below `scratch`."""
-    cleaner, names, changed = _Cleaner(results), names_in(results.path), {}
+    cleaner, names, changed = Cleaner(results), names_in(results.path), {}
     for name in names:
         if not ((results / name).is_file() and os.access(results / name, os.R_OK)):
             continue

@@ -28,7 +28,9 @@ def _command(*words: str | Path) -> str:
 def next_step(step: Mapping[str, Any], results: Results, folder: Path) -> dict[str, str]:
     """Give R's next step its command."""
     text, command = step["text"], ""
-    if not results.is_sweep:
+    if results.manifest().is_export:
+        text = "An export cannot be tested. Search in the folder that it came from."
+    elif not results.is_sweep:
         text = "Imported runs cannot be tested. Measure the program with 'hpcc-study run --explain COMMAND'."
     elif results.manifest().site.kubernetes:
         text = 'A search cannot run in pods. See "A test of your own" in docs/explain.md.'
@@ -78,15 +80,16 @@ def _benchmark(benchmark: Mapping[str, Any]) -> list[Text]:
 
 
 def print_explanations(explanations: list[Explanation]) -> None:
-    """Each distinct next step is given once, at the end."""
+    """Confirmed causes come first, and the list of differences last. Each next step is given once, at the end."""
     lines, steps = [], []
     for each in explanations:
-        lines += [Text(each["runtime"], "bold"), *wrapped(each["sentence"], "  ")]
-        for benchmark in (b for b in each["benchmarks"] if b["sentence"]):
-            lines += [Text(), *_benchmark(benchmark)]
+        lines.append(Text(each["runtime"], "bold"))
+        gaps = (benchmark for benchmark in each["benchmarks"] if benchmark["sentence"])
+        for benchmark in sorted(gaps, key=lambda gap: not gap["confirmed"]):
+            lines += [*_benchmark(benchmark), Text()]
             if "next" in benchmark and benchmark["next"] not in steps:
                 steps.append(benchmark["next"])
-        lines.append(Text())
+        lines += [*wrapped(each["sentence"], "  "), Text()]
     for step in steps:
         lines += wrapped(step["text"])
         lines += [Text(f"  {step['command']}")] if step["command"] else []

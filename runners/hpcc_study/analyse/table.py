@@ -1,14 +1,17 @@
 """Print every verdict, in tables that fit 80 columns."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import groupby
 
 from rich.table import Column, Table
 from rich.text import Text
 
+from hpcc_study.analyse.answer import Answer
 from hpcc_study.analyse.shown import show_number, show_percent
 from hpcc_study.analyse.terminal import STYLES, WIDTH, print_lines, rendered, wrapped
 from hpcc_study.analyse.verdicts import Verdict, Verdicts, cell_label, worst_label
+
+Cleared = Container[tuple[str, str]]  # the runtimes and benchmarks whose differences confound no verdict
 
 _MOST_METRICS = 4
 _RIGHT_ALIGNED = {"n", "baseline", "runtime", "overhead", "95% interval", "more", "before", "now", "change"}
@@ -53,7 +56,9 @@ def aligned(rows: Sequence[dict[str, str]]) -> list[Text]:
     return rendered(table)
 
 
-def _with_remarks(rows: Sequence[Verdict], cells: Sequence[dict[str, str]]) -> list[Text]:
+def _with_remarks(
+    rows: Sequence[Verdict], cells: Sequence[dict[str, str]], cleared: Cleared = ()
+) -> list[Text]:
     header, *lines = aligned(cells)
     result = [header]
     previous = ""
@@ -69,8 +74,10 @@ def _with_remarks(rows: Sequence[Verdict], cells: Sequence[dict[str, str]]) -> l
             )
         result += [line, *wrapped("; ".join(filter(None, remarks)), "    ")]
         if confounders := row["confounders"]:
-            cause = "as above" if confounders == previous else f"by {confounders}"
-            result += wrapped(f"confounded {cause}", "    ")
+            is_cleared = (row["runtime"], row["benchmark"]) in cleared
+            verb, joint = ("differs", "in") if is_cleared else ("confounded", "by")
+            cause = "as above" if confounders == previous else f"{joint} {confounders}"
+            result += wrapped(f"{verb} {cause}", "    ")
         previous = confounders
     return result
 
@@ -79,7 +86,7 @@ def _legend(means: str) -> Text:
     return Text(f"Baseline is {means} mean; runtime is that with the overhead applied.", style="dim")
 
 
-def _single(verdicts: Verdicts) -> list[Text]:
+def _single(verdicts: Verdicts, cleared: Cleared) -> list[Text]:
     lines = wrapped(
         "Single comparisons. A cell is nodes x ranks a node x threads, then its size; n counts blocks, and "
         "'more' those that an inconclusive result still needs."
@@ -101,7 +108,11 @@ def _single(verdicts: Verdicts) -> list[Text]:
             }
             for row in rows
         ]
-        lines += [Text(), *heading(f"{runtime}: {benchmark} {metric}{unit}"), *_with_remarks(rows, cells)]
+        lines += [
+            Text(),
+            *heading(f"{runtime}: {benchmark} {metric}{unit}"),
+            *_with_remarks(rows, cells, cleared),
+        ]
         lines.append(_legend("an arithmetic"))
     return lines
 
@@ -110,7 +121,7 @@ def heading(text: str) -> list[Text]:
     return [Text(line.plain, style="bold") for line in wrapped(text)]
 
 
-def _pooled(verdicts: Verdicts) -> list[Text]:
+def _pooled(verdicts: Verdicts, cleared: Cleared) -> list[Text]:
     first = verdicts.summary[0]
     lines = wrapped(
         "Each benchmark's headline metric, as a mean over its cells. Overhead is the extra "
@@ -123,7 +134,9 @@ def _pooled(verdicts: Verdicts) -> list[Text]:
         rows = list(group)
         role = " (the control: the machine's noise floor)" if rows[0]["control"] else ""
         lines += [Text(), *heading(f"{runtime} against {first['baseline']}{role}")]
-        lines += _with_remarks(rows, [{"benchmark": row["benchmark"], **_values(row)} for row in rows])
+        lines += _with_remarks(
+            rows, [{"benchmark": row["benchmark"], **_values(row)} for row in rows], cleared
+        )
         lines.append(_legend("a geometric"))
     return lines
 
@@ -146,13 +159,14 @@ def _closing(verdicts: Verdicts) -> list[str]:
     return remarks
 
 
-def print_verdicts(verdicts: Verdicts) -> None:
+def print_verdicts(verdicts: Verdicts, answer: Answer) -> None:
     """Print every single comparison and then the pooled verdicts, if the baseline has any measurements."""
     if all(row["baseline_mean"] is None for row in verdicts.comparisons):
         return
-    lines = [*_single(verdicts), Text()]
+    cleared = {(entry.runtime, entry.benchmark) for entry in answer.table if not entry.mark}
+    lines = [*_single(verdicts, cleared), Text()]
     if verdicts.summary:
-        lines += [*_pooled(verdicts), Text()]
+        lines += [*_pooled(verdicts, cleared), Text()]
     for remark in _closing(verdicts):
         lines += wrapped(remark)
     print_lines([*lines, Text()])

@@ -195,7 +195,7 @@ def compare(
         print_answer(answer)
         print_changes(changes, against.label, request.methods, chosen=bool(metrics))
     else:
-        print_verdicts(verdicts)
+        print_verdicts(verdicts, answer)
         print_answer(answer)
     if reasons:
         say("\n  ".join(["Gate failed:", *reasons[:_MAX_REASONS]]))

@@ -82,3 +82,7 @@ def explain(
             with refreshed(results, read_only=False), results.locked():
                 search(results, runtime, budget, yes=yes)
         show_explanations(folder, runtime, as_json=as_json)
+        if test:
+            from hpcc_study.commands.report import renew_report
+
+            renew_report(Results(folder))

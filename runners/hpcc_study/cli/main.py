@@ -11,10 +11,12 @@ from hpcc_study.cli import (
     benchmarks,
     compare,
     explain,
+    export,
     history,
     importing,
     network,
     pack,
+    paper,
     plan,
     report,
     run,
@@ -36,6 +38,8 @@ app.command("import", rich_help_panel="Analyse")(importing.import_)
 app.command(rich_help_panel="Analyse")(compare.compare)
 app.command(rich_help_panel="Analyse")(explain.explain)
 app.command(rich_help_panel="Analyse")(report.report)
+app.command(rich_help_panel="Analyse")(paper.paper)
+app.command(rich_help_panel="Analyse")(export.export)
 app.command(rich_help_panel="Analyse")(history.history)
 for helper in (setup.init, setup.doctor, pack.pack, setup.schema):
     app.command(rich_help_panel="Set up")(helper)

@@ -42,6 +42,7 @@ class Found(NamedTuple):
 
 def _check_ours(results: Results) -> None:
     """Refuse a folder whose tables could not be made again from its imported runs."""
+    results.refuse_export()
     if (results / PLAN).exists() or results.is_sweep or results.lost_manifest:
         raise InputError(
             f"{results.path} holds a sweep ({PLAN}), whose launches are paired. Import into another folder."

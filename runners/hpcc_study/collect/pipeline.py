@@ -151,7 +151,7 @@ def _read(results: Results) -> tuple[Survey | None, list[Launch]]:
         )
     elif results.is_sweep:
         return (state := survey(results)), list(state.launches())
-    elif results.path.is_dir():
+    elif results.path.is_dir() and not results.manifest().is_export:
         from hpcc_study.collect.imported import launches_in  # Its parsers are slow to load.
 
         return None, launches_in(results)

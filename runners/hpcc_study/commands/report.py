@@ -24,6 +24,25 @@ def _note_version_of_r(results: Results) -> None:
         results.update_manifest(software=results.manifest().software | {"R": version[0]})
 
 
+def earlier_study(outputs: Outputs) -> Against | None:
+    """The study that the last report was set against, if it is still there."""
+    against = outputs.last_against()
+    if against and not Path(against.folder).is_dir():
+        console.warn(f"{against.folder} is gone, so the report leaves out the changes since then.")
+        return None
+    return against
+
+
+def renew_report(results: Results) -> None:
+    """Put what a search has found in the folder's report, if it has one."""
+    if not (outputs := Outputs(results.path)).page.exists():
+        return
+    console.say("Writing the report ...")
+    with request_against(results, earlier_study(outputs), Options()) as request:
+        page = report(results, Options(), outputs, request)
+    console.say(f"Report: {page}\nBrief: {outputs.brief}")
+
+
 def answer_and_report(
     results: Results,
     options: Options,
@@ -33,10 +52,7 @@ def answer_and_report(
     read_only: bool = False,
     ends_a_sweep: bool = False,
 ) -> None:
-    against = against or outputs.last_against()
-    if against and not Path(against.folder).is_dir():
-        console.warn(f"{against.folder} is gone, so the report leaves out the changes since then.")
-        against = None
+    against = against or earlier_study(outputs)
     with r_session():
         start_r_early()
         with (

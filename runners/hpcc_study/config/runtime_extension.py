@@ -7,7 +7,7 @@ from typing import Any
 from hpcc_study.errors import InputError, suggest
 from hpcc_study.model.switch import merged_keys
 
-NOT_INHERITED = ("description", "isolates", "based_on", "explains")
+NOT_INHERITED = ("description", "label", "isolates", "based_on", "explains")
 _ACCUMULATED = (
     "flags",
     "mounts",

@@ -50,7 +50,9 @@ class RuntimeFile(Model):
     """An hpcc-study runtime file."""
 
     description: Text = ""
-    """Text for the report."""
+    """What it is, in ordinary words, for the brief and the report."""
+    label: Text = ""
+    """Its name in figures and tables. Default: the file's name. It may be changed after measuring."""
     extend: Line | None = None
     """A runtime to start from. `flags`, `mounts`, `swaps`, `commands`, `launcher_flags`, `preload`, `fixtures`,
     `modules`, `env`, `unset`, `env_from_job`, `env_remove`, `env_prepend`, `process`, `tool_env`, `tool_unset`,

@@ -110,6 +110,12 @@ class Study(Model):
 
     description: Text = ""
     """Free text."""
+    title: Text = ""
+    """The title of the brief and the report. Like `authors` and `labels`, it may be changed after measuring."""
+    authors: Lines = []
+    """The names under the title."""
+    labels: dict[Line, Text] = {}
+    """Runtimes' names in figures and tables, such as `{ native = "Bare metal" }`. Default: each one's `label`."""
     runtimes: Annotated[
         Lines, Field(min_length=1, max_length=MAX_RUNTIMES, json_schema_extra={"minItems": 1})
     ]

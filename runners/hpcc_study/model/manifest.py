@@ -62,6 +62,7 @@ class RuntimeRecord(Record):
     """A runtime as it was planned, as it was built, and as the nodes found it."""
 
     name: str
+    label: str | None = ""
     description: str | None = ""
     command: str | None = ""
     isolates: str | None = ""
@@ -138,9 +139,13 @@ class Probe(Record):
 class Manifest(Record):
     format_version: int = FORMAT_VERSION
     suite_version: str = ""
+    is_export: bool = False  # An export has its tables, and no launches to write them from.
 
     # What was planned.
     name: str | None = None
+    title: str = ""
+    authors: list[str] = []
+    labels: dict[str, str] = {}  # by runtime; they come before the runtimes' own
     seed: int | None = None
     created: str | None = None
     analysis: Analysis | None = None

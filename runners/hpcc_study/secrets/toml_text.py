@@ -14,7 +14,7 @@ _LITERAL = re.compile(
     r"""'''(?s:.)*?'{3,5}|'[^'\n]*'|(?:(?<==)|(?<== ))\d{4,}(?![\w.:-])"""
 )
 
-_PROSE = {"description", "label", "isolates"}
+_PROSE = {"description", "label", "title", "authors", "isolates"}
 # These hold patterns, or the names of things, which the suite itself must read.
 _LEFT_ALONE = {
     "metrics",
@@ -84,7 +84,7 @@ class _File:
             return [marker.text(text, doubles_braces=braces) for text in texts]
         if name in _LEFT_ALONE or keys[0] in _LEFT_ALONE:
             return texts
-        if name in _PROSE:
+        if name in _PROSE or keys[0] == "labels":
             return [without_secrets(text) for text in texts]
         return marker.words([program if name == "arguments" else "", *texts], doubles_braces=braces)[1:]
 

@@ -82,7 +82,8 @@ class Results:
 
     @property
     def is_sweep(self) -> bool:
-        return self.manifest().identity is not None
+        manifest = self.manifest()
+        return manifest.identity is not None and not manifest.is_export
 
     @property
     def lost_manifest(self) -> bool:
@@ -107,10 +108,18 @@ class Results:
             return None
         return next((name for name in _OVERWRITTEN if (self / name).exists()), None)
 
+    def refuse_export(self) -> None:
+        if self.manifest().is_export:
+            raise InputError(
+                f"{self.path} is an export, which has tables and no launches. Use the folder that it came from. "
+                "'report', 'compare' and 'paper' work on an export."
+            )
+
     def require(self) -> "Results":
         """Refuse a folder that holds no launches to judge."""
         if self.lost_manifest:
             raise InputError(f"{self / MANIFEST} is missing. {self.manifest_advice()}")
+        self.refuse_export()
         if not (self / MANIFEST).exists() and not (self / LAUNCHES).is_dir():
             raise InputError(f"{self.path} is not a results folder. Give one that 'sweep' or 'plan' wrote.")
         return self

@@ -90,6 +90,10 @@ class Outputs:
         return self.path / "report/brief.pdf"
 
     @property
+    def paper(self) -> Path:
+        return self.path / "paper"
+
+    @property
     def answer(self) -> Path:
         return self.path / "report/answer.json"
 

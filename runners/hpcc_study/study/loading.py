@@ -15,7 +15,7 @@ from hpcc_study.config.source import Source, find_file, is_path, locate
 from hpcc_study.config.study import Study
 from hpcc_study.config.values import has_unit
 from hpcc_study.console import warn
-from hpcc_study.errors import InputError
+from hpcc_study.errors import InputError, suggest
 from hpcc_study.model.budget import Budget
 from hpcc_study.plan.study import LoadedStudy
 from hpcc_study.provision.gpus import with_own_gpus
@@ -97,13 +97,18 @@ def load_study(reference: str, search_path: str | None = None) -> LoadedStudy:
     with source.blaming(["runtimes"]):
         if spec.control:
             baseline = runtimes[0]
-            again = baseline.spec.model_copy(update={"description": f"{baseline.name} again", "isolates": ""})
+            texts = {"description": f"{baseline.name} again", "label": "", "isolates": ""}
+            again = baseline.spec.model_copy(update=texts)
             runtimes.insert(1, replace(baseline, name=f"{baseline.name}-control", spec=again))
         names = [runtime.name for runtime in runtimes]
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise InputError(
                 f"two runtimes are named '{twice}'. Drop one, rename its file, or use 'control'."
             )
+    for name in spec.labels:
+        with source.blaming(["labels", name]):
+            if name not in names:
+                raise InputError(f"the study has no runtime '{name}'. {suggest(name, names)}")
 
     benchmarks: dict[str, Benchmark] = {}
     decks = {}

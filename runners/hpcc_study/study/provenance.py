@@ -25,6 +25,7 @@ def _runtime(runtime: Runtime, old: RuntimeRecord, cluster: Cluster) -> RuntimeR
         for word in ([item, *spec.flags] if item == "{flags}" else [item])
     ]
     planned = {
+        "label": spec.label,
         "description": spec.description,
         "command": join(command).replace("'{", "{").replace("}'", "}"),
         "isolates": spec.isolates,
@@ -71,6 +72,9 @@ def planned_records(
     )
     return {
         "name": study.name,
+        "title": spec.title or old.title,
+        "authors": spec.authors or old.authors,
+        "labels": old.labels | spec.labels,
         "seed": spec.seed,
         "created": old.created or datetime.now(UTC).isoformat(timespec="seconds"),
         "analysis": analysis,

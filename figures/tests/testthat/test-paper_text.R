@@ -1,0 +1,15 @@
+test_that("text wraps at spaces and hyphens, and keeps its own lines", {
+  wrapped <- measuring(wrap_to(c("one two\nthree", "apptainer-hybrid", ""), 0.25, 7))
+  expect_equal(wrapped, c("one\ntwo\nthree", "apptainer-\nhybrid", ""))
+})
+
+test_that("numbers are thinned from zero outwards, and names never", {
+  plot <- ggplot(tibble(x = -10:10), aes(x, x)) + paper_theme(7)
+  kept <- function(labels) {
+    scaled <- plot + scale_x_continuous(breaks = -9:9, labels = labels)
+    keep(labels_in(measuring(with_thinned_numbers(ggplotGrob(scaled), 1.5)), x_axes), nzchar)
+  }
+  expect_true("0%" %in% kept(paste0(-9:9, "%")))
+  expect_true(length(kept(paste0(-9:9, "%"))) %in% 3:7)
+  expect_equal(kept(letters[1:19]), letters[1:19])
+})
