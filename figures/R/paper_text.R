@@ -5,7 +5,8 @@ paper_theme <- function(size) {
   theme(
     axis.text = sized, axis.title = sized, legend.text = sized, strip.text = sized, plot.caption = sized,
     legend.key.height = unit(size + 3, "pt"), legend.key.width = unit(size + 5, "pt"),
-    legend.box.spacing = unit(3, "pt"), panel.spacing = unit(7, "pt"), plot.margin = margin(2, 4, 2, 2)
+    legend.box = "vertical", legend.box.spacing = unit(3, "pt"),
+    panel.spacing = unit(7, "pt"), plot.margin = margin(2, 4, 2, 2)
   )
 }
 
@@ -62,10 +63,11 @@ with_narrow_legends <- function(plot, layout, width) {
   if (all(map_dbl(boxes, \(box) fixed_length(box$widths)) <= width)) {
     return(plot)
   }
-  entry <- max(unlist(map(texts_in(layout, "^guide-box"), label_widths))) + 0.3
+  columns <- max(1, width %/% (max(unlist(map(texts_in(layout, "^guide-box"), label_widths))) + 0.3))
   plot$scales <- plot$scales$clone()
-  for (scale in plot$scales$scales) scale$guide <- with_columns(scale$guide, max(1, width %/% entry))
-  plot
+  for (scale in plot$scales$scales) scale$guide <- with_columns(scale$guide, columns)
+  own <- if (inherits(plot$guides, "Guides")) plot$guides$guides else plot$guides
+  if (length(own) > 0) plot + do.call(guides, map(own, with_columns, columns)) else plot
 }
 
 # Some of a row of numbers can be left out, where each of a row of names is needed.
