@@ -74,7 +74,8 @@ short_jobs_sentence <- function(view, runtimes) {
 
 # Returns a few sentences, or "" if there is nothing to choose from.
 advice <- function(view, entries = answer_entries(view)) {
-  entries <- filter(entries, !runtime %in% view$settings$control)
+  # A cold start is no kind of job. The answer gives the job length from which it does not matter.
+  entries <- filter(entries, !runtime %in% view$settings$control, !benchmark %in% cold_benchmarks(view))
   if (nrow(entries) == 0) {
     return("")
   }

@@ -126,7 +126,13 @@ brief_answer <- function(view, said, concern, runtimes, benchmarks, size) {
 
 brief_figure <- function(rows, view, height) {
   small <- element_text(size = small_size)
-  plot <- plot_answer(rows, view, height - 0.1) +
+  # Of cold starts alone, a ratio to bare metal's few milliseconds says little.
+  plot <- if (all(rows$benchmark %in% cold_benchmarks(view))) {
+    plot_job_lengths(semi_join(worst_starts(view), rows, by = c("benchmark", "runtime")), view$styles)
+  } else {
+    plot_answer(rows, view, height - 0.1)
+  }
+  plot <- plot +
     theme(plot.margin = margin(2, 1, 0, 0), plot.caption = element_text(size = 7)) +
     theme(axis.text = small, axis.title = small, legend.text = small)
   block(height, function(x, y) {

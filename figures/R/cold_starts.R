@@ -58,6 +58,9 @@ cold_start_claims <- function(view, name) {
     return(NULL)
   }
   extra <- paste0(if_else(cold$extra_s < 0, "\u2212", "+"), plain_numbers(signif(abs(cold$extra_s), 2)), " s")
+  high <- signif(cold$extra_high_s, 2)
+  is_higher <- coalesce(high > pmax(signif(cold$extra_s, 2), 0), FALSE)
+  extra <- paste0(extra, note_if(is_higher, paste0(" and at most ", plain_numbers(high), " s")))
   where <- join_words(short_label(cold), cold$size_text, sep = " at ")
   lengths <- paste0(from_length(cold), " on ", where, " (", extra, chief_steps(cold, view), ")")
   share <- show_fraction(start_up_share)

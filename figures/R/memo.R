@@ -120,6 +120,7 @@ not_shown <- function(view) {
   levels <- view$benchmarks$level
   are_known <- all(nzchar(levels) & levels != "application")
   unexplained <- filter(view$summary, verdict == "slower", !control) |>
+    filter(!benchmark %in% cold_benchmarks(view)) |> # Their steps say why.
     anti_join(filter(found_causes(view)$searches, outcome == "confirmed"), by = c("benchmark", "runtime"))
   beyond <- c(
     if (are_known) "a whole application" else "other programs or inputs",

@@ -46,7 +46,7 @@ def test_the_shipped_study_runs_nccl_on_every_gpu_only_where_the_site_has_it(des
     summary = desk.summary(SHIPPED, site(gres="gpu:4"))
     assert not any("no GPU" in warning for warning in summary["warnings"])
     assert len(summary["cells"]) == 5
-    assert [entry["reason"] for entry in summary["left_out"]] == ["the site has no program all_reduce_perf"]
+    assert [entry["reason"] for entry in summary["left_out"]] == ["all_reduce_perf is not on the site's PATH"]
 
     desk.write("bin/all_reduce_perf", "#!/bin/sh\n")
     (desk.folder / "bin/all_reduce_perf").chmod(0o755)

@@ -71,7 +71,7 @@ def test_another_device_is_a_confounder(tmp_path):
     assert "other: GPU kernel: it runs on" in hpcc_study(
         "sweep", "study.toml", "--no-report", *LOCAL, cwd=tmp_path
     )
-    hpcc_study("compare", "results/study", cwd=tmp_path)
+    assert "(CPU stand-in)" in " ".join(hpcc_study("compare", "results/study", cwd=tmp_path).split())
     (row,) = table(tmp_path / "results/study/summary.csv")
     assert "gpu_device" in row["confounder_codes"].split()
 

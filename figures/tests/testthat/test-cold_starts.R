@@ -25,6 +25,16 @@ test_that("the answer gives the costliest cell's job length, and its chief step"
   ))
   expect_no_match(said$sentences$text, "is slower")
   expect_match(said$key, "95% bound")
+  expect_equal(said$advice, "")
+})
+
+test_that("the bound behind a job length is shown, and a start's seconds are those that were measured", {
+  launches <- cold_launches() |>
+    mutate(value = if_else(runtime == "box", value + block, value * 3^block))
+  view <- view_of(launches)
+  expect_match(headline(view), "\\(\\+[0-9.]+ s and at most [0-9.]+ s")
+  cells <- filter(view$comparisons, metric == "cold_start_s")
+  expect_equal(cells$runtime_estimate, cells$runtime_mean)
 })
 
 test_that("one block gives only a rough length", {

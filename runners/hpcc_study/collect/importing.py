@@ -11,6 +11,7 @@ from hpcc_study.collect.imported import ImportedRun, Imports, JudgedRun, is_impo
 from hpcc_study.collect.pipeline import write_tables
 from hpcc_study.console import warn
 from hpcc_study.errors import InputError
+from hpcc_study.invocation import command
 from hpcc_study.limits import MAX_OUTPUT_BYTES
 from hpcc_study.model.outcome import Launch
 from hpcc_study.names import check_name, spelling
@@ -289,10 +290,11 @@ class _Known:
             return "added", new
         taken.add(old.number)
         if old.runtime != new.runtime:
+            folder = self.folders.folder(old.number)
             raise InputError(
                 f"Run {new.index} of {new.source} is already there as runtime '{old.runtime}' ({old.run_id}, "
                 f"from {old.source}), and one run cannot also be '{new.runtime}'. If '{old.runtime}' was a "
-                f"mistake, delete {self.folders.folder(old.number)} and import again."
+                f"mistake, delete {folder}, run '{command('collect', folder.parents[1])}', and import again."
             )
         may_grow = old.piece.open_ended or not old.piece.outcome
         grown = may_grow and len(new.piece.content) > len(old.piece.content)

@@ -41,6 +41,10 @@ def _check(
 ) -> dict[str, Diagnosis]:
     loaded, cluster = find_site(site, chosen, mpi=mpi)
     tried = [load_benchmark("gpu-launch")] if gpu else []
+    if gpu and not loaded.spec.gpus:
+        warn(
+            "There is no GPU, so the kernel runs on the CPU. That does not show whether a runtime passes a GPU in."
+        )
     builder = builder_for(cluster, loaded.spec, find_toolchain(loaded, mpi=mpi), tried)
     builder.build(chosen)
     with tempfile.TemporaryDirectory(

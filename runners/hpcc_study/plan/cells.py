@@ -87,7 +87,7 @@ class Cells:
 def plan_cells(study: LoadedStudy, cluster: Cluster) -> Cells:
     result = Cells(cautions=dict.fromkeys(cluster.notes))
     for missing in study.missing.values():
-        result.left_out[missing.name] = f"the site has no program {missing.program}"
+        result.left_out[missing.name] = f"{missing.program} is not on the site's PATH"
     sweeps = [
         _Sweep(study, n, cluster) for n, sweep in enumerate(study.spec.sweep) if study.benchmarks_of(sweep)
     ]

@@ -239,8 +239,13 @@ class Builder:
         spec, env = runtime.spec, runtime_environment(runtime, self.toolchain.env)
         toolchain = replace(self.toolchain, env=env) if spec.modules else self.toolchain
         if spec.launcher not in (None, self.site.launcher):
+            on_slurm = (
+                ", and so a Slurm cluster in place of the site 'local'"
+                if self.site.scheduler == "local"
+                else ""
+            )
             raise runtime.source.error(
-                ["launcher"], f'it needs launcher = "{spec.launcher}" in the site file.'
+                ["launcher"], f'it needs launcher = "{spec.launcher}" in the site file{on_slurm}.'
             )
         users = [] if runtime.name == BARE else self.users
         choices = {

@@ -27,9 +27,12 @@ from hpcc_study.store.definitions import stored_copies
 from hpcc_study.store.folder import STUDY, Results
 from hpcc_study.study.cold_start import check_cold_starts
 from hpcc_study.study.varying import with_variants
-from hpcc_study.workloads.base import Benchmark
+from hpcc_study.workloads.base import GPU_COSTS, Benchmark
 from hpcc_study.workloads.catalog import check_metrics_agree, load_benchmark
+from hpcc_study.workloads.described import Described
 from hpcc_study.workloads.hpcc.deck import read_deck
+
+_NO_GPU = " (CPU stand-in)"
 
 
 def _locate_study(reference: str) -> tuple[str, Path]:
@@ -48,7 +51,24 @@ def study_at_site(study_name: str, site_name: str | None) -> tuple[LoadedStudy, 
     if is_optional or any(benchmark.otherwise for benchmark in study.benchmarks.values()):
         path = site_environment(site)["PATH"]
         study = _without_missing(load_study(study_name, path), path)
-    return study, with_own_gpus(site) if study.uses_gpu else site
+    if not study.uses_gpu:
+        return study, site
+    site = with_own_gpus(site)
+    labelled = {name: _with_device(each, site.spec) for name, each in study.benchmarks.items()}
+    return replace(study, benchmarks=labelled), site
+
+
+def _with_device(benchmark: Benchmark, site: Site) -> Benchmark:
+    """With no GPU, the label says so, and thereby every table, figure and sentence."""
+    if not isinstance(benchmark, Described) or benchmark.program != GPU_COSTS:
+        return benchmark
+
+    def marked(label: str) -> str:
+        plain = label.removesuffix(_NO_GPU)  # A results folder stores the marked one.
+        return plain if site.gpus else plain + _NO_GPU
+
+    spec = benchmark.spec.model_copy(update={"label": marked(benchmark.spec.label or benchmark.name)})
+    return replace(benchmark, label=marked(benchmark.label), spec=spec)
 
 
 def _without_missing(study: LoadedStudy, search_path: str) -> LoadedStudy:
@@ -140,8 +160,14 @@ def _with_image(source: Source, runtimes: list[Runtime], image: str) -> list[Run
         raise source.error(
             ["image"], "none of the runtimes has an image to replace. Add one, or remove this key."
         )
-    own = {"image": image, "image_args": {}}
-    return [replace(r, spec=r.spec.model_copy(update=own)) if r.spec.image else r for r in runtimes]
+
+    def changed(runtime: Runtime) -> Runtime:
+        # A shipped description goes on to say what its own image holds.
+        what = runtime.spec.description.partition(", with ")[0] or runtime.name
+        own = {"image": image, "image_args": {}, "description": f"{what}, with the image {Path(image).name}"}
+        return replace(runtime, spec=runtime.spec.model_copy(update=own))
+
+    return [changed(runtime) if runtime.spec.image else runtime for runtime in runtimes]
 
 
 def _check_mpi(runtimes: Iterable[Runtime], benchmarks: Iterable[Benchmark]) -> None:
