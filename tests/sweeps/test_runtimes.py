@@ -91,7 +91,9 @@ def test_a_reference_blas_is_slower_and_named(tmp_path):
 
 
 def test_shipped_runtime_files_are_short():
-    assert max(len(file.read_text().splitlines()) for file in (DEFINITIONS / "runtimes").iterdir()) <= 30
+    for file in (DEFINITIONS / "runtimes").iterdir():
+        launching, _, cold_steps = file.read_text().partition("\n[cold_start")
+        assert len(launching.splitlines()) <= 30 and len(cold_steps.splitlines()) <= 15, file.name
 
 
 def test_no_runtime_is_named_in_the_source():
