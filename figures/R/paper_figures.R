@@ -9,12 +9,19 @@ paper_resolution <- 400
 paper_sizes <- c(7, 6, 5)
 screen_size <- 8.5
 
+# The width of a panel that does not cut these texts off. Over half a column already gives it a whole row.
+width_to_hold <- function(text, scale) {
+  widths <- scale * label_widths(text)
+  x <- pmin(pmax(as.numeric(text$x), 0.01), 0.99)
+  pmax(widths, pmin(widths * pmax(text$hjust / x, (1 - text$hjust) / (1 - x)), column_widths[1] / 2))
+}
+
 least_panel_width <- function(layout, size) {
   ticks <- map(texts_in(layout, x_axes), "label")
   on_axis <- map_dbl(ticks, \(labels) if (are_numbers(labels)) 0.95 else length(labels) * 2 * size / 72)
-  inside <- unlist(map(texts_in(layout, "^panel"), label_widths)) * size / screen_size
+  inside <- unlist(map(texts_in(layout, "^panel"), width_to_hold, size / screen_size))
   words <- str_trim(line_pieces(labels_in(layout, "^strip-[bt]")))
-  max(0.4, on_axis, inside + 0.06, text_width(words, size))
+  max(0.4, on_axis, inside + 0.06, text_width(words, size), na.rm = TRUE)
 }
 
 # Returns how many panels fit `across` the figure, which may be none, and the `width` that each then has.

@@ -8,3 +8,9 @@ test_that("panels that do not fit go below, and none is lost", {
     expect_length(unlist(map(folds, labels_in, "^xlab")), 1)
   }
 })
+
+test_that("a panel is wide enough for a value beside its longest bar", {
+  plot <- ggplot(tibble(x = 1:2), aes(x, 1)) + geom_point() + facet_wrap(~x) + theme_study()
+  across <- function(plot) measuring(panel_room(ggplotGrob(plot), 3.3, 7))$across
+  expect_equal(c(across(plot), across(plot + geom_text(label = "4.60", hjust = -0.3))), c(2, 1))
+})
