@@ -93,7 +93,7 @@ def test_a_reference_blas_is_slower_and_named(tmp_path):
 def test_shipped_runtime_files_are_short():
     for file in (DEFINITIONS / "runtimes").iterdir():
         launching, _, cold_steps = file.read_text().partition("\n[cold_start")
-        assert len(launching.strip().splitlines()) <= 30 and len(cold_steps.splitlines()) <= 15, file.name
+        assert len(launching.splitlines()) <= 30 and len(cold_steps.splitlines()) <= 15, file.name
 
 
 def test_no_runtime_is_named_in_the_source():
