@@ -40,7 +40,7 @@ def built(tmp_path_factory):
     for name, arguments in targets.items():
         compiler = ["mpicc", "-O1", "-Wall", "-Wextra", "-Werror", "-o", folder / name]
         subprocess.run([*compiler, *arguments], cwd=HERE, check=True)
-    assert [build.wait() for build in libraries] == [0, 0, 0]
+    assert [build.wait() for build in libraries] == [0] * 4
     return folder
 
 

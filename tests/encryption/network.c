@@ -15,7 +15,7 @@
 
 #define NEXT(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
 
-static int my_rank(void) { return atoi(getenv("OMPI_COMM_WORLD_RANK")); }
+static int my_rank(void) { return atoi(getenv(getenv("PMI_RANK") ? "PMI_RANK" : "OMPI_COMM_WORLD_RANK")); }
 
 static FILE *append_to(const char *kind) {
   char name[32];

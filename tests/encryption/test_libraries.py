@@ -1,4 +1,4 @@
-"""The three cipher libraries are interchangeable."""
+"""The four cipher libraries are interchangeable."""
 
 import pytest
 
@@ -6,7 +6,7 @@ from encryption.checks import MARKER, assert_stopped
 
 pytestmark = pytest.mark.slow
 
-OTHERS = ["libsodium", "cryptopp"]
+OTHERS = ["boringssl", "libsodium", "cryptopp"]
 
 
 def with_plug_in(library):
@@ -16,6 +16,8 @@ def with_plug_in(library):
 @pytest.mark.parametrize(
     ("library", "settings"),
     [
+        ("boringssl", {}),
+        pytest.param("boringssl", {"AESGCM_THREADS": 3, "AESGCM_BITS": 128}, marks=pytest.mark.long),
         ("libsodium", {}),
         ("cryptopp", {}),
         pytest.param("libsodium", {"AESGCM_THREADS": 3}, marks=pytest.mark.long),

@@ -68,7 +68,7 @@ def test_a_library_that_wraps_sends_first_is_refused(mpirun, built, tmp_path):
         ("AESGCM_CHUNK_BYTES", "64k"),
         ("AESGCM_CHUNK_BYTES", "0"),
         ("AESGCM_THREADS", "65"),
-        ("AESGCM_LIBRARY", "boringssl"),
+        ("AESGCM_LIBRARY", "wolfssl"),
     ],
 )
 def test_a_bad_setting_is_named(mpirun, name, value):

@@ -46,7 +46,7 @@ def test_every_benchmark_passes_its_own_checks(tmp_path, runtime, ppn):
 @pytest.mark.slow
 @pytest.mark.long
 def test_each_cipher_library_and_the_helpers_work_in_a_container(tmp_path):
-    names = ["aesgcm-libsodium", "aesgcm-cryptopp", "aesgcm-threads"]
+    names = ["aesgcm-boringssl", "aesgcm-libsodium", "aesgcm-cryptopp", "aesgcm-threads"]
     for name in names:
         shipped = (DEFINITIONS / "runtimes" / f"native-{name}.toml").read_text()
         (tmp_path / f"{name}.toml").write_text(shipped.replace('"native-aesgcm"', '"apptainer-aesgcm"'))

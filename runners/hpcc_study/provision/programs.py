@@ -35,6 +35,7 @@ def _build(site: Site, toolchain: Toolchain, kind: str, sources: list[Path], wha
     blas = toolchain.blas.flags if kind in ("hpcc", "blas") else ""
     env = toolchain.env | {"MPICC": str(toolchain.cc), "CFLAGS": filled(site.build.cflags), "BLAS_LIBS": blas}
     search = [env.get(name, "") for name in ("LIBRARY_PATH", "CPATH")]  # how modules point to a BLAS
+    search += [env.get("BORINGSSL", "")] if kind == "aesgcm-boringssl" else []
     tools = [toolchain.mpi_version, toolchain.compiler, toolchain.wrapper]
 
     def make(folder: Path) -> None:

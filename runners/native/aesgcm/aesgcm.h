@@ -6,7 +6,7 @@
  *
  *   fortran_calls.c fortran_requests.c                                        Fortran's calls, as C's
  *   point_to_point.c requests.c collectives.c reductions.c communicators.c    the program's calls
- *   send.c receive.c layout.c                                                 messages and their matching
+ *   send.c receive.c layout.c handles.c                                       messages and their matching
  *   wire.c cipher.c helpers.c keys.c                                          frames
  *   provider.h openssl.c                                                      the cipher library
  */
@@ -206,12 +206,21 @@ void wire_flush(void);
 /* Moves every message along. Whatever waits must call this, as another rank may be waiting for us. */
 void progress(void);
 
+/* handles.c */
+
+Request *request_new(MPI_Request *handle);
+/* NULL for MPI_REQUEST_NULL. */
+Request *request_of(MPI_Request handle);
+/* Leaves the request itself, which may still be under way. */
+void handle_forget(MPI_Request *handle);
+MPI_Request handle_at(int place);
+int place_of(MPI_Request handle);
+
 /* requests.c */
 
 extern const Header FROM_NOBODY;
 void request_complete(Request *request);
 void request_wait(Request *request);
-Request *request_new(MPI_Request *handle);
 void fill_status(MPI_Status *status, const Header *header, bool cancelled);
 
 /* collectives.c */

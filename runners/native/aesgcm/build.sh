@@ -8,20 +8,28 @@ out=$(cd "$1" && pwd)
 cd "$(dirname "${BASH_SOURCE[0]}")"
 read -ra compile <<<"${MPICC:-mpicc} ${CFLAGS:--O3} -Wall -Wextra -Werror"
 
-if ! "${compile[@]}" -E -x c - <<<'#include <mpi-ext.h>' &>/dev/null; then
-  echo "This library works only with Open MPI, and ${MPICC:-mpicc} has none." >&2
+macros=$("${compile[@]}" -dM -E -x c - <<<'#include <mpi.h>')
+sources=(./*.c)
+if grep -qw OPEN_MPI <<<"$macros"; then
+  headers=(mpi.h mpi-ext.h)
+elif grep -qw MPICH_VERSION <<<"$macros"; then
+  # The Fortran wrappers know only Open MPI's constants. Without them, Fortran is refused.
+  headers=(mpi.h)
+  mapfile -t sources < <(printf '%s\n' ./*.c | grep -v fortran_)
+else
+  echo "This library works only with Open MPI and with MPICH's family, and ${MPICC:-mpicc} is neither." >&2
   exit 1
 fi
 
 # The refusals come from this MPI's own headers, so a call that we have never heard of is refused too.
 {
   echo '#include "refuse.h"'
-  printf '#include <%s>\n' mpi.h mpi-ext.h | "${compile[@]}" -E -x c - |
+  printf '#include <%s>\n' "${headers[@]}" | "${compile[@]}" -E -x c - |
     grep -oE '\bPMPIX?_[A-Za-z0-9_]+ *\(' | sed -E 's/^P//; s/ *\($//' | sort -u |
     grep -vxE -f <(grep -v '^#' harmless.txt) | sed 's/.*/REFUSE(&, \L&\E, \U&\E)/'
 } >"$out/refused.c"
 
 "${compile[@]}" -fPIC -fno-lto -I. -c -o "$out/refused.o" "$out/refused.c"
 "${compile[@]}" -fPIC -fno-semantic-interposition -shared -Wl,--version-script=exports.map,--no-undefined \
-  -o "$out/libaesgcm.so" ./*.c "$out/refused.o" -lcrypto -ldl -pthread
+  -o "$out/libaesgcm.so" "${sources[@]}" "$out/refused.o" -lcrypto -ldl -pthread
 rm "$out/refused.c" "$out/refused.o"

@@ -9,6 +9,10 @@ static int inspect(struct dl_phdr_info *library, size_t size, void *extra) {
   const char *name = basename(library->dlpi_name);
   if (!strncmp(name, "liboshmem", strlen("liboshmem")))
     fail("OpenSHMEM would send data in the clear, as its calls bypass MPI's C functions (the program loads %s)", name);
+#ifdef MPICH_VERSION
+  if (!strncmp(name, "libmpi", strlen("libmpi")) && strstr(name, "fort"))
+    fail("Fortran is covered only with Open MPI, and could send data in the clear (the program loads %s)", name);
+#endif
   return 0;
 }
 

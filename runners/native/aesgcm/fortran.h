@@ -33,7 +33,6 @@ static inline MPI_Datatype c_type(const int *type) { return PMPI_Type_f2c(*type)
 
 /* fortran_requests.c */
 
-int fortran_request(MPI_Request request);
 void fortran_status(const MPI_Status *status, int *statuses, int index);
 
 #endif

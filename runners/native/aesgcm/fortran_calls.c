@@ -15,7 +15,7 @@ FORTRAN(init_thread, int *required, int *provided, ) {
   FORTRAN(immediate, void *buffer, int *count, int *type, int *to, int *tag, int *comm, int *handle, ) {   \
     MPI_Request request;                                                                                   \
     answer(error, Immediate(c_buffer(buffer), *count, c_type(type), *to, *tag, c_comm(comm), &request));   \
-    *handle = fortran_request(request);                                                                    \
+    *handle = place_of(request);                                                                           \
   }
 
 SEND(send, MPI_Send, isend, MPI_Isend)
@@ -31,7 +31,7 @@ FORTRAN(recv, void *buffer, int *count, int *type, int *from, int *tag, int *com
 FORTRAN(irecv, void *buffer, int *count, int *type, int *from, int *tag, int *comm, int *handle, ) {
   MPI_Request request;
   answer(error, MPI_Irecv(c_buffer(buffer), *count, c_type(type), *from, *tag, c_comm(comm), &request));
-  *handle = fortran_request(request);
+  *handle = place_of(request);
 }
 
 FORTRAN(sendrecv, void *out, int *out_count, int *out_type, int *to, int *out_tag, void *in, int *in_count,

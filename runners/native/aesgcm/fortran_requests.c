@@ -1,39 +1,12 @@
-/* Fortran's waiting and testing. MPI does not know our requests, so their Fortran handles index our own table. */
+/* Fortran's waiting and testing. A request's Fortran handle is its place in the table of handles.c. */
 #include "fortran.h"
 
 enum { NO_REQUEST = 0 /* Open MPI's MPI_REQUEST_NULL */, STATUS_SIZE = sizeof(MPI_Status) / sizeof(int) };
 
-static struct {
-  MPI_Request request;
-  int next_free;
-} *table;
-static int used = NO_REQUEST + 1, capacity, first_free = NO_REQUEST;
-
-int fortran_request(MPI_Request request) {
-  int handle = first_free;
-  if (handle != NO_REQUEST) {
-    first_free = table[handle].next_free;
-  } else if ((handle = used++) >= capacity) {
-    capacity = 2 * used;
-    if (!(table = realloc(table, capacity * sizeof *table))) fail("out of memory: %d requests are open", used);
-  }
-  table[handle].request = request;
-  return handle;
-}
-
-static MPI_Request c_request(int handle) {
-  if (handle == NO_REQUEST) return MPI_REQUEST_NULL;
-  if (handle < 0 || handle >= used || table[handle].request == MPI_REQUEST_NULL)
-    fail("MPI_ERR_REQUEST: %d is the Fortran handle of no request", handle);
-  return table[handle].request;
-}
+static MPI_Request c_request(int handle) { return handle == NO_REQUEST ? MPI_REQUEST_NULL : handle_at(handle); }
 
 static void forget_if_released(int *handle, MPI_Request request) {
-  if (*handle == NO_REQUEST || request != MPI_REQUEST_NULL) return;
-  table[*handle].request = MPI_REQUEST_NULL;
-  table[*handle].next_free = first_free;
-  first_free = *handle;
-  *handle = NO_REQUEST;
+  if (request == MPI_REQUEST_NULL) *handle = NO_REQUEST;
 }
 
 void fortran_status(const MPI_Status *status, int *statuses, int index) {

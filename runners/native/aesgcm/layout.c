@@ -54,7 +54,11 @@ static void pack(const void *buffer, MPI_Datatype type, char *bytes, size_t size
   size_t each = bytes_of(1, type);
   for (size_t done = 0; done < size;) {
     int count = batch(size - done, each), position = 0;
-    PMPI_Pack(element(buffer, done / each, type), count, type, bytes + done, (int)(count * each), &position, self);
+    const void *from = element(buffer, done / each, type);
+    if (from == MPI_BOTTOM) /* which MPICH 4.0 does not pack */
+      copy_typed(from, count, type, bytes + done, (int)(count * each), MPI_PACKED);
+    else
+      PMPI_Pack(from, count, type, bytes + done, (int)(count * each), &position, self);
     done += count * each;
   }
 }
@@ -68,7 +72,10 @@ static void unpack(const char *bytes, size_t size, void *buffer, MPI_Datatype ty
       PMPI_Sendrecv(bytes + done, (int)(size - done), MPI_PACKED, 0, 0, to, 1, type, 0, 0, self, MPI_STATUS_IGNORE);
       return;
     }
-    PMPI_Unpack(bytes + done, (int)(count * each), &position, to, count, type, self);
+    if (to == MPI_BOTTOM)
+      copy_typed(bytes + done, (int)(count * each), MPI_PACKED, to, count, type);
+    else
+      PMPI_Unpack(bytes + done, (int)(count * each), &position, to, count, type, self);
     done += count * each;
   }
 }

@@ -2,6 +2,7 @@
 #include "aesgcm.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 static bool started;
 
@@ -13,6 +14,12 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra) {
   wire_stop();
   if (world->rank == 0) report_throughput();
   channels_stop();
+  /* Our last messages follow the recorder's pause before MPI_Finalize, so an MPI that needs one needs it again. */
+  const char *pause_ms = getenv("HPCC_STUDY_FINALIZE_PAUSE_MS");
+  if (pause_ms && atoi(pause_ms) > 0) {
+    PMPI_Barrier(MPI_COMM_WORLD);
+    usleep(atoi(pause_ms) * 1000);
+  }
   return MPI_SUCCESS;
 }
 

@@ -1,18 +1,8 @@
-/* Waiting and testing. Every other source of requests is refused, so a handle is always our own pointer. */
+/* Waiting and testing. Every other source of requests is refused, so a handle is always our own. */
 #include "aesgcm.h"
-
-_Static_assert(sizeof(MPI_Request) == sizeof(Request *), "this library needs an MPI whose handles are pointers");
 
 const Header FROM_NOBODY = {.envelope = {.source = MPI_PROC_NULL, .tag = MPI_ANY_TAG}};
 static const Header EMPTY = {.envelope = {.source = MPI_ANY_SOURCE, .tag = MPI_ANY_TAG}};
-
-static Request *request_of(MPI_Request handle) { return handle == MPI_REQUEST_NULL ? NULL : (Request *)handle; }
-
-Request *request_new(MPI_Request *handle) {
-  Request *request = allocate(sizeof *request);
-  *handle = (MPI_Request)request;
-  return request;
-}
 
 void request_complete(Request *request) {
   request->done = true;
@@ -38,7 +28,7 @@ static void describe(const Request *request, MPI_Status *status) {
 static void release(MPI_Request *handle, MPI_Status *status) {
   describe(request_of(*handle), status);
   free(request_of(*handle));
-  *handle = MPI_REQUEST_NULL;
+  handle_forget(handle);
 }
 
 /* Programs read MPI_ERROR in an array of statuses, and Open MPI always sets it there. */
@@ -144,7 +134,7 @@ int MPI_Request_free(MPI_Request *handle) {
     request_of(*handle)->abandoned = true;
   else
     free(request_of(*handle));
-  *handle = MPI_REQUEST_NULL;
+  handle_forget(handle);
   return MPI_SUCCESS;
 }
 

@@ -31,8 +31,8 @@ static int number(const char *name, int usual, int least, int most) {
 static const Provider *chosen_provider(void) {
   const char *name = getenv("AESGCM_LIBRARY");
   if (!name || !strcmp(name, "openssl")) return &openssl_provider;
-  if (strcmp(name, "libsodium") && strcmp(name, "cryptopp"))
-    fail("AESGCM_LIBRARY is '%s'. Set it to openssl, libsodium or cryptopp.", name);
+  if (strcmp(name, "boringssl") && strcmp(name, "libsodium") && strcmp(name, "cryptopp"))
+    fail("AESGCM_LIBRARY is '%s'. Set it to openssl, boringssl, libsodium or cryptopp.", name);
   char symbol[32];
   snprintf(symbol, sizeof symbol, "aesgcm_%s", name);
   const Provider *found = dlsym(RTLD_DEFAULT, symbol);

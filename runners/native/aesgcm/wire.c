@@ -67,9 +67,29 @@ static void listen_on(int slot) {
   PMPI_Irecv(slots[slot].frame, frame_bytes, MPI_BYTE, MPI_ANY_SOURCE, 0, wire, &requests[slot]);
 }
 
+/* With UCX, MVAPICH 4.1 never completes a receive from any source whose message came first. That would be a hang. */
+static void check_wildcards(void) {
+#ifdef MPICH_VERSION
+  enum { TAG = 1, PATIENCE_S = 5 };
+  int rank, size, done = 0;
+  char out = 0, in;
+  MPI_Request send, receive;
+  PMPI_Comm_rank(wire, &rank);
+  PMPI_Comm_size(wire, &size);
+  PMPI_Isend(&out, 1, MPI_BYTE, (rank + 1) % size, TAG, wire, &send);
+  PMPI_Probe((rank + size - 1) % size, TAG, wire, MPI_STATUS_IGNORE);
+  PMPI_Irecv(&in, 1, MPI_BYTE, MPI_ANY_SOURCE, TAG, wire, &receive);
+  for (double began = PMPI_Wtime(); PMPI_Test(&receive, &done, MPI_STATUS_IGNORE), !done;)
+    if (PMPI_Wtime() - began > PATIENCE_S)
+      fail("this MPI loses messages to MPI_ANY_SOURCE. Try MPIR_CVAR_CH4_NETMOD=ofi, or another version.");
+  PMPI_Wait(&send, MPI_STATUS_IGNORE);
+#endif
+}
+
 void wire_start(void) {
   PMPI_Comm_dup(MPI_COMM_WORLD, &wire);
   PMPI_Comm_set_errhandler(wire, MPI_ERRORS_ARE_FATAL);
+  check_wildcards();
   peers = keys_agree(wire);
   frame_bytes = (int)sizeof(Header) + settings.chunk_bytes + TAG_BYTES;
   depth = DEPTH_PER_THREAD * threads > MIN_DEPTH ? DEPTH_PER_THREAD * threads : MIN_DEPTH;
