@@ -35,7 +35,9 @@ known_needs()["tests"] = {
 try:
     ensure_packages(["compiler", "mpi"])
     # Only the long tests need these, and they fetch them.
-    ensure_packages(known_needs().keys() - {"lammps", "kafka", "librdkafka", "cryptsetup", "ecryptfs"})
+    ensure_packages(
+        known_needs().keys() - {"lammps", "kafka", "librdkafka", "cryptsetup", "e2fsprogs", "ecryptfs"}
+    )
     rscript()
     provide_for([str(DEFINITIONS / "services/kubernetes.sh")], default_cache())
     provide_for([SERVICE], default_cache())

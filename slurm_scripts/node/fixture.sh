@@ -34,6 +34,9 @@ make_data_folder() {
   mkdir -p data launch-volume && touch --date=@0 data
 }
 
+# make_ext4 FILE: the same file system with LUKS and without, whatever the sector size beneath it.
+make_ext4() { mkfs.ext4 -q -F -b 4096 -E lazy_journal_init=1 "$1"; }
+
 # In a rank: sets $enter to the command that leads into the namespace of this node's fixture_host.sh.
 join_fixtures() {
   local pid entry

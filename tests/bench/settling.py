@@ -25,9 +25,9 @@ from hpcc_study.resources import HPCC_CONFIGS
 TARGETS = {
     "runtimes": 300,
     "isolation": 91,
-    "networks": 240,
-    "encryption": 240,
-    "swarm": 360,
+    "networks": 288,
+    "encryption": 313,
+    "swarm": 463,
     "system": 195,
     "applications": 135,
 }

@@ -32,6 +32,9 @@ def test_each_network_of_swarm_is_proved_or_left_out(tmp_path):
     assert all(each["name"] == "apptainer-swarm-ipsec" and "no ESP" in each["reason"] for each in left_out)
     for name in ("apptainer-swarm", "apptainer-pods"):
         assert runtimes[name]["network"].endswith("plain text as a capture shows")
+    measured = table(tmp_path / "results/study/measurements.csv")
+    encrypting = {row["runtime"] for row in measured if row["metric"] == "cipher_GBs"}
+    assert encrypting == {"apptainer-aesgcm", "apptainer-swarm-aesgcm", "apptainer-pods-aesgcm"}
     for name in runtimes.keys() & {"apptainer-pods-wireguard", "apptainer-swarm-ipsec"}:
         assert runtimes[name]["network"].endswith("encrypted as a capture shows")
 

@@ -44,3 +44,28 @@ def test_launches_in_pods_take_turns_unless_they_change_their_files(tmp_path):
         folder = results / "runs" / run["run_id"]
         written = [(folder / name).read_text().split() for name in ("given", "of-0", "of-1")]
         assert written == [["text", "node1"], ["node1"], ["node2"]]
+
+
+ROLES = """mpi = false
+passed = "^shared$"
+[[roles]]
+name = "broker"
+program = "sh"
+arguments = ["-c", "readlink /proc/self/ns/net /proc/self/ns/ipc /proc/self/ns/uts >seen; echo up; exec sleep 600"]
+node = "last"
+ready = "^up"
+[[roles]]
+name = "client"
+program = "sh"
+arguments = ["-c", "readlink /proc/self/ns/net /proc/self/ns/ipc /proc/self/ns/uts | cmp - seen && echo shared"]
+"""
+
+
+@pytest.mark.long
+def test_on_one_node_all_roles_share_a_pod(tmp_path):
+    (tmp_path / "roles.toml").write_text(ROLES)
+    (tmp_path / "study.toml").write_text(
+        'runtimes = ["pod", "pod-apptainer"]\nrepetitions = 1\n[[sweep]]\nbenchmarks = ["roles.toml"]\n'
+    )
+    hpcc_study("sweep", "study.toml", "--no-check", "--no-report", cwd=tmp_path)
+    assert [run["status"] for run in table(tmp_path / "results/study/runs.csv")] == ["ok"] * 2
