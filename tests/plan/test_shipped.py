@@ -61,6 +61,48 @@ def test_das5_has_the_published_sizes(das5):
         assert expected.get(cell["benchmark"], "") in cell["derived"]
 
 
+def scaled_das5(desk, **shape):
+    summary = desk.summary((HPCC_CONFIGS / "studies/das5.toml").read_text(), site(**shape))
+    assert sum("scaled to this site" in warning for warning in summary["warnings"]) == 1
+    return summary
+
+
+@pytest.mark.parametrize(
+    ("shape", "nodes", "divided", "by_rank"),
+    [
+        ({"max_nodes": 4}, 4, [2, 4, 8, 16], [*range(2, 17, 2)]),
+        ({"cores_per_socket": 64, "memory": "128GiB"}, 25, [2, 8, 32, 128], [2 * n * n for n in range(1, 9)]),
+        ({"cores_per_socket": 14, "threads_per_core": 1}, 25, [2, 4, 14, 28], [2, 4, 8, 12, 16, 20, 24, 28]),
+        ({"sockets": 1, "cores_per_socket": 2, "memory": "4GiB", "max_nodes": 2}, 2, [1, 2], [1, 2]),
+    ],
+)
+def test_das5_scales_to_the_cluster_at_hand(desk, das5, shape, nodes, divided, by_rank):
+    summary = scaled_das5(desk, **shape)
+
+    def of(plan, benchmark, key):
+        return [cell[key] for cell in plan["cells"] if cell["benchmark"] == benchmark]
+
+    def share(plan, benchmark):
+        return max(of(plan, benchmark, "memory_per_node_bytes")) / plan["node_memory_bytes"]
+
+    assert (set(of(summary, "hpl", "nodes")), of(summary, "hpl", "ppn")) == ({nodes}, divided)
+    assert of(summary, "randomaccess", "ppn") == by_rank and summary["left_out"] == []
+    assert share(summary, "hpl") == pytest.approx(share(das5, "hpl"), rel=0.15)  # HPL grows by whole blocks.
+    for benchmark in ("stream", "ptrans", "randomaccess", "fft"):
+        assert 0 < share(summary, benchmark) <= share(das5, benchmark)
+        assert len(set(of(summary, benchmark, "size"))) == 1
+
+
+def test_a_cell_that_the_cluster_can_run_as_published_is_not_scaled(desk):
+    cells = scaled_das5(desk, max_nodes=25)["cells"]
+    assert {
+        (cell["benchmark"], cell["size"]) for cell in cells if cell["benchmark"] in ("hpl", "stream")
+    } == {
+        ("hpl", 200_000),
+        ("stream", 60_000),
+    }
+
+
 @pytest.mark.parametrize("nodes", [25, 40])
 def test_hpl_does_not_fit_at_the_size_of_the_others(desk, nodes):
     text = (HPCC_CONFIGS / "studies/das5.toml").read_text().replace("200_000", "600_000")

@@ -9,6 +9,7 @@ from pydantic import Field, WithJsonSchema, model_validator
 from hpcc_study.config.source import KeyProblem, Model
 from hpcc_study.config.values import (
     BitRate,
+    Bytes,
     Cost,
     Count,
     Counts,
@@ -105,6 +106,17 @@ class Sweep(Model):
         return self
 
 
+class NodeShape(Model):
+    """The nodes that the sweeps were written for."""
+
+    sockets: Count
+    """The sockets of such a node."""
+    cores_per_socket: Count
+    """The cores of each socket."""
+    memory: Bytes
+    """Its memory, such as "64GiB"."""
+
+
 class Study(Model):
     """An hpcc-study study file."""
 
@@ -154,6 +166,9 @@ class Study(Model):
     See docs/results.md#large-outputs."""
     site: Line | None = None
     """The site to use when `--site` is not given."""
+    scale_from: NodeShape | None = None
+    """Scale the sweeps from such nodes to the site's. `nodes` is cut to what the site offers. A `ppn` of a rank a socket
+    or a rank a core stays that, and the others keep their places between. HPCC's N fills the same share of memory."""
     link_rate: BitRate | None = None
     """The rate of the embedded cluster's links, such as "10Gbit". A site's own comes first, and a real cluster
     ignores it."""

@@ -13,6 +13,7 @@ from hpcc_study.model.cell import Cell, Tuning
 from hpcc_study.model.launch import IN_IMAGE, Role
 from hpcc_study.plan.masks import Placement, place
 from hpcc_study.plan.rounds import FEWEST_BLOCKS_FOR_SLICES, Turns, plan_turns
+from hpcc_study.plan.scaling import memory_share, scaled_nodes, scaled_ppn
 from hpcc_study.plan.sizing import grows, in_bytes, largest_size, rounded, sound_size
 from hpcc_study.plan.study import LoadedStudy
 from hpcc_study.workloads.base import Benchmark
@@ -155,7 +156,12 @@ class _Sweep:
         self.sizes = self.spec.size or (deck.sizes if deck and not self.spec.memory else [])
         self.threadings: list[str | int] = [*(self.spec.threads or self.spec.threading or ["divided"])]
         self.names_threads = bool(self.spec.threads or self.spec.threading)
-        self.nodes, self.ppn = self._nodes(), self._ppn()
+        self.origin = study.spec.scale_from
+        self.written_nodes = (  # by the count that stands for each
+            scaled_nodes(self.spec.nodes, cluster) if self.origin and self.spec.nodes != "auto" else {}
+        )
+        self.written_ppn = [item for item in self.spec.ppn if isinstance(item, int)]
+        self.nodes, self.ppn = [*self.written_nodes] or self._nodes(), self._ppn()
         if max(self.spec.threads or [1]) > MAX_THREADS:
             raise self._error("threads", f"the limit is {MAX_THREADS} threads a rank. Give fewer.")
         if self.spec.repetitions and study.spec.precision:
@@ -205,6 +211,9 @@ class _Sweep:
             "gpu": cluster.site.gpu_count or 1,
         }
         given = ["socket", "core"] if self.spec.ppn == "auto" else self.spec.ppn
+        if self.origin:
+            divides = "divided" in self.threadings
+            places |= {n: scaled_ppn(n, self.origin, cluster, must_divide=divides) for n in self.written_ppn}
         counts = list(dict.fromkeys(places.get(item) or int(item) for item in given))
         if max(counts) > cluster.threads + cluster.reserved_threads:
             raise self._error(
@@ -222,6 +231,9 @@ class _Sweep:
         if "numa" in self.spec.ppn and not self.cluster.numa_domains and not self.cluster.on_this_machine:
             caution = "No job has looked at the nodes' NUMA domains yet, so each socket counts as one."
             result.cautions[f"{caution} 'doctor --probe' and 'sweep' find them."] = None
+        if self.origin and any(map(self._is_scaled, self.nodes)):
+            caution = "The cells were scaled to this site, so they are not those that the study's file gives."
+            result.cautions[f"{caution} Remove 'scale_from' to run those."] = None
         for benchmark, nodes in product(self.benchmarks, self.nodes):
             if self.cluster.local and nodes > 1:
                 result.left_out[f"{benchmark.name}-n{nodes}"] = "the site 'local' is one node"
@@ -233,6 +245,13 @@ class _Sweep:
                     result.left_out[cell.name] = reason
                 else:
                     self._add(benchmark, cell, result)
+
+    def _is_scaled(self, nodes: int) -> bool:
+        if not (origin := self.origin):
+            return False
+        here = self.cluster.sockets, self.cluster.cores_per_socket, self.cluster.memory or origin.memory
+        there = origin.sockets, origin.cores_per_socket, origin.memory
+        return here != there or nodes != self.written_nodes.get(nodes, nodes)
 
     def _unshared(self, benchmark: Benchmark, nodes: int) -> str:
         """A block has every runtime, so one that cannot take a cell rules it out."""
@@ -274,25 +293,48 @@ class _Sweep:
         """One size for all of a node count's cells, so that they can be compared across ppn."""
         if not benchmark.size_unit:
             return [0]
-        if not self.spec.memory:
-            return self.sizes
         nominal = cells[0]._replace(size=_NOMINAL_SIZE)
-        if benchmark.size_unit != "N" or not benchmark.memory_per_node(nominal, self.tuning):
-            raise self._error("memory", f"{benchmark.name} is not sized by memory. Give it a 'size'.")
+        by_memory = benchmark.size_unit == "N" and benchmark.memory_per_node(nominal, self.tuning)
+        if self.spec.memory:
+            if not by_memory:
+                raise self._error("memory", f"{benchmark.name} is not sized by memory. Give it a 'size'.")
+            return [self._filling(benchmark, cells, self.spec.memory, result)]
+        if not (self.origin and by_memory and self._is_scaled(nominal.nodes)):
+            return self.sizes
+        if not grows(benchmark, nominal, self.tuning):
+            return self.sizes
+        return list(dict.fromkeys(self._scaled(benchmark, nominal, size, result) for size in self.sizes))
+
+    def _scaled(self, benchmark: Benchmark, like: Cell, size: int, result: Cells) -> int:
+        """Return what stands for `size` here. Sweeps that were written with one size keep sharing one."""
+        assert self.origin
+        nodes = self.written_nodes.get(like.nodes, like.nodes)
+        sweeps = [
+            sweep
+            for sweep in (_Sweep(self.study, n, self.cluster) for n in range(len(self.study.spec.sweep)))
+            if benchmark in sweep.benchmarks and size in sweep.sizes and like.nodes in sweep.nodes
+        ]
+        counts = {ppn for sweep in sweeps for ppn in sweep.written_ppn or sweep.ppn}
+        written = [like._replace(nodes=nodes, ppn=ppn, size=size) for ppn in counts]
+        share = min(memory_share(benchmark, written, self.tuning, self.origin), _NEARLY_FULL)
+        cells = [cell for sweep in sweeps for cell in sweep._shapes(benchmark, like.nodes, Cells())]
+        return self._filling(benchmark, cells, share, result)
+
+    def _filling(self, benchmark: Benchmark, cells: list[Cell], share: float, result: Cells) -> int:
+        """Return the largest size with which no cell fills more than this share of a node's memory."""
+        key = "memory" if self.spec.memory else "size"
         if not self.cluster.memory:
-            raise self._error("memory", "a node's memory is not known. Set 'memory' in the site file.")
-        budget = int(self.cluster.memory * self.spec.memory)
+            raise self._error(key, "a node's memory is not known. Set 'memory' in the site file.")
+        budget = int(self.cluster.memory * share)
         size = largest_size(benchmark, cells, self.tuning, budget)
         if not size:
-            raise self._error(
-                "memory", f"{benchmark.name} cannot run in {in_bytes(budget)} a node. Allow more."
-            )
+            raise self._error(key, f"{benchmark.name} cannot run in {in_bytes(budget)} a node. Allow more.")
         if not grows(benchmark, cells[0], self.tuning):
-            return [_NOMINAL_SIZE]
+            return _NOMINAL_SIZE
         if (sound := sound_size(benchmark, cells, size)) < size:
-            caution = f"{benchmark.name} fills less than 'memory' asks for, as a rank would pass the program's limits."
+            caution = f"{benchmark.name} fills less than '{key}' asks for, as a rank would pass the program's limits."
             result.cautions[f"{caution} All values of 'ppn' share one N: drop the lowest to fill it."] = None
-        return [rounded(sound)]
+        return rounded(sound)
 
     def _too_large(self, benchmark: Benchmark, cell: Cell, needed: int, memory: int) -> InputError:
         shapes = [shape for nodes in self.nodes for shape in self._shapes(benchmark, nodes, Cells())]
