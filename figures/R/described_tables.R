@@ -37,7 +37,7 @@ setup_table <- function(view) {
 cipher_bytes <- function(metric) as.numeric(str_match(metric, paste0("^", cipher_metric, "_(\\d+)B$"))[, 2])
 
 cipher_table <- function(view) {
-  rows <- mutate(view$described, size = cipher_bytes(metric)) |> filter(!is.na(size))
+  rows <- mutate(cipher_speeds(view), size = bytes)
   if (nrow(rows) == 0) {
     return(NULL)
   }

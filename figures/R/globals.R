@@ -18,5 +18,6 @@ utils::globalVariables(c(
   "threading_text", "threads", "threads_text", "time", "timed", "to", "total_pct", "traced", "typical_pct",
   "baseline_mean", "id", "runtime_estimate",
   "extra", "fix", "is_slower", "mark", "share", "share_high", "standing", "where",
+  "bytes", "cipher", "cost", "error", "modelled", "pairs", "plain", "plain_rate",
   "untested", "value", "verdict", "warning_codes", "warnings", "weight", "why", "width", "worst_pct", "x", "y"
 ))

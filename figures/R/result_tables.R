@@ -223,6 +223,7 @@ study_tables <- function(view) {
     change_tables(view), pooled_table(view), confounder_table(view), isolation_table(view),
     explanation_tables(view), memory_table(view), cold_start_tables(view),
     list_c(unname(imap(stems, \(stem, benchmark) as.list(benchmark_tables(view, benchmark, stem))))),
+    best_ppn_table(view), fixed_cost_table(view), cipher_model_table(view),
     totals_table(view), setup_table(view), steps_table(view), launch_table(view), first_round_table(view),
     pooled_first_round_table(view), described_table(view), level_table(view), diagnostics_table(view),
     omission_tables(view), untraced_table(view), provenance_tables(view)

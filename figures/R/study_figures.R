@@ -206,6 +206,7 @@ study_figures <- function(view) {
     isolation_figure(view), job_length_figure(view),
     list_c(unname(imap(stems, \(stem, benchmark) as.list(benchmark_figures(view, benchmark, stem))))),
     time_figures(view), scaling_figures(view), threading_figures(view), launch_cost_figure(view),
+    isolation_size_figures(view), fixed_cost_figure(view), cipher_figures(view),
     network_figures(view), level_figures(view), check_figures(view)
   )
 }

@@ -81,7 +81,7 @@ study_view <- function(study, analysis, isolation = TRUE, labels = NULL) {
   shown <- \(rows) labelled(with_open_confounders(rows, view$standings), view)
   view$comparisons <- shown(analysis$comparisons)
   view$summary <- with_worst_labels(shown(analysis$summary), cells)
-  if (isolation) view$isolation <- isolation_steps(view)
+  if (isolation) view <- c(view, isolation_steps(view))
   view
 }
 
@@ -120,16 +120,20 @@ isolation_steps <- function(view) {
     filter(nzchar(isolates), name %in% study$runtimes, name != baseline) |>
     mutate(parent = if_else(extends %in% study$runtimes & extends != name, extends, baseline)) |>
     select(runtime = name, isolates, parent)
+  tables <- c(isolation = "summary", isolation_cells = "comparisons")
   against <- function(parent) {
     if (parent == baseline) {
-      return(view$summary)
+      return(view[tables])
     }
     study$runtimes <- c(parent, steps$runtime[steps$parent == parent])
     study$measurements <- filter(study$measurements, runtime %in% study$runtimes)
     study$settings$baseline <- parent
-    labelled(analyse(study)$summary, view)
+    map(analyse(study)[tables], labelled, view)
   }
-  bind_rows(view$summary[0, ], map(unique(steps$parent), against)) |>
-    inner_join(steps, by = c("runtime", baseline = "parent")) |>
-    arrange(match(benchmark, view$benchmarks$benchmark), match(runtime, study$runtimes))
+  analyses <- map(unique(steps$parent), against)
+  map(tables, function(table) {
+    bind_rows(view[[table]][0, ], map(analyses, table)) |>
+      inner_join(steps, by = c("runtime", baseline = "parent")) |>
+      arrange(match(benchmark, view$benchmarks$benchmark), match(runtime, study$runtimes))
+  })
 }
