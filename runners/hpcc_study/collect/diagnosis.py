@@ -23,6 +23,10 @@ Level = Literal["ok", "warning", "FAILED"]
 # The items that other code looks for
 PROGRAM, THREADS, ONE_WORLD, IN_IMAGE = "program", "threads", "one world", "in its image"
 
+# What Slurm prints after any abort. It would crowd out the reason.
+_STEP_ENDS = re.compile(
+    r"(?m)^(?:srun|slurmstepd).*(?:step aborted|Terminating Step|Exited with|CANCELLED).*"
+)
 _NEWER_BASE = (
     "Use an image with a newer C library ('build.base_image' in the site file), or the hybrid model."
 )
@@ -121,7 +125,8 @@ def diagnose(folder: LaunchFolder, spec: LaunchSpec, bare: Record | None, needs_
         problem = ""
         if [int(world) for world, _ in worlds] != [cell.ranks]:
             seen = f"each saw a world of {worlds[0][0]}" if worlds else "they formed no world"
-            cause = f"MPI said: {last_words(log, 4)}" if launcher else "the environment is cleared"
+            said = last_words(_STEP_ENDS.sub("", log), 4) or last_words(log, 4)
+            cause = f"MPI said: {said}" if launcher else "the environment is cleared"
             problem = f"{cell.ranks} ranks were started, but {seen}; {cause}"
         advice = world_advice(mpi, library_of(raw.records[0]))
         fix = f"Do not clear the environment, or use 'env_flag' and {{env}}: {advice}."
