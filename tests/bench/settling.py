@@ -26,7 +26,7 @@ TARGETS = {
     "runtimes": 300,
     "isolation": 91,
     "networks": 288,
-    "encryption": 313,
+    "encryption": 320,
     "swarm": 463,
     "system": 195,
     "applications": 135,
