@@ -80,7 +80,8 @@ cipher_model_table <- function(view) {
     "cipher-model", "described",
     paste(
       "How many times as long an encrypted transfer takes as a plain one, from geometric means, beside the",
-      "model of Naser et al.: 1 + the plain rate over the cipher's on all pairs. Rates are in MB/s."
+      "model of Naser et al.: 1 + the plain rate over the cipher's on all pairs. Rates are in MB/s.",
+      "These ratios are descriptive; each benchmark's comparisons have the intervals."
     ),
     tibble(
       Cell = join_words(rows$benchmark_label, rows$cell_text), Runtime = rows$runtime,
@@ -102,6 +103,7 @@ model_figure <- function(rows, lines, view, name, title, titles, label = show_co
       geom_line(aes(group = runtime), shown, linetype = "22", linewidth = 0.5, show.legend = FALSE) +
       facet_wrap(~panel, ncol = 2, scales = "free_y") +
       labs(x = titles[1], y = titles[2])
+    plot <- plot + labs(caption = paste("Dashed lines are the model.", plot$labels$caption))
     figure(
       paste0(name, suffix), "described", plot,
       0.8 + top_height(page, view$styles) + 2.6 * ceiling(n_distinct(page$panel) / 2),
