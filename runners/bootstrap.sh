@@ -88,7 +88,7 @@ fetch_python() {
     find_python && return
   fi
   echo "Could not fetch one: see $log. Load a newer Python (module avail python), or set PYTHON=/path/to/python3." >&2
-  echo "If this machine has no way to the internet, run 'make pack' on one that has: see docs/offline.md." >&2
+  echo "If this machine has no way to the internet, run 'make pack' on one that has: see docs/guide/1-first-run.md#a-site-with-no-network." >&2
   exit 1
 }
 
@@ -125,6 +125,6 @@ if ! usable .venv/bin/python; then
 fi
 echo "Installing hpcc-study in .venv ..." >&2
 if ! "${pip[@]}" install --quiet --disable-pip-version-check ${from[@]+"${from[@]}"} --editable ".${1:+[$1]}"; then
-  echo "pip could not install it, for the reason above. For a machine with no network, see docs/offline.md." >&2
+  echo "pip could not install it, for the reason above. For a machine with no network, see docs/guide/1-first-run.md#a-site-with-no-network." >&2
   exit 1
 fi

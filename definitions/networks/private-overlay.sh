@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # The job's pods in the site's per-user network, with MPI held to TCP, where it finds only the pod's interface.
-# Needs: the per-user network of docs/private-network.md
+# Needs: the per-user network of docs/reference/private-network.md
 
 # shellcheck source=slurm_scripts/node/private_network.sh
 source "${lib:?}/private_network.sh"

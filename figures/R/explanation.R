@@ -125,7 +125,7 @@ runtime_sentence <- function(outcomes, differences, is_recorded) {
   )
 }
 
-# One benchmark's entry in the JSON, which docs/explain.md describes.
+# One benchmark's entry in the JSON, which docs/reference/files.md describes.
 explained_benchmark <- function(outcome, found) {
   own <- of_gap(found[gap_tables], outcome)
   search <- own$searches

@@ -77,7 +77,7 @@ next_step <- function(outcome, search, causes) {
       "none", "The ", if (outcome == "partly confirmed") "rest" else "cause",
       " may lie in what could not be moved, in many small things, or in something that is not recorded. ",
       'To test a change of your own, write a runtime with explains = "', search$runtime,
-      '": see "A test of your own" in docs/explain.md.'
+      '": see docs/guide/3-your-application.md#a-test-of-your-own.'
     )
   }
 }

@@ -1,4 +1,4 @@
-"""How large an input may be. Each limit is far above real use; docs/limits.md states them."""
+"""How large an input may be. Each limit is far above real use; docs/reference/limits.md states them."""
 
 MAX_CONFIG_BYTES = 1 << 20
 MAX_OUTPUT_BYTES = 256 << 20

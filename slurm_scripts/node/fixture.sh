@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034
-# Calls the functions of a runtime's fixtures. docs/fixtures.md lists them.
+# Calls the functions of a runtime's fixtures. docs/reference/hooks.md#fixtures lists them.
 
 # shellcheck source=slurm_scripts/node/keys.sh
 source "${BASH_SOURCE[0]%/*}/keys.sh"

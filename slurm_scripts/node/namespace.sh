@@ -57,7 +57,7 @@ make_namespace() {
   fi
   # shellcheck disable=SC2016
   read -r holder < <(exec "$confine" --pdeathsig KILL unshare --net sh -c 'echo $$; exec sleep infinity') ||
-    refuse "this takes CAP_SYS_ADMIN and CAP_NET_ADMIN, or a prolog that makes $offered (see docs/networks.md)"
+    refuse "this takes CAP_SYS_ADMIN and CAP_NET_ADMIN, or a prolog that makes $offered (see docs/reference/networks.md)"
   helpers+=("$holder")
   ln -s "/proc/$holder/ns/net" "$state/net"
 }

@@ -4,7 +4,7 @@
 is_in_pod() { [[ ${HPCC_NETWORK_NAMESPACE:-} && $(stat -L -c %i /proc/self/ns/net) == "$HPCC_NETWORK_NAMESPACE" ]]; }
 
 network_up() {
-  is_in_pod || refuse "the job is in no pod: the site has no per-user network (see docs/private-network.md)"
+  is_in_pod || refuse "the job is in no pod: the site has no per-user network (see docs/reference/private-network.md)"
   site_setup_s=${HPCC_NETWORK_SETUP_S:?}
   description="the user's own VXLAN"
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034
-# Scripts hold a mark, %secret:NAME%, for each secret. The values are put in as late as can be: see docs/secrets.md.
+# Scripts hold a mark, %secret:NAME%, for each secret. The values are put in as late as can be: see docs/reference/results.md#secrets.
 
 # load_secrets TIMER: if the study has secrets, set $secrets_tool, and fill in those of the runtime's `tool_env`.
 # A variable's marked form is kept, for a runtime that takes the values of variables on its command line.

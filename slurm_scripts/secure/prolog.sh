@@ -1,6 +1,6 @@
 #!/bin/bash -p
 # Slurm Prolog for secure nodes. It admits only a job whose script its own user has signed, and hands it its keys.
-# It reads `settings`, `nodes/`, `signers/USER.gpg` and the libraries from its own folder. docs/secure.md has the set-up.
+# It reads `settings`, `nodes/`, `signers/USER.gpg` and the libraries from its own folder. docs/reference/secure.md has the set-up.
 # Whatever goes wrong, the job does not start: it is cancelled, and if that fails the node is drained.
 # shellcheck disable=SC1091
 export PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin

@@ -53,4 +53,4 @@ for name in partition secure_nodes admitted slurmd_port job_path vault vault_ca 
   printf '%s=%q\n' "$name" "${!name}"
 done >"$folder/settings.new"
 mv "$folder/settings.new" "$folder/settings"
-echo "Copy $folder to $secure_nodes, and follow docs/secure.md. Then run $folder/check.sh on each."
+echo "Copy $folder to $secure_nodes, and follow docs/reference/secure.md. Then run $folder/check.sh on each."

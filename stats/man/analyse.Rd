@@ -29,7 +29,7 @@ A list of tibbles in the study's order. Where a value is missing, \code{note} gi
 \code{blocks_needed} estimates the further blocks that an inconclusive result needs.
 \code{paired} says whether blocks were paired, and \code{headline} marks the metric that is pooled.
 \code{bound_pct} bounds the total time from above, and \code{doubt} says why a result within the margin is not equivalent.
-\file{docs/statistics.md} describes these and the columns that follow them.}
+\file{docs/method.md} describes these and the columns that follow them.}
 \item{summary}{One row for each benchmark and runtime, with similar columns. Here \code{n} counts the blocks of all pooled
 \code{cells}, the means are geometric, and \code{blocks_needed} is per cell. \code{cells_slower} and \code{cells_faster} count the
 verdicts of single cells on the headline metric. \code{control} marks the control, and \code{alpha} and \code{margin} are the

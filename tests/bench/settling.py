@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from as_user import COMMAND, table
 from hpcc_study.resources import HPCC_CONFIGS
 
-# The seconds of each study with a fixed number of whole launches, on the machine of docs/measurements.md.
+# The seconds of each study with a fixed number of whole launches, on the machine of docs/studies/measured-here.md.
 TARGETS = {
     "runtimes": 300,
     "isolation": 91,

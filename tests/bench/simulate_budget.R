@@ -89,7 +89,7 @@ real_noise <- function(file) {
 
 with_stalls <- function(noise, share) c(noise, stall_share = share)
 
-# Other work hits so many turns of the usual length, and the job repeats rounds as docs/rounds.md says.
+# Other work hits so many turns of the usual length, and the job repeats rounds as docs/method.md says.
 with_repeats <- function(noise, hit_chance = 0.04) c(noise, hit_chance = hit_chance)
 
 # Returns the `times` with what other work takes from them, and whether each round is `kept`. A turn is hit in

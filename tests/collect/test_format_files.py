@@ -13,7 +13,7 @@ from hpcc_study.store.folder import Results
 
 
 def documented_format():
-    page = (Path(__file__).parent.parent.parent / "docs/formats.md").read_text()
+    page = (Path(__file__).parent.parent.parent / "docs/guide/5-after-an-upgrade.md").read_text()
     return re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1], re.search(
         r"```text\n(.*?)```", page, re.DOTALL
     )[1]

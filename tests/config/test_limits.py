@@ -38,7 +38,7 @@ def test_refused_without_being_expanded(desk, case):
 
 
 def test_the_manual_states_every_limit():
-    page = (ROOT / "docs/limits.md").read_text()
+    page = (ROOT / "docs/reference/limits.md").read_text()
     stated = {name: value for name, value in vars(limits).items() if name.startswith("MAX_")}
     for name, value in stated.items():
         size = f"{value >> 20:,} MiB" if value >> 20 else f"{value >> 10} KiB"

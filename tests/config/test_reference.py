@@ -1,23 +1,24 @@
-"""The pages of docs/reference/ say what the models say."""
+"""The generated pages of docs/reference/ say what the source says."""
 
 import re
 
 import pytest
 
 import reference
+from manual.key_pages import KINDS
+from manual.markdown import COMMAND, GENERATED, pages
 
 
-@pytest.mark.parametrize("kind", reference.KINDS)
-def test_the_page_is_up_to_date(kind):
-    stored = (reference.FOLDER / f"{kind}.md").read_text()
-    assert stored == reference.page(kind), f"Run: {reference.COMMAND}"
+@pytest.mark.parametrize("name", reference.PAGES)
+def test_the_page_is_up_to_date(name):
+    assert (reference.FOLDER / f"{name}.md").read_text() == reference.PAGES[name](), f"Run: {COMMAND}"
 
 
-@pytest.mark.parametrize("kind", reference.KINDS)
-def test_every_key_has_a_meaning_and_every_link_a_target(kind):
-    page = reference.page(kind)
-    assert re.findall(r"^\| `(\w+)` \|.*\|  \|$", page, re.MULTILINE) == []
-    for file, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page):
-        headings = re.findall(r"^#+ (.*)", (reference.FOLDER / file).read_text(), re.MULTILINE)
-        anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
-        assert not anchor or anchor in anchors, file
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_key_has_a_meaning(kind):
+    assert re.findall(r"^\| `(\w+)` \|.*\|  \|$", reference.PAGES[kind](), re.MULTILINE) == []
+
+
+def test_no_other_page_says_that_it_is_generated():
+    marked = {page for page in pages() if page.read_text().startswith(GENERATED)}
+    assert marked == {reference.FOLDER / f"{name}.md" for name in reference.PAGES}

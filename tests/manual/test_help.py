@@ -3,19 +3,11 @@
 import re
 
 import pytest
-import typer.main
 from typer.testing import CliRunner
 
 from hpcc_study.cli.main import app
+from manual.commands_page import COMMANDS
 
-
-def commands(command, path=()):
-    yield path, command
-    for name, inner in getattr(command, "commands", {}).items():
-        yield from commands(inner, (*path, name))
-
-
-COMMANDS = dict(commands(typer.main.get_command(app)))
 PYTHON_TYPE = r"<[^>]*>|\b(list|tuple|dict)\[|\b(str|int|bool|float|None)\b|x[<>]=|\{[A-Z.]+\}"
 
 

@@ -40,7 +40,7 @@ def test_an_install_sweeps_quick_outside_the_checkout(tmp_path, form):
 
     results = tmp_path / "results/quick"
     judged = {
-        (row["runtime"], row["benchmark"]) for row in table(results / "summary.csv") if row["ci_low_pct"]
+        (row["runtime"], row["benchmark"]) for row in table(results / "summary.csv") if row["overhead_pct"]
     }
     assert len(judged) == 18
     assert "apptainer-hybrid" in (results / "report/report.html").read_text()

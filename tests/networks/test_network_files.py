@@ -5,7 +5,7 @@ import pytest
 from hpcc_study.config.runtime import load_runtime
 from hpcc_study.doctor.networks import network_findings
 from hpcc_study.errors import InputError
-from hpcc_study.resources import DEFINITIONS, ROOT
+from hpcc_study.resources import DEFINITIONS
 
 
 def runtime_with(folder, network):
@@ -45,8 +45,3 @@ def test_doctor_names_the_privilege_that_a_real_cluster_must_give():
     assert all(
         "CAP_NET_ADMIN" in f.detail and "CAP_SYS_ADMIN" in f.detail and "prolog" in f.fix for f in findings
     )
-
-
-@pytest.mark.parametrize("name", ["prolog.sh", "epilog.sh"])
-def test_the_manual_shows_the_scripts_that_ship(name):
-    assert (DEFINITIONS / "networks/site" / name).read_text() in (ROOT / "docs/networks.md").read_text()

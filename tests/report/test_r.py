@@ -42,7 +42,7 @@ ggsave("overview.pdf", overview$plot + theme(text = element_text(family = "serif
 
 
 def documented_example():
-    page = (ROOT / "docs/report.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/report.md").read_text(encoding="utf-8")
     (code,) = re.findall(r"```r\n(.*?)```", page, re.DOTALL)
     assert len(code.splitlines()) == 5
     return code

@@ -77,7 +77,7 @@ class SecureSite:
         self.bash('configure_vault "$token" "$1"', addresses)
 
     def install(self):
-        """What docs/secure.md asks of an administrator. The firewall is raised in the nodes' own namespaces."""
+        """What docs/reference/secure.md asks of an administrator. The firewall is raised in the nodes' own namespaces."""
         for node in ("node1", "node2"):
             self.on(node, self.admin / "firewall.sh")
         configure = (

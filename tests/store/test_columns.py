@@ -9,7 +9,6 @@ from hpcc_study.model.cell import Cell, Metric
 from hpcc_study.resources import definition_rows
 from hpcc_study.store import schema
 from report.r_session import output
-from store.columns_page import PAGE, page
 
 
 def test_every_column_has_a_type_and_is_in_a_table():
@@ -22,10 +21,6 @@ def test_every_column_has_a_type_and_is_in_a_table():
 def test_records_are_written_in_the_order_of_their_columns():
     assert Metric._fields == schema.METRICS
     assert schema.RUNS[:9] == schema.MEASUREMENTS[:9] == ("run_id", "block", "runtime", *Cell._fields)
-
-
-def test_the_page_is_current():
-    assert PAGE.read_text() == page(), "Run python tests/store/columns_page.py"
 
 
 @pytest.mark.slow

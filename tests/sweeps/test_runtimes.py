@@ -16,8 +16,10 @@ CONTAINERS = load_study("runtimes").spec.runtimes[1:]
 
 
 def documented(name):
-    """The TOML example in docs/runtimes.md that starts with this comment."""
-    return re.search(rf"```toml\n(# {name}\n.*?)```", (ROOT / "docs/runtimes.md").read_text(), re.DOTALL)[1]
+    """The TOML example in docs/guide/4-add-a-runtime.md that starts with this comment."""
+    return re.search(
+        rf"```toml\n(# {name}\n.*?)```", (ROOT / "docs/guide/4-add-a-runtime.md").read_text(), re.DOTALL
+    )[1]
 
 
 @pytest.mark.slow

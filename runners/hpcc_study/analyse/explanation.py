@@ -16,7 +16,7 @@ from hpcc_study.analyse.rscript import SCRIPTS, run_r
 from hpcc_study.analyse.terminal import print_lines, rendered, wrapped
 from hpcc_study.store.folder import STUDY, Results
 
-Explanation = dict[str, Any]  # docs/explain.md describes it.
+Explanation = dict[str, Any]  # docs/reference/files.md describes it.
 
 _SHOWN_CANDIDATES = 5
 
@@ -33,7 +33,7 @@ def next_step(step: Mapping[str, Any], results: Results, folder: Path) -> dict[s
     elif not results.is_sweep:
         text = "Imported runs cannot be tested. Measure the program with 'hpcc-study run --explain COMMAND'."
     elif results.manifest().site.kubernetes:
-        text = 'A search cannot run in pods. See "A test of your own" in docs/explain.md.'
+        text = "A search cannot run in pods. See docs/guide/3-your-application.md#a-test-of-your-own."
     elif step["action"] == "test":
         command = _command("explain", folder, "--test")
     elif step["action"] == "measure again":

@@ -34,7 +34,7 @@ def with_builder(campaign: Campaign) -> tuple[Campaign, Builder]:
     tools = find_toolchain(site, mpi=study.uses_mpi)
     if mpi := tools.mpi:
         if not mpi.spec.tried:
-            warn(f"The suite has not been tested with {mpi.label}. See docs/mpi.md.")
+            warn(f"The suite has not been tested with {mpi.label}. See docs/reference/clusters.md#mpi.")
         ignored = ignored_under(mpi, list(shipped_mpis().values()), study, site)
         for warning in dict.fromkeys(filter(None, [serial_blas(tools, campaign.cells), *ignored])):
             warn(warning)

@@ -101,7 +101,7 @@ def diagnose(folder: LaunchFolder, spec: LaunchSpec, bare: Record | None, needs_
             "fixtures",
             outcome.reason,
             "",
-            "Remove that cause. docs/fixtures.md lists what the shipped fixtures need.",
+            "Remove that cause. docs/reference/hooks.md#fixtures lists what the shipped fixtures need.",
         )
         return result
     if old := re.search(r"version .(GLIBC_[\d.]+). not found", log):
@@ -224,7 +224,7 @@ def _compare_libraries(result: Diagnosis, record: Record, bare: Record, needs_gl
         "libraries",
         mismatch,
         libraries,
-        'Give the image the host\'s version: see "The hybrid model" in docs/mpi.md.',
+        "Give the image the host's version: see docs/reference/images.md#the-hybrid-model.",
         "warning",
     )
     differs = own["transport"] != host["transport"]

@@ -211,7 +211,7 @@ def _split(file: Path, formats: Sequence[Format], chosen: Sequence[str]) -> _Pie
         raise InputError(
             f"{file} holds no run that can be imported. Give the whole output as plain text, from its "
             f"opening banner on, of: {', '.join(format.description for format in formats)}. For another "
-            "program, write a format file (docs/formats.md)."
+            "program, write a format file (docs/guide/5-after-an-upgrade.md#runs-made-elsewhere)."
         )
     return pieces
 

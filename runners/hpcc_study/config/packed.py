@@ -13,7 +13,10 @@ PACKED = ROOT / "packed"
 PACKED_STUDY = ROOT / "study"
 RECORD = "pack.json"
 
-USE_A_PACK = "If this machine has no way to the internet, run 'hpcc-study pack STUDY' on one that has: see docs/offline.md."
+USE_A_PACK = (
+    "If this machine has no way to the internet, run 'hpcc-study pack STUDY' on one that has: "
+    "see docs/guide/1-first-run.md#a-site-with-no-network."
+)
 
 
 class Pack(Model):

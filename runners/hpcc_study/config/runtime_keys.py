@@ -47,7 +47,12 @@ class Undo(Model):
 
 
 class RuntimeFile(Model):
-    """An hpcc-study runtime file."""
+    """An hpcc-study runtime file.
+
+    A key that has no effect gets a warning, and `flags`, `mount_flag` or `env_flag` without its placeholder is
+    refused. The program's variables change in the order `env`, `env_from_job`, `unset`, `env_remove`, `env_prepend`.
+    The words in braces are in docs/reference/hooks.md#placeholders.
+    """
 
     description: Text = ""
     """What it is, in ordinary words, for the brief and the report."""
@@ -71,7 +76,7 @@ class RuntimeFile(Model):
     `[["--memory", "1g"]]`. A run of one word may also name its `network`, or one of its `mounts`, `preload` or
     `fixtures`."""
     gpu_flags: dict[Annotated[str, one_of("nvidia", "amd")], list[Text]] = {}
-    """By vendor (`nvidia`, `amd`). Inserted at {flags} where the jobs have GPUs: see docs/gpus.md."""
+    """By vendor (`nvidia`, `amd`). Inserted at {flags} where the jobs have GPUs: see docs/reference/gpus.md."""
     try_flags: list[list[Text]] = []
     """Sets of flags that depend on version or privilege. Each node tries them in order, and inserts the first that
     starts at {flags}. The report shows the choice."""
@@ -83,13 +88,14 @@ class RuntimeFile(Model):
     launcher_env: Environment = {}
     """Variables for the launcher, which the ranks inherit."""
     templates: dict[str, Text] = {}
-    """Files that are filled in for each launch, in the folder {files}: the text of each by its name, which ends in
-    `.json`, `.toml` or `.sh`. See docs/runtimes.md#a-file-for-each-launch."""
+    """Files that are filled in for each launch, in the folder `{files}`: the text of each by its name. Values are
+    quoted for its suffix, which is `.json`, `.toml` or `.sh`. `{mounts}` and `{env}` become lists of their flags, and
+    `{program}` a list of its words."""
     launcher: Annotated[Literal["mpirun", "srun"], one_of("mpirun", "srun")] | None = None
     """The only launcher that this runtime works under."""
     image: Line | None = None
     """A definition file or Dockerfile to build; a .sif, .sqsh, archive or folder; or a reference. See
-    docs/images.md#your-own-image."""
+    docs/guide/3-your-application.md#your-own-image."""
     image_format: Annotated[str, one_of("sif", "tar", "sqsh", "as-is")] | None = None
     """What the tool takes as {image}: "sif", "tar" (a root file system), "sqsh", or "as-is" for no conversion and no
     probe. Default: it follows from the tool, `load` and `launcher_flags`."""
@@ -112,7 +118,7 @@ class RuntimeFile(Model):
     """A command that brings a plain reference, {image}, into the tool's store on each node, before anything is
     timed."""
     cold_start: Routes = Routes.model_construct()
-    """The steps by which its image reaches a node, for docs/cold-start.md."""
+    """The steps by which its image reaches a node, for docs/reference/cold-start.md."""
     mounts: Lines = []
     """Further folders to mount: "PATH", "SOURCE:TARGET" or "SOURCE:TARGET:ro"."""
     mount_flag: list[Text] = []
@@ -123,8 +129,11 @@ class RuntimeFile(Model):
     """The tool shows the site's file systems at their own paths. {mounts} then has only the mounts that move a folder
     or make it read-only."""
     swaps: Swaps = []
-    """Files and folders of the node that the program sees in place of others: "SOURCE:TARGET" or
-    "SOURCE:TARGET:ro". See docs/runtimes.md#swap-files."""
+    """Files and folders of the node that the program sees in place of others: "SOURCE:TARGET" or "SOURCE:TARGET:ro".
+    The source `empty` is an empty file, and `scratch` a folder that lasts for the job. A swap replaces a mount or
+    swap with the same target, and one inside another needs its target in that one's source. With no image and no
+    privilege it takes a user namespace, which costs single-copy transfers. Pods and `launcher_flags` allow none. A
+    sweep notices a changed source file, but does not look into a folder."""
     commands: Commands = {}
     """Programs to run in place of others, such as `{ sort = "/opt/gnu/sort" }`. The path is one inside the runtime."""
     env: Environment = {}
@@ -139,9 +148,11 @@ class RuntimeFile(Model):
     env_prepend: _Entries = {}
     """Entries to put in front of such lists, by variable."""
     process: Process = Process.model_construct()
-    """Limits, scheduling, memory policy and namespaces of the program."""
+    """Limits, scheduling, memory policy and namespaces of the program. Without privilege, a higher hard limit or a
+    lower nice value fails the launch."""
     modules: Lines = []
-    """Modules for this runtime alone, loaded after the site's, once for each job and node."""
+    """Modules for this runtime alone, loaded after the site's, once for each job and node. The launcher stays the
+    site's."""
     tool_env: Environment = {}
     """Variables for the tool itself, with {tmp}, {short_tmp}, {job}, {uid}, {place} and {ppn}."""
     tool_unset: list[Annotated[str, AfterValidator(_variables)]] = []
@@ -155,12 +166,12 @@ class RuntimeFile(Model):
     """Libraries to preload into the program: paths, or the names of the suite's own."""
     network: Line | None = None
     """A private network for the ranks, set up once for each job and node: "vxlan", "wireguard", or a script's path.
-    See docs/networks.md."""
+    See docs/reference/networks.md."""
     fixtures: Lines = []
     """What is set up around each launch, such as "gocryptfs": names, or the paths of scripts. See
-    docs/fixtures.md."""
+    docs/reference/hooks.md#fixtures."""
     pod: Pod | None = None
-    """It runs in Kubernetes pods with these settings (docs/kubernetes.md#a-runtime-is-a-pods-settings)."""
+    """It runs in Kubernetes pods with these settings (docs/reference/clusters.md#kubernetes)."""
     requires: dict[str, Text] = {}
     """Shell commands that must succeed on the embedded cluster's machine, by the reason to give if one fails."""
     between_nodes: bool = False
@@ -172,10 +183,10 @@ class RuntimeFile(Model):
     """Set the rank's CPU mask again inside the runtime, for a tool that resets it."""
     shared_container: bool = False
     """A node's ranks enter one container, which the tool starts for the ranks of one parent process. `node_start`
-    implies it. See docs/runtimes.md#one-container-a-node."""
+    implies it. See docs/guide/4-add-a-runtime.md#other-kinds-of-tool."""
     node_start: list[Text] = []
     """A command that starts the container {container} and returns. The first rank of each node runs it in every
-    launch, and each rank's `command` then enters that container."""
+    launch, and each rank's `command` then enters that container. Starting and stopping it count in `launch_s`."""
     node_stop: list[Text] = []
     """The command that ends {container}, once the node's ranks have left it."""
     program_in_file: bool = False
@@ -196,8 +207,9 @@ class RuntimeFile(Model):
     isolates: Text = ""
     """The one thing that this runtime changes, for the report."""
     explains: Line | None = None
-    """The runtime whose slowdown this one tests (docs/explain.md#a-test-of-your-own). `based_on` is that runtime, or the
-    baseline."""
+    """The runtime whose slowdown this one tests (docs/guide/3-your-application.md#a-test-of-your-own). `based_on` is
+    that runtime, or the baseline. The test is confirmed if the interval of its share lies above zero, and refuted if
+    that lies below 50%. The answer gives the largest such share, unless a search has confirmed a cause."""
     undo: dict[str, Undo] = {}
     """How to take a cause away, by a name. One with an id of `definitions/causes.csv` is tried only where that
     differs."""

@@ -100,20 +100,23 @@ class Build(Model):
 
     mpicc: Line = "mpicc"
     """The MPI compiler wrapper: a name on `PATH` (after `modules`) or a path. With a path, the `mpirun` beside it is
-    used. `mpicc.NAME` goes with `mpirun.NAME`."""
+    used. `mpicc.NAME` goes with `mpirun.NAME`. conda-forge's needs `OMPI_CC = "gcc"` under `env`."""
     cflags: Line = "-O3"
     """The compiler's flags, in hybrid images too. The suite never adds `-march=native`, as login and compute nodes
     differ."""
     blas: Line = "-lopenblas"
-    """The linker flags of a threaded BLAS with the CBLAS interface. Default: found (docs/building.md#the-blas)."""
+    """The linker flags of a threaded BLAS with the CBLAS interface. A study that gives HPL several threads is refused
+    with a serial one, unless this key names it. On RHEL, `-lopenblas` is serial and `-lopenblaso` threaded. Default:
+    the first of OpenBLAS, FlexiBLAS, MKL and BLIS that runs several threads, in the modules' folders and then the
+    system's."""
     hpcc_source: Line | None = None
     """The HPCC 1.5.0 tarball. Its checksum is verified wherever it comes from. Default: downloaded."""
     base_image: Line | None = None
     """A Debian or Ubuntu base for images: a registry reference, or a root file system `.tar`. Default: one that fits
-    the host (docs/images.md#the-base)."""
+    the host (docs/reference/images.md#the-base)."""
     openmpi_source: Line | None = None
-    """Build Open MPI in hybrid images: a tarball, or "host" to download the host's version. Default: the base's
-    package."""
+    """Build Open MPI in hybrid images: a tarball, or "host" to download the host's version. Only a tarball can be
+    packed. Default: the base's package."""
     images: dict[str, Line] = {}
     """Images built elsewhere, by the name of the definition that they stand in for."""
 
@@ -122,15 +125,18 @@ class Site(Model):
     """An hpcc-study site file. What is left out is asked of Slurm."""
 
     scheduler: Annotated[Literal["slurm", "local"], one_of("slurm", "local")] = "slurm"
-    """With "local", this machine is the one node, and no Slurm is used."""
+    """With "local", this machine is the one node, and no Slurm is used. Keys for a queue or a node's shape are then
+    refused. An explicit "slurm" forbids falling back to it."""
     partition: Word | None = None
-    """One partition, or several joined by commas. Default: Slurm's."""
+    """One partition, or several joined by commas. If its nodes differ in shape, or by over 10% in memory, the largest
+    group of like ones is used. Default: Slurm's."""
     account: Word | None = None
     """Passed to `sbatch`."""
     qos: Word | None = None
     """Passed to `sbatch`."""
     constraint: Word | None = None
-    """Node features, joined by `&` or `|`."""
+    """Node features, joined by `&` or `|`. Slurm does not report CPU models, so set it where nodes of one shape have
+    different CPUs."""
     reservation: Word | None = None
     """Passed to `sbatch`."""
     gres: Word | None = None
@@ -138,14 +144,17 @@ class Site(Model):
     gpus_per_node: Count | None = None
     """A node's GPUs, where a job gets them without `gres`. Default: those that `gres` asks for."""
     gpu_vendor: Annotated[Literal["nvidia", "amd"], one_of("nvidia", "amd")] = "nvidia"
-    """Whose GPUs they are. It chooses among a runtime's `gpu_flags`: see docs/gpus.md."""
+    """Whose GPUs they are. It chooses among a runtime's `gpu_flags`: see docs/reference/gpus.md."""
     exclusive: bool = True
     """Whether to pass `--exclusive`. Without it, a job asks for all of a node's CPUs instead."""
     request_memory: bool = True
-    """Whether to ask for all the memory that a job may have. Turn it off where the site forbids `--mem`."""
+    """Whether to ask for all the memory that a job may have. Turn it off where the site forbids `--mem`. Sizes then
+    follow `DefMemPerCPU` or `DefMemPerNode`."""
     sbatch: list[Annotated[Line, AfterValidator(_option)]] = []
     """Further `#SBATCH` options, such as `["--mail-type=FAIL"]`. The plan follows `--mem`, `--mem-per-cpu`,
-    `--nodelist`, `--exclude` and `--clusters`."""
+    `--nodelist`, `--exclude` and `--clusters`. Options that the suite sets, or that have a key, are refused. Of the
+    shell's `SBATCH_` variables, only `ACCOUNT`, `QOS`, `RESERVATION` and `WCKEY` apply, since others would override
+    the job scripts."""
     sockets: Extent | None = None
     """A node's sockets. Its shape may differ from Slurm's, but must have as many CPUs. Default: from Slurm."""
     cores_per_socket: Extent | None = None
@@ -163,7 +172,8 @@ class Site(Model):
     """What starts the ranks. "srun" needs Slurm's PMIx or PMI-2 plug-in, depending on the MPI. Default: "mpirun" if
     it works, else "srun"."""
     mpi: Line | None = None
-    """The name or path of an MPI file (docs/mpi.md). Default: the one that matches the `mpi.h` of `build.mpicc`."""
+    """The name or path of an MPI file (docs/reference/clusters.md#mpi). `plan` for a cluster elsewhere assumes Open
+    MPI without it. Default: the one that matches the `mpi.h` of `build.mpicc`."""
     mpi_options: list[Annotated[Text, AfterValidator(_one_word)]] = []
     """Further arguments of the launcher, one word each: `["--mca", "pml", "ucx"]`."""
     modules: Lines = []
@@ -172,16 +182,17 @@ class Site(Model):
     """Variables for building and for every job. They are passed into containers. Thread counts such as
     `OMP_NUM_THREADS` are refused: each cell sets them."""
     max_jobs: Count | None = None
-    """The most jobs of a study in the queue at once. Default: Slurm's limit."""
+    """The most jobs of a study in the queue at once. Each task of an array counts as one. Default: Slurm's limit."""
     max_time: Annotated[Seconds, AfterValidator(_a_minute)] | None = None
     """The longest job, such as "12h" or "1-12:00:00". Slurm's limits hold too. Without it, jobs are filled up to 4
     hours, and only a single block makes one longer."""
     counters: bool = False
     """Whether to count each launch's instructions and cycles, where the node allows that: see
-    docs/explain.md#resources."""
+    docs/reference/columns.md#columns."""
     cache_dir: Line | None = None
     """Where programs, tools and images are kept, each image as one file. The compute nodes must see it.
-    `HPCC_STUDY_CACHE` and `XDG_CACHE_HOME` move the default. Default: `~/.cache/hpcc-study`."""
+    `HPCC_STUDY_CACHE` and `XDG_CACHE_HOME` move the default. R and the suite's own Python always use the default.
+    Default: `~/.cache/hpcc-study`."""
     node_tmp: Line | None = None
     """Scratch space on each node, as an absolute path. Nodes must not share it, so set it where `TMPDIR` is on a
     shared file system. An image that cannot be mounted is unpacked here, once for each node. If the path has more
@@ -191,11 +202,11 @@ class Site(Model):
     """The rate of the embedded cluster's links, such as "10Gbit". It has no effect on a real cluster. Default:
     unlimited."""
     build: Build = Build()
-    """The compiler, flags, BLAS, sources and images (docs/building.md)."""
+    """The compiler, flags, BLAS, sources and images (docs/reference/clusters.md#software)."""
     kubernetes: Kubernetes | None = None
-    """A cluster that runs the study in pods, with no Slurm (docs/kubernetes.md)."""
+    """A cluster that runs the study in pods, with no Slurm (docs/reference/clusters.md#kubernetes)."""
     secure: Secure = Secure()
-    """The site's Vault and its nodes' key, for secure jobs (docs/secure.md#the-site-file)."""
+    """The site's Vault and its nodes' key, for secure jobs (docs/reference/secure.md)."""
 
     def option(self, name: str) -> str:
         """The value of one of sbatch's options, by its long name, if `sbatch` gives it."""

@@ -42,7 +42,11 @@ Threadings = Annotated[
 
 
 class Sweep(Model):
-    """Every combination of these values is a cell."""
+    """Every combination of these values is a cell.
+
+    Identical cells run once, also across sweeps. Those that cannot run, or would measure nothing, are left out and
+    listed.
+    """
 
     benchmarks: Annotated[Lines, Field(min_length=1, json_schema_extra={"minItems": 1})]
     """Names, or paths of benchmark files. HPCC's are `hpl`, `stream`, `ptrans`, `randomaccess`, `fft` and `beff`."""
@@ -52,21 +56,32 @@ class Sweep(Model):
     ppn: RanksPerNode = "auto"
     """Ranks per node, in the same forms, and at most its hardware threads. "socket", "numa", "core" and "gpu" give
     one rank for each socket, NUMA domain, core or GPU, and "auto" is `["socket", "core"]`. Until a job has looked
-    (docs/sites.md#the-nodes), each socket counts as one NUMA domain."""
+    (docs/reference/clusters.md#slurm), each socket counts as one NUMA domain."""
     threading: Threadings | None = None
-    """How a rank's threads follow from `ppn`: "divided", "oversubscribed", or a list of both. Default: "divided"."""
+    """How a rank's threads follow from `ppn`. "divided" gives each rank an equal part of the node's hardware threads,
+    which `ppn` must divide. "oversubscribed" gives each rank all those of its socket. A list gives both. Each needs
+    at least one rank a socket. Default: "divided"."""
     threads: Counts | None = None
-    """Threads per rank, instead of `threading`."""
+    """Threads per rank, instead of `threading`. Ranks are spread evenly over the sockets, and get a whole core for
+    each thread if there are enough, or else hardware threads. Past that, each gets its socket, or the node if it has
+    more threads than a socket. An image's own `OMP_NUM_THREADS` holds for your program unless the sweep names this
+    key or `threading`."""
     own_gpu: bool = False
-    """Show each rank only one of its node's GPUs, as near to its CPUs as can be: see docs/gpus.md."""
+    """Show each rank only one of its node's GPUs, as near to its CPUs as can be: see docs/reference/gpus.md."""
     optional: bool = False
     """Leave out, and name, those of `benchmarks` whose program the site lacks."""
     size: Sizes | None = None
-    """HPCC's N, or a message's bytes."""
+    """HPCC's N, or a message's bytes. A size that exceeds a node's memory, with 32 MiB for each rank's code and
+    buffers, is refused with the largest that fits. `plan` warns above 90%."""
     memory: Fraction | None = None
-    """The share of a node's memory to fill, instead of `size`."""
+    """The share of a node's memory to fill, instead of `size`. It picks the largest N within that share, to three
+    digits, for each benchmark and node count. All ppn and threadings share that N, so adding one can change it: to
+    top up, add a sweep with the `size` that `plan` showed. RandomAccess and FFT grow in powers of two, and may fill
+    only half. N stays within HPCC's 32-bit lengths."""
     deck: Line | None = None
-    """The path of your own `HPL.dat` or `hpccinf.txt`, for N, NB and the tuning lines."""
+    """The path of your own `HPL.dat` or `hpccinf.txt`, for N, NB and the tuning lines. Every N counts, and the first
+    value of each other line. The grid follows the sweep, and is as square as possible. `size`, `memory` and `nb`
+    override the deck. It is read by line position, as HPCC does. Two sweeps cannot give one cell different decks."""
     nb: Annotated[int, Field(ge=1, le=2**31 - 1)] | None = None
     """HPCC's block size. Default: the deck's, or 192."""
     repetitions: Count | None = None
@@ -74,11 +89,16 @@ class Sweep(Model):
     rounds: Annotated[int, Field(ge=1, le=MAX_ROUNDS)] | None = None
     """Timed rounds in one launch, in which the runtimes take turns. Default: 1, or as `budget` chooses."""
     slices: bool | None = None
-    """Whether your own programs take turns in time slices, where that is safe (docs/slices.md). Default: true with a
-    `budget` and no `rounds`."""
+    """Whether your own programs take turns in time slices, where that is safe (docs/method.md#time-slices). With
+    `true`, they also do so with no budget and at least five `repetitions`. HPCC and the message benchmarks have
+    rounds instead. A budget slices only a benchmark whose headline is `elapsed_s`; without a budget, any other runs
+    every second block whole. Default: true with a `budget` and no `rounds`."""
     vary: Varied = Field(default={})
-    """Lists of values for variables, for the benchmarks' parameters, and for the runtimes' `flags`: see
-    docs/studies.md#varying-a-setting."""
+    """Lists of values for variables, for the benchmarks' parameters, and for the runtimes' `flags`, as in `UCX_TLS =
+    ["tcp", "sm,self"]`. Each combination is judged as a benchmark of its own, such as `solver+mesh.fine`, so no
+    verdict averages over settings. Each setting becomes a column, so it needs a name that no column has. A variable's
+    name begins with a capital. Its value replaces a runtime's and an image's, except that `LD_LIBRARY_PATH` and
+    `LD_PRELOAD` go in front, and it does not reach the launcher. For `flags`, the runtimes must share one tool."""
 
     @model_validator(mode="after")
     def _choose_one(self) -> Self:
@@ -138,12 +158,15 @@ class Study(Model):
     """Run the baseline again as `NAME-control`, to show the noise floor."""
     budget: Cost | None = None
     """The most that the jobs may run in all, such as "10m" or "50 node-hours". It chooses the rounds and blocks
-    (docs/rounds.md#a-budget), unless `precision` does."""
+    (docs/method.md#a-budget), unless `precision` does. Node-hours count a job once for each of its nodes. The check
+    of the runtimes counts too; building, queueing and the site's prolog do not. `--budget` replaces this key, or else
+    `repetitions` and `precision`, and the folder remembers it. Rounds cannot be added to a folder that ran without
+    them: there, set `rounds = 1`."""
     repetitions: Count = 5
     """Blocks for each cell. With `budget`, those of the pilot, and by default 2."""
     precision: Fraction | None = None
-    """Add blocks to a cell until its 95% intervals are this narrow on either side, or `budget` is spent.
-    See docs/studies.md#precision."""
+    """Add blocks to a cell until its headline's 95% intervals are this narrow on either side, or `budget` is spent. A
+    budget alone usually settles the verdicts for less. See docs/method.md#repeating-until-precise."""
     max_repetitions: Count = 30
     """The most blocks that `precision` may give a cell. It is refused without `precision`."""
     alpha: Fraction = 0.05
@@ -157,13 +180,17 @@ class Study(Model):
     least 60 s. A launch that still uses CPU time or prints may take four times that, and a retry gets twice what the
     last attempt took."""
     max_attempts: Count = 3
-    """How often a block is tried, over all runs of `sweep`."""
+    """How often a block is tried, over all runs of `sweep`. A block that never started has used none."""
     single_copy: Annotated[Literal["same", "each", "off"], one_of("same", "each", "off")] = "each"
-    """Who loses MPI's single-copy transfers when a runtime cannot do them: that runtime ("each"), bare metal too
-    ("same"), or all, always ("off"). See docs/studies.md#a-fair-baseline."""
+    """Ranks in separate user namespaces cannot use MPI's single-copy transfers, and the check tries them under each
+    runtime. "each" turns them off where they fail, so the loss counts as that runtime's cost; with `--no-check` they
+    stay on, and a launch in which they fail is `invalid`. "same" turns them off for all if one runtime cannot do them
+    or was not checked, which leaves that cost out. "off" always does."""
     keep_outputs: Annotated[Literal["one", "all"], one_of("one", "all")] = "one"
-    """Of large outputs that match the baseline's, keep one copy for each runtime and cell ("one"), or "all".
-    See docs/results.md#large-outputs."""
+    """Of outputs over 1 MiB that match the baseline's, keep one copy for each runtime and cell ("one"), or "all". A
+    further copy becomes a hard link if it has the same bytes and up to 4 MiB, and an excerpt if it is binary or
+    longer. What a launch printed and the benchmark's `output` always stay, as does all from an invalid launch or with
+    `same_output = false`."""
     site: Line | None = None
     """The site to use when `--site` is not given."""
     scale_from: NodeShape | None = None
@@ -171,7 +198,7 @@ class Study(Model):
     or a rank a core stays that, and the others keep their places between. HPCC's N fills the same share of memory."""
     link_rate: BitRate | None = None
     """The rate of the embedded cluster's links, such as "10Gbit". A site's own comes first, and a real cluster
-    ignores it."""
+    ignores it. Bursts of up to 128 KiB pass at full speed."""
     image: Line | None = None
     """An image in any form, which takes the place of that of every runtime that has one."""
     pod_image: Line | None = None

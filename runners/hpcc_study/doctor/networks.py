@@ -24,7 +24,8 @@ def network_findings(runtimes: Sequence[Runtime], embedded: bool) -> Iterator[Fi
         if not embedded:
             fix = (
                 f"Ask an administrator to install the prolog and epilog in {DEFINITIONS / 'networks' / 'site'} "
-                f'(see docs/networks.md), and put sbatch = ["--comment=private-network"] in the site file. {trial}.'
+                f'(see docs/reference/networks.md), and put sbatch = ["--comment=private-network"] in the site file. '
+                f"{trial}."
             )
             if f"\nprepare {network.name} " not in (DEFINITIONS / "networks/site/prolog.sh").read_text():
                 fix = f"Ask an administrator for that, or leave {name} out. {trial}."

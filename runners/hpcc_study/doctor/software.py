@@ -133,7 +133,12 @@ def _blas(study: LoadedStudy, site: LoadedSite, toolchain: Toolchain, cells: Cel
 def _mpi(toolchain: Toolchain, mpi: Mpi, cluster: Cluster | None) -> Iterator[Finding]:
     yield Finding("ok", "MPI", f"{mpi.label} {toolchain.mpi_version} ({toolchain.cc}), {toolchain.compiler}")
     if not mpi.spec.tried:
-        yield Finding("warning", "MPI", f"the suite has not been tested with {mpi.label}", "See docs/mpi.md.")
+        yield Finding(
+            "warning",
+            "MPI",
+            f"the suite has not been tested with {mpi.label}",
+            "See docs/reference/clusters.md#mpi.",
+        )
     if cluster and not cluster.embedded and cluster.site.launcher == "srun":
         yield _pmi(mpi)
 

@@ -1,4 +1,7 @@
-"""Judge how much a round was disturbed, by what the kernel says was taken from its turns. docs/rounds.md has the rule."""
+"""Judge how much a round was disturbed, by what the kernel says was taken from its turns.
+
+docs/method.md#disturbed-rounds has the rule.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence

@@ -117,7 +117,7 @@ class Judgement:
 
 
 class Standing(NamedTuple):
-    """What a search has learnt of one switch. docs/columns.md lists the states."""
+    """What a search has learnt of one switch. docs/reference/columns.md lists the states."""
 
     state: Literal["claimed", "needed", "holds", "suspected", "minor", "ruled out", "not movable", "untested"]
     direction: Direction | None = None

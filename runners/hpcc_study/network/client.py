@@ -13,7 +13,8 @@ from hpcc_study.network.daemon.settings import ENTER, SOCKET
 
 _PATIENCE = 120
 _NO_DAEMON = (
-    "No daemon of the per-user network runs on this host. Ask an administrator: see docs/private-network.md."
+    "No daemon of the per-user network runs on this host. "
+    "Ask an administrator: see docs/reference/private-network.md."
 )
 _DROPPED = ("LD_LIBRARY_PATH", "LD_PRELOAD", "TMPDIR")  # The loader takes these from a set-user-ID program.
 

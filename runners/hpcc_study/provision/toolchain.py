@@ -133,7 +133,8 @@ def _identify(site: LoadedSite, mpicc: str, env: Mapping[str, str]) -> tuple[Mpi
         )
     labels = ", ".join(sorted({mpi.label for mpi in known_mpis()}))
     raise site.source.error(
-        ["build", "mpicc"], f"{mpicc} is none of {labels}. Describe it in an MPI file: see docs/mpi.md."
+        ["build", "mpicc"],
+        f"{mpicc} is none of {labels}. Describe it in an MPI file: see docs/reference/clusters.md#mpi.",
     )
 
 

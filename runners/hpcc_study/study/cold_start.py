@@ -26,5 +26,5 @@ def check_cold_starts(study: LoadedStudy) -> None:
             raise runtime.source.error(
                 ["cold_start", asked.source],
                 f"{benchmark.name} needs the steps that bring this runtime's image to a node. "
-                "Add them, as docs/cold-start.md shows, or leave the runtime out.",
+                "Add them, as docs/reference/cold-start.md shows, or leave the runtime out.",
             )

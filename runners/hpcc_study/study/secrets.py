@@ -20,7 +20,7 @@ def require_secrets(names: Sequence[str], study_file: Path, results: Results, ca
     if missing := [name for name in names if not marks.value_of(name)]:
         raise InputError(
             f"The study needs {len(missing)} secret(s), which no results folder or pack holds. "
-            f"Set {', '.join(missing)} in the environment, and run the command again. See docs/secrets.md."
+            f"Set {', '.join(missing)} in the environment, and run the command again. See docs/reference/results.md#secrets."
         )
 
 

@@ -64,7 +64,10 @@ class MetricTable(Model):
     """How to read one metric. A metric of the suite's own table needs only `pattern`."""
 
     pattern: Annotated[Line, AfterValidator(check_figure_pattern)] = ""
-    """A regular expression with {number} where the value stands. Required unless `format` reads the metric."""
+    """A regular expression with {number} where the value stands. Required unless `format` reads the metric.
+    `{number}` matches `12`, `1.5e-3` or `1.5D+02`, and no part of `1,234.5` or `12:30` unless the pattern spells that
+    out. A value that is not positive and finite is left out with a warning, and makes the launch `invalid` if it is
+    the headline's."""
     reads: Lines = Field(default=[])
     """Without `pattern`, the format's names for it, of which the first that is found counts. Default: its own."""
     label: Line | None = None
@@ -132,7 +135,15 @@ class BuffersTable(Model):
 
 
 class BenchmarkFile(Model):
-    """An hpcc-study benchmark file."""
+    """An hpcc-study benchmark file.
+
+    A pattern is a Python regular expression; write it in single quotes. It sees the output without indents or blank
+    lines, and with one space for each run of spaces. `^` and `$` are a line's ends. A match may take 2 s of CPU time,
+    and 1 s more for each million characters, after which the launch is `invalid`.
+
+    Before a study, the check runs each benchmark that has patterns once on the baseline, unless its `estimate` is
+    over two minutes. It refuses a pattern that matches no line, or several.
+    """
 
     extend: Line | None = None
     """A benchmark file to start from. Each key given here replaces its."""
@@ -148,40 +159,46 @@ class BenchmarkFile(Model):
     otherwise: Line | None = None
     """The benchmark that a study runs in its place where the site has no such program."""
     from_host: Lines = Field(default=[])
-    """Programs that are the host's in every image. Those given by a path from this file's folder always are. See
-    docs/applications.md#which-file-runs."""
+    """Programs that are the host's in every image. Those given by a path from this file's folder always are. Such a
+    program's folder is mounted, or only the file is copied where that would hide the image's own software. In the
+    suite's own images, a missing program is the host's too, with a warning."""
     files: Files = Field(default=[])
-    """Files and folders, from this file's folder, that the program finds in its working folder: see
-    docs/applications.md#input-files."""
+    """Files and folders, from this file's folder, that the program finds in its working folder. A path below that
+    folder keeps its place, and any other gets its last part; `{ input = "cases/large" }` chooses the names. Each
+    launch gets a copy of an entry of up to 1 MiB and 100 files, and otherwise a read-only link into the cache's
+    `files/`, which needs `chmod -R u+w` before you remove it. A study refuses to go on after one has changed. For
+    data too large to copy, give its full path in `arguments`, and its folder under the runtime's `mounts`."""
     build: Line | None = None
     """A folder whose `build.sh` is run once, in an empty folder. What it leaves there joins `files`. A comment `#
     Tools: fio` in it fetches that entry of `definitions/tools.toml`."""
     roles: Annotated[list[RoleTable], Field(max_length=MAX_ROLES)] = Field(default=[])
-    """Several programs that run together, such as a server and a client, in place of `program` and `arguments`
-    (docs/kafka.md)."""
+    """Several programs that run together, such as a server and a client, in place of `program` and `arguments`. Each
+    is one process, in a container of its own. Such launches run whole, and `ppn` and `threading` do not apply. One
+    fails if a role does, or is not ready in time. The wait for the earlier roles counts in `launch_s`."""
     packages: Lines = Field(default=[])
     """The entries of definitions/packages.toml that the host needs for it."""
     mpi: bool = True
-    """False for a program without MPI. Each rank is then a plain process: see
-    docs/benchmarks.md#programs-without-mpi."""
+    """False for a program without MPI. `srun` then starts `ppn` copies on each node, each pinned as a rank is and
+    with its number in `HPCC_STUDY_RANK`. All print to one log, so with several copies a metric needs `pick`."""
     has_rounds: bool = False
-    """True if a program without MPI may be started once for each round (docs/rounds.md), each time from the same
-    files. With `output`, its launches are sequential."""
+    """True if a program without MPI may be started once for each round. What a round added to the working folder is
+    removed before the next. The launches run whole with `output`, or if the program changes an input, or leaves files
+    while it runs on several nodes. Under a budget, a run of under 40 ms takes rounds in place of slices."""
     shares_a_file: bool = False
     """True if the ranks write to one file, which some fixtures cannot take from several nodes."""
     gpu: bool = False
     """True if it uses a GPU. The check then runs a kernel in each runtime, and NCCL's transport is recorded: see
-    docs/gpus.md."""
+    docs/reference/gpus.md."""
     gpu_driver: Pattern | None = None
     """A pattern for the words that name the GPU's driver: its first group, or else the whole match."""
     gpu_device: Pattern | None = None
     """The same for the device. Each is a confounder where it differs between runtimes."""
     cold_start: ColdStartTable | None = None
-    """Measure how long its program takes to start (docs/cold-start.md). What `build` leaves is then added to each
-    runtime's image."""
+    """Measure how long its program takes to start (docs/reference/cold-start.md). What `build` leaves is then added
+    to each runtime's image."""
     arguments: list[Text] = Field(default=[])
-    """A list of words. These, inputs and patterns may hold {size}, {nodes}, {ppn}, {ranks}, {threads}, {grid_p}
-    and {grid_q}."""
+    """A list of words. These, inputs and patterns may hold {size}, {nodes}, {ppn}, {ranks}, {threads}, {grid_p} and
+    {grid_q}. The last two are the squarest grid of the ranks. Double a brace to keep it."""
     parameters: dict[str, Parameter] = Field(default={})
     """Further placeholders for arguments and inputs, each with its value. [sweep.vary] can give others."""
     size_unit: Annotated[Literal["N", "bytes"], one_of("N", "bytes")] | None = None
@@ -191,20 +208,23 @@ class BenchmarkFile(Model):
     output: Annotated[str, AfterValidator(_output_name)] | None = None
     """The file to read, in which * stands for any text. Default: what the program prints."""
     format: Annotated[Text, AfterValidator(_shipped_format)] = ""
-    """A shipped format (docs/formats.md), such as "osu". It judges the output as `import` does, and reads each
-    metric that has no `pattern`. `passed` then only has to show that the run is the planned one. "" drops an
-    inherited format."""
+    """A shipped format (docs/reference/shipped.md#formats), such as "osu". It judges the output as `import` does, and
+    reads each metric that has no `pattern`. `passed` then only has to show that the run is the planned one. "" drops
+    an inherited format."""
     metrics: dict[str, MetricTable] = Field(default={})
     """What to read from the output."""
     headline: Line | None = None
     """The metric that is pooled over cells. Default: the only one, or elapsed_s if there is none."""
     passed: Patterns = Field(default=[])
     """Patterns that must all be found, or the launch is `invalid`. They take the place of comparing that output with
-    the baseline's (docs/applications.md#the-same-work)."""
+    the baseline's (docs/guide/3-your-application.md#the-same-work)."""
     failed: Patterns = Field(default=[])
     """Patterns of which any makes the launch `invalid`."""
     same_output: bool = True
-    """False accepts that the runtimes print or write different things. It may be set after measuring."""
+    """False accepts that the runtimes print or write different things. It may be set after measuring. Otherwise files
+    from gzip, bzip2 and xz are compared unpacked, and of a text over 4 MiB only the first MiB, the last lines and the
+    size. Only the size counts of other binary files, and after a launch's first 200 files or 32 MiB. Hidden files,
+    and those outside the working folder, are not seen."""
     work: Pattern | None = None
     """A pattern for the words that say how much work was done. If they differ between runtimes, `elapsed_s` gets no
     verdict."""

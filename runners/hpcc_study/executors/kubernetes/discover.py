@@ -95,7 +95,8 @@ def find_kubernetes(site: LoadedSite) -> Cluster:
         return _of_site(site, site.spec.kubernetes)
     if os.geteuid() or slurm_configuration():
         raise InputError(
-            "This study runs in pods. Name a cluster under [kubernetes] in a site file (see docs/kubernetes.md). "
+            "This study runs in pods. Name a cluster under [kubernetes] in a site file "
+            "(see docs/reference/clusters.md#kubernetes). "
             "The embedded Kubernetes needs root, on a machine that has no Slurm."
         )
     cluster = embedded_cluster(site, next((key for key in QUEUE_KEYS if getattr(site.spec, key)), None))

@@ -96,7 +96,15 @@ class Options(Model):
 
 
 class FormatFile(Model):
-    """An hpcc-study format file."""
+    """An hpcc-study format file.
+
+    Patterns are those of a benchmark file, and see the text without time stamps and rank labels. A named group in
+    `banner`, `section` or `fields` is a field, and its first match counts.
+
+    A template holds fields, as {cells}, or `{cells|0}` with a default. Of a list of templates, the first counts whose
+    fields are all found, so an empty group makes a condition: "1{serial}" is 1 where `(?P<serial>)` has matched.
+    Counts may use `+ - * /` with spaces around them, worked out from the left, and sizes such as `4 MiB`.
+    """
 
     description: Line
     """The program's name."""
@@ -163,7 +171,8 @@ class FormatFile(Model):
     executable: Templates = Field(default=[])
     """Templates for the version. A difference is a confounder."""
     work: dict[Line, Line] = Field(default={})
-    """`name = "template"`. Runs that differ in one of these are never compared: see docs/import.md#other-programs."""
+    """`name = "template"`. Runs that differ in one of these are never compared: see
+    docs/reference/import.md#what-is-compared."""
     options: Options | None = None
     """Further work, from a printed command line."""
     tuning: dict[Line, Line] = Field(default={})

@@ -32,6 +32,11 @@ def _piece(text: str) -> Piece:
 
 
 class HpccFormat:
+    """Each banner of HPCC 1.4 or 1.5 starts a run, whose values go under the six benchmarks' names. One failed check
+    keeps the whole run out. The size is the N that gave the value for HPL and PTRANS, and otherwise the deck's
+    largest. One N can give different problems on different grids, so a run that differs from its cell's first loses
+    that benchmark, with a warning. NB and the grid are tuning."""
+
     name = "hpcc"
     description = "HPCC's hpccoutf.txt"
     file_name = "hpccoutf.txt"

@@ -118,6 +118,12 @@ class _Section(Benchmark):
 
 
 class _Hpl(_Section):
+    """It solves a system of order N, in about 8 N^2 bytes.
+
+    So that its rate is as in a whole HPCC run, a work space of up to 31 MiB a rank is paged in before its clock
+    starts. That counts in `elapsed_s`. In rounds, it has the same matrix from a quicker generator.
+    """
+
     def _rank_bytes(self, cell: Cell, tuning: Tuning) -> int:
         return sizes.hpl_bytes(cell.size, cell.ranks, block_size(tuning), tuning_lines(tuning)["depth"])
 
@@ -134,6 +140,12 @@ class _Hpl(_Section):
 
 
 class _Stream(_Section):
+    """It runs four kernels on three arrays of N^2 / (3 x ranks) elements a rank, in about 8 N^2 bytes.
+
+    Rates are for one rank, and the mean is over trials 2 to 10 of all kernels. `plan` warns if the arrays are under
+    four times the cache.
+    """
+
     def _rank_bytes(self, cell: Cell, tuning: Tuning) -> int:
         return 24 * sizes.stream_wanted(cell.size, cell.ranks)
 
@@ -161,6 +173,8 @@ class _Stream(_Section):
 
 
 class _Ptrans(_Section):
+    """It transposes a matrix of order N / 2 five times, in 4 to 8 N^2 bytes, the most on a square grid."""
+
     def _rank_bytes(self, cell: Cell, tuning: Tuning) -> int:
         return sizes.ptrans_bytes(cell.size, cell.ranks, block_size(tuning))
 
@@ -176,6 +190,11 @@ class _Ptrans(_Section):
 
 
 class _RandomAccess(_Section):
+    """It updates a table of the largest power of two of at most N^2 words, each of 8 bytes.
+
+    It cuts its updates to fit 60 s, and `elapsed_s` gets no verdict if that makes the work differ.
+    """
+
     def inputs(self, cell: Cell, tuning: Tuning) -> dict[str, str]:
         # HPCC can hang on a few words a rank. Only a warm-up on many ranks is that small.
         least = isqrt(64 * cell.ranks) + 1
@@ -198,6 +217,11 @@ class _RandomAccess(_Section):
 
 
 class _Fft(_Section):
+    """It transforms a vector whose length is a power of two, on a power of two of the ranks, in 56 bytes an element.
+
+    The mean is over the transform and its inverse. In rounds, it keeps its plan.
+    """
+
     def _rank_bytes(self, cell: Cell, tuning: Tuning) -> int:
         return sizes.fft_bytes(cell.size, cell.ranks)
 
@@ -233,6 +257,13 @@ class _Fft(_Section):
 
 
 class _Beff(_Section):
+    """It passes messages of 8 B and 2 MB round rings of ranks, at any N, in 8 MB a rank.
+
+    The mean is over eight trials of each random ring. Its ping-pong, among up to 17 ranks and a fixed sample beyond,
+    counts only in the `elapsed_s` of whole launches. In rounds on two or three ranks, which form only one ring, it
+    times 7 rings for the latency instead of 30, and the bandwidth once.
+    """
+
     def _rank_bytes(self, cell: Cell, tuning: Tuning) -> int:
         return sizes.RING_BYTES
 
