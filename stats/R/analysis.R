@@ -18,7 +18,7 @@ add_names <- function(table, study) {
   # The baseline's mean, changed by the overhead. A ratio of two means is not the mean of the paired ratios.
   factor <- (1 + table$overhead_pct / 100)^worse_sign(table$metric, study$metrics)
   table$runtime_estimate <- coalesce(table$baseline_mean * factor, table$runtime_mean)
-  # A start takes its seconds whatever the baseline's did, and a ratio to so short a time is too noisy to scale by.
+  # A start's ratio to the baseline's few milliseconds is too noisy to scale by.
   is_start <- table$metric %in% start_metrics
   table$runtime_estimate[is_start] <- table$runtime_mean[is_start]
   in_study_order(table, study)
