@@ -17,6 +17,7 @@ HERE = Path(__file__).parent
 _PACKAGES = ("qemu-system-x86", "virtiofsd", "linux-image-amd64", "tiny-initramfs", "kmod")
 _PACKAGES += ("nfs-kernel-server", "docker.io", "docker-cli", "uidmap", "hostname")
 _PACKAGES += ("cryptsetup-bin", "e2fsprogs", "ecryptfs-utils", "keyutils")
+_PACKAGES += ("libslurm-dev", "nftables")
 
 
 class EmulatedMachine:
