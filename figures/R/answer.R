@@ -21,7 +21,7 @@ nothing_compared <- function(view) {
 answer_key <- function(view, entries, grid) {
   paste(c(
     paste0(
-      "Overhead is the extra time for the same work against ", one_line(view$settings$baseline),
+      "Overhead is the extra time for the same work against ", one_line(baseline_label(view)),
       if (any(entries$cells > 1, na.rm = TRUE)) ", as a mean over each benchmark's cells",
       ". Equivalent means within ", show_fraction(view$settings$margin), "."
     ),

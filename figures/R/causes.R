@@ -123,14 +123,16 @@ fix_sentences <- function(search, causes, needed) {
     lines <- unique(clip_text(causes$line[causes$origin == origin & nzchar(causes$line)], 600))
     if (length(lines) > 0) paste0("In ", place, ", change or remove: ", paste(lines, collapse = "; "), ".")
   }
+  lasting <- c(change("image", "the image"), change("runtime", "the runtime's own file"))
   c(
+    lasting,
     if (nzchar(search$fix) && any(causes$direction == "undo")) {
       paste0(
-        "The fix is the runtime file ", search$fix, " in the results folder",
+        if (length(lasting) > 0) "Until then, the" else "The", " fix is the runtime file ", search$fix,
+        " in the results folder",
         claim_if(needed, ", which must also undo ", in_a_row(cause_label(needed), Inf)), "."
       )
-    },
-    change("image", "the image"), change("runtime", "the runtime's own file")
+    }
   )
 }
 
@@ -142,7 +144,7 @@ search_sentences <- function(search, own, view) {
   }
   causes <- own$causes
   needed <- filter(own$switches, state == "needed")
-  baseline <- one_line(view$settings$baseline)
+  baseline <- one_line(baseline_label(view))
   c(
     if (search$about == "output") {
       paste0("Its results on ", place, " differ because of ", listed_causes(causes), ".")

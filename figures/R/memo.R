@@ -1,6 +1,6 @@
 # Says in ordinary words what was compared, what was run, and what the study does not show.
 
-# Such as "Apptainer 1.4.5, with the host's MPI mounted in".
+# The description, with the version after the tool's name.
 runtime_text <- function(about) {
   tool <- basename(str_extract(about$command, "^[^ {]*"))
   text <- case_when(
@@ -51,10 +51,13 @@ show_seconds <- function(seconds) {
   paste(plain_numbers(amount), c("\u00b5s", "ms", "s", "minutes", "hours")[step])
 }
 
-# The baseline's mean run time in each cell: that of a round, where there are rounds.
+# The baseline's mean run time in each cell: that of a round, where there are rounds. Where the tables
+# have one, it is theirs, which leaves out what slices cost.
 run_seconds <- function(view) {
   rows <- filter(view$launches, metric == "elapsed_s", runtime == view$settings$baseline, value > 0)
-  summarise(rows, value = mean(value), .by = cell)$value
+  means <- summarise(rows, value = mean(value), .by = cell)
+  shown <- filter(view$comparisons, metric == "elapsed_s", baseline_mean > 0)
+  coalesce(shown$baseline_mean[match(means$cell, shown$cell)], means$value)
 }
 
 # Each benchmark, with the command of a user's own, or else what it stresses, and its sizes.
@@ -62,7 +65,8 @@ benchmark_texts <- function(view, cells) {
   measured <- filter(view$benchmarks, benchmark %in% cells$benchmark)
   pmap_chr(measured, function(benchmark, label, level, size_unit, ...) {
     own <- as.list(view$study$manifest[["benchmarks"]])[[benchmark]]
-    command <- clip_text(paste(unlist(as.list(own)[c("program", "arguments")]), collapse = " "), 90)
+    words <- c(basename(as.character(as.list(own)[["program"]])), unlist(as.list(own)[["arguments"]]))
+    command <- clip_text(paste(words, collapse = " "), 90)
     sizes <- span_of(cells$size[cells$benchmark == benchmark], \(size) show_size(size, size_unit))
     sizes <- if (nzchar(size_unit)) str_replace(sizes, fixed(paste(" to", size_unit, "=")), " to") else sizes
     work <- if (nzchar(level)) one_line(level) else command

@@ -51,7 +51,7 @@ control_claims <- function(entries, coverage, view) {
   tested <- filter(entries, outcome != "untested") |> mutate(reach = pmax(-ci_low_pct, ci_high_pct))
   differs <- bind_rows(control_differences(view))
   furthest <- differs[which.max(abs(log_ratio(differs$overhead_pct))), ]
-  repeats <- paste("is", one_line(view$settings$baseline), "run again")
+  repeats <- paste("is", one_line(baseline_label(view)), "run again")
   c(
     if (nrow(tested) == 0 || max(tested$reach) >= most_noise_pct) {
       paste0(repeats, ", and needs more launches to show the machine's noise")
@@ -78,7 +78,7 @@ answer_sentences <- function(view, entries) {
   rest <- map_chr(names, function(name) {
     own <- function(rows) rows[rows$runtime == name, ]
     single <- own(view$comparisons)
-    baseline <- one_line(view$settings$baseline)
+    baseline <- one_line(baseline_label(view))
     said <- if (name %in% view$settings$control) {
       list(claims = control_claims(own(entries), own(covered), view))
     } else {
@@ -92,12 +92,12 @@ answer_sentences <- function(view, entries) {
     # A confirmed cause follows the worst news at once. After it, "It" would seem to mean the cause.
     confirmed <- cause_sentences(view, name, is_confirmed = TRUE)
     subjects <- rep("It", length(claims) - 1)
-    if (length(confirmed) > 0) subjects[seq_along(subjects) == 1] <- name
+    if (length(confirmed) > 0) subjects[seq_along(subjects) == 1] <- label_of(view, name)
     one_line(paste(collapse = " ", c(
       paste0(claims[1], "."), confirmed, paste0(subjects, " ", claims[-1], ".", recycle0 = TRUE),
       cause_sentences(view, name, is_confirmed = FALSE), said$scope
     )))
   })
   tibble(runtime = names, opening = if (nrow(pending_launches(view$study)) > 0) "So far, " else "", rest) |>
-    mutate(text = paste0(opening, one_line(runtime), " ", rest, recycle0 = TRUE))
+    mutate(text = paste0(opening, one_line(label_of(view, runtime)), " ", rest, recycle0 = TRUE))
 }

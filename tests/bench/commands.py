@@ -176,6 +176,11 @@ def import_(inputs):
         )
 
 
+def export(inputs):
+    for label, folder in inputs.results.items():
+        yield label, inputs.time("export", folder, "--out", inputs.new_folder() / "copy.tar.gz")
+
+
 def history(inputs):
     folder = inputs.new_folder()
     nights = [synthetic.quick(day=day).write(folder / f"night-{day}") for day in range(20)]
@@ -277,6 +282,8 @@ COMMANDS = {
     "plan": plan,
     "build": build,
     **{name: on_results(name) for name in ("status", "cancel", "collect", "compare", "explain", "report")},
+    "paper": on_results("paper"),
+    "export": export,
     "import": import_,
     "history": history,
     "init": in_working_folders("init"),

@@ -2,7 +2,7 @@ test_that("the answer gives the cause, its share of the extra time, what is left
   said <- headline(searched())
   expect_match(said, "slower by 300%, of which 80% is A=<1>, set by the image (interval", fixed = TRUE)
   expect_match(said, "the overhead left is \\+(59|60)[.]\\d% \\(interval")
-  expect_match(said, "explain/box-fixed.toml .* In the image, change or remove: A=<1>")
+  expect_match(said, "In the image, change or remove: A=<1>.* explain/box-fixed.toml")
 })
 
 test_that("causes that add up have a share each, and those that act only together have one", {

@@ -14,6 +14,8 @@ test_that("no figure or table shows a name that has a label, and the CSV files k
   texts <- unlist(map(study_figures(view), \(figure) labels_in(lay_out(figure), ".")))
   expect_no_match(c(texts, unlist(map(study_tables(view), "shown"))), "native|box", all = TRUE)
   expect_true(all(c("Crate", "Metal again") %in% texts))
+  said <- answer(view)
+  expect_no_match(c(said$sentences$text, said$key), "native|box", all = TRUE)
   expect_setequal(report_table(view, "pooled")$runtime, c("again", "box"))
 })
 

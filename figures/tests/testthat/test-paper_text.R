@@ -1,6 +1,6 @@
 test_that("text wraps at spaces and hyphens, and keeps its own lines", {
-  wrapped <- measuring(wrap_to(c("one two\nthree", "apptainer-hybrid", ""), 0.25, 7))
-  expect_equal(wrapped, c("one\ntwo\nthree", "apptainer-\nhybrid", ""))
+  wrapped <- measuring(wrap_to(c("one two\nthree", "container-hybrid", ""), 0.25, 7))
+  expect_equal(wrapped, c("one\ntwo\nthree", "container-\nhybrid", ""))
 })
 
 test_that("numbers are thinned from zero outwards, and names never", {
