@@ -92,12 +92,15 @@ statistics_method <- function(view) {
 }
 
 methods_text <- function(view) {
-  lost <- nrow(lost_launches(view$study))
+  is_incomplete <- lost_launches(view$study)$status == "incomplete"
+  uncounted <- function(count, why) {
+    if (count > 0) paste(how_many(count, "launch", "launches"), why, "and did not count.")
+  }
   paste(collapse = " ", c(
     runtimes_method(view), what_ran(view, Inf),
     paste0(if (length(view$study$manifest[["nodes"]]) > 0) "It ran on ", machine_line(view)),
     order_method(view),
-    if (lost > 0) paste(how_many(lost, "launch", "launches"), "gave no valid result and did not count."),
+    uncounted(sum(!is_incomplete), "gave no valid result"), uncounted(sum(is_incomplete), "had not ended"),
     if (nrow(pending_launches(view$study)) > 0) "The study is not finished.",
     if (any(view$comparisons$n > 0)) statistics_method(view)
   ))
