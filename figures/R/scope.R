@@ -28,7 +28,8 @@ mean_sentence <- function(entries, is_named) {
     } else {
       paste("On", benchmark_scope(means, nrow(entries)), "the overhead is a mean over cells")
     },
-    if (!is_named) {
+    # The cell that is surest to cost something may lie below the mean, and is then not the worst.
+    if (!is_named && !isTRUE(worst$worst_pct < worst$overhead_pct)) {
       paste0(
         "; the worst of those", if (nrow(means) > 1) paste0(", on ", short_label(worst), ","), " is ",
         with_unit(worst_cell(worst), interval)
